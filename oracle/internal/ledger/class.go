@@ -1,0 +1,79 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Class is an Omni MachineClass.
+type Class struct {
+	Name string
+	// ProviderID and Shape describe a class whose machines a provider builds.
+	ProviderID string
+	Shape      Shape
+	// ReadyMade marks a class that picks existing machines by their labels.
+	ReadyMade bool
+	// Problem, when set, says why the class is unusable and how to mend it.
+	Problem string
+	// Warnings name things that work but are probably not meant.
+	Warnings []string
+}
+
+// Shape is the size of one VM.
+type Shape struct {
+	CPUs   int64
+	Memory Bytes
+	// MinMemory is the balloon's starting size, or 0 without a balloon.
+	MinMemory Bytes
+	// Disks holds the root disk, then the others in the provider's order.
+	Disks []Disk
+}
+
+// Disk is one thick zvol of a VM.
+type Disk struct {
+	// Pool is empty for the host's default pool.
+	Pool string
+	// Prefix is the provider's dataset_prefix, or empty.
+	Prefix string
+	Size   Bytes
+}
+
+// need is the memory that TrueNAS and the provider ask for at start.
+func (s Shape) need() Bytes {
+	if s.MinMemory > 0 {
+		return min(s.MinMemory, s.Memory)
+	}
+	return s.Memory
+}
+
+func (s Shape) equal(other Shape) bool {
+	return s.CPUs == other.CPUs && s.Memory == other.Memory && s.MinMemory == other.MinMemory &&
+		slices.Equal(s.Disks, other.Disks)
+}
+
+// larger returns the smallest shape that has room for either s or other.
+func (s Shape) larger(other Shape) Shape {
+	if s.equal(other) {
+		return s
+	}
+	out := Shape{CPUs: max(s.CPUs, other.CPUs), Memory: max(s.Memory, other.Memory)}
+	if need := max(s.need(), other.need()); need < out.Memory {
+		out.MinMemory = need
+	}
+	// Pair disks of one dataset, largest with largest; the rest are added.
+	unpaired := largestFirst(other.Disks)
+	for _, disk := range largestFirst(s.Disks) {
+		twin := slices.IndexFunc(unpaired, func(d Disk) bool { return d.Pool == disk.Pool && d.Prefix == disk.Prefix })
+		if twin >= 0 {
+			disk.Size = max(disk.Size, unpaired[twin].Size)
+			unpaired = slices.Delete(unpaired, twin, twin+1)
+		}
+		out.Disks = append(out.Disks, disk)
+	}
+	out.Disks = append(out.Disks, unpaired...)
+	return out
+}
+
+func largestFirst(disks []Disk) []Disk {
+	return slices.SortedStableFunc(slices.Values(disks), func(a, b Disk) int { return cmp.Compare(b.Size, a.Size) })
+}
