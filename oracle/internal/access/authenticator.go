@@ -1,0 +1,100 @@
+package access
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+// CodeUnauthenticated refuses a call that has no token, or an unknown one.
+const CodeUnauthenticated ledger.Code = "unauthenticated"
+
+// Credentials are what a transport knows about a call.
+type Credentials struct {
+	// Authorization, Host and Origin are the headers of those names.
+	Authorization string
+	Host          string
+	Origin        string
+	// Peer is the remote end of the connection, as address:port.
+	Peer string
+}
+
+// Authenticator turns credentials into a Caller. It keeps only digests of the
+// secrets, and is safe for concurrent use.
+type Authenticator struct {
+	tokens []knownToken
+}
+
+type knownToken struct {
+	digest [sha256.Size]byte
+	caller Caller
+}
+
+// NewAuthenticator accepts the given tokens. With none, it admits callers on
+// this machine as an anonymous admin, and nobody else.
+func NewAuthenticator(tokens []Token) *Authenticator {
+	known := make([]knownToken, len(tokens))
+	for i, token := range tokens {
+		known[i] = knownToken{
+			digest: sha256.Sum256([]byte(token.Secret)),
+			caller: Caller{Name: token.Name, Role: token.Role, Clusters: slices.Clone(token.Clusters)},
+		}
+	}
+	return &Authenticator{tokens: known}
+}
+
+// Authenticate names the caller. The error is a *ledger.Refusal with
+// CodeUnauthenticated or, where there are no tokens, ledger.CodeForbidden.
+func (a *Authenticator) Authenticate(c Credentials) (Caller, error) {
+	if len(a.tokens) == 0 {
+		return admitLocal(c)
+	}
+	scheme, secret, _ := strings.Cut(strings.TrimSpace(c.Authorization), " ")
+	secret = strings.TrimSpace(secret)
+	if !strings.EqualFold(scheme, "Bearer") || secret == "" {
+		return Caller{}, ledger.Refuse(CodeUnauthenticated, "this oracle needs a token: send the header Authorization: Bearer TOKEN")
+	}
+	// Digests are of one length and all are compared, so timing tells nothing.
+	digest, match := sha256.Sum256([]byte(secret)), -1
+	for i := range a.tokens {
+		match = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(digest[:], a.tokens[i].digest[:]), i, match)
+	}
+	if match < 0 {
+		return Caller{}, ledger.Refuse(CodeUnauthenticated, "the token is not known: use one of those in the oracle's configuration")
+	}
+	return a.tokens[match].caller, nil
+}
+
+// admitLocal checks Host and Origin as well as the peer, because a web page
+// can make a browser on this machine call loopback.
+func admitLocal(c Credentials) (Caller, error) {
+	const remedy = "an oracle without tokens serves its own machine only: call it as localhost, or configure a token"
+	peer, err := netip.ParseAddrPort(c.Peer)
+	switch {
+	case err != nil || !peer.Addr().IsLoopback():
+		return Caller{}, ledger.Refuse(ledger.CodeForbidden, "the call came from another machine, and %s", remedy)
+	case !isLoopbackHost(c.Host):
+		return Caller{}, ledger.Refuse(ledger.CodeForbidden, "Host is %.80q, but %s", c.Host, remedy)
+	case c.Origin != "" && !isOriginOf(c.Origin, c.Host):
+		return Caller{}, ledger.Refuse(ledger.CodeForbidden,
+			"Origin is %.80q, but an oracle without tokens takes no calls from other sites: configure a token", c.Origin)
+	}
+	return Caller{Role: RoleAdmin}, nil
+}
+
+func isLoopbackHost(hostPort string) bool {
+	host := (&url.URL{Host: hostPort}).Hostname()
+	if addr, err := netip.ParseAddr(host); err == nil {
+		return addr.IsLoopback()
+	}
+	return strings.EqualFold(strings.TrimSuffix(host, "."), "localhost")
+}
+
+func isOriginOf(origin, host string) bool {
+	return strings.EqualFold(origin, "http://"+host) || strings.EqualFold(origin, "https://"+host)
+}
