@@ -1,0 +1,108 @@
+package nassim
+
+type memoryState struct {
+	apps      int64
+	arcMax    int64 // starts with overcommit lower it
+	lowestARC int64
+	exhausted bool
+}
+
+// unclaimed is the RAM left for the ARC and the free list. Pages that no guest has touched are part of it.
+func (n *NAS) unclaimed() int64 {
+	left := n.cfg.Memory - n.cfg.SystemUse - n.memory.apps
+	for _, vm := range n.vms {
+		if vm.State.active() {
+			left -= vm.Touched + n.cfg.VMOverhead
+		}
+	}
+	for _, instance := range n.instances {
+		if instance.State.active() {
+			left -= instance.Touched
+			if !instance.Container {
+				left -= n.cfg.VMOverhead
+			}
+		}
+	}
+	return left
+}
+
+func (n *NAS) arcSize() int64 {
+	return max(n.cfg.ARCMin, min(n.memory.arcMax, n.unclaimed()-n.cfg.KeptFree))
+}
+
+// memAvailable is the kernel's MemAvailable, which does not count the ARC as reclaimable.
+func (n *NAS) memAvailable() int64 { return max(0, n.unclaimed()-n.arcSize()) }
+
+// availableForGuests is vm.get_available_memory. Only ballooned-out RAM is held back, so a guest
+// without min_memory is charged no more than it has touched.
+func (n *NAS) availableForGuests(overcommit bool) int64 {
+	available := int64(float64(n.memAvailable())*0.9) + n.arcSize() - n.cfg.ARCMin
+	if overcommit {
+		return available
+	}
+	for _, vm := range n.vms {
+		if vm.State.active() && vm.MinMemory > 0 {
+			available -= vm.Memory - max(vm.MinMemory, vm.Touched)
+		}
+	}
+	return max(0, available)
+}
+
+func (n *NAS) observeMemory() {
+	n.memory.lowestARC = min(n.memory.lowestARC, n.arcSize())
+	n.memory.exhausted = n.memory.exhausted || n.unclaimed() < n.cfg.ARCMin
+}
+
+// ARC is the size of the ZFS cache now.
+func (n *NAS) ARC() (size int64) {
+	n.locked(func() { size = n.arcSize() })
+	return size
+}
+
+// LowestARC is the smallest that the cache has been since Start.
+func (n *NAS) LowestARC() (size int64) {
+	n.locked(func() { size = n.memory.lowestARC })
+	return size
+}
+
+// RanOutOfMemory tells whether a real kernel would at some point have had to kill a process.
+func (n *NAS) RanOutOfMemory() (exhausted bool) {
+	n.locked(func() { exhausted = n.memory.exhausted })
+	return exhausted
+}
+
+// SetAppMemory sets the RAM that apps use, on top of Config.SystemUse.
+func (n *NAS) SetAppMemory(size int64) {
+	n.locked(func() {
+		n.memory.apps = max(0, size)
+		n.observeMemory()
+	})
+}
+
+// Touch has an active VM use size bytes of its RAM, or all it has. A guest never hands pages back.
+func (n *NAS) Touch(name string, size int64) error {
+	return n.changeVM("touch", name, func(vm *VM) *Error {
+		if !vm.State.active() {
+			return refuse(EFAULT, "VM %s is not running", name)
+		}
+		vm.Touched = max(vm.Touched, min(size, vm.Memory))
+		return nil
+	})
+}
+
+// TouchAll has every active guest use all of its RAM, which is the load that a grant must survive.
+func (n *NAS) TouchAll() {
+	n.locked(func() {
+		for _, vm := range n.vms {
+			if vm.State.active() {
+				vm.Touched = vm.Memory
+			}
+		}
+		for _, instance := range n.instances {
+			if instance.State.active() && !instance.Container {
+				instance.Touched = instance.limit()
+			}
+		}
+		n.observeMemory()
+	})
+}

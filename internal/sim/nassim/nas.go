@@ -1,0 +1,156 @@
+// Package nassim simulates a TrueNAS host at the wire: JSON-RPC 2.0 over WebSocket and TLS on loopback.
+//
+// The wire is read-only. Tests and the simulated provider change the host through the methods of
+// [NAS], which refuse what TrueNAS and ZFS would refuse. The package shares no arithmetic with the
+// ledger, so that it can judge it.
+package nassim
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/headroom-oracle/headroom/internal/testcert"
+)
+
+// NAS is a running simulated host. Its methods are safe for concurrent use.
+type NAS struct {
+	cfg       Config
+	ca        *testcert.CA
+	cert      testcert.Cert
+	apiKey    string
+	address   string
+	server    *http.Server
+	recording recording
+	stop      context.CancelFunc
+	workers   sync.WaitGroup
+
+	mu        sync.Mutex
+	bootedAt  time.Time
+	vms       []*VM
+	lastVMID  int
+	instances []*Instance
+	pools     []*pool
+	datasets  map[string]*dataset
+	memory    memoryState
+	faults    faultState
+	refusals  []Refusal
+	traffic   Traffic
+	sessions  map[*session]struct{}
+	anonymous map[string]*rateWindow
+}
+
+// Start boots a host and serves it on a free loopback port until Close.
+func Start(cfg Config) (*NAS, error) {
+	cfg = cfg.withDefaults()
+	if err := cfg.validate(); err != nil {
+		return nil, fmt.Errorf("simulated TrueNAS: %w", err)
+	}
+	n := &NAS{
+		cfg:       cfg,
+		apiKey:    "1-" + (rand.Text() + rand.Text() + rand.Text())[:64],
+		bootedAt:  time.Now(),
+		datasets:  map[string]*dataset{},
+		memory:    memoryState{arcMax: cfg.ARCMax, lowestARC: cfg.ARCMax},
+		faults:    faultState{byMethod: map[string]*activeFault{}},
+		traffic:   Traffic{Calls: map[string]int{}},
+		sessions:  map[*session]struct{}{},
+		anonymous: map[string]*rateWindow{},
+	}
+	for _, step := range []func() error{n.populateStorage, n.populateGuests, n.loadRecording, n.listen} {
+		if err := step(); err != nil {
+			return nil, fmt.Errorf("simulated TrueNAS: %w", err)
+		}
+	}
+	return n, nil
+}
+
+func (n *NAS) listen() (err error) {
+	if n.ca, err = testcert.NewCA(); err != nil {
+		return err
+	}
+	if n.cert, err = n.ca.Server(); err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	n.address, n.stop = listener.Addr().String(), stop
+	n.server = &http.Server{
+		Handler:           n.routes(),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: time.Minute,
+		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
+	}
+	secure := tls.NewListener(gatedListener{listener, n}, &tls.Config{Certificates: []tls.Certificate{n.cert.TLS}})
+	n.workers.Go(func() { _ = n.server.Serve(secure) })
+	return nil
+}
+
+// gatedListener hangs up on callers while the host is away, and so keeps its port for when it is back.
+type gatedListener struct {
+	net.Listener
+	nas *NAS
+}
+
+func (l gatedListener) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil || l.nas.reachable() {
+			return conn, err
+		}
+		_ = conn.Close()
+	}
+}
+
+// Close drops every connection and stops serving. It may be called twice.
+func (n *NAS) Close() {
+	n.SetUnreachable(true)
+	n.stop()
+	_ = n.server.Close()
+	n.workers.Wait()
+}
+
+// URL is the JSON-RPC endpoint, wss://127.0.0.1:port/api/current.
+func (n *NAS) URL() string { return "wss://" + n.address + "/api/current" }
+
+// CAPEM is the authority that signed the host's certificate.
+func (n *NAS) CAPEM() []byte { return n.ca.PEM() }
+
+// Fingerprint is the SHA-256 of the host's certificate in lower-case hex.
+func (n *NAS) Fingerprint() string { return n.cert.Fingerprint() }
+
+// APIKey is the one key that logs in.
+func (n *NAS) APIKey() string { return n.apiKey }
+
+// Config is the configuration that the host started with, defaults filled in.
+func (n *NAS) Config() Config { return n.cfg }
+
+// change applies one change to a host that is up, and records it if it is refused.
+func (n *NAS) change(method, subject string, apply func() *Error) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.faults.down {
+		return ErrDown
+	}
+	if err := apply(); err != nil {
+		n.refusals = append(n.refusals, Refusal{Method: method, Subject: subject, Err: err})
+		return err
+	}
+	n.observeMemory()
+	return nil
+}
+
+func (n *NAS) locked(do func()) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	do()
+}
