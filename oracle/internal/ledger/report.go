@@ -1,0 +1,76 @@
+package ledger
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Capacity returns the answer for every class and the budget of every host.
+func (l *Ledger) Capacity(now time.Time) Capacity {
+	c := Capacity{Classes: make([]Fit, 0, len(l.classes)), Hosts: make([]Budget, 0, len(l.hosts))}
+	for _, name := range slices.Sorted(maps.Keys(l.classes)) {
+		c.Classes = append(c.Classes, l.fitClass(l.classes[name], now))
+	}
+	for _, name := range l.hostNames {
+		c.Hosts = append(c.Hosts, l.budget(l.hosts[name], now))
+	}
+	if l.cfg.Omni {
+		c.Omni = new(l.omniFreshness(now))
+	}
+	return c
+}
+
+func (l *Ledger) budget(h *host, now time.Time) Budget {
+	b := Budget{Host: h.cfg.Name, ProviderID: h.cfg.ProviderID, Version: h.view.Version, Freshness: l.hostFreshness(h, now)}
+	if !h.read {
+		return b
+	}
+	b.Memory, b.CPU, b.Pools = h.memoryBudget(h.total), h.cpuBudget(h.total), h.poolBudgets(h.total)
+	b.Warnings = slices.Clone(h.view.Warnings)
+	warn := func(format string, args ...any) { b.Warnings = append(b.Warnings, fmt.Sprintf(format, args...)) }
+	if h.failure != "" && !b.Stale {
+		warn("the last read failed: %s", h.failure)
+	}
+	if b.Memory.Free < 0 {
+		warn("memory is overcommitted by %s: stop or shrink a VM, or ARC will fall under its floor", -b.Memory.Free)
+	}
+	// A cache that is merely cold has free memory to grow into.
+	if live := h.view.Live; live.ARC > 0 && live.Available > 0 && sum(live.ARC, live.Available) < b.Memory.ARCFloor {
+		warn("ARC is %s and has no room to reach its floor of %s: stop a VM or an app", live.ARC, b.Memory.ARCFloor)
+	}
+	if b.CPU.Free < 0 {
+		warn("vCPUs are overcommitted by %d: stop a VM, or raise cpu.ratio", -b.CPU.Free)
+	}
+	for _, pool := range b.Pools {
+		if pool.Free < 0 && pool.Problem == "" {
+			warn("pool %s is %s short of what is promised plus keepFree: delete data or snapshots", pool.Pool, -pool.Free)
+		}
+	}
+	return b
+}
+
+// Machines lists everything that is charged, by host, line and name.
+func (l *Ledger) Machines() []Machine {
+	rows := l.readyMadeRows()
+	for _, h := range l.hosts {
+		for _, c := range h.charges {
+			rows = append(rows, c.Machine)
+		}
+		for _, c := range h.holds {
+			rows = append(rows, c.Machine)
+		}
+	}
+	lines := []Line{LineVMs, LinePending, LineHeld}
+	slices.SortFunc(rows, func(a, b Machine) int {
+		return cmp.Or(
+			cmp.Compare(a.Host, b.Host),
+			cmp.Compare(slices.Index(lines, a.Line), slices.Index(lines, b.Line)),
+			cmp.Compare(a.Name, b.Name),
+			cmp.Compare(a.State, b.State),
+		)
+	})
+	return rows
+}

@@ -1,0 +1,87 @@
+package ledger
+
+import "maps"
+
+// tally sums the charges on one host. The Free of its Lines is not kept.
+type tally struct {
+	// memory includes each VM's overhead.
+	memory Lines[Bytes]
+	cpus   Lines[int64]
+	// gated is the configured memory that the provider's gate may come to see.
+	gated Bytes
+	// unstarted is the part of memory that has yet to be admitted.
+	unstarted Bytes
+	// hardest is the unstarted shape that needs most slack to be admitted last.
+	hardest Shape
+	// datasets holds, for each filesystem, what is still to come below it.
+	datasets map[string]datasetLoad
+}
+
+type datasetLoad struct {
+	Lines[Bytes]
+	// slack is the most that an unbuilt disk must leave over to be created last.
+	slack Bytes
+}
+
+func newTally() tally { return tally{datasets: map[string]datasetLoad{}} }
+
+func (t tally) clone() tally {
+	t.datasets = maps.Clone(t.datasets)
+	return t
+}
+
+func (t *tally) add(h *host, c charge) {
+	n := int64(c.Count)
+	memory := times(sum(c.Shape.Memory, h.cfg.VMOverhead), n)
+	t.memory.add(c.Line, memory)
+	t.cpus.add(c.Line, times(c.Shape.CPUs, n))
+	if !c.incus {
+		t.gated = sum(t.gated, times(c.Shape.Memory, n))
+	}
+	if !c.started {
+		t.unstarted = sum(t.unstarted, memory)
+		if t.hardest.Memory == 0 || providerSlack(c.Shape) > providerSlack(t.hardest) {
+			t.hardest = c.Shape
+		}
+	}
+	line := LinePending
+	if c.Line == LineHeld {
+		line = LineHeld
+	}
+	for _, disk := range c.unbuilt {
+		reserved, slack := h.storage.cost(disk)
+		for dataset := range h.storage.ancestors(disk.parent()) {
+			load := t.datasets[dataset.Name]
+			load.add(line, times(reserved, n))
+			load.slack = max(load.slack, slack)
+			t.datasets[dataset.Name] = load
+		}
+	}
+}
+
+// addGrowth charges what an existing zvol may still take from its pool.
+func (t *tally) addGrowth(s storage, zvol Zvol) {
+	growth := s.growth(zvol)
+	for dataset := range s.ancestors(zvol.Name) {
+		load := t.datasets[dataset.Name]
+		load.add(LineVMs, growth)
+		t.datasets[dataset.Name] = load
+	}
+}
+
+func (l *Lines[T]) add(line Line, amount T) {
+	switch line {
+	case LineVMs:
+		l.VMs = sum(l.VMs, amount)
+	case LinePending:
+		l.Pending = sum(l.Pending, amount)
+	case LineHeld:
+		l.Held = sum(l.Held, amount)
+	}
+}
+
+// outOf returns l with Free set to what its charges leave of room.
+func (l Lines[T]) outOf(room T) Lines[T] {
+	l.Free = room - sum(l.VMs, l.Pending, l.Held)
+	return l
+}
