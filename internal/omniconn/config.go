@@ -1,0 +1,83 @@
+// Package omniconn connects to Sidero Omni, explains its errors, and mirrors
+// its resources in memory.
+package omniconn
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/siderolabs/go-api-signature/pkg/serviceaccount"
+)
+
+// Config says how to reach Omni. Printing or logging it shows only the endpoint.
+type Config struct {
+	// Endpoint is a URL: https://, or http:// or grpc:// for no TLS.
+	Endpoint string
+	// ServiceAccountKey is the base64 text that omnictl prints.
+	ServiceAccountKey  string
+	InsecureSkipVerify bool
+}
+
+// Validate reports the first setting that cannot work. It makes no connection
+// and never quotes the key.
+func (c Config) Validate() error {
+	if _, err := c.address(); err != nil {
+		return err
+	}
+	_, err := c.account()
+	return err
+}
+
+// String returns the endpoint, or nothing if it is not valid.
+func (c Config) String() string {
+	address, _ := c.address()
+	return address
+}
+
+// LogValue implements slog.LogValuer.
+func (c Config) LogValue() slog.Value { return slog.StringValue(c.String()) }
+
+// address returns the endpoint as scheme://host:port.
+func (c Config) address() (string, error) {
+	const example = "https://omni.example.com"
+	if c.Endpoint == "" {
+		return "", errors.New("endpoint is missing: give Omni's URL, such as " + example)
+	}
+	u, err := url.Parse(c.Endpoint)
+	if err != nil || u.Hostname() == "" {
+		return "", errors.New("endpoint is not a URL: write it like " + example)
+	}
+	defaultPort, known := map[string]string{"https": "443", "http": "80", "grpc": "80"}[u.Scheme]
+	port := cmp.Or(u.Port(), defaultPort)
+	switch number, err := strconv.ParseUint(port, 10, 16); {
+	case !known:
+		return "", fmt.Errorf("endpoint has the scheme %q: use https://%s", u.Scheme, u.Host)
+	case u.User != nil || u.RawQuery != "" || strings.Trim(u.Path, "/") != "":
+		return "", fmt.Errorf("endpoint must have no user, path or query: use %s://%s", u.Scheme, u.Host)
+	case err != nil || number == 0:
+		return "", fmt.Errorf("endpoint has the port %s: use one from 1 to 65535", port)
+	}
+	return u.Scheme + "://" + net.JoinHostPort(u.Hostname(), port), nil
+}
+
+func (c Config) account() (*serviceaccount.ServiceAccount, error) {
+	const variable = serviceaccount.OmniServiceAccountKeyEnvVar + "="
+	switch {
+	case c.ServiceAccountKey == "":
+		return nil, errors.New("the service account key is missing: make one with `omnictl serviceaccount create`")
+	case strings.Contains(c.ServiceAccountKey, variable):
+		return nil, errors.New("the service account key has other text around it: keep only what follows " + variable)
+	}
+	// The decoder's errors can quote the key, so they are dropped.
+	account, err := serviceaccount.Decode(c.ServiceAccountKey)
+	if err != nil || account.Name == "" || !account.Key.IsPrivate() {
+		return nil, errors.New("the service account key is cut short or is not one: give all the base64 text that `omnictl serviceaccount create` printed after " + variable)
+	}
+	return account, nil
+}

@@ -1,0 +1,160 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/headroom-oracle/headroom/internal/userfile"
+)
+
+const maxMistakes = 20
+
+var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$`)
+
+// loader collects mistakes, and knows where each setting came from.
+type loader struct {
+	// doc is nil without a file.
+	doc    *userfile.Document
+	getenv func(string) string
+	// variables maps a setting to the variable that gave it.
+	variables map[string]string
+	mistakes  []error
+}
+
+func (l *loader) fail(setting, format string, args ...any) {
+	if len(l.mistakes) == maxMistakes {
+		return
+	}
+	err := fmt.Errorf(format, args...)
+	switch variable := l.variables[setting]; {
+	case variable != "":
+		err = fmt.Errorf("%s: %w", variable, err)
+	case l.doc != nil:
+		err = l.doc.Errorf(setting, "%w", err)
+	}
+	l.mistakes = append(l.mistakes, err)
+}
+
+func (l *loader) resolve(path string) string {
+	if l.doc == nil {
+		return path
+	}
+	return l.doc.Resolve(path)
+}
+
+// variable drops the quotes that `docker run --env-file` leaves around a value.
+func (l *loader) variable(name string) string {
+	value := strings.TrimSpace(l.getenv(name))
+	for _, quote := range []string{`"`, `'`} {
+		if len(value) >= 2 && strings.HasPrefix(value, quote) && strings.HasSuffix(value, quote) {
+			return value[1 : len(value)-1]
+		}
+	}
+	return value
+}
+
+// orVariable returns what the file gave, or else the variable.
+func (l *loader) orVariable(setting, given, variable string) string {
+	if given != "" {
+		return given
+	}
+	value := l.variable(variable)
+	if value != "" {
+		l.variables[setting] = variable
+	}
+	return value
+}
+
+func (l *loader) hasSecretVariable(variable string) bool {
+	return l.variable(variable) != "" || l.variable(variable+"_FILE") != ""
+}
+
+// secret reads the file at path or, without one, a variable or the file that
+// its _FILE twin names. variable may be empty. If not ok, it has reported why.
+func (l *loader) secret(setting, path, variable string) (secret string, ok bool) {
+	var err error
+	switch {
+	case path != "":
+		secret, err = userfile.ReadSecret(l.resolve(path))
+	case variable == "":
+		err = errors.New("is missing: give the path of a file that holds the secret")
+	default:
+		secret, err = l.secretVariable(setting, variable)
+	}
+	if err != nil {
+		l.fail(setting, "%w", err)
+	}
+	return secret, err == nil
+}
+
+func (l *loader) secretVariable(setting, variable string) (string, error) {
+	value, path := l.orVariable(setting, "", variable), l.orVariable(setting, "", variable+"_FILE")
+	switch {
+	case value != "" && path != "":
+		return "", fmt.Errorf("%s is set too: unset one", variable)
+	case path != "":
+		return userfile.ReadSecret(path)
+	case value != "":
+		return value, nil
+	case l.doc == nil:
+		return "", fmt.Errorf("%[1]s is not set: set it to the key, or %[1]s_FILE to a file that holds it", variable)
+	}
+	return "", fmt.Errorf("is missing: give the path of a file that holds the key, or set %s", variable)
+}
+
+// sourcesFromVariables stands in for a file, with one host and perhaps Omni.
+func (l *loader) sourcesFromVariables() (file, error) {
+	host := hostSection{
+		ProviderID:  l.orVariable("hosts[0].providerID", "", "PROVIDER_ID"),
+		DefaultPool: l.orVariable("hosts[0].defaultPool", "", "DEFAULT_POOL"),
+		TrueNAS: truenasSection{
+			URL:                l.orVariable("hosts[0].truenas.url", "", "TRUENAS_HOST"),
+			InsecureSkipVerify: l.flag("hosts[0].truenas.insecureSkipVerify", "TRUENAS_INSECURE_SKIP_VERIFY"),
+		},
+	}
+	if host.TrueNAS.URL == "" {
+		return file{}, errors.New("no TrueNAS host is configured: pass --config FILE, or set TRUENAS_HOST and TRUENAS_API_KEY")
+	}
+	f := file{Hosts: []hostSection{host}}
+	if endpoint := l.variable("OMNI_ENDPOINT"); endpoint != "" || l.hasSecretVariable("OMNI_SERVICE_ACCOUNT_KEY") {
+		l.variables["omni.endpoint"] = "OMNI_ENDPOINT"
+		f.Omni = &omniSection{Endpoint: endpoint, InsecureSkipVerify: l.flag("omni.insecureSkipVerify", "OMNI_INSECURE_SKIP_VERIFY")}
+	}
+	return f, nil
+}
+
+func (l *loader) flag(setting, variable string) bool {
+	text := l.orVariable(setting, "", variable)
+	if text == "" {
+		return false
+	}
+	value, err := userfile.ParseBool(text)
+	if err != nil {
+		l.fail(setting, "%w", err)
+	}
+	return value
+}
+
+// name checks a name that will appear in URLs, logs and metrics.
+func (l *loader) name(setting, name string) {
+	switch {
+	case name == "":
+		l.fail(setting, "is missing: give a short name")
+	case !plainName.MatchString(name):
+		l.fail(setting, "%.40q is not a usable name: use up to 128 letters, digits and . _ -, starting with a letter or digit", name)
+	}
+}
+
+// firstUses remembers which setting first had each value.
+type firstUses map[string]string
+
+// unique reports a value that an earlier setting has, without quoting it.
+func (l *loader) unique(seen firstUses, setting, value, fix string) {
+	if first, repeated := seen[value]; repeated {
+		l.fail(setting, "is the same as %s (%s): %s", first, l.doc.Position(first), fix)
+	} else if value != "" {
+		seen[value] = setting
+	}
+}

@@ -1,0 +1,143 @@
+package omni
+
+import (
+	"cmp"
+	"math"
+	"strings"
+
+	"github.com/cosi-project/runtime/pkg/resource"
+	"github.com/siderolabs/omni/client/api/omni/specs"
+	"github.com/siderolabs/omni/client/pkg/omni/resources/infra"
+	omnires "github.com/siderolabs/omni/client/pkg/omni/resources/omni"
+
+	"github.com/headroom-oracle/headroom/internal/omniconn"
+	"github.com/headroom-oracle/headroom/oracle/internal/classes"
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+// mirror holds what the ledger needs of each watched kind, and nothing else, so
+// that other updates are no change.
+type mirror struct {
+	classes     *omniconn.Table[classes.Class]
+	sets        *omniconn.Table[ledger.Set]
+	setOfNode   *omniconn.Table[string]
+	requestSets *omniconn.Table[ledger.RequestSet]
+	requests    *omniconn.Table[ledger.MachineRequest]
+	statuses    *omniconn.Table[requestStatus]
+	machines    *omniconn.Table[machine]
+	providers   *omniconn.Table[bool]
+}
+
+type requestStatus struct {
+	uuid, err string
+	failed    bool
+}
+
+func newMirror() mirror {
+	return mirror{
+		classes: omniconn.NewTable(func(class *omnires.MachineClass) classes.Class {
+			return classes.FromSpec(class.Metadata().ID(), class.TypedSpec().Value)
+		}),
+		sets:        omniconn.NewTable(toSet),
+		setOfNode:   omniconn.NewTable(func(node *omnires.MachineSetNode) string { return label(node, omnires.LabelMachineSet) }),
+		requestSets: omniconn.NewTable(toRequestSet),
+		requests:    omniconn.NewTable(toRequest),
+		statuses:    omniconn.NewTable(toRequestStatus),
+		machines:    omniconn.NewTable(toMachine),
+		providers: omniconn.NewTable(func(provider *omnires.InfraProviderCombinedStatus) bool {
+			return provider.TypedSpec().Value.GetHealth().GetConnected()
+		}),
+	}
+}
+
+func (m mirror) tables() []omniconn.AnyTable {
+	return []omniconn.AnyTable{m.classes, m.sets, m.setOfNode, m.requestSets, m.requests, m.statuses, m.machines, m.providers}
+}
+
+// view joins the tables. It leaves the times to the caller.
+func (m mirror) view() ledger.OmniView {
+	view := ledger.OmniView{
+		Sets: m.sets.List(), RequestSets: m.requestSets.List(), Requests: m.requests.List(), Providers: m.providers.Map(),
+	}
+	// One copy serves both uses: a node that fills its set must also take its machine.
+	setOfNode := m.setOfNode.Map()
+	nodes := map[string]int{}
+	for _, set := range setOfNode {
+		nodes[set]++
+	}
+	for i := range view.Sets {
+		view.Sets[i].Nodes = nodes[view.Sets[i].ID]
+	}
+	for i := range view.Requests {
+		request := &view.Requests[i]
+		status, _ := m.statuses.Get(request.ID)
+		request.UUID, request.Failed, request.Error = status.uuid, status.failed, cmp.Or(request.Error, status.err)
+	}
+	all := m.classes.List()
+	for _, class := range all {
+		view.Classes = append(view.Classes, class.Class)
+	}
+	view.ReadyMade = readyMade(m.machines.List(), all, setOfNode)
+	return view
+}
+
+func toSet(res *omnires.MachineSet) ledger.Set {
+	allocation := omnires.GetMachineAllocation(res)
+	_, controlPlane := res.Metadata().Labels().Get(omnires.LabelControlPlaneRole)
+	return ledger.Set{
+		ID:           res.Metadata().ID(),
+		Cluster:      label(res, omnires.LabelCluster),
+		Class:        allocation.GetName(),
+		Count:        int(min(allocation.GetMachineCount(), math.MaxInt32)),
+		Unlimited:    allocation.GetAllocationType() == specs.MachineSetSpec_MachineAllocation_Unlimited,
+		ControlPlane: controlPlane,
+		TearingDown:  tearingDown(res),
+		Created:      res.Metadata().Created(),
+	}
+}
+
+func toRequestSet(res *omnires.MachineRequestSet) ledger.RequestSet {
+	spec := res.TypedSpec().Value
+	shape, _ := classes.RequestedShape(spec.GetProviderData()) // Its requests carry the error.
+	return ledger.RequestSet{
+		ID:          res.Metadata().ID(),
+		ProviderID:  spec.GetProviderId(),
+		Count:       int(max(spec.GetMachineCount(), 0)),
+		Shape:       shape,
+		TearingDown: tearingDown(res),
+		Created:     res.Metadata().Created(),
+	}
+}
+
+func toRequest(res *infra.MachineRequest) ledger.MachineRequest {
+	request := ledger.MachineRequest{
+		ID:          res.Metadata().ID(),
+		Set:         label(res, omnires.LabelMachineRequestSet),
+		ProviderID:  label(res, omnires.LabelInfraProviderID),
+		TearingDown: tearingDown(res),
+		Created:     res.Metadata().Created(),
+	}
+	var err error
+	if request.Shape, err = classes.RequestedShape(res.TypedSpec().Value.GetProviderData()); err != nil {
+		request.Error = err.Error()
+	}
+	return request
+}
+
+func toRequestStatus(res *infra.MachineRequestStatus) requestStatus {
+	spec := res.TypedSpec().Value
+	return requestStatus{
+		uuid:   strings.ToLower(spec.GetId()),
+		err:    spec.GetError(),
+		failed: spec.GetStage() == specs.MachineRequestStatusSpec_FAILED,
+	}
+}
+
+func label(res resource.Resource, key string) string {
+	value, _ := res.Metadata().Labels().Get(key)
+	return value
+}
+
+func tearingDown(res resource.Resource) bool {
+	return res.Metadata().Phase() == resource.PhaseTearingDown
+}

@@ -1,0 +1,176 @@
+// Package omni watches Sidero Omni and turns it into ledger values. It never
+// writes to Omni.
+package omni
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/headroom-oracle/headroom/internal/omniconn"
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+const (
+	// refreshEvery bounds how long a watch that stalls without a sign can mislead.
+	refreshEvery = 10 * time.Minute
+	// foldWindow is the least time between two views.
+	foldWindow      = 20 * time.Millisecond
+	minProbeTimeout = 5 * time.Second
+	firstRetry      = 250 * time.Millisecond
+	slowestRetry    = 15 * time.Second
+)
+
+// Source follows one Omni.
+type Source struct {
+	cfg          omniconn.Config
+	maxAge       time.Duration
+	refreshEvery time.Duration
+	log          *slog.Logger
+	restart      chan struct{}
+}
+
+// New checks the settings and makes no connection. maxAge is how old a view may
+// be before the ledger stops trusting it.
+func New(cfg omniconn.Config, maxAge time.Duration, log *slog.Logger) (*Source, error) {
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	if maxAge < time.Millisecond {
+		return nil, fmt.Errorf("maxAge is %s: use a longer time, such as 60s", maxAge)
+	}
+	return &Source{cfg: cfg, maxAge: maxAge, refreshEvery: refreshEvery, log: log, restart: make(chan struct{}, 1)}, nil
+}
+
+// Rebootstrap asks for watches that begin after this call. It does not block.
+func (s *Source) Rebootstrap() {
+	select {
+	case s.restart <- struct{}{}:
+	default:
+	}
+}
+
+// Run follows Omni until ctx ends. It calls publish once every kind is
+// bootstrapped, after changes, and whenever Omni proves to be alive; and fail
+// for each failure, after which it tries again. Both run on Run's goroutine.
+func (s *Source) Run(ctx context.Context, publish func(ledger.OmniView), fail func(error)) {
+	retry := backoff.NewExponentialBackOff()
+	retry.InitialInterval = firstRetry
+	retry.MaxInterval = min(max(s.maxAge/4, firstRetry), slowestRetry)
+	for {
+		began := time.Now()
+		err := s.connect(ctx, publish)
+		if ctx.Err() != nil {
+			return
+		}
+		fail(err)
+		if time.Since(began) > s.maxAge {
+			retry.Reset()
+		}
+		wait := retry.NextBackOff()
+		s.log.DebugContext(ctx, "reconnecting to Omni", "after", wait, "error", err)
+		if !sleep(ctx, wait) {
+			return
+		}
+	}
+}
+
+// connect runs watches on one connection until something fails. A new
+// connection for each attempt avoids gRPC's own back-off, which grows to minutes.
+func (s *Source) connect(ctx context.Context, publish func(ledger.OmniView)) error {
+	conn, err := omniconn.Dial(s.cfg, omniconn.Reader)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	for afterGap := true; ; afterGap = false {
+		if err := s.watch(ctx, conn, afterGap, publish); err != nil {
+			return err
+		}
+	}
+}
+
+// watch publishes the views of one bootstrap. It returns nil for a planned
+// restart, and only after its watches have stopped.
+func (s *Source) watch(ctx context.Context, conn *omniconn.Conn, afterGap bool, publish func(ledger.OmniView)) error {
+	select {
+	case <-s.restart: // These watches begin after that call.
+	default:
+	}
+	began := time.Now()
+	mirror := newMirror()
+	watch, err := conn.Watch(ctx, mirror.tables()...)
+	if err != nil {
+		return err
+	}
+	defer watch.Stop()
+	s.log.DebugContext(ctx, "watching Omni", "endpoint", s.cfg, "afterGap", afterGap)
+
+	var prober sync.WaitGroup
+	defer prober.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	probes := make(chan probe)
+	prober.Go(func() { s.probe(ctx, conn, probes) })
+	refresh := time.NewTimer(s.refreshEvery)
+	defer refresh.Stop()
+
+	var last ledger.OmniView
+	for asOf := began; watch.Err() == nil; {
+		view := mirror.view()
+		view.Bootstrapped, view.AfterGap, view.AsOf = began, afterGap, asOf
+		if !reflect.DeepEqual(view, last) {
+			publish(view)
+			last = view
+		}
+		sleep(ctx, foldWindow)
+		select {
+		case <-watch.Done():
+		case <-watch.Changed():
+		case result := <-probes:
+			if result.err != nil {
+				return result.err
+			}
+			asOf = result.sent
+		case <-s.restart:
+			return watch.Err()
+		case <-refresh.C:
+			return watch.Err()
+		}
+	}
+	return watch.Err()
+}
+
+type probe struct {
+	sent time.Time
+	err  error
+}
+
+// probe asks Omni for a sign of life, since a quiet watch and a dead one look alike.
+func (s *Source) probe(ctx context.Context, conn *omniconn.Conn, results chan<- probe) {
+	for sleep(ctx, s.maxAge/4) {
+		sent := time.Now()
+		pingCtx, cancel := context.WithTimeout(ctx, max(s.maxAge/2, minProbeTimeout))
+		err := conn.Ping(pingCtx)
+		cancel()
+		select {
+		case results <- probe{sent: sent, err: err}:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// sleep reports whether the whole time passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
