@@ -1,0 +1,68 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+// The conditions repeat those of the partial indexes, so that SQLite uses them.
+const (
+	selectSQL  = "SELECT " + columns + " FROM reservations "
+	byIDSQL    = selectSQL + "WHERE id = ?"
+	byKeySQL   = selectSQL + "WHERE idempotency_key <> '' AND owner = ? AND idempotency_key = ? ORDER BY created_at DESC, rowid DESC LIMIT 1"
+	chargedSQL = selectSQL + "WHERE charged > 0 ORDER BY created_at, rowid"
+	endedSQL   = selectSQL + "WHERE state <> 'held' AND ?1 IN ('', state) AND ?2 IN ('', cluster) ORDER BY ended_at DESC, rowid DESC LIMIT ?3"
+)
+
+// Charged returns the reservations that still charge a machine, oldest first.
+func (s *Store) Charged(ctx context.Context) ([]ledger.Reservation, error) {
+	return s.collect(s.readers.QueryContext(ctx, chargedSQL))
+}
+
+// Get finds a reservation by its ID.
+func (s *Store) Get(ctx context.Context, id string) (ledger.Reservation, bool, error) {
+	return first(s.collect(s.byID.QueryContext(ctx, id)))
+}
+
+// ByKey finds the newest reservation that owner made with an idempotency key.
+// The empty key finds none.
+func (s *Store) ByKey(ctx context.Context, owner, key string) (ledger.Reservation, bool, error) {
+	return first(s.collect(s.byKey.QueryContext(ctx, owner, key)))
+}
+
+// Ended returns up to limit reservations that are no longer held, the last to
+// end first. An empty state or cluster matches all, and so does a limit of 0.
+func (s *Store) Ended(ctx context.Context, state ledger.State, cluster string, limit int) ([]ledger.Reservation, error) {
+	if limit <= 0 {
+		limit = -1 // SQLite's "no limit"
+	}
+	return s.collect(s.readers.QueryContext(ctx, endedSQL, string(state), cluster, limit))
+}
+
+func (s *Store) collect(rows *sql.Rows, err error) ([]ledger.Reservation, error) {
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	defer rows.Close()
+	var found []ledger.Reservation
+	for rows.Next() {
+		reservation, err := decode(rows)
+		if err != nil {
+			return nil, s.explain(err)
+		}
+		found = append(found, reservation)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, s.explain(err)
+	}
+	return found, nil
+}
+
+func first(found []ledger.Reservation, err error) (ledger.Reservation, bool, error) {
+	if len(found) == 0 {
+		return ledger.Reservation{}, false, err
+	}
+	return found[0], true, nil
+}
