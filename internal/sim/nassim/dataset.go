@@ -170,20 +170,32 @@ func (n *NAS) parentFor(name string) (*dataset, *Error) {
 
 // CreateDataset makes a filesystem under an existing parent.
 func (n *NAS) CreateDataset(spec Dataset) error {
+	return n.change("pool.dataset.create", spec.Name, func() *Error { return n.createDataset(spec) })
+}
+
+// EnsureDataset is CreateDataset, but leaves an existing dataset as it is and counts that as no refusal.
+func (n *NAS) EnsureDataset(spec Dataset) error {
 	return n.change("pool.dataset.create", spec.Name, func() *Error {
-		parent, err := n.parentFor(spec.Name)
-		if err != nil {
-			return err
+		if n.datasets[spec.Name] != nil {
+			return nil
 		}
-		if spec.Used > n.room(parent) {
-			return outOfSpace(spec.Name)
-		}
-		d := &dataset{name: spec.Name}
-		d.configure(spec)
-		n.link(d)
-		n.publishDataset("added", d)
-		return nil
+		return n.createDataset(spec)
 	})
+}
+
+func (n *NAS) createDataset(spec Dataset) *Error {
+	parent, err := n.parentFor(spec.Name)
+	if err != nil {
+		return err
+	}
+	if spec.Used > n.room(parent) {
+		return outOfSpace(spec.Name)
+	}
+	d := &dataset{name: spec.Name}
+	d.configure(spec)
+	n.link(d)
+	n.publishDataset("added", d)
+	return nil
 }
 
 func outOfSpace(name string) *Error {

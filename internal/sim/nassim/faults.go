@@ -111,6 +111,9 @@ func (n *NAS) Up() {
 	})
 }
 
+// Ping is the provider's health check: ErrDown between Down and Up.
+func (n *NAS) Ping() error { return n.change("core.ping", "", func() *Error { return nil }) }
+
 // SetUnreachable cuts or mends the network. The host runs on, and can still be changed in process.
 func (n *NAS) SetUnreachable(unreachable bool) {
 	n.locked(func() {
