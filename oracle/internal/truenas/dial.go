@@ -1,0 +1,106 @@
+package truenas
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/gorilla/websocket"
+)
+
+var errWrongPin = errors.New("it is not the pinned one")
+
+// newDialer returns a dialer that talks to the endpoint alone: it uses no proxy
+// and follows no redirect, since either could hand the key to someone else.
+func newDialer(cfg Config, endpoint *url.URL) *websocket.Dialer {
+	var tcp net.Dialer
+	if endpoint.Scheme == "ws" {
+		tcp.Control = func(_, address string, _ syscall.RawConn) error { return requireLoopback(address) }
+	}
+	trust := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: cfg.InsecureSkipVerify}
+	if len(cfg.CAPEM) > 0 {
+		trust.RootCAs = x509.NewCertPool()
+		trust.RootCAs.AppendCertsFromPEM(cfg.CAPEM)
+	}
+	if pin, err := parseFingerprint(cfg.Fingerprint); err == nil {
+		trust.InsecureSkipVerify = true // the pin replaces the chain, name and date checks
+		trust.VerifyConnection = func(state tls.ConnectionState) error {
+			if sha256.Sum256(state.PeerCertificates[0].Raw) != pin {
+				return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: errWrongPin}
+			}
+			return nil
+		}
+	}
+	return &websocket.Dialer{NetDialContext: tcp.DialContext, TLSClientConfig: trust}
+}
+
+// requireLoopback checks the resolved address, as "localhost" can name any.
+func requireLoopback(address string) error {
+	if host, _, err := net.SplitHostPort(address); err != nil || !isLoopback(host) {
+		return fmt.Errorf("%s is not a loopback address, so the API key would travel in clear: use wss://", address)
+	}
+	return nil
+}
+
+func (s *Source) dial(ctx context.Context) (*websocket.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.limits.dial)
+	defer cancel()
+	socket, response, err := s.dialer.DialContext(ctx, s.endpoint.String(), nil)
+	if response != nil {
+		defer response.Body.Close()
+	}
+	switch {
+	case err == nil:
+		return socket, nil
+	case response != nil:
+		return nil, explainResponse(s.endpoint, response)
+	default:
+		return nil, explainDial(s.endpoint.Host, err)
+	}
+}
+
+func explainResponse(endpoint *url.URL, response *http.Response) error {
+	switch status := response.StatusCode; {
+	case status >= http.StatusInternalServerError:
+		return fmt.Errorf("%s answered HTTP %d: TrueNAS may be starting; if this lasts, check its middleware service", endpoint, status)
+	case status == http.StatusForbidden, status == http.StatusUnauthorized:
+		return fmt.Errorf("%s answered HTTP %d: %s, and check any proxy in between", endpoint, status, allowlistAdvice)
+	case status >= http.StatusMultipleChoices && status < http.StatusBadRequest:
+		return fmt.Errorf("%s redirects to %s, and the API key follows no redirect: set url to the API's own wss:// address, on TrueNAS %s or later",
+			endpoint, quote(response.Header.Get("Location")), oldestRelease)
+	default:
+		return fmt.Errorf("%s answered HTTP %d and is no JSON-RPC endpoint: check url, and that TrueNAS is %s or later", endpoint, status, oldestRelease)
+	}
+}
+
+func explainDial(host string, err error) error {
+	if bad, ok := errors.AsType[*tls.CertificateVerificationError](err); ok && len(bad.UnverifiedCertificates) > 0 {
+		sum := sha256.Sum256(bad.UnverifiedCertificates[0].Raw)
+		return fmt.Errorf("the certificate of %s is not trusted (%w). Its SHA-256 fingerprint is %s: if that is your host's, set it as fingerprint; "+
+			"or set caFile to the CA that signed it; or, with no protection, set insecureSkipVerify",
+			host, bad.Err, strings.ReplaceAll(fmt.Sprintf("% X", sum), " ", ":"))
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return fmt.Errorf("%s does not speak TLS: put the HTTPS port of TrueNAS in url", host)
+	}
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		return fmt.Errorf("cannot resolve %s: check the name in url, or use the address (%w)", host, err)
+	}
+	switch {
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return fmt.Errorf("%s refused the connection: check that TrueNAS is up and that url has the port of its web interface", host)
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, os.ErrDeadlineExceeded):
+		return fmt.Errorf("%s did not answer in time: check that TrueNAS is up and that no firewall is in the way", host)
+	default:
+		return fmt.Errorf("cannot connect to %s: check url and the network (%w)", host, err)
+	}
+}
