@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"maps"
 	"slices"
 	"time"
 )
@@ -47,17 +46,17 @@ func newHost(cfg HostConfig) *host {
 	return h
 }
 
-func (h *host) observe(view HostView) {
-	repeated := h.read && view.Began.Equal(h.view.Began)
-	h.use = h.use.next(h.cfg, view, repeated)
+func (h *host) observe(view HostView) (isNew bool) {
+	isNew = !h.read || view.Began.After(h.view.Began)
+	h.use = h.use.next(h.cfg, view, !isNew)
 	h.view, h.read = view, true
-	if repeated {
-		return
+	if isNew {
+		h.failure = ""
 	}
-	h.failure = ""
 	h.storage = newStorage(view)
 	h.ghosts = slices.DeleteFunc(h.ghosts, func(g ghost) bool { return !view.Began.Before(g.dropped) })
 	h.recount()
+	return isNew
 }
 
 // reorder replaces what Omni wants, and keeps what it has dropped as ghosts.
@@ -110,7 +109,7 @@ func (h *host) recount() {
 // hold can be added to a tally but not taken out.
 func (h *host) recountHolds() {
 	h.total = h.base.clone()
-	for c := range maps.Values(h.holds) {
+	for _, c := range h.holds {
 		h.total.add(h, c)
 	}
 }

@@ -46,12 +46,11 @@ func New(cfg Config, storeCreated time.Time, charged []Reservation) *Ledger {
 	return l
 }
 
-// ObserveHost takes a read of the named host. One that began before the last
-// is ignored.
-func (l *Ledger) ObserveHost(name string, view HostView) {
-	if h := l.hosts[name]; h != nil && !view.Began.Before(h.view.Began) {
-		h.observe(view)
-	}
+// ObserveHost takes a view of the named host, and says whether it is a new
+// read. One that began before the last is ignored.
+func (l *Ledger) ObserveHost(name string, view HostView) bool {
+	h := l.hosts[name]
+	return h != nil && !view.Began.Before(h.view.Began) && h.observe(view)
 }
 
 // FailHost notes why the named host cannot be read, for answers to quote.

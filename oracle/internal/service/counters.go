@@ -1,0 +1,56 @@
+package service
+
+import (
+	"context"
+	"errors"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+// counters record decisions. Their labels hold only known classes and fixed
+// words, so that no caller can make up new series.
+type counters struct {
+	grants, grantedMachines, refusals metric.Int64Counter
+	gauges                            metric.Registration
+}
+
+func (s *Service) instrument(meter metric.Meter) error {
+	var errs [4]error
+	c := &s.counters
+	c.grants, errs[0] = meter.Int64Counter("headroom.grants", metric.WithDescription("Reservations granted."))
+	c.grantedMachines, errs[1] = meter.Int64Counter("headroom.granted.machines", metric.WithDescription("Machines granted."))
+	c.refusals, errs[2] = meter.Int64Counter("headroom.refusals", metric.WithDescription("Reservations refused, by reason."))
+	c.gauges, errs[3] = registerGauges(meter, s)
+	return errors.Join(errs[:]...)
+}
+
+func (s *Service) countGrant(ctx context.Context, r ledger.Reservation) {
+	labels := metric.WithAttributes(attribute.String("class", r.Class), attribute.String("kind", string(r.Kind)))
+	s.counters.grants.Add(ctx, 1, labels)
+	s.counters.grantedMachines.Add(ctx, int64(r.Count), labels)
+	trace.SpanFromContext(ctx).SetAttributes(
+		attribute.String("headroom.reservation", r.ID),
+		attribute.String("headroom.class", r.Class),
+		attribute.Int("headroom.count", r.Count),
+	)
+	s.opts.Log.DebugContext(ctx, "granted", "reservation", r.ID, "class", r.Class, "count", r.Count, "cluster", r.Cluster, "token", r.Owner)
+}
+
+// countRefusal gives the limit as the reason where there is one, else the code.
+func (s *Service) countRefusal(ctx context.Context, err error) {
+	refusal, ok := errors.AsType[*ledger.Refusal](err)
+	if !ok {
+		return
+	}
+	class, reason := "", string(refusal.Code)
+	if refusal.Code == ledger.CodeNoRoom {
+		class, reason = refusal.Fit.Class, string(refusal.Fit.LimitedBy)
+	}
+	s.counters.refusals.Add(ctx, 1, metric.WithAttributes(attribute.String("class", class), attribute.String("reason", reason)))
+	trace.SpanFromContext(ctx).SetAttributes(attribute.String("headroom.refusal", reason))
+	s.opts.Log.DebugContext(ctx, "refused", "reason", reason, "detail", refusal.Message)
+}

@@ -1,0 +1,173 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/store"
+)
+
+// writeTimeout bounds one transaction.
+const writeTimeout = 10 * time.Second
+
+var errClosed = errors.New("the oracle is shutting down")
+
+// journal holds the changes that the store has yet to confirm. Changes made
+// while one transaction runs share the next, and what a transaction failed to
+// write joins the next too. So a stored grant implies that every release which
+// made room for it is stored.
+type journal struct {
+	open, writing *commit
+	// untold holds the grants that may yet be withdrawn.
+	untold map[string]bool
+	wake   chan struct{}
+	closed bool
+}
+
+// commit is one transaction.
+type commit struct {
+	// entries maps IDs to their new values; nil deletes.
+	entries map[string]*ledger.Reservation
+	grants  []string
+	done    chan struct{}
+	err     error
+}
+
+func newJournal() journal {
+	return journal{open: newCommit(), writing: newCommit(), untold: map[string]bool{}, wake: make(chan struct{}, 1)}
+}
+
+func newCommit() *commit {
+	return &commit{entries: map[string]*ledger.Reservation{}, done: make(chan struct{})}
+}
+
+// put queues r, and returns the transaction that will carry it.
+func (j *journal) put(r ledger.Reservation) *commit {
+	j.open.entries[r.ID] = &r
+	j.kick()
+	return j.open
+}
+
+// grant is put for a new reservation, which is withdrawn if the write fails.
+func (j *journal) grant(r ledger.Reservation) *commit {
+	j.untold[r.ID] = true
+	j.open.grants = append(j.open.grants, r.ID)
+	return j.put(r)
+}
+
+func (j *journal) kick() {
+	select {
+	case j.wake <- struct{}{}:
+	default:
+	}
+}
+
+// pending returns the newest unconfirmed value of id, if there is one.
+func (j *journal) pending(id string) (*ledger.Reservation, bool) {
+	if r, ok := j.open.entries[id]; ok {
+		return r, true
+	}
+	r, ok := j.writing.entries[id]
+	return r, ok
+}
+
+// allPending is pending for every ID.
+func (j *journal) allPending() map[string]*ledger.Reservation {
+	all := maps.Clone(j.writing.entries)
+	maps.Copy(all, j.open.entries)
+	return all
+}
+
+// wait ignores the caller's context: a retry must not start while the outcome
+// of the first try is open.
+func (c *commit) wait() error {
+	<-c.done
+	if c.err != nil {
+		return storeRefusal(c.err)
+	}
+	return nil
+}
+
+func storeRefusal(err error) *ledger.Refusal {
+	return ledger.Refuse(ledger.CodeStore, "the store is unavailable, so try again later: %v", err)
+}
+
+// write runs transactions one after another until ctx ends, and then one more.
+func (s *Service) write(ctx context.Context) {
+	var lastErr error
+	for closing := false; !closing; {
+		select {
+		case <-s.journal.wake:
+		case <-ctx.Done():
+			closing = true
+		}
+		err := s.commitOpen(context.WithoutCancel(ctx), closing)
+		if err != nil && lastErr == nil {
+			s.opts.Log.Error("the store cannot be written; nothing is granted until it can", "error", err)
+		} else if err == nil && lastErr != nil {
+			s.opts.Log.Info("the store can be written again")
+		}
+		lastErr = err
+	}
+}
+
+func (s *Service) commitOpen(ctx context.Context, last bool) error {
+	j := &s.journal
+	s.mu.Lock()
+	c := j.open
+	j.writing, j.open, j.closed = c, newCommit(), last
+	if last {
+		j.open.err = errClosed
+		close(j.open.done)
+	}
+	s.mu.Unlock()
+
+	if len(c.entries) > 0 {
+		ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+		c.err = s.opts.Store.Apply(ctx, c.batch())
+		cancel()
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c.err != nil {
+		s.takeBack(c)
+	}
+	for _, id := range c.grants {
+		delete(j.untold, id)
+	}
+	j.writing = &commit{entries: map[string]*ledger.Reservation{}}
+	close(c.done)
+	return c.err
+}
+
+func (c *commit) batch() store.Batch {
+	var batch store.Batch
+	for id, r := range c.entries {
+		if r == nil {
+			batch.Delete = append(batch.Delete, id)
+		} else {
+			batch.Put = append(batch.Put, *r)
+		}
+	}
+	return batch
+}
+
+// takeBack withdraws the grants of a failed transaction, and queues the rest
+// again. A failed transaction may still have landed, so its grants are deleted.
+func (s *Service) takeBack(c *commit) {
+	open := s.journal.open.entries
+	for id, r := range c.entries {
+		if _, newer := open[id]; !newer {
+			open[id] = r
+		}
+	}
+	for _, id := range c.grants {
+		s.ledger.Withdraw(id)
+		open[id] = nil
+	}
+	s.announce()
+}

@@ -1,0 +1,26 @@
+package service
+
+import (
+	"sync"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+// keyLocks lets one request at a time use an idempotency key.
+type keyLocks struct {
+	inUse sync.Map // ledger.Origin to a chan struct{} that is closed on unlock
+}
+
+func (k *keyLocks) lock(origin ledger.Origin) (unlock func()) {
+	mine := make(chan struct{})
+	for {
+		theirs, taken := k.inUse.LoadOrStore(origin, mine)
+		if !taken {
+			return func() {
+				k.inUse.Delete(origin)
+				close(mine)
+			}
+		}
+		<-theirs.(chan struct{})
+	}
+}

@@ -1,0 +1,127 @@
+package service
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/access"
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+// MaxKeyLength bounds an idempotency key, in bytes.
+const MaxKeyLength = 255
+
+// ReserveOptions say how a request is to be handled.
+type ReserveOptions struct {
+	// Key makes a retry by the same caller return the same reservation.
+	Key string
+	// DryRun answers as a new request would be answered, and keeps nothing.
+	DryRun bool
+}
+
+// Reserve grants room, and returns once the grant is stored.
+func (s *Service) Reserve(ctx context.Context, caller access.Caller, request ledger.Request, opts ReserveOptions) (ledger.Reservation, error) {
+	r, err := s.reserve(ctx, caller, request, opts)
+	if err != nil && !opts.DryRun {
+		s.countRefusal(ctx, err)
+	}
+	return r, err
+}
+
+func (s *Service) reserve(ctx context.Context, caller access.Caller, request ledger.Request, opts ReserveOptions) (r ledger.Reservation, err error) {
+	if request, err = request.Normalized(); err != nil {
+		return r, err
+	}
+	if err := mayChange(caller, request.Cluster); err != nil {
+		return r, err
+	}
+	if len(opts.Key) > MaxKeyLength || strings.ContainsFunc(opts.Key, func(c rune) bool { return c < ' ' || c > '~' }) {
+		return r, ledger.Refuse(ledger.CodeInvalid, "the idempotency key must be at most %d printable ASCII characters: use a UUID", MaxKeyLength)
+	}
+	if opts.DryRun {
+		s.read(func(now time.Time) { r, err = s.ledger.Quote(request, now) })
+		return r, err
+	}
+	origin := ledger.Origin{Owner: caller.Name, Key: opts.Key}
+	if opts.Key != "" {
+		defer s.keys.lock(origin)()
+		origin.Fingerprint = fingerprint(request)
+		if earlier, found, err := s.replay(ctx, origin); found || err != nil {
+			return earlier, err
+		}
+	}
+	return s.grant(ctx, origin, request)
+}
+
+func (s *Service) grant(ctx context.Context, origin ledger.Origin, request ledger.Request) (r ledger.Reservation, err error) {
+	// IDs in time order keep the store's index compact.
+	id := uuid.Must(uuid.NewV7()).String()
+	var stored *commit
+	s.update(func(now time.Time) {
+		if s.journal.closed {
+			err = storeRefusal(errClosed)
+		} else if r, err = s.ledger.Reserve(id, origin, request, now); err == nil {
+			stored = s.journal.grant(r)
+			s.announce()
+		}
+	})
+	if err == nil {
+		err = stored.wait()
+	}
+	if err != nil {
+		return ledger.Reservation{}, err
+	}
+	s.countGrant(ctx, r)
+	return r, nil
+}
+
+// replay returns the reservation that an earlier request with this key got.
+func (s *Service) replay(ctx context.Context, origin ledger.Origin) (ledger.Reservation, bool, error) {
+	r, found, err := s.opts.Store.ByKey(ctx, origin.Owner, origin.Key)
+	if err != nil {
+		return ledger.Reservation{}, false, storeRefusal(err)
+	}
+	if found {
+		r, found, err = s.lookup(ctx, r.ID)
+	}
+	switch {
+	case !found || err != nil:
+		return ledger.Reservation{}, false, err
+	case r.Fingerprint != origin.Fingerprint:
+		err = ledger.Refuse(ledger.CodeKeyReused, "this idempotency key came with a different request for reservation %s: "+
+			"repeat that request exactly, or use a new key", r.ID).About(r.ID)
+	case r.State == ledger.StateReleased || r.State == ledger.StateExpired:
+		err = r.Gone()
+	default:
+		return r, true, nil
+	}
+	return ledger.Reservation{}, true, err
+}
+
+// fingerprint is stored, so a request must keep its digest in every release.
+func fingerprint(r ledger.Request) string {
+	digest := sha256.Sum256(fmt.Appendf(nil, "%x %x %x %d %d %x %d %x",
+		string(r.Kind), r.Class, r.Cluster, r.Count, r.MinCount, r.Names, int64(r.TTL), r.Note))
+	return hex.EncodeToString(digest[:])
+}
+
+func mayChange(caller access.Caller, cluster string) error {
+	switch {
+	case caller.MayReserveFor(cluster):
+		return nil
+	case caller.Role != access.RoleScaler:
+		return ledger.Refuse(ledger.CodeForbidden, "token %q has role %s, which only reads: use a scaler or admin token", caller.Name, caller.Role)
+	case cluster == "":
+		return ledger.Refuse(ledger.CodeForbidden, "token %q acts only for its clusters (%s): name one as cluster, or use an admin token",
+			caller.Name, strings.Join(caller.Clusters, ", "))
+	default:
+		return ledger.Refuse(ledger.CodeForbidden, "token %q acts only for its clusters (%s), not for %q: use that cluster's token",
+			caller.Name, strings.Join(caller.Clusters, ", "), cluster)
+	}
+}
