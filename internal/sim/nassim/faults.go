@@ -39,7 +39,7 @@ type faultState struct {
 	keyRevoked   bool
 }
 
-// SetFault spoils the calls of a method from now on. The zero Fault heals it.
+// SetFault spoils the calls of a method from now on. The zero Fault heals it, and exempts it from AnyMethod.
 func (n *NAS) SetFault(method string, fault Fault) {
 	n.locked(func() {
 		if old := n.faults.byMethod[method]; old != nil {

@@ -145,5 +145,8 @@ func (p *pool) footprint(size, blockSize int64) int64 {
 // raw converts usable bytes to the ones that zpool counts, which include raidz parity.
 func (p *pool) raw(usable int64) int64 {
 	vdev := p.Vdevs[0]
+	if vdev.parity() == 0 {
+		return usable
+	}
 	return usable / int64(vdev.Width-vdev.parity()) * int64(vdev.Width)
 }
