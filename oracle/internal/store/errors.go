@@ -12,7 +12,7 @@ import (
 
 var (
 	errDamaged = errors.New("unexpected contents")
-	errForeign = errors.New("it is a database of another program")
+	errForeign = errors.New("it belongs to another program")
 )
 
 // explain adds the store's path to err and, where it is known, the way out.

@@ -85,6 +85,9 @@ func resolve(location string) (string, error) {
 }
 
 func (s *Store) open(ctx context.Context, now time.Time) (err error) {
+	if err = checkSize(s.path); err != nil {
+		return err
+	}
 	if s.file, err = touch(s.path); err != nil {
 		return err
 	}
@@ -109,6 +112,24 @@ func (s *Store) open(ctx context.Context, now time.Time) (err error) {
 	s.byID, errs[2] = s.readers.PrepareContext(ctx, byIDSQL)
 	s.byKey, errs[3] = s.readers.PrepareContext(ctx, byKeySQL)
 	return errors.Join(errs[:]...)
+}
+
+// checkSize refuses two kinds of file that SQLite would take for new and wipe.
+func checkSize(path string) error {
+	size := func(path string) int64 {
+		if info, err := os.Stat(path); err == nil {
+			return info.Size()
+		}
+		return -1
+	}
+	switch {
+	case size(path) == 1:
+		return errForeign
+	case size(path) == 0 && size(path+"-wal") > 0:
+		return fmt.Errorf("%w: the file is empty but its log is not", errDamaged)
+	default:
+		return nil
+	}
 }
 
 // touch makes sure that the file exists and can be written. A new one is private.

@@ -1,6 +1,7 @@
 package truenas
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/tls"
@@ -9,6 +10,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"os"
 	"strings"
@@ -54,7 +56,13 @@ func requireLoopback(address string) error {
 func (s *Source) dial(ctx context.Context) (*websocket.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.limits.dial)
 	defer cancel()
-	socket, response, err := s.dialer.DialContext(ctx, s.endpoint.String(), nil)
+	// The library does not watch ctx while it waits for the HTTP response.
+	disarm := func() bool { return false }
+	defer func() { disarm() }()
+	trace := &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
+		disarm = context.AfterFunc(ctx, func() { _ = got.Conn.Close() })
+	}}
+	socket, response, err := s.dialer.DialContext(httptrace.WithClientTrace(ctx, trace), s.endpoint.String(), nil)
 	if response != nil {
 		defer response.Body.Close()
 	}
@@ -64,7 +72,7 @@ func (s *Source) dial(ctx context.Context) (*websocket.Conn, error) {
 	case response != nil:
 		return nil, explainResponse(s.endpoint, response)
 	default:
-		return nil, explainDial(s.endpoint.Host, err)
+		return nil, explainDial(s.endpoint.Host, cmp.Or(ctx.Err(), err))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -27,8 +28,9 @@ type watch struct {
 
 	// samples holds the newest realtime sample that run has not taken.
 	samples chan ledger.LiveMemory
-	// realtimeEnded is set when the host ends that subscription.
-	realtimeEnded atomic.Bool
+	// resubscribe is set when the host refuses or ends that subscription.
+	resubscribe atomic.Bool
+	warnOnce    sync.Once
 
 	// worked says that a read has succeeded on this connection.
 	worked bool
@@ -57,16 +59,21 @@ func (w *watch) run() error {
 		if err := w.waitForNextRead(); err != nil {
 			return err
 		}
-		if w.realtimeEnded.Swap(false) {
+		if w.resubscribe.Swap(false) {
 			w.subscribeRealtime()
 		}
 	}
 }
 
 func (w *watch) subscribeRealtime() {
-	if _, err := w.conn.call("core.subscribe", realtimeSubscription); err != nil && w.conn.life.Err() == nil {
-		w.source.log.Warn("TrueNAS sends no live memory figures, so measured use sets no cap", "error", err)
+	_, err := w.conn.call("core.subscribe", realtimeSubscription)
+	if err == nil || w.conn.life.Err() != nil {
+		return
 	}
+	w.resubscribe.Store(true)
+	w.warnOnce.Do(func() {
+		w.source.log.Warn("TrueNAS sends no live memory figures, so measured use sets no cap", "error", err)
+	})
 }
 
 func (w *watch) read() error {
@@ -155,7 +162,7 @@ func (w *watch) notified(m message) {
 		return
 	}
 	if m.Method == "notify_unsubscribed" {
-		w.realtimeEnded.Store(true)
+		w.resubscribe.Store(true)
 	}
 	w.offer(decodeSample(e.Fields.Memory))
 }

@@ -1,0 +1,174 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+func at(seconds int) time.Time { return time.Date(2026, 1, 1, 0, 0, seconds, 0, time.UTC) }
+
+func newPath(t *testing.T) string { return filepath.Join(t.TempDir(), "headroom.db") }
+
+func open(t *testing.T, path string) *Store {
+	t.Helper()
+	s, err := Open(t.Context(), path, at(0))
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, s.Close()) })
+	return s
+}
+
+func hold(id string, created int) ledger.Reservation {
+	return ledger.Reservation{ID: id, Kind: ledger.KindHold, State: ledger.StateHeld, Count: 1, CreatedAt: at(created), ExpiresAt: at(created + 300)}
+}
+
+func ended(id string, state ledger.State, cluster string, when int) ledger.Reservation {
+	r := hold(id, 0)
+	r.State, r.Cluster, r.EndedAt = state, cluster, at(when)
+	return r
+}
+
+// settling has ended and is still charged.
+func settling() ledger.Reservation {
+	return ledger.Reservation{
+		ID: "r1", Kind: ledger.KindMachines, State: ledger.StateReleased, Class: "etl", Cluster: "batch", Host: "nas",
+		Shape: ledger.Shape{CPUs: 4, Memory: 8 * ledger.GiB, MinMemory: 2 * ledger.GiB, Disks: []ledger.Disk{
+			{Size: 40 * ledger.GiB}, {Pool: "fast", Prefix: "k8s", Size: 10 * ledger.GiB},
+		}},
+		Count: 2, Names: []string{"a", "b"}, Unseen: []string{"b"}, Note: "nightly",
+		Origin:    ledger.Origin{Owner: "scaler", Key: "k1", Fingerprint: "f1"},
+		CreatedAt: at(1), ExpiresAt: at(301), EndedAt: at(2),
+	}
+}
+
+func put(t *testing.T, s *Store, reservations ...ledger.Reservation) {
+	t.Helper()
+	require.NoError(t, s.Apply(t.Context(), Batch{Put: reservations}))
+}
+
+// ids lists a result's IDs, or its error.
+func ids(found []ledger.Reservation, err error) string {
+	if err != nil {
+		return err.Error()
+	}
+	var list []string
+	for _, r := range found {
+		list = append(list, r.ID)
+	}
+	return strings.Join(list, " ")
+}
+
+func TestEverythingSurvivesAReopen(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "odd ?name#%41.db")
+	want := settling()
+	want.Note, want.Key = "'); DROP TABLE reservations; --\x00\xff é", "%"
+	want.CreatedAt = want.CreatedAt.Add(time.Nanosecond)
+	s := open(t, path)
+	put(t, s, want)
+	require.NoError(t, s.Close())
+
+	s, err := Open(t.Context(), path, at(999))
+	require.NoError(t, err)
+	defer s.Close()
+	assert.Equal(t, at(0), s.CreatedAt())
+	got, found, err := s.Get(t.Context(), want.ID)
+	require.NoError(t, err)
+	assert.True(t, found)
+	assert.Equal(t, want, got)
+	_, found, err = s.Get(t.Context(), "other")
+	require.NoError(t, err)
+	assert.False(t, found)
+
+	var synchronous int
+	var journal string
+	require.NoError(t, s.writer.QueryRow("SELECT * FROM pragma_synchronous, pragma_journal_mode").Scan(&synchronous, &journal))
+	assert.Equal(t, 2, synchronous, "FULL")
+	assert.Equal(t, "wal", journal)
+}
+
+func TestApply(t *testing.T) {
+	s := open(t, newPath(t))
+	put(t, s, hold("a", 1), hold("b", 2), hold("c", 3))
+	require.NoError(t, s.Apply(t.Context(), Batch{
+		Delete: []string{"a", "b", "never stored"},
+		Put:    []ledger.Reservation{hold("a", 4), ended("c", ledger.StateExpired, "", 5), settling()},
+	}))
+	assert.Equal(t, "r1 a", ids(s.Charged(t.Context())))
+
+	err := s.Apply(t.Context(), Batch{Delete: []string{"a"}, Put: []ledger.Reservation{hold("d", 6), {ID: "bad"}}})
+	require.ErrorContains(t, err, "unknown kind")
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	require.ErrorIs(t, s.Apply(cancelled, Batch{Delete: []string{"a"}}), context.Canceled)
+	assert.Equal(t, "r1 a", ids(s.Charged(t.Context())), "a failed batch changes nothing")
+}
+
+func TestByKey(t *testing.T) {
+	s := open(t, newPath(t))
+	keyed := func(id, owner string, created int) ledger.Reservation {
+		r := hold(id, created)
+		r.Owner, r.Key = owner, "k"
+		return r
+	}
+	put(t, s, keyed("new", "batch", 2), keyed("old", "batch", 1), keyed("theirs", "dev", 3), hold("keyless", 4))
+	for origin, want := range map[[2]string]string{{"batch", "k"}: "new", {"dev", "k"}: "theirs", {"", "k"}: "", {"batch", "K"}: "", {"", ""}: ""} {
+		got, found, err := s.ByKey(t.Context(), origin[0], origin[1])
+		require.NoError(t, err)
+		assert.Equal(t, want, got.ID)
+		assert.Equal(t, want != "", found)
+	}
+}
+
+func TestEnded(t *testing.T) {
+	s, ctx := open(t, newPath(t)), t.Context()
+	put(t, s, hold("live", 9), ended("b", ledger.StateReleased, "dev", 2), ended("c", ledger.StateExpired, "dev", 3), ended("a", ledger.StateReleased, "batch", 1))
+	assert.Equal(t, "c b a", ids(s.Ended(ctx, "", "", 0)))
+	assert.Equal(t, "c b", ids(s.Ended(ctx, "", "", 2)))
+	assert.Equal(t, "b a", ids(s.Ended(ctx, ledger.StateReleased, "", 9)))
+	assert.Equal(t, "b", ids(s.Ended(ctx, ledger.StateReleased, "dev", 9)))
+	assert.Empty(t, ids(s.Ended(ctx, ledger.StateHeld, "", 9)))
+}
+
+func TestPruneKeepsWhatIsChargedOrRecent(t *testing.T) {
+	s := open(t, newPath(t))
+	all := []ledger.Reservation{hold("live", 0), settling(), ended("recent", ledger.StateExpired, "", 10)}
+	for i := range pruneStep + 1 {
+		all = append(all, ended(fmt.Sprint(i), ledger.StateReleased, "", 9))
+	}
+	put(t, s, all...)
+	require.NoError(t, s.Prune(t.Context(), at(10)))
+	assert.Equal(t, "recent r1", ids(s.Ended(t.Context(), "", "", 0)))
+	assert.Equal(t, "live r1", ids(s.Charged(t.Context())))
+}
+
+func TestReadsDoNotWaitForAWrite(t *testing.T) {
+	s := open(t, newPath(t))
+	put(t, s, hold("a", 1))
+	require.NoError(t, transact(t.Context(), s.writer, func(tx *sql.Tx) error {
+		_, err := tx.Exec(removeSQL, "a")
+		assert.Equal(t, "a", ids(s.Charged(t.Context())))
+		return err
+	}))
+	assert.Empty(t, ids(s.Charged(t.Context())))
+}
+
+func TestQueriesUseTheirIndexes(t *testing.T) {
+	s := open(t, newPath(t))
+	for query, index := range map[string]string{
+		chargedSQL: "reservations_charged", byKeySQL: "reservations_by_key", endedSQL: "reservations_ended",
+	} {
+		var skip int
+		var plan string
+		require.NoError(t, s.readers.QueryRow("EXPLAIN QUERY PLAN "+query, "", "", 1).Scan(&skip, &skip, &skip, &plan))
+		assert.Contains(t, plan, index)
+	}
+}

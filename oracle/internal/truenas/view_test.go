@@ -1,0 +1,199 @@
+package truenas
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/headroom-oracle/headroom/internal/sim/nassim"
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+func TestReadsAHost(t *testing.T) {
+	eachRelease(t, func(t *testing.T, release nassim.Release) {
+		const uuid = "0190aaaa-0000-7000-8000-00000000000b"
+		host := nassim.Config{
+			Release: release, Memory: 128 * nassim.GiB, Cores: 24,
+			Pools: []nassim.Pool{
+				{Name: "tank", Size: 4 * nassim.TiB, Vdevs: []nassim.Vdev{{Layout: nassim.RAIDZ2, Width: 6, Ashift: 13}, {Layout: nassim.Mirror}}},
+				{Name: "gone", Size: nassim.TiB, Health: nassim.Offline},
+			},
+			Datasets: []nassim.Dataset{{Name: "tank/capped", Quota: 100 * nassim.GiB, Used: 10 * nassim.GiB}, {Name: "tank/vault", Locked: true}},
+			Zvols: []nassim.Zvol{
+				{Name: "tank/omni-vms/w-1", Size: 40 * nassim.GiB, Written: nassim.GiB},
+				{Name: "tank/thin", Size: 8 * nassim.GiB, Sparse: true},
+			},
+			VMs: []nassim.VM{
+				{
+					Name: "omni_truenas_w_1", Description: "Managed by Omni infra provider (request-id: w-1)", UUID: uuid, State: nassim.Running,
+					Memory: 8 * nassim.GiB, MinMemory: 2 * nassim.GiB, VCPUs: 2, Cores: 3, Threads: 2, Autostart: true, Disks: []string{"tank/omni-vms/w-1"},
+				},
+				{Name: "paused", Memory: nassim.GiB, State: nassim.Suspended},
+				{Name: "off", Memory: nassim.GiB},
+			},
+		}
+		if release != nassim.Release26 {
+			host.Instances = []nassim.Instance{{Name: "incus", Memory: 2 * nassim.GiB, CPU: "0-3,8", State: nassim.Running}, {Name: "box", Container: true}}
+		}
+		nas, cfg := startNAS(t, host)
+		view := observe(t, cfg).first()
+
+		assert.Equal(t, string(release), view.Version)
+		assert.Equal(t, 128*ledger.GiB, view.Memory)
+		assert.EqualValues(t, 24, view.Cores)
+		assert.Empty(t, view.Warnings)
+		require.NotNil(t, view.Startable)
+		assert.Greater(t, *view.Startable, 64*ledger.GiB)
+
+		require.GreaterOrEqual(t, len(view.VMs), 3)
+		assert.Equal(t, ledger.VM{
+			Name: "omni_truenas_w_1", RequestID: "w-1", UUID: uuid, State: ledger.VMRunning, Autostart: true,
+			CPUs: 12, Memory: 8 * ledger.GiB, MinMemory: 2 * ledger.GiB, Zvols: []string{"tank/omni-vms/w-1"},
+		}, view.VMs[0])
+		assert.Equal(t, ledger.VMSuspended, view.VMs[1].State)
+		assert.Equal(t, ledger.VMStopped, view.VMs[2].State)
+		assert.False(t, view.VMs[2].Autostart)
+		if release == nassim.Release26 {
+			assert.Len(t, view.VMs, 3)
+		} else {
+			assert.Equal(t, []ledger.VM{{Name: "incus", State: ledger.VMRunning, Incus: true, CPUs: 5, Memory: 2 * ledger.GiB}}, view.VMs[3:])
+		}
+
+		assert.ElementsMatch(t, []ledger.Zvol{
+			{Name: "tank/omni-vms/w-1", Size: 40 * ledger.GiB, BlockSize: 16 * ledger.KiB, Reserved: ledger.Bytes(nas.Zvols()[0].Reserved), Written: ledger.GiB},
+			{Name: "tank/thin", Size: 8 * ledger.GiB, BlockSize: 16 * ledger.KiB},
+		}, view.Zvols)
+		assert.ElementsMatch(t, []ledger.Pool{
+			{Name: "tank", Vdevs: []ledger.Vdev{{Parity: 2, Width: 6, Sector: 8 * ledger.KiB}, {Width: 1, Sector: 4 * ledger.KiB}}},
+			{Name: "gone", Problem: `its status is "OFFLINE"`},
+		}, view.Pools)
+		want := []ledger.Dataset{{Name: "tank"}, {Name: "tank/omni-vms"}, {Name: "tank/capped", HasQuota: true}, {Name: "tank/vault", Problem: "it is locked"}}
+		for i := range want {
+			space, _ := nas.Space(want[i].Name)
+			want[i].Available, want[i].Used = ledger.Bytes(space.Available), ledger.Bytes(space.Used)
+		}
+		assert.ElementsMatch(t, want, view.Datasets)
+	})
+}
+
+func TestVMsKeepTheirMemoryWhileLibvirtIsDown(t *testing.T) {
+	eachRelease(t, func(t *testing.T, release nassim.Release) {
+		nas, cfg := startNAS(t, nassim.Config{Release: release, VMs: []nassim.VM{{Name: "a", Memory: nassim.GiB, State: nassim.Running}}})
+		nas.SetLibvirtDown(true)
+		assert.Equal(t, ledger.VMUnknown, observe(t, cfg).first().VMs[0].State)
+	})
+}
+
+func TestRecordedHost(t *testing.T) {
+	const path = "../../../../shared/recorded/truenas-25.10.1.json"
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		t.Skip("SKIPPED: no real host's replies were checked, as there is no " + path)
+	}
+	require.NoError(t, err)
+	var recorded map[string]json.RawMessage
+	require.NoError(t, json.Unmarshal(text, &recorded))
+
+	for name, ignoreFilters := range map[string]bool{"filtered": false, "verbatim": true} {
+		t.Run(name, func(t *testing.T) {
+			nas, cfg := startNAS(t, nassim.Config{Recording: path})
+			if ignoreFilters {
+				nas.SetFault("pool.dataset.query", nassim.Fault{Result: recorded["pool.dataset.query"]})
+			}
+			view := observe(t, cfg).first()
+			assert.EqualValues(t, 66513752064, view.Memory)
+			assert.EqualValues(t, 24, view.Cores)
+			assert.Nil(t, view.Startable)
+			assert.Empty(t, view.Warnings)
+			require.Len(t, view.VMs, 1)
+			assert.Equal(t, 8*ledger.GiB, view.VMs[0].Memory)
+			assert.EqualValues(t, 8, view.VMs[0].CPUs)
+			require.Len(t, view.VMs[0].Zvols, 1)
+			assert.Equal(t, []ledger.Pool{{Name: "default", Vdevs: []ledger.Vdev{{Parity: 1, Width: 3, Sector: 4 * ledger.KiB}}}}, view.Pools)
+			assert.Len(t, view.Zvols, 2)
+			assert.Contains(t, view.Zvols, ledger.Zvol{
+				Name: view.VMs[0].Zvols[0], Size: 256 * ledger.GiB, BlockSize: 16 * ledger.KiB, Reserved: 279179165696, Written: 20385078208,
+			})
+			assert.Len(t, view.Datasets, 15)
+			assert.Contains(t, view.Datasets, ledger.Dataset{Name: "default", Available: 2739396052608, Used: 1118366437072})
+		})
+	}
+}
+
+func listing(t *testing.T, text string) (parsed rows) {
+	require.NoError(t, json.Unmarshal([]byte(text), &parsed))
+	return parsed
+}
+
+func viewOf(t *testing.T, r replies) ledger.HostView {
+	r.system = systemInfo{Version: "25.10.1", Memory: 64 * ledger.GiB, Cores: 16}
+	view, err := r.view(time.Time{})
+	require.NoError(t, err)
+	return view
+}
+
+func TestAnUnreadableVMIsNeverFree(t *testing.T) {
+	for _, size := range []string{`null`, `"lots"`, `-1`, `0`, `1e40`, `9223372036854775807`} {
+		view := viewOf(t, replies{vms: listing(t, `[{"name":"a","memory":`+size+`,"vcpus":`+size+`,"cores":1,"threads":1,"status":{"state":"RUNNING"}}]`)})
+		assert.GreaterOrEqual(t, view.VMs[0].Memory, view.Memory, size)
+		assert.GreaterOrEqual(t, view.VMs[0].CPUs, view.Cores, size)
+		assert.NotEmpty(t, view.Warnings, size)
+	}
+	view := viewOf(t, replies{
+		vms:       listing(t, `[7, {"name":"a","memory":1024,"autostart":"yes","status":{"state":"STOPPED"}}]`),
+		instances: listing(t, `[{"name":"b","type":"VM","status":"STARTING","memory":null,"cpu":null}, {"name":"c","type":"VM","memory":"50%","cpu":"x"}]`),
+	})
+	assert.Equal(t, []ledger.VM{
+		{State: ledger.VMUnknown, Autostart: true, CPUs: 16, Memory: 64 * ledger.GiB},
+		{Name: "a", State: ledger.VMUnknown, CPUs: 16, Memory: ledger.GiB},
+		{Name: "b", State: ledger.VMUnknown, Autostart: true, Incus: true, CPUs: 1, Memory: ledger.GiB},
+		{Name: "c", State: ledger.VMUnknown, Autostart: true, Incus: true, CPUs: 16, Memory: 64 * ledger.GiB},
+	}, view.VMs)
+}
+
+func TestDiskPathsBecomeZvolNames(t *testing.T) {
+	view := viewOf(t, replies{vms: listing(t, `[{"devices":[{"attributes":{"path":"/dev/zvol/tank/my+disk"}},{"attributes":{"path":"/mnt/tank/a.iso"}}]}]`)})
+	assert.Equal(t, []string{"tank/my disk"}, view.VMs[0].Zvols)
+}
+
+func TestBadDatasetsSpoilNoOthers(t *testing.T) {
+	const space = `"type":"FILESYSTEM","available":{"rawvalue":"5"},"used":{"rawvalue":"3"}`
+	tree := listing(t, `[{"id":"tank",`+space+`,"children":[
+		{"id":"tank/bad","type":"FILESYSTEM","available":17,"used":{"rawvalue":"3"}},
+		{"id":"tank/sizeless","type":"VOLUME","volsize":{"rawvalue":"-"}},
+		{"id":"tank/vague","type":"VOLUME","volsize":{"rawvalue":"9"}},
+		{"id":"tank/ro",`+space+`,"readonly":{"rawvalue":"on"}}]}, "junk", {"id":"tank/ro",`+space+`}]`)
+	view := viewOf(t, replies{zvols: tree, datasets: tree})
+	assert.Equal(t, []ledger.Dataset{
+		{Name: "tank", Available: 5, Used: 3},
+		{Name: "tank/bad", Used: 3, Problem: "its space is unreadable"},
+		{Name: "tank/ro", Available: 5, Used: 3, Problem: "it is read-only"},
+	}, view.Datasets)
+	assert.Equal(t, []ledger.Zvol{{Name: "tank/vague", Size: 9}}, view.Zvols)
+	assert.Contains(t, view.Warnings[1], "tank/sizeless")
+
+	flooded := viewOf(t, replies{pools: slices.Repeat(listing(t, `[null]`), 1000)})
+	assert.Len(t, flooded.Warnings, maxWarnings+1)
+}
+
+func TestPoolLayouts(t *testing.T) {
+	view := viewOf(t, replies{pools: listing(t, `[
+		{"name":"d","status":"DEGRADED","topology":{"data":[{"type":"DRAID","name":"draid2:8d:24c:2s-0","stats":{"configured_ashift":99}}]}},
+		{"name":"z","status":"ONLINE","topology":{"data":[{"type":"RAIDZ","name":"raidz1-0","children":[{},{},{}]}]}},
+		{"name":"narrow","status":"ONLINE","topology":{"data":[{"type":"RAIDZ2","children":[{}]}]}},
+		{"name":"odd","status":"ONLINE","topology":"none"}]`)})
+	assert.Equal(t, []ledger.Pool{
+		{Name: "d", Vdevs: []ledger.Vdev{{Parity: 2, Width: 10, DRAID: true}}},
+		{Name: "z", Vdevs: []ledger.Vdev{{Parity: 1, Width: 3}}},
+		{Name: "narrow", Problem: "its layout is unreadable"},
+		{Name: "odd", Problem: "its layout is unreadable"},
+	}, view.Pools)
+	assert.Equal(t, []string{`pool "d" is degraded: check zpool status`}, view.Warnings)
+}
