@@ -81,11 +81,11 @@ paths:
     get:
       operationId: listReservations
       tags: [reservations]
-      summary: Reservations, newest first
+      summary: Held reservations and then ended ones, each newest first
       parameters:
         - {name: state, in: query, description: Only those in this state., schema: {$ref: "#/components/schemas/ReservationState"}}
         - {name: cluster, in: query, description: Only those of this cluster., schema: {type: string}}
-        - {name: limit, in: query, description: At most this many., schema: {type: integer, minimum: 1}}
+        - {name: limit, in: query, description: At most this many., schema: {type: integer, minimum: 1, maximum: 10000, default: 1000}}
       responses:
         "200":
           description: The matching reservations.
@@ -103,7 +103,7 @@ paths:
           description: >-
             For 24 hours, a retry with the same token and key returns the same reservation, or 410 if that was
             released or has expired. The same key with another body gets 422. A refusal is not remembered.
-          schema: {type: string, minLength: 1}
+          schema: {type: string, minLength: 1, maxLength: 255}
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/ReservationRequest"}}}

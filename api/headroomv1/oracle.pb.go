@@ -812,7 +812,7 @@ type ListReservationsRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	State   ReservationState       `protobuf:"varint,1,opt,name=state,proto3,enum=headroom.v1.ReservationState" json:"state,omitempty"`
 	Cluster string                 `protobuf:"bytes,2,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// At most this many; the oracle has a default.
+	// At most this many, up to 10000; by default 1000.
 	Limit         int32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

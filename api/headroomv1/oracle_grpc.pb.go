@@ -55,7 +55,7 @@ type OracleClient interface {
 	Reserve(ctx context.Context, in *ReserveRequest, opts ...grpc.CallOption) (*ReserveResponse, error)
 	// GetReservation returns a reservation in any state.
 	GetReservation(ctx context.Context, in *GetReservationRequest, opts ...grpc.CallOption) (*GetReservationResponse, error)
-	// ListReservations lists reservations, newest first.
+	// ListReservations lists the held and then the ended, each newest first.
 	ListReservations(ctx context.Context, in *ListReservationsRequest, opts ...grpc.CallOption) (*ListReservationsResponse, error)
 	// Release gives room back. A reservation that has ended is returned as it is.
 	Release(ctx context.Context, in *ReleaseRequest, opts ...grpc.CallOption) (*ReleaseResponse, error)
@@ -204,7 +204,7 @@ type OracleServer interface {
 	Reserve(context.Context, *ReserveRequest) (*ReserveResponse, error)
 	// GetReservation returns a reservation in any state.
 	GetReservation(context.Context, *GetReservationRequest) (*GetReservationResponse, error)
-	// ListReservations lists reservations, newest first.
+	// ListReservations lists the held and then the ended, each newest first.
 	ListReservations(context.Context, *ListReservationsRequest) (*ListReservationsResponse, error)
 	// Release gives room back. A reservation that has ended is returned as it is.
 	Release(context.Context, *ReleaseRequest) (*ReleaseResponse, error)

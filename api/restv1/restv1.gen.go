@@ -513,7 +513,7 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/machines (the `ListMachines` operationId).
 	ListMachines(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// ListReservations Reservations, newest first
+	// ListReservations Held reservations and then ended ones, each newest first
 	//
 	// Corresponds with GET /v1/reservations (the `ListReservations` operationId).
 	ListReservations(ctx context.Context, params *ListReservationsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -625,7 +625,7 @@ func (c *Client) ListMachines(ctx context.Context, reqEditors ...RequestEditorFn
 	return c.Client.Do(req)
 }
 
-// ListReservations Reservations, newest first
+// ListReservations Held reservations and then ended ones, each newest first
 //
 // Corresponds with GET /v1/reservations (the `ListReservations` operationId).
 func (c *Client) ListReservations(ctx context.Context, params *ListReservationsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -1341,7 +1341,7 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/machines (the `ListMachines` operationId).
 	ListMachinesWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListMachinesResponse, error)
 
-	// ListReservationsWithResponse Reservations, newest first
+	// ListReservationsWithResponse Held reservations and then ended ones, each newest first
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -1960,7 +1960,7 @@ func (c *ClientWithResponses) ListMachinesWithResponse(ctx context.Context, reqE
 	return ParseListMachinesResponse(rsp)
 }
 
-// ListReservationsWithResponse Reservations, newest first
+// ListReservationsWithResponse Held reservations and then ended ones, each newest first
 //
 // Returns a wrapper object for the known response body format(s).
 //

@@ -1,0 +1,51 @@
+package rest
+
+import (
+	"net/http"
+
+	"github.com/headroom-oracle/headroom/api/restv1"
+	"github.com/headroom-oracle/headroom/internal/quantity"
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+func (s *server) GetCapacity(w http.ResponseWriter, r *http.Request, params restv1.GetCapacityParams) {
+	s.answer(w, r, toCapacity(s.service.Capacity(given(params.Cluster))), nil)
+}
+
+func (s *server) GetClass(w http.ResponseWriter, r *http.Request, class string, params restv1.GetClassParams) {
+	fit, err := s.service.Class(class, given(params.Cluster))
+	s.answer(w, r, toFit(fit), err)
+}
+
+func (s *server) GetFit(w http.ResponseWriter, r *http.Request, params restv1.GetFitParams) {
+	shape, err := parseShape(params)
+	if err != nil {
+		s.refuse(w, r, err)
+		return
+	}
+	fit, err := s.service.Fit(given(params.Host), shape, given(params.Cluster))
+	s.answer(w, r, toFit(fit), err)
+}
+
+func (s *server) ListMachines(w http.ResponseWriter, r *http.Request) {
+	s.answer(w, r, restv1.MachineList{Machines: each(s.service.Machines(), toMachine)}, nil)
+}
+
+func parseShape(params restv1.GetFitParams) (ledger.Shape, error) {
+	memory, err := quantity.ParseSize(params.Memory)
+	if err != nil {
+		return ledger.Shape{}, invalid("memory: %s", err)
+	}
+	shape := ledger.Shape{CPUs: params.CPUs, Memory: ledger.Bytes(memory)}
+	for _, text := range given(params.Disk) {
+		size, err := quantity.ParseSize(text)
+		if err != nil {
+			return ledger.Shape{}, invalid("disk: %s", err)
+		}
+		shape.Disks = append(shape.Disks, ledger.Disk{Pool: given(params.Pool), Size: ledger.Bytes(size)})
+	}
+	if given(params.Pool) != "" && len(shape.Disks) == 0 {
+		return ledger.Shape{}, invalid("pool is given but no disk: add one, such as disk=40Gi")
+	}
+	return shape, nil
+}

@@ -1,0 +1,101 @@
+package rest
+
+import (
+	"time"
+
+	"github.com/headroom-oracle/headroom/api/restv1"
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+// each converts a list. The result is never nil, which JSON would show as null.
+func each[From, To any](list []From, convert func(From) To) []To {
+	converted := make([]To, len(list))
+	for i, item := range list {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+func orEmpty(list []string) []string {
+	if list == nil {
+		return []string{}
+	}
+	return list
+}
+
+func optionalTime(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return new(t.UTC())
+}
+
+func toCapacity(c ledger.Capacity) restv1.Capacity {
+	capacity := restv1.Capacity{Classes: each(c.Classes, toFit), Hosts: each(c.Hosts, toHost)}
+	if c.Omni != nil {
+		capacity.Omni = &restv1.Freshness{AsOf: optionalTime(c.Omni.AsOf), Stale: c.Omni.Stale, Reason: c.Omni.Reason}
+	}
+	return capacity
+}
+
+func toFit(f ledger.Fit) restv1.Fit {
+	fitsBy := make(map[string]int, len(f.FitsBy))
+	for limit, count := range f.FitsBy {
+		fitsBy[string(limit)] = count
+	}
+	return restv1.Fit{
+		Class: f.Class, Host: f.Host, ReadyMade: f.ReadyMade, Shape: toShape(f.Shape),
+		Fits: f.Fits, LimitedBy: string(f.LimitedBy), FitsBy: fitsBy, Reason: f.Reason,
+		LastKnownFits: f.LastKnownFits, AsOf: optionalTime(f.AsOf), Warnings: orEmpty(f.Warnings),
+	}
+}
+
+func toShape(s ledger.Shape) restv1.Shape {
+	return restv1.Shape{CPUs: s.CPUs, Memory: int64(s.Memory), MinMemory: int64(s.MinMemory), Disks: each(s.Disks, toDisk)}
+}
+
+func toDisk(d ledger.Disk) restv1.Disk {
+	return restv1.Disk{Pool: d.Pool, DatasetPrefix: d.Prefix, Size: int64(d.Size)}
+}
+
+func toHost(b ledger.Budget) restv1.Host {
+	memory, cpu := b.Memory, b.CPU
+	return restv1.Host{
+		Name: b.Host, ProviderID: b.ProviderID, Version: b.Version,
+		AsOf: optionalTime(b.AsOf), Stale: b.Stale, Reason: b.Reason,
+		Memory: restv1.MemoryBudget{
+			Total: int64(memory.Total), ARC: int64(memory.ARC), ARCFloor: int64(memory.ARCFloor),
+			SystemReserve: int64(memory.SystemReserve), SystemExcess: int64(memory.SystemExcess),
+			VMs: int64(memory.VMs), Pending: int64(memory.Pending), Held: int64(memory.Held), Free: int64(memory.Free),
+		},
+		CPU: restv1.CPUBudget{
+			Cores: cpu.Cores, Ratio: cpu.Ratio, Total: cpu.Total,
+			VMs: cpu.VMs, Pending: cpu.Pending, Held: cpu.Held, Free: cpu.Free,
+		},
+		Pools: each(b.Pools, toPool), Warnings: orEmpty(b.Warnings),
+	}
+}
+
+func toPool(p ledger.PoolBudget) restv1.PoolBudget {
+	return restv1.PoolBudget{
+		Name: p.Pool, Total: int64(p.Total), Used: int64(p.Used), KeepFree: int64(p.KeepFree), Problem: p.Problem,
+		VMs: int64(p.VMs), Pending: int64(p.Pending), Held: int64(p.Held), Free: int64(p.Free),
+	}
+}
+
+func toMachine(m ledger.Machine) restv1.Machine {
+	return restv1.Machine{
+		Name: m.Name, Host: m.Host, Line: string(m.Line), State: string(m.State), Count: m.Count, Shape: toShape(m.Shape),
+		Cluster: m.Cluster, ControlPlane: m.ControlPlane, Class: m.Class, Set: m.Set, Request: m.Request,
+		Reservation: m.Reservation, Since: optionalTime(m.Since), Error: m.Error,
+	}
+}
+
+func toReservation(r ledger.Reservation) restv1.Reservation {
+	return restv1.Reservation{
+		ID: r.ID, Kind: restv1.ReservationKind(r.Kind), State: restv1.ReservationState(r.State),
+		Class: r.Class, Cluster: r.Cluster, Host: r.Host, Count: r.Count, Names: orEmpty(r.Names),
+		Shape: toShape(r.Shape), Note: r.Note, Owner: r.Owner,
+		CreatedAt: r.CreatedAt.UTC(), ExpiresAt: r.ExpiresAt.UTC(), EndedAt: optionalTime(r.EndedAt),
+	}
+}

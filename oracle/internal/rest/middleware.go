@@ -1,0 +1,55 @@
+package rest
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/access"
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+// authenticate guards every route, known or not, unless it is named public.
+func (s *server) authenticate(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		caller, err := s.auth.Authenticate(access.Credentials{
+			Authorization: r.Header.Get("Authorization"),
+			Host:          r.Host,
+			Origin:        r.Header.Get("Origin"),
+			Peer:          r.RemoteAddr,
+		})
+		refusal, _ := errors.AsType[*ledger.Refusal](err)
+		switch {
+		case err == nil:
+			next.ServeHTTP(w, r.WithContext(access.WithCaller(r.Context(), caller)))
+		case refusal != nil && refusal.Code == access.CodeUnauthenticated && isPublic(r.URL.Path):
+			next.ServeHTTP(w, r)
+		default:
+			s.refuse(w, r, err)
+		}
+	})
+}
+
+func isPublic(path string) bool {
+	return path == healthPath || path == readinessPath || path == openAPIPath
+}
+
+func setCommonHeaders(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (s *server) recoverPanics(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				s.refuse(w, r, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+			}
+		}()
+		next.ServeHTTP(w, r)
+	})
+}

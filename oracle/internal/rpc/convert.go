@@ -1,0 +1,105 @@
+package rpc
+
+import (
+	"math"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	pb "github.com/headroom-oracle/headroom/api/headroomv1"
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+func each[From, To any](list []From, convert func(From) To) []To {
+	converted := make([]To, len(list))
+	for i, item := range list {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+func toCount(n int) int32 { return int32(min(n, math.MaxInt32)) }
+
+func toTime(t time.Time) *timestamppb.Timestamp {
+	if t.IsZero() {
+		return nil
+	}
+	return timestamppb.New(t)
+}
+
+func toCapacity(c ledger.Capacity) *pb.Capacity {
+	capacity := &pb.Capacity{Classes: each(c.Classes, toFit), Hosts: each(c.Hosts, toHost)}
+	if c.Omni != nil {
+		capacity.Omni = toFreshness(*c.Omni)
+	}
+	return capacity
+}
+
+func toFreshness(f ledger.Freshness) *pb.Freshness {
+	return &pb.Freshness{AsOf: toTime(f.AsOf), Stale: f.Stale, Reason: f.Reason}
+}
+
+func toFit(f ledger.Fit) *pb.Fit {
+	fit := &pb.Fit{
+		Class: f.Class, Host: f.Host, ReadyMade: f.ReadyMade, Shape: toShape(f.Shape),
+		Fits: toCount(f.Fits), LimitedBy: string(f.LimitedBy), FitsBy: make(map[string]int32, len(f.FitsBy)),
+		Reason: f.Reason, AsOf: toTime(f.AsOf), Warnings: f.Warnings,
+	}
+	for limit, count := range f.FitsBy {
+		fit.FitsBy[string(limit)] = toCount(count)
+	}
+	if f.LastKnownFits != nil {
+		fit.LastKnownFits = new(toCount(*f.LastKnownFits))
+	}
+	return fit
+}
+
+func toShape(s ledger.Shape) *pb.Shape {
+	return &pb.Shape{
+		Cpus: s.CPUs, Memory: int64(s.Memory), MinMemory: int64(s.MinMemory),
+		Disks: each(s.Disks, func(d ledger.Disk) *pb.Disk {
+			return &pb.Disk{Pool: d.Pool, DatasetPrefix: d.Prefix, Size: int64(d.Size)}
+		}),
+	}
+}
+
+func fromShape(s *pb.Shape) ledger.Shape {
+	return ledger.Shape{
+		CPUs: s.GetCpus(), Memory: ledger.Bytes(s.GetMemory()), MinMemory: ledger.Bytes(s.GetMinMemory()),
+		Disks: each(s.GetDisks(), func(d *pb.Disk) ledger.Disk {
+			return ledger.Disk{Pool: d.GetPool(), Prefix: d.GetDatasetPrefix(), Size: ledger.Bytes(d.GetSize())}
+		}),
+	}
+}
+
+func toHost(b ledger.Budget) *pb.Host {
+	memory, cpu := b.Memory, b.CPU
+	return &pb.Host{
+		Name: b.Host, ProviderId: b.ProviderID, Version: b.Version, Freshness: toFreshness(b.Freshness),
+		Memory: &pb.MemoryBudget{
+			Total: int64(memory.Total), Arc: int64(memory.ARC), ArcFloor: int64(memory.ARCFloor),
+			SystemReserve: int64(memory.SystemReserve), SystemExcess: int64(memory.SystemExcess),
+			Vms: int64(memory.VMs), Pending: int64(memory.Pending), Held: int64(memory.Held), Free: int64(memory.Free),
+		},
+		Cpu: &pb.CPUBudget{
+			Cores: cpu.Cores, Ratio: cpu.Ratio, Total: cpu.Total,
+			Vms: cpu.VMs, Pending: cpu.Pending, Held: cpu.Held, Free: cpu.Free,
+		},
+		Pools: each(b.Pools, toPool), Warnings: b.Warnings,
+	}
+}
+
+func toPool(p ledger.PoolBudget) *pb.PoolBudget {
+	return &pb.PoolBudget{
+		Name: p.Pool, Total: int64(p.Total), Used: int64(p.Used), KeepFree: int64(p.KeepFree), Problem: p.Problem,
+		Vms: int64(p.VMs), Pending: int64(p.Pending), Held: int64(p.Held), Free: int64(p.Free),
+	}
+}
+
+func toMachine(m ledger.Machine) *pb.Machine {
+	return &pb.Machine{
+		Name: m.Name, Host: m.Host, Line: string(m.Line), State: string(m.State), Count: toCount(m.Count), Shape: toShape(m.Shape),
+		Cluster: m.Cluster, ControlPlane: m.ControlPlane, Class: m.Class, Set: m.Set, Request: m.Request,
+		ReservationId: m.Reservation, Since: toTime(m.Since), Error: m.Error,
+	}
+}

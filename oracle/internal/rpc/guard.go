@@ -1,0 +1,97 @@
+package rpc
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+
+	"golang.org/x/sync/semaphore"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/access"
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+// guard stands around every handler: it authenticates the caller, bounds and
+// ends streams, and turns refusals and panics into statuses.
+type guard struct {
+	auth    *access.Authenticator
+	log     *slog.Logger
+	streams *semaphore.Weighted
+	// serving ends at shutdown.
+	serving context.Context
+}
+
+func (g *guard) call(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (_ any, err error) {
+	defer g.finish(ctx, info.FullMethod, &err)
+	if info.FullMethod == grpc_health_v1.Health_Check_FullMethodName {
+		return handle(ctx, request)
+	}
+	caller, err := g.auth.Authenticate(credentialsOf(ctx))
+	if err != nil {
+		return nil, err
+	}
+	return handle(access.WithCaller(ctx, caller), request)
+}
+
+func (g *guard) stream(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
+	defer g.finish(stream.Context(), info.FullMethod, &err)
+	caller, err := g.auth.Authenticate(credentialsOf(stream.Context()))
+	if err != nil {
+		return err
+	}
+	if !g.streams.TryAcquire(1) {
+		return ledger.Refuse(ledger.CodeTooMany, "%d streams are open, which is the limit: close one, or poll GetCapacity", maxStreams)
+	}
+	defer g.streams.Release(1)
+
+	ctx, cancel := context.WithCancel(access.WithCaller(stream.Context(), caller))
+	defer cancel()
+	defer context.AfterFunc(g.serving, cancel)()
+	err = handle(server, guardedStream{ServerStream: stream, ctx: ctx})
+	if g.serving.Err() != nil {
+		return status.Error(codes.Unavailable, "the oracle is shutting down: connect again")
+	}
+	return err
+}
+
+// finish must be deferred. The text of an error that is neither a refusal nor
+// a status goes to the log only.
+func (g *guard) finish(ctx context.Context, method string, err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+	}
+	answer, ok := statusOf(*err)
+	if !ok {
+		g.log.ErrorContext(ctx, "call failed", "method", method, "error", *err)
+		answer = status.New(codes.Internal, "the oracle failed: see its log")
+	}
+	*err = answer.Err()
+}
+
+type guardedStream struct {
+	grpc.ServerStream
+	ctx context.Context
+}
+
+func (s guardedStream) Context() context.Context { return s.ctx }
+
+func credentialsOf(ctx context.Context) access.Credentials {
+	header := func(name string) string {
+		if values := metadata.ValueFromIncomingContext(ctx, name); len(values) > 0 {
+			return values[0]
+		}
+		return ""
+	}
+	sent := access.Credentials{Authorization: header("authorization"), Host: header(":authority"), Origin: header("origin")}
+	if remote, ok := peer.FromContext(ctx); ok {
+		sent.Peer = remote.Addr.String()
+	}
+	return sent
+}
