@@ -1,0 +1,91 @@
+package oracle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/access"
+	"github.com/headroom-oracle/headroom/oracle/internal/config"
+	"github.com/headroom-oracle/headroom/oracle/internal/rest"
+	"github.com/headroom-oracle/headroom/oracle/internal/rpc"
+	"github.com/headroom-oracle/headroom/oracle/internal/service"
+)
+
+const (
+	// shutdownGrace is how long calls in flight may take to finish.
+	shutdownGrace  = 15 * time.Second
+	headerTimeout  = 10 * time.Second
+	requestTimeout = 30 * time.Second
+	idleTimeout    = 2 * time.Minute
+	maxHeaderBytes = 64 << 10
+)
+
+type listeners struct{ rest, grpc net.Listener }
+
+func listen(ctx context.Context, cfg config.Config) (*listeners, error) {
+	var (
+		l   listeners
+		lc  net.ListenConfig
+		err error
+	)
+	if l.rest, err = lc.Listen(ctx, "tcp", cfg.Listen); err != nil {
+		return nil, fmt.Errorf("%w: stop what uses that address, or set listen (HEADROOM_LISTEN) to another", err)
+	}
+	if l.grpc, err = lc.Listen(ctx, "tcp", cfg.GRPCListen); err != nil {
+		err = fmt.Errorf("%w: stop what uses that address, or set grpcListen (HEADROOM_GRPC_LISTEN) to another", err)
+		return nil, errors.Join(err, l.rest.Close())
+	}
+	return &l, nil
+}
+
+// serve answers on both listeners until ctx ends or one fails, and then lets
+// calls in flight finish.
+func (l *listeners) serve(ctx context.Context, cfg config.Config, svc *service.Service, opts Options) error {
+	auth := access.NewAuthenticator(cfg.Tokens)
+	grpcServer := rpc.NewServer(svc, rpc.Options{Auth: auth, TLS: cfg.TLS, Log: opts.Log})
+	restServer := &http.Server{
+		Handler:           rest.NewHandler(svc, rest.Options{Auth: auth, Metrics: opts.Metrics, Log: opts.Log}),
+		TLSConfig:         cfg.TLS.Clone(),
+		ReadHeaderTimeout: headerTimeout,
+		ReadTimeout:       requestTimeout,
+		WriteTimeout:      requestTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ErrorLog:          slog.NewLogLogger(opts.Log.Handler(), slog.LevelDebug),
+	}
+
+	serving, ctx := errgroup.WithContext(ctx)
+	serving.Go(func() error { return grpcServer.Serve(l.grpc) })
+	serving.Go(func() error { return serveHTTP(restServer, l.rest, cfg.TLS != nil) })
+	<-ctx.Done()
+
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer cancel()
+	serving.Go(func() error { return grpcServer.Shutdown(grace) })
+	serving.Go(func() error {
+		if err := restServer.Shutdown(grace); err != nil {
+			return errors.Join(fmt.Errorf("REST calls were cut off: %w", err), restServer.Close())
+		}
+		return nil
+	})
+	return serving.Wait()
+}
+
+func serveHTTP(server *http.Server, listener net.Listener, withTLS bool) (err error) {
+	if withTLS {
+		err = server.ServeTLS(listener, "", "")
+	} else {
+		err = server.Serve(listener)
+	}
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return fmt.Errorf("serve REST: %w", err)
+}
