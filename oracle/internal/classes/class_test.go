@@ -1,0 +1,118 @@
+package classes_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/cosi-project/runtime/pkg/resource"
+	"github.com/siderolabs/omni/client/api/omni/specs"
+	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/classes"
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+func provisioned(data string) *specs.MachineClassSpec {
+	return &specs.MachineClassSpec{AutoProvision: &specs.MachineClassSpec_Provision{ProviderId: "truenas", ProviderData: data}}
+}
+
+func TestShape(t *testing.T) {
+	defaults := ledger.Shape{CPUs: 2, Memory: 4 * ledger.GiB, Disks: []ledger.Disk{{Size: 40 * ledger.GiB}}}
+	for data, want := range map[string]ledger.Shape{
+		"network_interface: br0":                    defaults,
+		`{"cpus": 0, "memory": 4096.0, "pool": ""}`: defaults,
+		`
+cpus: 8
+memory: 16384
+disk_size: 100
+pool: tank
+dataset_prefix: k8s/prod
+additional_disks:
+  - {size: 10, pool: fast}
+  - {size: 20, dataset_prefix: /data//cold/}
+storage_disk_size: 5`: {CPUs: 8, Memory: 16 * ledger.GiB, Disks: []ledger.Disk{
+			{Pool: "tank", Prefix: "k8s/prod", Size: 100 * ledger.GiB},
+			{Pool: "tank", Prefix: "k8s/prod", Size: 5 * ledger.GiB},
+			{Pool: "fast", Prefix: "k8s/prod", Size: 10 * ledger.GiB},
+			{Pool: "tank", Prefix: "data/cold", Size: 20 * ledger.GiB},
+		}},
+	} {
+		assert.Equal(t, ledger.Class{Name: "c", ProviderID: "truenas", Shape: want}, classes.FromSpec("c", provisioned(data)).Class)
+	}
+}
+
+func TestProblems(t *testing.T) {
+	for data, want := range map[string]string{
+		"memory: 4Gi":                       "without a unit",
+		`memory: "4096"`:                    "without a unit or quotes",
+		"memory: 8":                         "use 1024 to 16777216 (MiB)",
+		"memory: 9223372036854775807":       "memory: 9223372036854775807",
+		"memory: 99999999999999999999999":   "cannot be read",
+		"memory: 2048\nmemory: 4096":        "cannot be read",
+		"cpus: -1":                          "cpus: -1",
+		"cpus: 513":                         "use 1 to 512",
+		"min_memory: 8192":                  "use 1024 to 4096",
+		"disk_size: 19":                     "use 20 to",
+		"storage_disk_size: 4":              "storage_disk_size: 4",
+		"additional_disks: [{pool: a}]":     "additional_disks[0].size: 0",
+		"pool: tank/vms":                    "dataset_prefix",
+		"pool: my pool":                     "not a name",
+		"dataset_prefix: /a":                "slash",
+		"dataset_prefix: a/../b":            "between the slashes",
+		"- a list":                          "cannot be read",
+		"pool: &a [*a]":                     "cannot be read",
+		"a: " + strings.Repeat("[", 100000): "cannot be read",
+		strings.Repeat("#", 1<<20+1):        "larger than",
+		"storage_disk_size: 5\nadditional_disks: [" + strings.Repeat("{size: 5},", 16) + "]": "17 extra disks",
+	} {
+		class := classes.FromSpec("c", provisioned(data))
+		assert.Contains(t, class.Problem, want, "%.60q", data)
+		assert.Zero(t, class.Shape)
+		assert.Equal(t, "truenas", class.ProviderID)
+	}
+	assert.Contains(t, classes.FromSpec("c", &specs.MachineClassSpec{}).Problem, "neither")
+	assert.Contains(t, classes.FromSpec("c", &specs.MachineClassSpec{AutoProvision: &specs.MachineClassSpec_Provision{}}).Problem, "no providerid")
+	assert.Contains(t, classes.FromSpec("c", &specs.MachineClassSpec{MatchLabels: []string{"a in b"}}).Problem, "no selector")
+}
+
+func TestWarnings(t *testing.T) {
+	for data, want := range map[string]string{
+		"":                 "defaults apply",
+		"min_memory: 2048": "charged 4 GiB, not 2 GiB",
+		"Memory: 8192":     `ignores "Memory" in providerdata: the nearest key it knows is "memory"`,
+		"additional_disks: [{size: 5, pol: fast}]": `"pol" in additional_disks[0]`,
+	} {
+		class := classes.FromSpec("c", provisioned(data))
+		assert.Empty(t, class.Problem)
+		assert.Equal(t, 4*ledger.GiB, class.Shape.Memory)
+		require.Len(t, class.Warnings, 1)
+		assert.Contains(t, class.Warnings[0], want)
+	}
+}
+
+func TestRequestUnderTheMinimumsIsStillSized(t *testing.T) {
+	shape, err := classes.RequestedShape("memory: 512\ndisk_size: 10")
+	require.NoError(t, err)
+	assert.Equal(t, ledger.Shape{CPUs: 2, Memory: 512 * ledger.MiB, Disks: []ledger.Disk{{Size: 10 * ledger.GiB}}}, shape)
+
+	_, err = classes.RequestedShape("memory: 9223372036854775807")
+	assert.ErrorContains(t, err, "the provider refuses")
+}
+
+func TestMatches(t *testing.T) {
+	class := classes.FromSpec("c", &specs.MachineClassSpec{MatchLabels: []string{"gpu, site = lab", "cores >= 16"}})
+	require.True(t, class.ReadyMade)
+	labels := func(pairs ...string) (out resource.Labels) {
+		for i := 0; i < len(pairs); i += 2 {
+			out.Set(pairs[i], pairs[i+1])
+		}
+		return out
+	}
+	assert.True(t, class.Matches(labels("gpu", "", "site", "lab")))
+	assert.True(t, class.Matches(labels("cores", "128")))
+	assert.False(t, class.Matches(labels("gpu", "", "site", "home", "cores", "8")))
+	assert.False(t, class.Matches(labels("cores", "128", omni.LabelNoManualAllocation, "")))
+	assert.False(t, classes.FromSpec("c", provisioned("")).Matches(labels("cores", "128")))
+}
