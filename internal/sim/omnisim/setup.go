@@ -2,6 +2,7 @@ package omnisim
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"github.com/cosi-project/runtime/pkg/resource"
@@ -155,4 +156,20 @@ func (o *Omni) SetProviderConnected(id string, connected bool) error {
 		return err
 	}
 	return nil
+}
+
+// AwaitProvider blocks until Omni reports the provider connected.
+func (o *Omni) AwaitProvider(ctx context.Context, id string) error {
+	for {
+		changed := o.journal.changed.next()
+		status := find[*omni.InfraProviderCombinedStatus](o.journal, id)
+		if status != nil && status.TypedSpec().Value.Health.GetConnected() {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return fmt.Errorf("provider %q is not connected: %w", id, ctx.Err())
+		}
+	}
 }

@@ -1,0 +1,107 @@
+// Package sim joins a simulated Omni with simulated TrueNAS hosts and their providers,
+// so that a MachineSet becomes VMs and nodes.
+package sim
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/headroom-oracle/headroom/internal/sim/nassim"
+	"github.com/headroom-oracle/headroom/internal/sim/omnisim"
+	"github.com/headroom-oracle/headroom/internal/sim/providersim"
+)
+
+// Config describes a world. The zero value has one default host.
+type Config struct {
+	Omni  omnisim.Config
+	Hosts []HostConfig
+}
+
+// HostConfig describes one TrueNAS host and the provider that builds VMs on it.
+type HostConfig struct {
+	// Name defaults to nas for the first host, then nas2, nas3 and so on.
+	Name string
+	NAS  nassim.Config
+	// Provider gets its State, NAS, OnBoot and OnHalt from Start. Its ID defaults to truenas
+	// for the first host, then truenas2 and so on, and its DefaultPool to the host's first pool.
+	Provider providersim.Config
+}
+
+// World is a running Omni with its hosts.
+type World struct {
+	Omni  *omnisim.Omni
+	Hosts []*Host
+}
+
+// Host is a running TrueNAS with its provider.
+type Host struct {
+	Name        string
+	ProviderID  string
+	DefaultPool string
+	NAS         *nassim.NAS
+	Provider    *providersim.Provider
+}
+
+// heartbeatInterval is shorter than a real provider's, so that a loaded machine
+// does not make Omni report it offline.
+const heartbeatInterval = 5 * time.Second
+
+// Start returns once Omni reports every provider connected. ctx bounds only that
+// wait: the world runs until Close.
+func Start(ctx context.Context, config Config) (*World, error) {
+	omni, err := omnisim.Start(config.Omni)
+	if err != nil {
+		return nil, err
+	}
+	world := &World{Omni: omni}
+	hosts := config.Hosts
+	if len(hosts) == 0 {
+		hosts = []HostConfig{{}}
+	}
+	for _, host := range hosts {
+		if err := world.addHost(ctx, host); err != nil {
+			world.Close()
+			return nil, err
+		}
+	}
+	return world, nil
+}
+
+func (w *World) addHost(ctx context.Context, config HostConfig) (err error) {
+	suffix := ""
+	if len(w.Hosts) > 0 {
+		suffix = fmt.Sprint(len(w.Hosts) + 1)
+	}
+	host := &Host{Name: cmp.Or(config.Name, "nas"+suffix), ProviderID: cmp.Or(config.Provider.ID, "truenas"+suffix)}
+	if slices.ContainsFunc(w.Hosts, func(other *Host) bool { return other.Name == host.Name || other.ProviderID == host.ProviderID }) {
+		return fmt.Errorf("host %q with provider %q repeats an earlier name or provider ID: give each host its own", host.Name, host.ProviderID)
+	}
+	if host.NAS, err = nassim.Start(config.NAS); err != nil {
+		return fmt.Errorf("host %q: %w", host.Name, err)
+	}
+	host.DefaultPool = cmp.Or(config.Provider.DefaultPool, host.NAS.Config().Pools[0].Name)
+
+	provider := config.Provider
+	provider.ID, provider.DefaultPool = host.ProviderID, host.DefaultPool
+	provider.State, provider.NAS = w.Omni.State(), host.NAS
+	provider.OnBoot, provider.OnHalt = w.Omni.Boot, func(_, uuid string) { w.Omni.Halt(uuid) }
+	provider.HeartbeatInterval = cmp.Or(provider.HeartbeatInterval, heartbeatInterval)
+	if host.Provider, err = providersim.Start(context.WithoutCancel(ctx), provider); err != nil {
+		host.NAS.Close()
+		return fmt.Errorf("host %q: %w", host.Name, err)
+	}
+	w.Hosts = append(w.Hosts, host)
+	return w.Omni.AwaitProvider(ctx, host.ProviderID)
+}
+
+// Close stops everything. It may be called more than once.
+func (w *World) Close() {
+	for _, host := range w.Hosts {
+		host.Provider.Stop()
+		host.NAS.Close()
+	}
+	w.Omni.Close()
+}
