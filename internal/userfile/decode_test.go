@@ -91,6 +91,9 @@ func TestLoadNamesLineAndFix(t *testing.T) {
 		"groups:\n\t- name: a":             "f.yaml:2: this line is indented with a tab",
 		"groups:\n\u00a0\u00a0name: a":     "no-break space",
 		"on: true\ntags: [a":               "not valid YAML",
+		"```yaml\non: true\n```":           "f.yaml:1: this line is a Markdown fence",
+		"// note\n{\n\"on\": true}":        "f.yaml:1: a comment must start with #",
+		"size:\u00a01Gi\non: true":         "f.yaml:1: this line has a no-break space",
 		"# nothing\n":                      "is empty",
 		"on: true\n---\nratio: 1":          "f.yaml:3: a second document",
 		"\"\\e[2J\": 1":                    `unknown key "?[2J"`,
@@ -123,4 +126,11 @@ func TestLoadAllReadsARunOfJSONValues(t *testing.T) {
 	assert.Equal(t, []string{"a", "b", "c", "d"}, names)
 	require.Len(t, warnings, 1)
 	assert.Contains(t, warnings[0], `f.yaml:6: unknown key "x"`)
+}
+
+func TestJSONEscapes(t *testing.T) {
+	var g group
+	_, err := userfile.Load(write(t, `{"name": "\u00e9\ud83d\uDE00\/\\ud83d\\ude00"}`), &g)
+	require.NoError(t, err)
+	assert.Equal(t, `é😀/\ud83d\ude00`, g.Name)
 }

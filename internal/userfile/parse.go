@@ -19,7 +19,8 @@ const (
 
 var (
 	syntaxError = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	oddIndent   = regexp.MustCompile(`(?m)^ *(?:- +)?[\t\x{a0}][\t \x{a0}]*[^\s#]`)
+	// jsonEscape matches an escaped backslash, or a surrogate pair.
+	jsonEscape = regexp.MustCompile(`\\\\|(?i:\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})`)
 )
 
 // Load decodes a file of one YAML or JSON document into the struct that into
@@ -85,20 +86,49 @@ func separateJSON(text string) string {
 			newlines = max(newlines, 1)
 		}
 		out.WriteString(strings.Repeat("\n", newlines) + "--- ")
-		out.Write(value)
+		out.Write(jsonEscape.ReplaceAllFunc(value, joinSurrogates))
 	}
 }
 
-func explainSyntax(path, text string, err error) error {
-	if at := oddIndent.FindStringIndex(text); at != nil && !strings.HasPrefix(strings.TrimSpace(text), "{") {
-		return fmt.Errorf("%s:%d: this line is indented with a tab or a no-break space: YAML needs plain spaces",
-			path, strings.Count(text[:at[0]], "\n")+1)
+// joinSurrogates rewrites the one JSON escape that YAML lacks.
+func joinSurrogates(escape []byte) []byte {
+	var char string
+	if err := json.Unmarshal([]byte(`"`+string(escape)+`"`), &char); err != nil || char == `\` {
+		return escape
 	}
+	return []byte(char)
+}
+
+func explainSyntax(path, text string, err error) error {
 	parts := syntaxError.FindStringSubmatch(err.Error())
+	isJSON, number := strings.HasPrefix(strings.TrimSpace(text), "{"), 0
+	for line := range strings.Lines(text) {
+		number++
+		if cause := likelyCause(line, isJSON); cause != "" {
+			return fmt.Errorf("%s:%d: %s (%w)", path, number, cause, err)
+		}
+	}
 	if parts[1] != "" {
 		path += ":" + parts[1]
 	}
 	return fmt.Errorf("%s: not valid YAML (%s): check the indentation, colons, quotes and brackets here and just below", path, parts[2])
+}
+
+// likelyCause knows what pasting from elsewhere leaves in a line.
+func likelyCause(line string, isJSON bool) string {
+	content := strings.TrimSpace(line)
+	switch {
+	case content == "" || content[0] == '#':
+	case strings.HasPrefix(content, "```"):
+		return "this line is a Markdown fence: remove it, and its twin"
+	case strings.HasPrefix(content, "//"), strings.HasPrefix(content, "/*"):
+		return "a comment must start with #"
+	case strings.Contains(line, "\u00a0"):
+		return "this line has a no-break space: YAML needs plain spaces"
+	case !isJSON && strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+		return "this line is indented with a tab: YAML needs spaces"
+	}
+	return ""
 }
 
 func (d *Document) checkSize(node *yaml.Node, depth int, budget *int) error {
