@@ -33,7 +33,7 @@ func (h *host) memoryBudget(t tally) MemoryBudget {
 		Total:         sum(h.view.Memory),
 		ARCFloor:      h.cfg.ARCFloor.Of(h.view.Memory),
 		SystemReserve: h.cfg.SystemReserve,
-		SystemExcess:  sum(h.use.system - h.cfg.SystemReserve),
+		SystemExcess:  sum(h.use.withheld - h.cfg.SystemReserve),
 		ARC:           h.view.Live.ARC,
 	}
 	b.Lines = t.memory.outOf(b.Total - sum(b.ARCFloor, b.SystemReserve, b.SystemExcess))

@@ -88,13 +88,13 @@ func TestTrueNASGateCountsMemoryThatGuestsHaveYetToTouch(t *testing.T) {
 
 func TestAppsBeyondTheReserveAreCharged(t *testing.T) {
 	b := newBench(t, func(b *bench) { b.nas.Live = LiveMemory{ARC: 39 * GiB, Available: GiB} })
-	assert.Equal(t, 20*GiB, b.budget().Memory.SystemExcess)
+	assert.Equal(t, 20*GiB+freeMargin, b.budget().Memory.SystemExcess)
 	assert.Equal(t, 5, b.fits())
-	assert.Contains(t, b.fit("small").Reason, "20 GiB more than systemReserve")
+	assert.Contains(t, b.fit("small").Reason, "20.2 GiB more than systemReserve")
 
 	b.nas.VMs = []VM{running("fresh", 8*GiB)}
 	b.readHost()
-	assert.Equal(t, 20*GiB, b.budget().Memory.SystemExcess, "a guest that has touched nothing does not hide the apps")
+	assert.Equal(t, 20*GiB+freeMargin, b.budget().Memory.SystemExcess, "a guest that has touched nothing does not hide the apps")
 
 	b.nas.Live.ARC += 21 * GiB
 	b.readHost()
@@ -128,9 +128,21 @@ func TestCPU(t *testing.T) {
 	assert.Zero(t, b.fitOf(Shape{CPUs: 7, Memory: GiB}).Fits, "more vCPUs than cores")
 }
 
+func TestAGuestInAnUnknownStateHidesNoAppsAndLeavesNoTrace(t *testing.T) {
+	b := newBench(t, func(b *bench) {
+		b.nas.VMs = []VM{{Name: "desktop", State: VMUnknown, CPUs: 1, Memory: 8*GiB - 128*MiB}}
+		b.nas.Live = LiveMemory{ARC: 53 * GiB, Available: GiB}
+	})
+	assert.Equal(t, 6*GiB+freeMargin, b.budget().Memory.SystemExcess)
+
+	b.nas.VMs = []VM{running("desktop", 8*GiB-128*MiB)}
+	b.readHost()
+	assert.Zero(t, b.budget().Memory.SystemExcess)
+}
+
 func TestOvercommitIsReported(t *testing.T) {
 	b := newBench(t, func(b *bench) {
-		b.nas.VMs, b.nas.Live = []VM{running("hog", 56*GiB-128*MiB)}, LiveMemory{ARC: 3 * GiB, Available: GiB}
+		b.nas.VMs, b.nas.Live = []VM{running("hog", 56*GiB-128*MiB)}, LiveMemory{ARC: 3 * GiB, Available: 2 * GiB}
 	})
 	assert.Zero(t, b.fits())
 	assert.Equal(t, -12*GiB, b.budget().Memory.Free)

@@ -1,5 +1,8 @@
 package ledger
 
+// freeMargin allows for ZFS shrinking its cache before free memory has run out.
+const freeMargin = 256 * MiB
+
 // memoryUse is what the live samples tell about RAM beyond the configured
 // sizes. It is all zero while there is no sample.
 type memoryUse struct {
@@ -7,6 +10,9 @@ type memoryUse struct {
 	measured Bytes
 	// system is the least that TrueNAS, apps and containers are known to use.
 	system Bytes
+	// withheld is what neither guests nor ARC can count on: system, the use that
+	// only a guest in an unknown state would explain, and the free margin.
+	withheld Bytes
 	// untouched is what started guests may still take, and TrueNAS counts as free.
 	untouched Bytes
 }
@@ -20,18 +26,22 @@ func (u memoryUse) next(cfg HostConfig, view HostView, repeated bool) memoryUse 
 	if view.Live.ARC <= 0 || view.Live.Available <= 0 {
 		return memoryUse{}
 	}
-	var guests, ballooned Bytes
+	var guests, doubtful, ballooned Bytes
 	for _, vm := range view.VMs {
 		if vm.State == VMStopped {
 			continue
 		}
 		guests = sum(guests, vm.Memory, cfg.VMOverhead)
+		if vm.State == VMUnknown {
+			doubtful = sum(doubtful, vm.Memory, cfg.VMOverhead)
+		}
 		if vm.MinMemory > 0 {
 			ballooned = sum(ballooned, vm.Memory-vm.MinMemory)
 		}
 	}
 	next := memoryUse{measured: sum(sum(view.Memory) - sum(view.Live.ARC, view.Live.Available))}
 	next.system = sum(max(next.measured-guests, u.system-sum(u.measured-next.measured)))
+	next.withheld = sum(max(next.system, next.measured-guests+doubtful), min(view.Live.Available, freeMargin))
 	touched := sum(next.measured - max(next.system, cfg.SystemReserve))
 	// TrueNAS itself holds back what balloons withhold.
 	next.untouched = sum(guests - ballooned - touched)
