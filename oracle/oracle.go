@@ -88,8 +88,23 @@ func (s *Server) RESTAddr() string { return s.listeners.rest.Addr().String() }
 // GRPCAddr is the host and port of the gRPC listener.
 func (s *Server) GRPCAddr() string { return s.listeners.grpc.Addr().String() }
 
-// Ready returns nil once every source has been read, and else says which has not.
-func (s *Server) Ready() error { return s.service.Ready() }
+// AwaitReady returns once every source has been read. After patience it says which has not.
+func (s *Server) AwaitReady(ctx context.Context, patience time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for {
+		changed := s.service.Changed()
+		err := s.service.Ready()
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
 
 // Wait returns when the oracle has shut down.
 func (s *Server) Wait() error {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/api/restv1"
 	"github.com/headroom-oracle/headroom/internal/cli"
+	"github.com/headroom-oracle/headroom/internal/sim/nassim"
 	"github.com/headroom-oracle/headroom/internal/testcert"
 )
 
@@ -94,7 +95,9 @@ func TestLifeOfAHold(t *testing.T) {
 
 func TestTablesEscapeOutsideText(t *testing.T) {
 	t.Parallel()
-	_, user := startOracle(t, writeConfig(t, startNAS(t, "plex\x1b[2J\n"), ""))
+	nas := startNAS(t, "plex")
+	nas.SetFault("vm.query", nassim.Fault{Result: []byte(`[{"id": 1, "name": "plex\u001b[2J\n", "memory": 1024, "vcpus": 1, "status": {"state": "RUNNING"}}]`)})
+	_, user := startOracle(t, writeConfig(t, nas, ""))
 	const note = "a\tb\r\n\x1b[31m"
 	assert.Equal(t, note, answer[restv1.Reservation](t, user, cli.ExitOK, "reserve", "small", "--note", note).Note)
 	assert.Contains(t, user.want(t, cli.ExitOK, "reservations").stdout, `a\tb\r\n\x1b[31m`)

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headroom-oracle/headroom/api/restv1"
+	"github.com/headroom-oracle/headroom/internal/cli"
+	"github.com/headroom-oracle/headroom/internal/sim"
+	"github.com/headroom-oracle/headroom/oracle"
+)
+
+// demoPatience bounds the wait for the first read of the simulators.
+const demoPatience = time.Minute
+
+func newDemoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Run the oracle against a simulated TrueNAS and Omni",
+		Long: `Run the real oracle against a simulated 256 GiB TrueNAS and a simulated Omni with
+two clusters, until Ctrl-C. It touches no real system and keeps nothing.`,
+		Example: `  headroom demo
+  headroom demo --listen 127.0.0.1:8480 --grpc-listen 127.0.0.1:8481`,
+		Args: atMost(0),
+	}
+	var config sim.OracleConfig
+	cmd.Flags().StringVar(&config.Listen, "listen", defaultListen, "loopback `address` for REST")
+	cmd.Flags().StringVar(&config.GRPCListen, "grpc-listen", "127.0.0.1:7481", "loopback `address` for gRPC")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := errors.Join(checkDemoAddress("--listen", config.Listen), checkDemoAddress("--grpc-listen", config.GRPCListen)); err != nil {
+			return err
+		}
+		return runDemo(cmd, config)
+	}
+	return cmd
+}
+
+// checkDemoAddress words a bad address in terms of the flag, since the user never sees the demo's file.
+func checkDemoAddress(flag, address string) error {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil || !resolved.IP.IsLoopback() {
+		return cli.Usagef("%s %q is no loopback address, and the demo has no tokens: write it like %s", flag, address, defaultListen)
+	}
+	listener, err := net.ListenTCP("tcp", resolved)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return fmt.Errorf("%s is in use: stop what listens there, or give %s another address", address, flag)
+	} else if err != nil {
+		return fmt.Errorf("%w: give %s another address", err, flag)
+	}
+	return listener.Close()
+}
+
+func runDemo(cmd *cobra.Command, config sim.OracleConfig) error {
+	dir, err := os.MkdirTemp("", "headroom-demo-")
+	if err != nil {
+		return fmt.Errorf("%w: set TMPDIR to a directory that you can write", err)
+	}
+	defer os.RemoveAll(dir)
+	world, err := sim.StartDemo(cmd.Context())
+	if err != nil {
+		return err
+	}
+	defer world.Close()
+	file, err := world.WriteOracleConfig(dir, config)
+	if err != nil {
+		return err
+	}
+	options := oracle.Options{ConfigFile: file, Getenv: func(string) string { return "" }, Log: cli.LoggerAt(cmd, slog.LevelWarn)}
+	return runOracle(cmd.Context(), options, func(ctx context.Context, server *oracle.Server) error {
+		if err := server.AwaitReady(ctx, demoPatience); err != nil {
+			return err
+		}
+		return introduceDemo(ctx, printer{stdout: cmd.OutOrStdout()}, server.RESTAddr())
+	})
+}
+
+func introduceDemo(ctx context.Context, out printer, address string) error {
+	url := "http://" + address
+	api, err := restv1.NewClient(url)
+	if err != nil {
+		return err
+	}
+	capacity, err := client{api: api}.capacity(ctx, nil)
+	if err != nil {
+		return err
+	}
+	return show(out, capacity, func(p *page, capacity restv1.Capacity) {
+		p.linef("The oracle is real and listens on %s", url)
+		p.linef("The TrueNAS host and Omni behind it are simulated.")
+		p.blank()
+		drawCapacity(p, capacity)
+		p.blank()
+		p.linef("Try, in another terminal:")
+		p.linef("  curl %s/capacity/worker", url)
+		p.linef("  curl '%s/v1/fit?cpus=8&memory=4Gi&disk=40Gi'", url)
+		p.linef(`  curl %s/v1/reservations -d '{"class":"worker","count":1}'`, url)
+		p.linef("  curl %s/v1/machines", url)
+		p.blank()
+		p.linef("Ctrl-C stops it.")
+	})
+}
