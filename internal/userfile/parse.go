@@ -19,8 +19,8 @@ const (
 
 var (
 	syntaxError = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	// jsonEscape matches an escaped backslash, or a surrogate pair.
-	jsonEscape = regexp.MustCompile(`\\\\|(?i:\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})`)
+	// jsonEscape matches an escaped backslash or slash, or a surrogate pair.
+	jsonEscape = regexp.MustCompile(`\\[\\/]|(?i:\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})`)
 )
 
 // Load decodes a file of one YAML or JSON document into the struct that into
@@ -86,12 +86,12 @@ func separateJSON(text string) string {
 			newlines = max(newlines, 1)
 		}
 		out.WriteString(strings.Repeat("\n", newlines) + "--- ")
-		out.Write(jsonEscape.ReplaceAllFunc(value, joinSurrogates))
+		out.Write(jsonEscape.ReplaceAllFunc(value, unescape))
 	}
 }
 
-// joinSurrogates rewrites the one JSON escape that YAML lacks.
-func joinSurrogates(escape []byte) []byte {
+// unescape rewrites the JSON escapes that the YAML parser lacks.
+func unescape(escape []byte) []byte {
 	var char string
 	if err := json.Unmarshal([]byte(`"`+string(escape)+`"`), &char); err != nil || char == `\` {
 		return escape

@@ -1,0 +1,54 @@
+package ledger
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/headroom-oracle/headroom/internal/seeded"
+)
+
+func drawSize(t *rapid.T, label string, low, high int64, unit Bytes) Bytes {
+	return unit.Times(rapid.Int64Range(low, high).Draw(t, label))
+}
+
+func drawShape(t *rapid.T) Shape {
+	shape := Shape{CPUs: rapid.Int64Range(1, 8).Draw(t, "cpus"), Memory: drawSize(t, "memory", 1024, 40<<10, MiB)}
+	if rapid.Bool().Draw(t, "balloon") {
+		shape.MinMemory = drawSize(t, "minimum", 1024, int64(shape.Memory/MiB), MiB)
+	}
+	for range rapid.IntRange(1, 3).Draw(t, "disks") {
+		shape.Disks = append(shape.Disks, Disk{Prefix: rapid.SampledFrom([]string{"", "k8s"}).Draw(t, "prefix"), Size: drawSize(t, "disk", 5, 400, GiB)})
+	}
+	return shape
+}
+
+func TestTheFastCountIsWhatFitsOneByOne(outer *testing.T) {
+	seeded.Check(outer, func(t *rapid.T) {
+		b := newBench(outer, func(b *bench) {
+			b.cfg.Hosts[0].ARCFloor.Size = drawSize(t, "floor", 0, 16, GiB)
+			b.cfg.Hosts[0].KeepFree.Percent = float64(rapid.IntRange(0, 20).Draw(t, "keepFree"))
+			b.nas.Memory = drawSize(t, "RAM", 32<<10, 512<<10, MiB)
+			b.nas.VMs = []VM{running("desktop", drawSize(t, "VM", 1, 12, GiB))}
+			b.nas.Pools = []Pool{raidz(rapid.Int64Range(0, 3).Draw(t, "parity"), rapid.Int64Range(4, 12).Draw(t, "width"))}
+			b.nas.Datasets[0].Available = drawSize(t, "available", 1000, 20_000, GiB)
+			b.nas.Datasets = append(b.nas.Datasets, Dataset{Name: "tank/k8s", HasQuota: true, Available: drawSize(t, "quota", 200, 1000, GiB)})
+			if rapid.Bool().Draw(t, "live") {
+				b.nas.Live = LiveMemory{ARC: b.nas.Memory / 100 * drawSize(t, "ARC", 5, 50, 1), Available: b.nas.Memory / 100 * drawSize(t, "free", 1, 30, 1)}
+				b.nas.Startable = new(b.nas.Live.ARC + b.nas.Live.Available/10*9)
+			}
+			b.omni.Classes = []Class{{Name: "small", ProviderID: "truenas", Shape: drawShape(t)}, {Name: "other", ProviderID: "truenas", Shape: drawShape(t)}}
+		})
+		if n := min(b.fit("other").Fits, rapid.IntRange(0, 2).Draw(t, "others")); n > 0 {
+			b.reserve(Request{Class: "other", Count: n})
+		}
+		fast, naive := b.fits(), 0
+		for ; ; naive++ {
+			if _, err := b.try(Request{Class: "small", Count: 1}); err != nil {
+				break
+			}
+		}
+		require.Equal(t, fast, naive)
+	})
+}

@@ -1,0 +1,90 @@
+package oracle
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/headroom-oracle/headroom/internal/sim"
+	"github.com/headroom-oracle/headroom/internal/sim/nassim"
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+func TestTenFitOnTheRecordedHost(t *testing.T) {
+	const path = "../../shared/recorded/truenas-25.10.1.json"
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		t.Skip("SKIPPED: no real host's replies were checked, as there is no " + path)
+	}
+	server := watchNAS(t, startNAS(t, nassim.Config{Recording: path}),
+		"memory: {arcFloor: 8Gi, systemReserve: 4Gi, vmOverhead: 128Mi}, disk: {keepFree: 0%}",
+		map[string]string{"small": "{cpus: 2, memory: 4096, disk_size: 40, pool: default}"})
+
+	fit := server.fit(t, "small")
+	assert.Equal(t, 10, fit.Fits)
+	assert.Equal(t, map[ledger.Limit]int{"memory": 10, "cpu": 44, "disk": 62}, fit.FitsBy)
+	assert.Equal(t, "41.8 GiB is free for guests and each VM needs 4.1 GiB", fit.Reason)
+}
+
+func TestQueriesAndGrantsNeverCallTrueNAS(t *testing.T) {
+	t.Parallel()
+	nas := startNAS(t, nassim.Config{})
+	server := watchNAS(t, nas, "defaultPool: tank", map[string]string{"small": "{memory: 4096}"})
+	reads := func() map[string]int {
+		calls := nas.Traffic().Calls
+		delete(calls, "core.ping")
+		delete(calls, "core.subscribe")
+		return calls
+	}
+	before := reads()
+	require.NotZero(t, before["vm.query"])
+
+	for range 100 {
+		for _, path := range []string{"/capacity", "/capacity/small", "/v1/machines", "/v1/fit?cpus=1&memory=1Gi", "/readyz"} {
+			reply, err := http.Get("http://" + server.RESTAddr() + path)
+			require.NoError(t, err)
+			_, err = io.Copy(io.Discard, reply.Body)
+			require.NoError(t, errors.Join(err, reply.Body.Close()))
+			require.Equal(t, http.StatusOK, reply.StatusCode, path)
+		}
+	}
+	server.reserve(t, ledger.Request{Class: "small", Count: 1})
+	assert.Equal(t, before, reads())
+}
+
+func TestADeadHostLeavesTheOthersAnswering(t *testing.T) {
+	t.Parallel()
+	world := startWorld(t, sim.Config{Hosts: make([]sim.HostConfig, 2)})
+	server := watchWorld(t, world, sim.OracleConfig{Extra: "maxAge: 3s"})
+	server.reserve(t, ledger.Request{Class: "nas", Count: 2})
+	server.awaitFits(t, "nas", 10)
+	server.awaitFits(t, "nas2", 12)
+
+	world.Hosts[1].NAS.SetFault(nassim.AnyMethod, nassim.Fault{Hang: true})
+	server.awaitFits(t, "nas2", 0)
+	fit := server.fit(t, "nas2")
+	assert.Equal(t, ledger.LimitStale, fit.LimitedBy)
+	assert.Equal(t, new(12), fit.LastKnownFits)
+	server.awaitFits(t, "nas", 10)
+
+	world.Hosts[1].NAS.ClearFaults()
+	server.awaitFits(t, "nas2", 12)
+}
+
+func TestAReleasedNameIsFreedOnceNoWriteCanLand(t *testing.T) {
+	t.Parallel()
+	const settle = time.Second
+	server := watchWorld(t, startWorld(t, sim.Config{}), sim.OracleConfig{Settle: settle})
+	r := server.reserve(t, ledger.Request{Class: "nas", Cluster: "batch", Names: []string{"batch-a"}})
+	r, err := server.service.Release(t.Context(), admin, r.ID)
+	require.NoError(t, err)
+
+	server.awaitFits(t, "nas", 12)
+	assert.GreaterOrEqual(t, time.Since(r.EndedAt), settle)
+}
