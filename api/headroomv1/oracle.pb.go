@@ -676,8 +676,10 @@ func (x *ReserveRequest) GetDryRun() bool {
 }
 
 type ReserveResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Reservation   *Reservation           `protobuf:"bytes,1,opt,name=reservation,proto3" json:"reservation,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Reservation *Reservation           `protobuf:"bytes,1,opt,name=reservation,proto3" json:"reservation,omitempty"`
+	// How long it is still held. Unlike expires_at, this needs no shared clock.
+	Remaining     *durationpb.Duration `protobuf:"bytes,2,opt,name=remaining,proto3" json:"remaining,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -715,6 +717,13 @@ func (*ReserveResponse) Descriptor() ([]byte, []int) {
 func (x *ReserveResponse) GetReservation() *Reservation {
 	if x != nil {
 		return x.Reservation
+	}
+	return nil
+}
+
+func (x *ReserveResponse) GetRemaining() *durationpb.Duration {
+	if x != nil {
+		return x.Remaining
 	}
 	return nil
 }
@@ -1140,9 +1149,10 @@ const file_headroom_v1_oracle_proto_rawDesc = "" +
 	"\x04note\x18\b \x01(\tR\x04note\x12'\n" +
 	"\x0fidempotency_key\x18\t \x01(\tR\x0eidempotencyKey\x12\x17\n" +
 	"\adry_run\x18\n" +
-	" \x01(\bR\x06dryRun\"M\n" +
+	" \x01(\bR\x06dryRun\"\x86\x01\n" +
 	"\x0fReserveResponse\x12:\n" +
-	"\vreservation\x18\x01 \x01(\v2\x18.headroom.v1.ReservationR\vreservation\"'\n" +
+	"\vreservation\x18\x01 \x01(\v2\x18.headroom.v1.ReservationR\vreservation\x127\n" +
+	"\tremaining\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\tremaining\"'\n" +
 	"\x15GetReservationRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"T\n" +
 	"\x16GetReservationResponse\x12:\n" +
@@ -1229,37 +1239,38 @@ var file_headroom_v1_oracle_proto_depIdxs = []int32{
 	25, // 7: headroom.v1.ReserveRequest.kind:type_name -> headroom.v1.ReservationKind
 	26, // 8: headroom.v1.ReserveRequest.ttl:type_name -> google.protobuf.Duration
 	27, // 9: headroom.v1.ReserveResponse.reservation:type_name -> headroom.v1.Reservation
-	27, // 10: headroom.v1.GetReservationResponse.reservation:type_name -> headroom.v1.Reservation
-	28, // 11: headroom.v1.ListReservationsRequest.state:type_name -> headroom.v1.ReservationState
-	27, // 12: headroom.v1.ListReservationsResponse.reservations:type_name -> headroom.v1.Reservation
-	27, // 13: headroom.v1.ReleaseResponse.reservation:type_name -> headroom.v1.Reservation
-	26, // 14: headroom.v1.RenewRequest.ttl:type_name -> google.protobuf.Duration
-	27, // 15: headroom.v1.RenewResponse.reservation:type_name -> headroom.v1.Reservation
-	1,  // 16: headroom.v1.Oracle.GetCapacity:input_type -> headroom.v1.GetCapacityRequest
-	3,  // 17: headroom.v1.Oracle.GetClass:input_type -> headroom.v1.GetClassRequest
-	5,  // 18: headroom.v1.Oracle.GetFit:input_type -> headroom.v1.GetFitRequest
-	7,  // 19: headroom.v1.Oracle.ListMachines:input_type -> headroom.v1.ListMachinesRequest
-	9,  // 20: headroom.v1.Oracle.Watch:input_type -> headroom.v1.WatchRequest
-	11, // 21: headroom.v1.Oracle.Reserve:input_type -> headroom.v1.ReserveRequest
-	13, // 22: headroom.v1.Oracle.GetReservation:input_type -> headroom.v1.GetReservationRequest
-	15, // 23: headroom.v1.Oracle.ListReservations:input_type -> headroom.v1.ListReservationsRequest
-	17, // 24: headroom.v1.Oracle.Release:input_type -> headroom.v1.ReleaseRequest
-	19, // 25: headroom.v1.Oracle.Renew:input_type -> headroom.v1.RenewRequest
-	2,  // 26: headroom.v1.Oracle.GetCapacity:output_type -> headroom.v1.GetCapacityResponse
-	4,  // 27: headroom.v1.Oracle.GetClass:output_type -> headroom.v1.GetClassResponse
-	6,  // 28: headroom.v1.Oracle.GetFit:output_type -> headroom.v1.GetFitResponse
-	8,  // 29: headroom.v1.Oracle.ListMachines:output_type -> headroom.v1.ListMachinesResponse
-	10, // 30: headroom.v1.Oracle.Watch:output_type -> headroom.v1.WatchResponse
-	12, // 31: headroom.v1.Oracle.Reserve:output_type -> headroom.v1.ReserveResponse
-	14, // 32: headroom.v1.Oracle.GetReservation:output_type -> headroom.v1.GetReservationResponse
-	16, // 33: headroom.v1.Oracle.ListReservations:output_type -> headroom.v1.ListReservationsResponse
-	18, // 34: headroom.v1.Oracle.Release:output_type -> headroom.v1.ReleaseResponse
-	20, // 35: headroom.v1.Oracle.Renew:output_type -> headroom.v1.RenewResponse
-	26, // [26:36] is the sub-list for method output_type
-	16, // [16:26] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	26, // 10: headroom.v1.ReserveResponse.remaining:type_name -> google.protobuf.Duration
+	27, // 11: headroom.v1.GetReservationResponse.reservation:type_name -> headroom.v1.Reservation
+	28, // 12: headroom.v1.ListReservationsRequest.state:type_name -> headroom.v1.ReservationState
+	27, // 13: headroom.v1.ListReservationsResponse.reservations:type_name -> headroom.v1.Reservation
+	27, // 14: headroom.v1.ReleaseResponse.reservation:type_name -> headroom.v1.Reservation
+	26, // 15: headroom.v1.RenewRequest.ttl:type_name -> google.protobuf.Duration
+	27, // 16: headroom.v1.RenewResponse.reservation:type_name -> headroom.v1.Reservation
+	1,  // 17: headroom.v1.Oracle.GetCapacity:input_type -> headroom.v1.GetCapacityRequest
+	3,  // 18: headroom.v1.Oracle.GetClass:input_type -> headroom.v1.GetClassRequest
+	5,  // 19: headroom.v1.Oracle.GetFit:input_type -> headroom.v1.GetFitRequest
+	7,  // 20: headroom.v1.Oracle.ListMachines:input_type -> headroom.v1.ListMachinesRequest
+	9,  // 21: headroom.v1.Oracle.Watch:input_type -> headroom.v1.WatchRequest
+	11, // 22: headroom.v1.Oracle.Reserve:input_type -> headroom.v1.ReserveRequest
+	13, // 23: headroom.v1.Oracle.GetReservation:input_type -> headroom.v1.GetReservationRequest
+	15, // 24: headroom.v1.Oracle.ListReservations:input_type -> headroom.v1.ListReservationsRequest
+	17, // 25: headroom.v1.Oracle.Release:input_type -> headroom.v1.ReleaseRequest
+	19, // 26: headroom.v1.Oracle.Renew:input_type -> headroom.v1.RenewRequest
+	2,  // 27: headroom.v1.Oracle.GetCapacity:output_type -> headroom.v1.GetCapacityResponse
+	4,  // 28: headroom.v1.Oracle.GetClass:output_type -> headroom.v1.GetClassResponse
+	6,  // 29: headroom.v1.Oracle.GetFit:output_type -> headroom.v1.GetFitResponse
+	8,  // 30: headroom.v1.Oracle.ListMachines:output_type -> headroom.v1.ListMachinesResponse
+	10, // 31: headroom.v1.Oracle.Watch:output_type -> headroom.v1.WatchResponse
+	12, // 32: headroom.v1.Oracle.Reserve:output_type -> headroom.v1.ReserveResponse
+	14, // 33: headroom.v1.Oracle.GetReservation:output_type -> headroom.v1.GetReservationResponse
+	16, // 34: headroom.v1.Oracle.ListReservations:output_type -> headroom.v1.ListReservationsResponse
+	18, // 35: headroom.v1.Oracle.Release:output_type -> headroom.v1.ReleaseResponse
+	20, // 36: headroom.v1.Oracle.Renew:output_type -> headroom.v1.RenewResponse
+	27, // [27:37] is the sub-list for method output_type
+	17, // [17:27] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_headroom_v1_oracle_proto_init() }

@@ -166,3 +166,11 @@ func (s *Service) change(ctx context.Context, caller access.Caller, id string,
 		return r, nil
 	}
 }
+
+// Remaining is how long r is still held.
+func (s *Service) Remaining(r ledger.Reservation) time.Duration {
+	if r.State != ledger.StateHeld {
+		return 0
+	}
+	return max(r.ExpiresAt.Sub(s.opts.Now()), 0)
+}

@@ -1,0 +1,113 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/siderolabs/omni/client/api/omni/specs"
+	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/headroom-oracle/headroom/api/headroomv1"
+)
+
+// Class is an Omni MachineClass.
+type Class struct {
+	Name                string
+	Labels, Annotations map[string]string
+	// Generated says that an adapter made it.
+	Generated bool
+	// Arch is what its provider data says, or amd64.
+	Arch string
+	// Revision changes whenever the class would give other machines.
+	Revision string
+	spec     *specs.MachineClassSpec
+}
+
+func toClass(r *omni.MachineClass) Class {
+	h, spec := headerOf(r), r.TypedSpec().Value
+	provision := spec.GetAutoProvision()
+	// Decoding and encoding again keeps comments, order and spacing out of the revision.
+	var data map[string]any
+	normal := []byte(provision.GetProviderData())
+	if yaml.Unmarshal(normal, &data) == nil {
+		normal, _ = yaml.Marshal(data)
+	}
+	arch, _ := data["architecture"].(string)
+	parts := []string{provision.GetProviderId(), string(normal), fmt.Sprint(spec.GetMatchLabels(), provision.GetKernelArgs(), int(provision.GetGrpcTunnel()))}
+	for _, meta := range provision.GetMetaValues() {
+		parts = append(parts, fmt.Sprint(meta.GetKey(), "=", meta.GetValue()))
+	}
+	return Class{
+		Name: h.id, Labels: h.labels, Annotations: h.annotations, Generated: has(h.labels, labelOwner),
+		Arch: cmp.Or(arch, "amd64"), Revision: digest(parts...)[:10], spec: spec,
+	}
+}
+
+// Classes lists Omni's classes by name.
+func (f *Fleet) Classes() []Class { return f.mirror.classes.List() }
+
+// Class finds one of Omni's classes.
+func (f *Fleet) Class(name string) (Class, bool) { return f.mirror.classes.Get(name) }
+
+// Resizable says why ResizeClass cannot work from this class, or is nil.
+func (c Class) Resizable() error {
+	_, err := c.resized(1, gibibyte)
+	return err
+}
+
+func (c Class) resized(cpus, memory int64) (*specs.MachineClassSpec, error) {
+	var data map[string]yaml.Node
+	if err := yaml.Unmarshal([]byte(c.spec.GetAutoProvision().GetProviderData()), &data); err != nil || data["cpus"].Kind == 0 || data["memory"].Kind == 0 {
+		return nil, fmt.Errorf("class %s has no cpus and memory in its provider data: use a class of the TrueNAS provider as the base", c.Name)
+	}
+	data["cpus"] = yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(cpus)}
+	data["memory"] = yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(memory / mebibyte)}
+	// A balloon would start the node smaller than it was sized.
+	delete(data, "min_memory")
+	text, err := yaml.Marshal(data)
+	spec := c.spec.CloneVT()
+	spec.AutoProvision.ProviderData = string(text)
+	return spec, err
+}
+
+// ResizeClass returns a class that is base with other vCPUs and memory, once the oracle knows it.
+// It creates the class if need be; upkeep removes it when it is unused.
+func (c *Cluster) ResizeClass(ctx context.Context, base Class, cpus, memory int64) (string, error) {
+	name := fmt.Sprintf("%s-%dc-%dm-%s", c.name, cpus, memory/mebibyte, digest(base.Name, base.Revision)[:6])
+	if c.fleet.opts.Observe {
+		c.log.InfoContext(ctx, "would add a machine of a generated class", "class", name, "base", base.Name)
+		return "", ErrObserving
+	}
+	conn, err := c.writer()
+	if err != nil {
+		return "", err
+	}
+	c.mu.Lock()
+	c.wanted[name] = time.Now()
+	c.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, writeDeadline)
+	defer cancel()
+	if _, exists := c.fleet.Class(name); !exists {
+		r := omni.NewMachineClass(name)
+		r.Metadata().Labels().Set(labelOwner, c.fleet.opts.Owner)
+		r.Metadata().Labels().Set(labelCluster, c.name)
+		if r.TypedSpec().Value, err = base.resized(cpus, memory); err != nil {
+			return "", err
+		}
+		if err := createOnce(ctx, conn, r); err != nil {
+			return "", fmt.Errorf("create class %s: %w", name, err)
+		}
+	}
+	for {
+		_, err := c.oracle.GetClass(ctx, &headroomv1.GetClassRequest{Class: name})
+		if err == nil {
+			return name, nil
+		}
+		if !sleep(ctx, retryInterval/20) {
+			return "", fmt.Errorf("the oracle does not know class %s: %w", name, err)
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package fleet
+
+import (
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/headroom-oracle/headroom/api/headroomv1"
+	"github.com/headroom-oracle/headroom/internal/omniconn"
+)
+
+// Cluster is one cluster's part of the fleet. It is safe for concurrent use.
+type Cluster struct {
+	name   string
+	fleet  *Fleet
+	oracle headroomv1.OracleClient
+	kube   kubernetes.Interface
+	room   *room
+	log    *slog.Logger
+
+	mu sync.Mutex
+	// written and removed hold our own changes until the mirror shows them.
+	written map[string]set
+	removed map[string]bool
+	// registered holds the sets whose Node an autoscaler has shown.
+	registered map[string]bool
+	// wanted is when each generated class was last asked for.
+	wanted map[string]time.Time
+}
+
+// AddCluster must be called before Run. kube may be nil.
+func (f *Fleet) AddCluster(name string, oracle headroomv1.OracleClient, kube kubernetes.Interface) *Cluster {
+	c := &Cluster{
+		name: name, fleet: f, oracle: oracle, kube: kube, room: newRoom(name, oracle), log: f.opts.Log.With("cluster", name),
+		written: map[string]set{}, removed: map[string]bool{}, registered: map[string]bool{}, wanted: map[string]time.Time{},
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.clusters = append(f.clusters, c)
+	return c
+}
+
+// Name is the cluster's name in Omni.
+func (c *Cluster) Name() string { return c.name }
+
+// Fleet is the fleet that the cluster is part of.
+func (c *Cluster) Fleet() *Fleet { return c.fleet }
+
+// Blocked says why the cluster cannot be changed now, or is nil.
+func (c *Cluster) Blocked() error {
+	_, err := c.writer()
+	return err
+}
+
+func (c *Cluster) writer() (*omniconn.Conn, error) {
+	conn, err := c.fleet.writer()
+	if err != nil {
+		return nil, err
+	}
+	switch cluster, ok := c.fleet.mirror.clusters.Get(c.name); {
+	case !ok || cluster.tearingDown:
+		return nil, fmt.Errorf("there is no cluster %q in Omni, or it is being deleted: check the name with `omnictl get clusters`", c.name)
+	case has(cluster.annotations, omni.ClusterLocked):
+		return nil, fmt.Errorf("cluster %s is locked in Omni: run `omnictl cluster unlock %[1]s` to let it scale", c.name)
+	}
+	return conn, nil
+}

@@ -1,0 +1,182 @@
+// Package fleet adds machines to clusters and removes them, for both adapters.
+//
+// Each machine is a MachineSet of its own: shrinking a shared set lets Omni pick
+// the victim, and a set of one leaves it no choice. All state lives in Omni and
+// Kubernetes, so a process may be killed at any line.
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/cosi-project/runtime/pkg/state"
+	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
+
+	"github.com/headroom-oracle/headroom/internal/omniconn"
+)
+
+const (
+	retryInterval = time.Second
+	pingInterval  = 15 * time.Second
+	// writeDeadline bounds a change to Omni. The oracle's omni.settle must exceed it.
+	writeDeadline = 10 * time.Second
+)
+
+// Options describe one adapter process.
+type Options struct {
+	// Owner names the adapter. It touches only what carries this name.
+	Owner    string
+	Omni     omniconn.Config
+	Timeouts Timeouts
+	// Observe logs what would be done, and writes nothing.
+	Observe bool
+	Log     *slog.Logger
+}
+
+// Fleet is an adapter's connection to Omni, shared by its clusters.
+type Fleet struct {
+	opts     Options
+	mirror   mirror
+	counters counters
+	clusters []*Cluster
+
+	mu   sync.RWMutex
+	conn *omniconn.Conn
+	// lost is nil while the mirror is current; denied, unless the key cannot write.
+	lost, denied error
+	everRead     bool
+}
+
+// New makes no connection. Add the clusters, then call Run.
+func New(opts Options) (*Fleet, error) {
+	if err := opts.Omni.Validate(); err != nil {
+		return nil, err
+	}
+	opts.Timeouts = opts.Timeouts.withDefaults()
+	f := &Fleet{opts: opts, mirror: newMirror(), lost: errors.New("the first read of Omni has not finished")}
+	return f, f.instrument()
+}
+
+// Run follows Omni and the oracle, and cleans up, until ctx ends.
+func (f *Fleet) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	for _, c := range f.clusters {
+		running.Go(func() { c.room.follow(ctx, c.log) })
+		running.Go(func() { c.keepUp(ctx) })
+	}
+	var logged string
+	for {
+		err := f.watch(ctx)
+		f.mu.Lock()
+		wasLive := f.lost == nil
+		f.lost = err
+		f.mu.Unlock()
+		if ctx.Err() == nil && (wasLive || err.Error() != logged) {
+			logged = err.Error()
+			f.opts.Log.Warn("Omni cannot be read, so nothing is added or removed; trying again", "error", err)
+		}
+		if !sleep(ctx, retryInterval) {
+			return
+		}
+	}
+}
+
+// watch dials afresh, because gRPC's own back-off grows to minutes.
+func (f *Fleet) watch(ctx context.Context) error {
+	conn, err := omniconn.Dial(f.opts.Omni, omniconn.Operator)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	watch, err := conn.Watch(ctx, f.mirror.tables()...)
+	if err != nil {
+		return err
+	}
+	defer watch.Stop()
+	denied := f.checkRole(ctx, conn)
+	f.mu.Lock()
+	f.conn, f.lost, f.denied, f.everRead = conn, nil, denied, true
+	f.mu.Unlock()
+	f.opts.Log.Info("watching Omni", "endpoint", f.opts.Omni)
+
+	pings := time.NewTicker(pingInterval)
+	defer pings.Stop()
+	for {
+		select {
+		case <-watch.Done():
+			return watch.Err()
+		case <-watch.Changed():
+			for _, c := range f.clusters {
+				c.catchUp()
+			}
+		case <-pings.C:
+			bounded, cancel := context.WithTimeout(ctx, pingInterval)
+			err := conn.Ping(bounded)
+			cancel()
+			if err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// checkRole destroys a class that does not exist, which only a key that may write is told.
+func (f *Fleet) checkRole(ctx context.Context, conn *omniconn.Conn) error {
+	if f.opts.Observe {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeDeadline)
+	defer cancel()
+	err := conn.State().Destroy(ctx, omni.NewMachineClass("headroom.dev/role-check").Metadata())
+	if !state.IsOwnerConflictError(err) {
+		return nil
+	}
+	err = conn.Explain(err)
+	f.opts.Log.Error("the Omni key cannot write, so nothing is added or removed", "error", err)
+	return err
+}
+
+// EverRead returns nil once Omni has been read. From then on, answers outlast an outage.
+func (f *Fleet) EverRead() error {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	if f.everRead {
+		return nil
+	}
+	return f.lost
+}
+
+// Current returns nil while the view of Omni is being kept current.
+func (f *Fleet) Current() error {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.lost
+}
+
+// Observing says whether the fleet only logs what it would do.
+func (f *Fleet) Observing() bool { return f.opts.Observe }
+
+// writer returns the connection, or why nothing can be written now.
+func (f *Fleet) writer() (*omniconn.Conn, error) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.conn, cmp.Or(f.lost, f.denied)
+}
+
+// ErrObserving is what a change returns under Options.Observe.
+var ErrObserving = errors.New("the adapter only observes: start it without --observe to let it scale")
+
+// sleep reports whether the whole time passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
