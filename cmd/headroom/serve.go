@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -11,9 +10,6 @@ import (
 	"github.com/headroom-oracle/headroom/internal/telemetry"
 	"github.com/headroom-oracle/headroom/oracle"
 )
-
-// flushTimeout bounds how long a silent collector can delay the exit.
-const flushTimeout = 5 * time.Second
 
 func newServeCommand(getenv environment) *cobra.Command {
 	cmd := &cobra.Command{
@@ -50,13 +46,7 @@ func runOracle(ctx context.Context, options oracle.Options, started func(context
 	if err != nil {
 		return err
 	}
-	defer func() {
-		flush, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
-		defer cancel()
-		if err := signals.Shutdown(flush); err != nil {
-			options.Log.Warn("the last telemetry was not delivered", "error", err)
-		}
-	}()
+	defer signals.Close(ctx, options.Log)
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()

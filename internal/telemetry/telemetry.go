@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -132,4 +133,14 @@ func (t *Telemetry) startTraces(ctx context.Context, push protocol, service *res
 	t.tracers = provider
 	t.shutdowns = append(t.shutdowns, provider.Shutdown)
 	return nil
+}
+
+// Close is Shutdown for a program that is exiting: a silent collector delays it by flushTimeout at most.
+func (t *Telemetry) Close(ctx context.Context, log *slog.Logger) {
+	const flushTimeout = 5 * time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
+	defer cancel()
+	if err := t.Shutdown(ctx); err != nil {
+		log.Warn("the last telemetry was not delivered", "error", err)
+	}
 }

@@ -1,0 +1,120 @@
+// Package config reads the adapter's file.
+package config
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/headroom-oracle/headroom/adapters/clusterautoscaler/internal/provider"
+	"github.com/headroom-oracle/headroom/api/client"
+	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/omniconn"
+	"github.com/headroom-oracle/headroom/internal/userfile"
+)
+
+const (
+	maxClusters = 100
+	maxGroups   = 200
+)
+
+// Config is a checked file, with the files that it names read.
+type Config struct {
+	Omni          omniconn.Config
+	Timeouts      fleet.Timeouts
+	MetricsListen string
+	Clusters      []Cluster
+}
+
+// Cluster is one listener.
+type Cluster struct {
+	Name, Listen string
+	// TLS is nil on loopback without certificates.
+	TLS    *tls.Config
+	Oracle *client.Client
+	// Kube is nil where the adapter has no access to the cluster.
+	Kube   kubernetes.Interface
+	Groups []provider.Group
+}
+
+type file struct {
+	Oracle        fleet.OracleSection `yaml:"oracle"`
+	Omni          fleet.OmniSection   `yaml:"omni"`
+	Timeouts      fleet.Timeouts      `yaml:"timeouts"`
+	MetricsListen string              `yaml:"metricsListen"`
+	Clusters      []clusterSection    `yaml:"clusters"`
+}
+
+type clusterSection struct {
+	Name            string         `yaml:"name"`
+	Listen          string         `yaml:"listen"`
+	TLS             *tlsSection    `yaml:"tls"`
+	OracleTokenFile string         `yaml:"oracleTokenFile"`
+	Kubeconfig      string         `yaml:"kubeconfig"`
+	InCluster       bool           `yaml:"inCluster"`
+	Groups          []groupSection `yaml:"groups"`
+}
+
+// Load reports the mistakes of every section, each with its line. It makes no connection.
+func Load(path string) (Config, error) {
+	var f file
+	doc, err := userfile.Load(path, &f)
+	if err != nil {
+		return Config{}, err
+	}
+	if len(f.Clusters) == 0 || len(f.Clusters) > maxClusters {
+		return Config{}, doc.Errorf("clusters", "needs 1 to %d entries, each with a name and its groups", maxClusters)
+	}
+	config := Config{Timeouts: f.Timeouts, MetricsListen: cmp.Or(f.MetricsListen, "127.0.0.1:8087")}
+	config.Omni, err = f.Omni.Load(doc)
+	errs := []error{err}
+	if _, err := hostOf(config.MetricsListen); err != nil {
+		errs = append(errs, doc.Errorf("metricsListen", "%w", err))
+	}
+	for i, section := range f.Clusters {
+		at := fmt.Sprintf("clusters[%d]", i)
+		cluster, err := section.load(doc, at, f.Oracle)
+		switch {
+		case slices.ContainsFunc(config.Clusters, func(c Cluster) bool { return c.Name == cluster.Name }):
+			err = doc.Errorf(at+".name", "cluster %q is listed twice: merge its groups", cluster.Name)
+		case slices.ContainsFunc(config.Clusters, func(c Cluster) bool { return collide(c.Listen, cluster.Listen) }):
+			err = doc.Errorf(at+".listen", "%s is taken by another cluster: give each its own port", cluster.Listen)
+		}
+		config.Clusters, errs = append(config.Clusters, cluster), append(errs, err)
+	}
+	return config, errors.Join(errs...)
+}
+
+func (s clusterSection) load(doc *userfile.Document, at string, oracle fleet.OracleSection) (c Cluster, err error) {
+	c = Cluster{Name: s.Name, Listen: cmp.Or(s.Listen, "127.0.0.1:8086")}
+	if err := fleet.CheckClusterName(s.Name); err != nil {
+		return c, doc.Errorf(at+".name", "%w", err)
+	}
+	if c.TLS, err = s.TLS.load(doc, at, c.Listen); err != nil {
+		return c, err
+	}
+	if c.Kube, err = s.kube(doc); err != nil {
+		return c, doc.Errorf(at+".kubeconfig", "%w", err)
+	}
+	if len(s.Groups) > maxGroups {
+		return c, doc.Errorf(at+".groups", "has over %d entries: merge some", maxGroups)
+	}
+	for i, section := range s.Groups {
+		at := fmt.Sprintf("%s.groups[%d]", at, i)
+		group, err := section.load(doc, at)
+		if err != nil {
+			return c, err
+		}
+		if slices.ContainsFunc(c.Groups, func(g provider.Group) bool { return g.Group == group.Group }) {
+			return c, doc.Errorf(at+".name", "group %q is listed twice: rename one", group.Group)
+		}
+		c.Groups = append(c.Groups, group)
+	}
+	oracle.TokenFile = cmp.Or(s.OracleTokenFile, oracle.TokenFile)
+	c.Oracle, err = oracle.Dial(doc)
+	return c, err
+}

@@ -1,0 +1,35 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/headroom-oracle/headroom/internal/userfile"
+)
+
+// kube never guesses: in a management cluster, the pod's own credentials are for the wrong cluster.
+func (s clusterSection) kube(doc *userfile.Document) (kubernetes.Interface, error) {
+	var (
+		config *rest.Config
+		err    error
+	)
+	switch {
+	case s.InCluster && s.Kubeconfig != "":
+		return nil, errors.New("both kubeconfig and inCluster are set: keep one")
+	case s.InCluster:
+		config, err = rest.InClusterConfig()
+	case s.Kubeconfig != "":
+		config, err = clientcmd.BuildConfigFromFlags("", doc.Resolve(s.Kubeconfig))
+	default:
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: give a working kubeconfig, or inCluster when the adapter runs in the cluster that it scales", err)
+	}
+	config.QPS, config.Burst = 50, 100
+	return kubernetes.NewForConfig(config)
+}

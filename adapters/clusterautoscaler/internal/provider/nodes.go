@@ -1,0 +1,102 @@
+package provider
+
+import (
+	"context"
+
+	"github.com/headroom-oracle/headroom/internal/externalgrpc"
+	"github.com/headroom-oracle/headroom/internal/fleet"
+)
+
+const (
+	// annotationFake marks a Node that the autoscaler made up for an instance without one.
+	annotationFake = "k8s.io/cluster-autoscaler/fake-node-reason"
+	outOfResources = 1
+)
+
+func isFake(node *externalgrpc.Node) bool {
+	return node.GetAnnotations()[annotationFake] != "" || node.GetName() == node.GetProviderId()
+}
+
+// identify returns the set and group behind a node, or nothing if it is not ours.
+func (p *Provider) identify(node *externalgrpc.Node) (name, group string) {
+	if !isFake(node) {
+		machine, ok := p.cluster.MachineOfNode(node.GetName(), node.GetProviderId())
+		if _, minted := p.cluster.SetOf(node.GetProviderId()); ok && !minted && node.GetProviderId() != "" {
+			p.foreignIDs.Store(machine.Name, node.GetProviderId())
+		}
+		return machine.Name, machine.Group
+	}
+	for _, machine := range p.cluster.Machines() {
+		if p.instanceID(machine.Name) == node.GetProviderId() {
+			return machine.Name, machine.Group
+		}
+	}
+	for _, unmet := range p.unmet.where(func(u placeholder) bool { return p.instanceID(u.name) == node.GetProviderId() }) {
+		return unmet.name, unmet.group
+	}
+	return "", ""
+}
+
+// instanceID is whatever providerID the Node really has, since the autoscaler deletes instances that match no Node.
+func (p *Provider) instanceID(name string) string {
+	stored, _ := p.foreignIDs.Load(name)
+	if id, ok := stored.(string); ok {
+		return id
+	}
+	return p.cluster.ProviderID(name)
+}
+
+// NodeGroupForNode answers without a group for a node that is not ours.
+func (p *Provider) NodeGroupForNode(_ context.Context, query *externalgrpc.NodeQuery) (*externalgrpc.GroupOfNode, error) {
+	reply := &externalgrpc.GroupOfNode{}
+	if _, id := p.identify(query.GetNode()); id != "" {
+		if g, err := p.group(id); err == nil {
+			reply.Group = p.describe(g)
+		}
+	}
+	return reply, nil
+}
+
+// NodeGroupNodes lists one instance for each unit of the target, and those on their way out.
+func (p *Provider) NodeGroupNodes(_ context.Context, query *externalgrpc.GroupQuery) (*externalgrpc.Instances, error) {
+	reply := &externalgrpc.Instances{}
+	listed := map[string]bool{}
+	for _, machine := range p.cluster.Machines() {
+		listed[machine.Name] = true
+		if machine.Group == query.GetId() {
+			reply.Instances = append(reply.Instances, &externalgrpc.Instance{Id: p.instanceID(machine.Name), Status: statusOf(machine)})
+		}
+	}
+	for _, unmet := range p.unmet.of(query.GetId()) {
+		if listed[unmet.name] {
+			// Its write was given up on, and landed after all.
+			p.unmet.drop(unmet.name)
+			continue
+		}
+		reply.Instances = append(reply.Instances, &externalgrpc.Instance{Id: p.instanceID(unmet.name), Status: failed("NoRoom", unmet.reason)})
+	}
+	return reply, nil
+}
+
+func statusOf(machine fleet.Machine) *externalgrpc.InstanceStatus {
+	switch {
+	case machine.Removing:
+		return &externalgrpc.InstanceStatus{State: externalgrpc.InstanceStatus_DELETING}
+	case machine.Joined:
+		return &externalgrpc.InstanceStatus{State: externalgrpc.InstanceStatus_RUNNING}
+	case machine.Failure != "":
+		return failed("ProvisioningFailed", machine.Failure)
+	case machine.Overdue:
+		return failed("NeverJoined", "the machine did not become a Node in time: see its console and its log in Omni")
+	default:
+		return &externalgrpc.InstanceStatus{State: externalgrpc.InstanceStatus_CREATING}
+	}
+}
+
+// failed makes the autoscaler delete the instance and try another group.
+func failed(code, message string) *externalgrpc.InstanceStatus {
+	return &externalgrpc.InstanceStatus{
+		State: externalgrpc.InstanceStatus_CREATING,
+		Error: &externalgrpc.InstanceError{Code: code, Message: message, Class: outOfResources},
+	}
+}

@@ -1,0 +1,106 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/headroom-oracle/headroom/internal/externalgrpc"
+)
+
+// NodeGroupIncreaseSize keeps the machines that fit, and lists the rest as failed.
+func (p *Provider) NodeGroupIncreaseSize(ctx context.Context, resize *externalgrpc.Resize) (*emptypb.Empty, error) {
+	p.resizing.Lock()
+	defer p.resizing.Unlock()
+	g, err := p.group(resize.GetId())
+	if err != nil {
+		return nil, err
+	}
+	delta := int(resize.GetDelta())
+	if target := p.target(g.Group); g.problem == nil && (delta < 1 || target+delta > g.Max) {
+		return nil, status.Errorf(codes.InvalidArgument, "group %s has %d machines and a max of %d, so it cannot grow by %d", g.Group, target, g.Max, delta)
+	}
+	missing, err := p.grow(ctx, g, delta)
+	if g.problem != nil || len(missing) == delta {
+		return nil, status.Errorf(codes.FailedPrecondition, "group %s cannot grow: %v", g.Group, err)
+	}
+	if err != nil {
+		p.unmet.add(g.Group, err.Error(), missing)
+	}
+	return &emptypb.Empty{}, nil
+}
+
+// grow returns the names of the machines that it could not add, and why.
+func (p *Provider) grow(ctx context.Context, g Group, count int) (missing []string, err error) {
+	names := make([]string, min(max(count, 0), MaxSize))
+	for i := range names {
+		names[i] = p.cluster.NewName(g.Group)
+	}
+	if g.problem != nil {
+		return names, g.problem
+	}
+	g.Labels = p.labels(g)
+	created, err := p.cluster.Create(ctx, g.Spec, names...)
+	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(created, name) }), err
+}
+
+// NodeGroupDeleteNodes removes exactly the named machines. One that is already gone counts as removed.
+func (p *Provider) NodeGroupDeleteNodes(ctx context.Context, deletion *externalgrpc.Deletion) (*emptypb.Empty, error) {
+	var errs []error
+	for _, node := range deletion.GetNodes() {
+		errs = append(errs, p.delete(ctx, deletion.GetId(), node))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, status.Error(codes.FailedPrecondition, err.Error())
+	}
+	return &emptypb.Empty{}, nil
+}
+
+func (p *Provider) delete(ctx context.Context, from string, node *externalgrpc.Node) error {
+	name, group := p.identify(node)
+	if name == "" {
+		set, minted := p.cluster.SetOf(node.GetProviderId())
+		if _, exists := p.cluster.Machine(set); minted && !exists {
+			return p.cluster.Fleet().Current()
+		}
+	}
+	if name == "" || group != from {
+		return fmt.Errorf("node %.80q stays, because it is no machine of group %.80q", node.GetName(), from)
+	}
+	if isFake(node) {
+		p.unmet.drop(name)
+		return p.cluster.Cancel(ctx, name, "Cluster Autoscaler gave up on it")
+	}
+	return p.cluster.Remove(ctx, name, "Cluster Autoscaler no longer needs it")
+}
+
+// NodeGroupDecreaseTargetSize cancels as much of the delta as is still pending. The delta
+// may include machines that did arrive, and an error would stop every group for good.
+func (p *Provider) NodeGroupDecreaseTargetSize(ctx context.Context, resize *externalgrpc.Resize) (*emptypb.Empty, error) {
+	p.resizing.Lock()
+	defer p.resizing.Unlock()
+	left := -int(resize.GetDelta())
+	for _, unmet := range p.unmet.of(resize.GetId()) {
+		if left > 0 {
+			p.unmet.drop(unmet.name)
+			left--
+		}
+	}
+	for _, machine := range slices.Backward(p.machines(resize.GetId())) {
+		// A machine with a node name may be registering at this moment.
+		if left <= 0 || machine.Joined || machine.NodeName != "" {
+			continue
+		}
+		if err := p.cluster.Cancel(ctx, machine.Name, "Cluster Autoscaler took its request back"); err != nil {
+			p.log.WarnContext(ctx, "a pending machine could not be cancelled", "machine", machine.Name, "error", err)
+			continue
+		}
+		left--
+	}
+	return &emptypb.Empty{}, nil
+}
