@@ -8,6 +8,7 @@ DEMOFLAGS ?=
 TOOLS ?= $(CURDIR)/bin/tools
 
 BUF := github.com/bufbuild/buf/cmd/buf@v1.75.0
+CONTROLLER_GEN := sigs.k8s.io/controller-tools/cmd/controller-gen@v0.21.0
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 GOTESTSUM := gotest.tools/gotestsum@v1.13.0
 OAPI_CODEGEN := github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0
@@ -54,4 +55,4 @@ check-generated: generators ## Fail if generated code is not current; changes no
 	@sh .ci/check-generated $(MODULES)
 
 generators:
-	@$(need) $(BUF) $(OAPI_CODEGEN) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC)
+	@$(need) $(BUF) $(CONTROLLER_GEN) $(OAPI_CODEGEN) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC)

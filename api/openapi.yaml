@@ -270,6 +270,7 @@ components:
         reason: {type: string, description: For people; its wording may change.}
         lastKnownFits: {type: integer, minimum: 0, description: "While the answer is stale, what it last was."}
         asOf: {type: string, format: date-time, description: The oldest view behind the answer; absent if one was never read.}
+        tooLarge: {type: boolean, x-go-type-skip-optional-pointer: true, description: Not even an empty host would have the memory or the cores for one.}
         readyMade: {type: boolean, description: The class picks existing machines by their labels.}
         shape: {$ref: "#/components/schemas/Shape"}
         warnings: {type: array, items: {type: string}}

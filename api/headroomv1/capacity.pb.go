@@ -105,9 +105,11 @@ type Fit struct {
 	// The oldest view behind the answer; not set if one was never read.
 	AsOf *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=as_of,json=asOf,proto3" json:"as_of,omitempty"`
 	// The class picks existing machines by their labels.
-	ReadyMade     bool     `protobuf:"varint,9,opt,name=ready_made,json=readyMade,proto3" json:"ready_made,omitempty"`
-	Shape         *Shape   `protobuf:"bytes,10,opt,name=shape,proto3" json:"shape,omitempty"`
-	Warnings      []string `protobuf:"bytes,11,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	ReadyMade bool     `protobuf:"varint,9,opt,name=ready_made,json=readyMade,proto3" json:"ready_made,omitempty"`
+	Shape     *Shape   `protobuf:"bytes,10,opt,name=shape,proto3" json:"shape,omitempty"`
+	Warnings  []string `protobuf:"bytes,11,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// Not even an empty host would have the memory or the cores for one.
+	TooLarge      bool `protobuf:"varint,12,opt,name=too_large,json=tooLarge,proto3" json:"too_large,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -217,6 +219,13 @@ func (x *Fit) GetWarnings() []string {
 		return x.Warnings
 	}
 	return nil
+}
+
+func (x *Fit) GetTooLarge() bool {
+	if x != nil {
+		return x.TooLarge
+	}
+	return false
 }
 
 // Shape is the size of one machine.
@@ -1000,7 +1009,7 @@ const file_headroom_v1_capacity_proto_rawDesc = "" +
 	"\bCapacity\x12*\n" +
 	"\aclasses\x18\x01 \x03(\v2\x10.headroom.v1.FitR\aclasses\x12'\n" +
 	"\x05hosts\x18\x02 \x03(\v2\x11.headroom.v1.HostR\x05hosts\x12*\n" +
-	"\x04omni\x18\x03 \x01(\v2\x16.headroom.v1.FreshnessR\x04omni\"\xc3\x03\n" +
+	"\x04omni\x18\x03 \x01(\v2\x16.headroom.v1.FreshnessR\x04omni\"\xe0\x03\n" +
 	"\x03Fit\x12\x14\n" +
 	"\x05class\x18\x01 \x01(\tR\x05class\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
@@ -1015,7 +1024,8 @@ const file_headroom_v1_capacity_proto_rawDesc = "" +
 	"ready_made\x18\t \x01(\bR\treadyMade\x12(\n" +
 	"\x05shape\x18\n" +
 	" \x01(\v2\x12.headroom.v1.ShapeR\x05shape\x12\x1a\n" +
-	"\bwarnings\x18\v \x03(\tR\bwarnings\x1a9\n" +
+	"\bwarnings\x18\v \x03(\tR\bwarnings\x12\x1b\n" +
+	"\ttoo_large\x18\f \x01(\bR\btooLarge\x1a9\n" +
 	"\vFitsByEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01B\x12\n" +

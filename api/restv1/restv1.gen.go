@@ -114,7 +114,10 @@ type Fit struct {
 	Reason string `json:"reason"`
 
 	// Shape The size of one machine.
-	Shape    Shape    `json:"shape"`
+	Shape Shape `json:"shape"`
+
+	// TooLarge Not even an empty host would have the memory or the cores for one.
+	TooLarge bool     `json:"tooLarge,omitempty"`
 	Warnings []string `json:"warnings"`
 }
 

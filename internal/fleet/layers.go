@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -118,13 +119,11 @@ func (c *Cluster) inherited(spec Spec) (kubelet, error) {
 }
 
 // Template predicts the Node of a machine of the spec with the given hardware.
+// With an error, the template has what could be read.
 func (c *Cluster) Template(spec Spec, size Size) (Template, error) {
-	k, err := c.inherited(spec)
-	if err != nil {
-		return Template{}, err
-	}
+	k, unread := c.inherited(spec)
 	t, err := k.template(size)
 	maps.Copy(t.Labels, spec.Labels)
 	t.Taints = append(t.Taints, k.lacking(spec.Taints)...)
-	return t, err
+	return t, cmp.Or(unread, err)
 }

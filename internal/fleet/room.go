@@ -23,6 +23,8 @@ type Room struct {
 	Host      string
 	Size      Size
 	ReadyMade bool
+	// TooLarge says that none would fit even on an empty host.
+	TooLarge bool
 }
 
 // Size is the hardware of a machine, in vCPUs and bytes. Disk is its system disk.
@@ -152,7 +154,7 @@ func (r *room) suspect(ctx context.Context, err error) {
 func (c *Cluster) roomOf(fit *headroomv1.Fit, away error) Room {
 	shape := fit.GetShape()
 	room := Room{
-		Fits: int(fit.GetFits()), Reason: fit.GetReason(), Host: fit.GetHost(), ReadyMade: fit.GetReadyMade(),
+		Fits: int(fit.GetFits()), Reason: fit.GetReason(), Host: fit.GetHost(), ReadyMade: fit.GetReadyMade(), TooLarge: fit.GetTooLarge(),
 		Size: Size{CPUs: shape.GetCpus(), Memory: shape.GetMemory()},
 	}
 	if disks := shape.GetDisks(); len(disks) > 0 {

@@ -32,6 +32,8 @@ type Fit struct {
 	// FitsBy gives the count that each limit in force would allow alone.
 	FitsBy map[Limit]int
 	Reason string
+	// TooLarge says that not even an empty host has the memory or cores for one.
+	TooLarge bool
 	// LastKnownFits is set while the answer is stale, if there ever was one.
 	LastKnownFits *int
 	// AsOf is the time of the oldest view behind the answer; zero if one was

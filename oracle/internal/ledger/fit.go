@@ -79,6 +79,7 @@ func (l *Ledger) fitOnHost(fit Fit, h *host, shape Shape, now time.Time) Fit {
 	}
 	if h.read {
 		fit = fit.bounded(append(limits, h.limits(h.total, fit.Shape)...)...)
+		fit.TooLarge = fit.Fits == 0 && least(h.providerSizeGate(shape), h.budgetBound(tally{}, shape), h.cpuBound(tally{}, shape)).fits == 0
 	}
 	return fit.asOf(l.freshness(h, now))
 }

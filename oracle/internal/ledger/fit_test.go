@@ -126,3 +126,11 @@ func TestReadyMadeMachines(t *testing.T) {
 	b.readOmni()
 	assert.Equal(t, []int{1, 1, 0}, counts())
 }
+
+func TestTooLargeIsAboutTheHostAndNotItsLoad(t *testing.T) {
+	b := newBench(t, func(b *bench) { b.nas.VMs = []VM{running("hog", 43*GiB)} })
+	assert.Zero(t, b.fits())
+	assert.False(t, b.fit("small").TooLarge)
+	assert.True(t, b.fitOf(Shape{CPUs: 1, Memory: 44 * GiB}).TooLarge)
+	assert.True(t, b.fitOf(Shape{CPUs: 25, Memory: GiB}).TooLarge)
+}

@@ -44,7 +44,7 @@ func toFit(f ledger.Fit) restv1.Fit {
 		fitsBy[string(limit)] = count
 	}
 	return restv1.Fit{
-		Class: f.Class, Host: f.Host, ReadyMade: f.ReadyMade, Shape: toShape(f.Shape),
+		Class: f.Class, Host: f.Host, ReadyMade: f.ReadyMade, TooLarge: f.TooLarge, Shape: toShape(f.Shape),
 		Fits: f.Fits, LimitedBy: string(f.LimitedBy), FitsBy: fitsBy, Reason: f.Reason,
 		LastKnownFits: f.LastKnownFits, AsOf: optionalTime(f.AsOf), Warnings: orEmpty(f.Warnings),
 	}

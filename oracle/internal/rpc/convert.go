@@ -41,7 +41,7 @@ func toFreshness(f ledger.Freshness) *pb.Freshness {
 
 func toFit(f ledger.Fit) *pb.Fit {
 	fit := &pb.Fit{
-		Class: f.Class, Host: f.Host, ReadyMade: f.ReadyMade, Shape: toShape(f.Shape),
+		Class: f.Class, Host: f.Host, ReadyMade: f.ReadyMade, TooLarge: f.TooLarge, Shape: toShape(f.Shape),
 		Fits: toCount(f.Fits), LimitedBy: string(f.LimitedBy), FitsBy: make(map[string]int32, len(f.FitsBy)),
 		Reason: f.Reason, AsOf: toTime(f.AsOf), Warnings: f.Warnings,
 	}

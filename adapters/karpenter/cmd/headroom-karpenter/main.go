@@ -1,0 +1,54 @@
+// Command headroom-karpenter is Karpenter with a provider for Omni, which asks the oracle before it grows.
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headroom-oracle/headroom/internal/cli"
+)
+
+func main() {
+	root := &cobra.Command{
+		Use: "headroom-karpenter --config FILE [-- KARPENTER-FLAGS]",
+		Long: `Run Karpenter for one Omni cluster. Each machine is reserved with the oracle first,
+and is a MachineSet of its own.
+
+Karpenter's own settings are variables, such as METRICS_PORT and FEATURE_GATES, or
+flags after --. To list them: headroom-karpenter -- --help`,
+		Example: `  headroom-karpenter crds --apply --kubeconfig dev.kubeconfig
+  headroom-karpenter --config karpenter.yaml --check
+  headroom-karpenter --config karpenter.yaml --kubeconfig dev.kubeconfig -- --disable-leader-election`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
+				return fmt.Errorf("unknown command %q", args[0])
+			}
+			return nil
+		},
+	}
+	file := root.Flags().String("config", "", "the configuration `file`")
+	observe := root.Flags().Bool("observe", false, "log what would be done: write nothing to Omni, and disrupt no node")
+	check := root.Flags().Bool("check", false, "read the configuration and exit")
+	kubeconfig := root.PersistentFlags().String("kubeconfig", "", "the cluster's kubeconfig `file` (default $KUBECONFIG, or the pod's own access)")
+	root.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := useKarpenterFlags(cmd, args); err != nil {
+			return err
+		}
+		if *file == "" {
+			return cli.Usagef("--config is missing: name the adapter's file")
+		}
+		cfg, err := loadConfig(*file)
+		if err != nil {
+			return err
+		}
+		if *check {
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "cluster %s, with Omni at %s\n", cfg.cluster, cfg.omni)
+			return err
+		}
+		return run(cmd.Context(), cfg, *kubeconfig, *observe, cli.Logger(cmd))
+	}
+	root.AddCommand(newCRDsCommand(kubeconfig))
+	os.Exit(cli.Main(root))
+}

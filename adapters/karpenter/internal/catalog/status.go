@@ -1,0 +1,71 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
+	"github.com/headroom-oracle/headroom/internal/fleet"
+)
+
+const (
+	// recheck is how soon a change in Omni reaches the status. The check reads only memory.
+	recheck      = 2 * time.Second
+	mostProblems = 5
+)
+
+// StatusController writes each node class's instance types and conditions.
+type StatusController struct {
+	Kube    client.Client
+	Cluster *fleet.Cluster
+}
+
+// Register implements Karpenter's controller interface.
+func (c *StatusController) Register(_ context.Context, m manager.Manager) error {
+	return ctrl.NewControllerManagedBy(m).Named("omninodeclass.status").For(&v1alpha1.OmniNodeClass{}).Complete(reconcile.AsReconciler(c.Kube, c))
+}
+
+// Reconcile leaves the instance types as they are while Omni is away.
+func (c *StatusController) Reconcile(ctx context.Context, nodeClass *v1alpha1.OmniNodeClass) (reconcile.Result, error) {
+	stored := nodeClass.DeepCopy()
+	conditions := nodeClass.StatusConditions()
+	if err := c.Cluster.Fleet().Current(); err != nil {
+		conditions.SetUnknownWithReason(v1alpha1.ConditionValid, "OmniUnreachable", err.Error())
+	} else {
+		types, problems := resolve(ctx, c.Cluster, nodeClass)
+		nodeClass.Status.InstanceTypes = types
+		if len(problems) == 0 {
+			conditions.SetTrue(v1alpha1.ConditionValid)
+		} else {
+			conditions.SetFalse(v1alpha1.ConditionValid, "UnusableEntries", summary(problems))
+		}
+		if len(types) > 0 {
+			conditions.SetTrue(v1alpha1.ConditionOffered)
+		} else {
+			conditions.SetFalse(v1alpha1.ConditionOffered, "NoInstanceTypes", summary(problems))
+		}
+	}
+	if !equality.Semantic.DeepEqual(stored.Status, nodeClass.Status) {
+		err := c.Kube.Status().Patch(ctx, nodeClass, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{}))
+		if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+			return reconcile.Result{}, err
+		}
+	}
+	return reconcile.Result{RequeueAfter: recheck}, nil
+}
+
+func summary(problems []string) string {
+	if len(problems) > mostProblems {
+		return fmt.Sprintf("%s; and %d more", strings.Join(problems[:mostProblems], "; "), len(problems)-mostProblems)
+	}
+	return strings.Join(problems, "; ")
+}

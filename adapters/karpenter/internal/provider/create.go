@@ -1,0 +1,152 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/awslabs/operatorpkg/status"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/cloudprovider"
+	"sigs.k8s.io/karpenter/pkg/scheduling"
+	"sigs.k8s.io/karpenter/pkg/utils/resources"
+
+	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/catalog"
+	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
+	"github.com/headroom-oracle/headroom/api/client"
+	"github.com/headroom-oracle/headroom/internal/fleet"
+)
+
+// Annotations on a machine's set.
+const (
+	// annotationLaunch holds a launch as JSON, so that a repeated Create gives the first answer.
+	annotationLaunch   = v1alpha1.Group + "/launch"
+	annotationIdentity = v1alpha1.Group + "/kubernetes-cluster"
+)
+
+// afterError is how long a type rests after Create failed for another reason than room.
+const afterError = 30 * time.Second
+
+// launch is what a machine was made from.
+type launch struct {
+	Type    v1alpha1.InstanceType `json:"type"`
+	Extends string                `json:"extends,omitempty"`
+}
+
+func launchOf(machine fleet.Machine) (l launch, err error) {
+	if err = json.Unmarshal([]byte(machine.Annotations[annotationLaunch]), &l); err != nil {
+		err = fmt.Errorf("the annotation %s of set %s is damaged: delete its NodeClaim (%w)", annotationLaunch, machine.Name, err)
+	}
+	return l, err
+}
+
+// nameOf is the claim's one chance at a machine: a name is never granted twice.
+func (p *Provider) nameOf(claim *karpv1.NodeClaim) string {
+	return p.cluster.NameFor(claim.Labels[karpv1.NodePoolLabelKey], string(claim.UID))
+}
+
+// Create takes the cheapest type that it can reserve, and returns as soon as Omni has the order.
+func (p *Provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1.NodeClaim, error) {
+	name := p.nameOf(claim)
+	if err := p.cluster.Fleet().EverRead(); err != nil {
+		return nil, cloudprovider.NewCreateError(err, "OmniUnreachable", err.Error())
+	}
+	if machine, ok := p.cluster.Machine(name); ok {
+		l, err := launchOf(machine)
+		if err != nil || machine.Removing {
+			return nil, cloudprovider.NewInsufficientCapacityError(cmp.Or(err, errors.New("its machine is being removed")))
+		}
+		return p.launched(name, l), nil
+	}
+	nodeClass, err := p.nodeClass(ctx, claim.Spec.NodeClassRef)
+	if apierrors.IsNotFound(err) {
+		return nil, cloudprovider.NewNodeClassNotReadyError(err)
+	} else if err != nil {
+		return nil, err
+	}
+	if ready := nodeClass.StatusConditions().Get(status.ConditionReady); !ready.IsTrue() {
+		return nil, cloudprovider.NewNodeClassNotReadyError(errors.New(ready.Message))
+	}
+
+	var refusals []error
+	for _, t := range p.candidates(nodeClass, claim) {
+		l := launch{t, nodeClass.Spec.Extends}
+		if room := p.room(ctx, nodeClass, t); room.Fits == 0 {
+			refusals = append(refusals, fmt.Errorf("%s does not fit: %s", t.Name, room.Reason))
+			continue
+		}
+		err := p.launch(ctx, claim, name, l)
+		switch code := codeOf(err); {
+		case err == nil:
+			return p.launched(name, l), nil
+		case code == client.CodeNoRoom, code == client.CodeStale, code == client.CodeKeyReused:
+			// The last means that an earlier try reserved another type, which may be yet to come.
+			refusals = append(refusals, fmt.Errorf("%s: %w", t.Name, err))
+		case code == client.CodeGone, errors.Is(err, fleet.ErrSpent):
+			return nil, cloudprovider.NewInsufficientCapacityError(err)
+		case errors.Is(err, fleet.ErrObserving):
+			return nil, cloudprovider.NewCreateError(err, "Observing", err.Error())
+		default:
+			p.failing.start(t.Name, afterError, err.Error())
+			return nil, cloudprovider.NewCreateError(err, "LaunchFailed", err.Error())
+		}
+	}
+	return nil, cloudprovider.NewInsufficientCapacityError(append(refusals, errors.New("no instance type meets the claim's requirements"))[0])
+}
+
+func codeOf(err error) client.Code {
+	if refusal, ok := errors.AsType[*client.Refusal](err); ok {
+		return refusal.Code
+	}
+	return ""
+}
+
+// candidates are the types that can serve the claim, cheapest first.
+func (p *Provider) candidates(nodeClass *v1alpha1.OmniNodeClass, claim *karpv1.NodeClaim) []v1alpha1.InstanceType {
+	wanted := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
+	var types []v1alpha1.InstanceType
+	prices := map[string]float64{}
+	for _, t := range nodeClass.Status.InstanceTypes {
+		offer := catalog.Offer(p.cluster, nodeClass.Spec.Extends, t, true)
+		if wanted.IsCompatible(offer.Requirements, scheduling.AllowUndefinedWellKnownLabels) && resources.Fits(claim.Spec.Resources.Requests, offer.Allocatable()) {
+			types, prices[t.Name] = append(types, t), offer.Offerings[0].Price
+		}
+	}
+	slices.SortStableFunc(types, func(a, b v1alpha1.InstanceType) int { return cmp.Compare(prices[a.Name], prices[b.Name]) })
+	return types
+}
+
+func (p *Provider) launch(ctx context.Context, claim *karpv1.NodeClaim, name string, l launch) error {
+	encoded, err := json.Marshal(l)
+	if err != nil {
+		return err
+	}
+	// Karpenter puts the claim's labels and taints on the Node, and then lifts this taint.
+	spec := fleet.Spec{
+		Group: claim.Labels[karpv1.NodePoolLabelKey], Class: l.Type.Class, Extends: l.Extends,
+		Taints:      []corev1.Taint{karpv1.UnregisteredNoExecuteTaint},
+		Annotations: map[string]string{annotationLaunch: string(encoded), annotationIdentity: p.identity},
+	}
+	if l.Type.Generated {
+		base, _ := p.cluster.Fleet().Class(l.Type.Class)
+		if spec.Class, err = p.cluster.ResizeClass(ctx, base, l.Type.CPUs, l.Type.Memory.Value()); err != nil {
+			return err
+		}
+	}
+	_, err = p.cluster.Create(ctx, spec, name)
+	return err
+}
+
+func (p *Provider) launched(name string, l launch) *karpv1.NodeClaim {
+	offer := catalog.Offer(p.cluster, l.Extends, l.Type, true)
+	claim := p.claimOf(fleet.Machine{Name: name})
+	claim.Labels = catalog.Labels(l.Type)
+	claim.Status.Capacity, claim.Status.Allocatable = offer.Capacity, offer.Allocatable()
+	return claim
+}

@@ -1,0 +1,47 @@
+package provider
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/cloudprovider"
+
+	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
+)
+
+const (
+	driftClass     cloudprovider.DriftReason = "MachineClassChanged"
+	driftNodeClass cloudprovider.DriftReason = "NodeClassChanged"
+)
+
+// IsDrifted compares a machine's launch with the node class's status. Room plays no part,
+// and offering one more type drifts nothing.
+func (p *Provider) IsDrifted(ctx context.Context, claim *karpv1.NodeClaim) (cloudprovider.DriftReason, error) {
+	nodeClass, err := p.nodeClass(ctx, claim.Spec.NodeClassRef)
+	if err != nil {
+		return "", client.IgnoreNotFound(err)
+	}
+	machine, err := p.find(claim.Status.ProviderID)
+	if err != nil {
+		return "", cloudprovider.IgnoreNodeClaimNotFoundError(err)
+	}
+	was, err := launchOf(machine)
+	if err != nil {
+		return "", err
+	}
+	types := nodeClass.Status.InstanceTypes
+	i := slices.IndexFunc(types, func(t v1alpha1.InstanceType) bool { return t.Name == was.Type.Name })
+	switch {
+	case len(types) == 0:
+		// The node class is new or broken, and there is nothing to replace the node with.
+		return "", nil
+	case i < 0, was.Extends != nodeClass.Spec.Extends, types[i].Lineage != was.Type.Lineage, !maps.Equal(types[i].Resources, was.Type.Resources):
+		return driftNodeClass, nil
+	case types[i].Revision != was.Type.Revision:
+		return driftClass, nil
+	}
+	return "", nil
+}

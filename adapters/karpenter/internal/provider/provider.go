@@ -1,0 +1,142 @@
+// Package provider is Karpenter's CloudProvider for Omni. It only translates:
+// the fleet does the work in Omni, and the oracle the arithmetic.
+package provider
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/awslabs/operatorpkg/status"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+	"sigs.k8s.io/karpenter/pkg/cloudprovider"
+
+	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/catalog"
+	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
+	"github.com/headroom-oracle/headroom/internal/fleet"
+)
+
+// Provider implements cloudprovider.CloudProvider for one cluster.
+type Provider struct {
+	kube    client.Client
+	cluster *fleet.Cluster
+	// identity tells this Kubernetes cluster from another with the same configuration.
+	identity string
+	failing  cooldowns
+}
+
+// New returns a provider. identity must never change for one Kubernetes cluster.
+func New(kube client.Client, cluster *fleet.Cluster, identity string) *Provider {
+	return &Provider{kube: kube, cluster: cluster, identity: identity}
+}
+
+// Name implements CloudProvider.
+func (p *Provider) Name() string { return "omni" }
+
+// GetSupportedNodeClasses implements CloudProvider.
+func (p *Provider) GetSupportedNodeClasses() []status.Object {
+	return []status.Object{&v1alpha1.OmniNodeClass{}}
+}
+
+// RepairPolicies leaves time for a Talos upgrade and a reboot of the host. They apply only with the NodeRepair gate.
+func (p *Provider) RepairPolicies() []cloudprovider.RepairPolicy {
+	const toleration = 30 * time.Minute
+	return []cloudprovider.RepairPolicy{
+		{ConditionType: corev1.NodeReady, ConditionStatus: corev1.ConditionFalse, TolerationDuration: toleration},
+		{ConditionType: corev1.NodeReady, ConditionStatus: corev1.ConditionUnknown, TolerationDuration: toleration},
+	}
+}
+
+func (p *Provider) nodeClass(ctx context.Context, ref *karpv1.NodeClassReference) (*v1alpha1.OmniNodeClass, error) {
+	nodeClass := &v1alpha1.OmniNodeClass{}
+	if err := p.kube.Get(ctx, client.ObjectKey{Name: ref.Name}, nodeClass); err != nil {
+		return nil, fmt.Errorf("get OmniNodeClass %s: %w", ref.Name, err)
+	}
+	return nodeClass, nil
+}
+
+// GetInstanceTypes lists every type, whether it fits or not: leaving one out would drift its nodes.
+func (p *Provider) GetInstanceTypes(ctx context.Context, pool *karpv1.NodePool) ([]*cloudprovider.InstanceType, error) {
+	nodeClass, err := p.nodeClass(ctx, pool.Spec.Template.Spec.NodeClassRef)
+	if err != nil {
+		return nil, err
+	}
+	if len(nodeClass.Status.InstanceTypes) == 0 {
+		return nil, fmt.Errorf("OmniNodeClass %s offers no instance types: see its status", nodeClass.Name)
+	}
+	var types []*cloudprovider.InstanceType
+	for _, t := range nodeClass.Status.InstanceTypes {
+		types = append(types, catalog.Offer(p.cluster, nodeClass.Spec.Extends, t, p.room(ctx, nodeClass, t).Fits > 0))
+	}
+	return types, nil
+}
+
+func (p *Provider) room(ctx context.Context, nodeClass *v1alpha1.OmniNodeClass, t v1alpha1.InstanceType) fleet.Room {
+	if _, err := p.cluster.Resolve(fleet.Spec{Extends: nodeClass.Spec.Extends}); err != nil {
+		return fleet.Room{Reason: err.Error()}
+	}
+	if reason := p.failing.reason(t.Name); reason != "" {
+		return fleet.Room{Reason: reason}
+	}
+	return catalog.Room(ctx, p.cluster, t)
+}
+
+// find says "not found" only on a current view, since Karpenter then lets go of the node.
+func (p *Provider) find(providerID string) (fleet.Machine, error) {
+	name, ours := p.cluster.SetOf(providerID)
+	if !ours {
+		return fleet.Machine{}, fmt.Errorf("%.100q is no machine of cluster %s: check the cluster in the adapter's file", providerID, p.cluster.Name())
+	}
+	if err := p.cluster.Fleet().Current(); err != nil {
+		return fleet.Machine{}, err
+	}
+	machine, ok := p.cluster.Machine(name)
+	if !ok {
+		return machine, cloudprovider.NewNodeClaimNotFoundError(fmt.Errorf("machine %s is gone", name))
+	}
+	return machine, nil
+}
+
+// Delete returns nil while the machine is going. Its set outlasts its VM.
+func (p *Provider) Delete(ctx context.Context, claim *karpv1.NodeClaim) error {
+	machine, err := p.find(claim.Status.ProviderID)
+	if err != nil {
+		return err
+	}
+	return p.cluster.Remove(ctx, machine.Name, "NodeClaim "+claim.Name+" was deleted")
+}
+
+// Get implements CloudProvider.
+func (p *Provider) Get(_ context.Context, providerID string) (*karpv1.NodeClaim, error) {
+	machine, err := p.find(providerID)
+	if err != nil {
+		return nil, err
+	}
+	return p.claimOf(machine), nil
+}
+
+// List fails rather than come back short, since Karpenter deletes the claims that it lacks.
+func (p *Provider) List(context.Context) ([]*karpv1.NodeClaim, error) {
+	if err := p.cluster.Fleet().Current(); err != nil {
+		return nil, err
+	}
+	var claims []*karpv1.NodeClaim
+	for _, machine := range p.cluster.Machines() {
+		claims = append(claims, p.claimOf(machine))
+	}
+	return claims, nil
+}
+
+func (p *Provider) claimOf(machine fleet.Machine) *karpv1.NodeClaim {
+	claim := &karpv1.NodeClaim{
+		ObjectMeta: metav1.ObjectMeta{Name: machine.Name, CreationTimestamp: metav1.NewTime(machine.Created)},
+		Status:     karpv1.NodeClaimStatus{ProviderID: p.cluster.ProviderID(machine.Name), NodeName: machine.NodeName},
+	}
+	if machine.Removing {
+		claim.DeletionTimestamp = new(metav1.Now())
+	}
+	return claim
+}
