@@ -110,6 +110,8 @@ func codeOf(err error) client.Code {
 // candidates are the types that can serve the claim, cheapest first.
 func (p *Provider) candidates(nodeClass *v1alpha1.OmniNodeClass, claim *karpv1.NodeClaim) []v1alpha1.InstanceType {
 	wanted := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
+	// Unless its NodePool rules spot out, Karpenter asks for spot to replace a node, though none is offered.
+	delete(wanted, karpv1.CapacityTypeLabelKey)
 	var types []v1alpha1.InstanceType
 	prices := map[string]float64{}
 	for _, t := range nodeClass.Status.InstanceTypes {
