@@ -11,6 +11,8 @@ const (
 	LimitCPU      Limit = "cpu"
 	LimitDisk     Limit = "disk"
 	LimitMachines Limit = "machines"
+	LimitShare    Limit = "share"
+	LimitFrozen   Limit = "frozen"
 	LimitProvider Limit = "provider"
 	LimitStale    Limit = "stale"
 	// LimitClass means that the class itself is unusable.
@@ -49,6 +51,8 @@ type Capacity struct {
 	Hosts   []Budget
 	// Omni is nil where Omni is not a source.
 	Omni *Freshness
+	// Warnings are about the oracle as a whole.
+	Warnings []string
 }
 
 // Freshness says whether a source's view can be trusted.
@@ -67,6 +71,8 @@ type Lines[T ~int64] struct {
 	Held    T
 	// Free is negative when the host is overcommitted.
 	Free T
+	// credit is 0 but in a projection.
+	credit T
 }
 
 // Budget is the account of one host.
@@ -160,6 +166,8 @@ type Machine struct {
 	Reservation string
 	// Since is when it was asked for; zero for a VM that Omni did not order.
 	Since time.Time
+	// Removable says that an adapter made it, and knows no reason to keep it.
+	Removable bool
 	// Error is the provider's.
 	Error string
 }

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"slices"
+	"strconv"
 )
 
 // Class is an Omni MachineClass.
@@ -76,4 +77,16 @@ func (s Shape) larger(other Shape) Shape {
 
 func largestFirst(disks []Disk) []Disk {
 	return slices.SortedStableFunc(slices.Values(disks), func(a, b Disk) int { return cmp.Compare(b.Size, a.Size) })
+}
+
+// key differs for any two shapes or owners.
+func (s Shape) key(owner string) string {
+	key := strconv.AppendQuote(make([]byte, 0, 96), owner)
+	for _, n := range []int64{s.CPUs, int64(s.Memory), int64(s.MinMemory)} {
+		key = strconv.AppendInt(append(key, ' '), n, 36)
+	}
+	for _, disk := range s.Disks {
+		key = strconv.AppendInt(strconv.AppendQuote(strconv.AppendQuote(key, disk.Pool), disk.Prefix), int64(disk.Size), 36)
+	}
+	return string(key)
 }

@@ -13,6 +13,7 @@ type Config struct {
 	Settle time.Duration
 	// Classes come from files. Omni's class of the same name wins.
 	Classes []Class
+	Policy
 }
 
 // HostConfig says how much of one host may be given to guests.

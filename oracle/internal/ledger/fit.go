@@ -8,11 +8,12 @@ import (
 	"time"
 )
 
-// Class says how many machines of the named class fit. The error is a *Refusal.
-func (l *Ledger) Class(name string, now time.Time) (Fit, error) {
+// Class says how many machines of the named class fit for a cluster.
+// With no cluster, no guarantee is the asker's. The error is a *Refusal.
+func (l *Ledger) Class(name, cluster string, now time.Time) (Fit, error) {
 	class, ok := l.classes[name]
 	if ok {
-		return l.fitClass(class, now), nil
+		return l.fitClass(class, cluster, now), nil
 	}
 	if l.cfg.Omni {
 		// Omni may well have it, and "not found" would be taken as final.
@@ -30,7 +31,7 @@ func (l *Ledger) Class(name string, now time.Time) (Fit, error) {
 
 // Shape says how many VMs of a shape fit on a host. The host's name may be
 // empty if there is only one. The error is a *Refusal.
-func (l *Ledger) Shape(hostName string, shape Shape, now time.Time) (Fit, error) {
+func (l *Ledger) Shape(hostName string, shape Shape, cluster string, now time.Time) (Fit, error) {
 	if hostName == "" && len(l.hostNames) == 1 {
 		hostName = l.hostNames[0]
 	}
@@ -45,11 +46,11 @@ func (l *Ledger) Shape(hostName string, shape Shape, now time.Time) (Fit, error)
 	case shape.MinMemory < 0 || slices.ContainsFunc(shape.Disks, func(d Disk) bool { return d.Size < 1 }):
 		return Fit{}, Refuse(CodeInvalid, "a disk or minimum memory needs a size above 0: give one, or leave it out")
 	}
-	return l.fitOnHost(Fit{}, h, shape, now), nil
+	return l.fitOnHost(Fit{}, h, shape, cluster, now), nil
 }
 
 // fitClass is the one path behind queries, dry runs and grants.
-func (l *Ledger) fitClass(class Class, now time.Time) Fit {
+func (l *Ledger) fitClass(class Class, cluster string, now time.Time) Fit {
 	fit := Fit{Class: class.Name, ReadyMade: class.ReadyMade, Shape: class.Shape, Warnings: class.Warnings}
 	h := l.byProvider[class.ProviderID]
 	if h != nil {
@@ -63,25 +64,34 @@ func (l *Ledger) fitClass(class Class, now time.Time) Fit {
 	case class.ReadyMade:
 		var machines bound
 		machines, fit.Shape = l.readyMadeBound(class.Name)
-		return fit.bounded(limited{LimitMachines, machines}).asOf(l.freshness(nil, now))
+		return fit.bounded(append(l.frozen("", cluster, now), limited{LimitMachines, machines})...).asOf(l.freshness(nil, now))
 	case h == nil:
 		return fit.bounded(limited{LimitProvider, none("the class belongs to provider %q, which no host has: "+
 			"set it as a host's providerID if it builds VMs there", class.ProviderID)})
 	}
-	return l.fitOnHost(fit, h, class.Shape, now)
+	return l.fitOnHost(fit, h, class.Shape, cluster, now)
 }
 
-func (l *Ledger) fitOnHost(fit Fit, h *host, shape Shape, now time.Time) Fit {
+func (l *Ledger) fitOnHost(fit Fit, h *host, shape Shape, cluster string, now time.Time) Fit {
 	fit.Host, fit.Shape = h.cfg.Name, h.resolve(shape)
-	var limits []limited
+	limits := l.frozen(h.cfg.Name, cluster, now)
 	if connected, known := l.omni.view.Providers[h.cfg.ProviderID]; known && !connected {
 		limits = append(limits, limited{LimitProvider, none("Omni reports provider %q offline: start it, or check its log", h.cfg.ProviderID)})
 	}
 	if h.read {
-		fit = fit.bounded(append(limits, h.limits(h.total, fit.Shape)...)...)
-		fit.TooLarge = fit.Fits == 0 && least(h.providerSizeGate(shape), h.budgetBound(tally{}, shape), h.cpuBound(tally{}, shape)).fits == 0
+		limits = append(limits, h.limits(h.total, fit.Shape)...)
+		if share, inForce := l.shareBound(l.horizon(now), h, h.total, fit.Shape, cluster); inForce {
+			limits = append(limits, limited{LimitShare, share})
+		}
+		fit = fit.bounded(limits...)
+		fit.TooLarge = fit.Fits == 0 && h.everFits(shape).fits == 0
 	}
 	return fit.asOf(l.freshness(h, now))
+}
+
+// everFits is what the host's memory and cores would allow if it were empty.
+func (h *host) everFits(shape Shape) bound {
+	return least(h.providerSizeGate(shape), h.budgetBound(tally{}, shape), h.cpuBound(tally{}, shape))
 }
 
 // limited is the bound of one Limit.

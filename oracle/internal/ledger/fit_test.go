@@ -34,7 +34,7 @@ func TestAnOldViewGrantsNothing(t *testing.T) {
 
 func TestTheWayToReady(t *testing.T) {
 	b := unreadBench(t)
-	_, err := b.Class("small", b.now)
+	_, err := b.Class("small", "", b.now)
 	requireRefusal(t, err, CodeStale, "Omni has not been read yet")
 	assert.Equal(t, b.now.Add(settle), b.BootstrapDue())
 
@@ -73,7 +73,7 @@ func TestOneHostBeingAwayDoesNotStopAnother(t *testing.T) {
 	})
 	assert.Equal(t, 10, b.fits())
 	assert.Equal(t, "host away has not been read yet", b.fit("far").Reason)
-	_, err := b.Shape("", small.Shape, b.now)
+	_, err := b.Shape("", small.Shape, "", b.now)
 	requireRefusal(t, err, CodeInvalid, "away, nas")
 }
 
@@ -84,7 +84,7 @@ func TestClassesThatCannotBeBuiltSayWhy(t *testing.T) {
 	assert.Equal(t, map[Limit]int{LimitClass: 0}, b.fit("bad").FitsBy)
 	assert.Contains(t, b.fit("pve").Reason, `provider "proxmox"`)
 	assert.Equal(t, 10, b.fits())
-	_, err := b.Class("smal", b.now)
+	_, err := b.Class("smal", "", b.now)
 	requireRefusal(t, err, CodeNotFound, "bad, pve, small")
 
 	b.omni.Providers = map[string]bool{"truenas": false}

@@ -78,7 +78,7 @@ func (b *bench) bootstrap(afterGap bool) []Reservation {
 
 func (b *bench) fit(class string) Fit {
 	b.t.Helper()
-	fit, err := b.Class(class, b.now)
+	fit, err := b.Class(class, "", b.now)
 	require.NoError(b.t, err)
 	return fit
 }
@@ -90,12 +90,12 @@ func (b *bench) fits() int {
 
 func (b *bench) fitOf(shape Shape) Fit {
 	b.t.Helper()
-	fit, err := b.Shape("", shape, b.now)
+	fit, err := b.Shape("", shape, "", b.now)
 	require.NoError(b.t, err)
 	return fit
 }
 
-func (b *bench) budget() Budget { return b.Capacity(b.now).Hosts[0] }
+func (b *bench) budget() Budget { return b.Capacity("", b.now).Hosts[0] }
 
 func (b *bench) try(request Request) (Reservation, error) {
 	b.t.Helper()

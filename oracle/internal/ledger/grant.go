@@ -13,7 +13,7 @@ func (l *Ledger) Quote(request Request, now time.Time) (Reservation, error) {
 		return Reservation{}, Refuse(CodeInvalid, "a %q reservation ends when Omni shows its sets, and this oracle "+
 			"does not watch Omni: configure omni, or use kind %q", KindMachines, KindHold)
 	}
-	fit, err := l.Class(request.Class, now)
+	fit, err := l.Class(request.Class, request.Cluster, now)
 	if err != nil {
 		return Reservation{}, err
 	}
@@ -117,11 +117,14 @@ func (r Reservation) Gone() *Refusal {
 	return Refuse(CodeGone, "reservation %s is %s: make a new one, with a new idempotency key", r.ID, r.State).About(r.ID)
 }
 
-// NextExpiry is the earliest time at which Expire has work; zero for never.
-func (l *Ledger) NextExpiry() time.Time { return l.nextExpiry }
+// Due says whether Expire has work.
+func (l *Ledger) Due(now time.Time) bool {
+	return !l.nextExpiry.IsZero() && !now.Before(l.nextExpiry) || !l.cached.holdsAt(l.cfg.Calendar.Time(now))
+}
 
-// Expire ends the reservations whose time is up, and returns them.
+// Expire moves on to the terms in force, and returns the reservations whose time is up, ended.
 func (l *Ledger) Expire(now time.Time) []Reservation {
+	l.cached = l.horizon(now)
 	if l.nextExpiry.IsZero() || now.Before(l.nextExpiry) {
 		return nil
 	}

@@ -10,7 +10,7 @@ func (l *Ledger) record(changed ...Reservation) {
 				delete(l.reservedBy, name)
 			}
 			for _, p := range l.placements(old) {
-				delete(p.host.holds, r.ID)
+				p.host.dropHold(r.ID)
 				shrunk[p.host] = true
 			}
 			delete(l.reservations, r.ID)
@@ -38,7 +38,7 @@ func (l *Ledger) record(changed ...Reservation) {
 func (l *Ledger) hold(r Reservation) []*host {
 	var hosts []*host
 	for _, p := range l.placements(r) {
-		p.host.holds[r.ID] = charge{Machine: r.row(p), unbuilt: p.shape.Disks}
+		p.host.addHold(r.ID, charge{Machine: r.row(p), unbuilt: p.shape.Disks, kind: p.shape.key(r.Cluster)})
 		hosts = append(hosts, p.host)
 	}
 	return hosts

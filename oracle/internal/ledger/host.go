@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"iter"
+	"maps"
 	"slices"
 	"time"
 )
@@ -20,6 +22,8 @@ type host struct {
 	ghosts []ghost
 	// holds are the charges of reservations, by reservation ID.
 	holds map[string]charge
+	// alike adds up the holds of one cluster and shape, so that a release costs the same however many there are.
+	alike map[string]charge
 
 	// charges and base cover the vms and pending lines; total adds holds.
 	charges []charge
@@ -41,7 +45,7 @@ type ghost struct {
 }
 
 func newHost(cfg HostConfig) *host {
-	h := &host{cfg: cfg, holds: map[string]charge{}}
+	h := &host{cfg: cfg, holds: map[string]charge{}, alike: map[string]charge{}}
 	h.recount()
 	return h
 }
@@ -109,8 +113,34 @@ func (h *host) recount() {
 // hold can be added to a tally but not taken out.
 func (h *host) recountHolds() {
 	h.total = h.base.clone()
-	for _, c := range h.holds {
+	for _, c := range h.alike {
 		h.total.add(h, c)
+	}
+}
+
+func (h *host) addHold(id string, c charge) {
+	h.holds[id] = c
+	c.Count += h.alike[c.kind].Count
+	h.alike[c.kind] = c
+}
+
+func (h *host) dropHold(id string) {
+	c := h.holds[id]
+	delete(h.holds, id)
+	c.Count = h.alike[c.kind].Count - c.Count
+	if h.alike[c.kind] = c; c.Count == 0 {
+		delete(h.alike, c.kind)
+	}
+}
+
+// rows yields everything that is charged here.
+func (h *host) rows() iter.Seq[Machine] {
+	return func(yield func(Machine) bool) {
+		for _, c := range slices.Concat(h.charges, slices.Collect(maps.Values(h.holds))) {
+			if !yield(c.Machine) {
+				return
+			}
+		}
 	}
 }
 

@@ -13,6 +13,8 @@ type charge struct {
 	incus   bool
 	// unbuilt are the disks, of each machine, that the host does not show.
 	unbuilt []Disk
+	// kind is the same for holds that differ only in their count.
+	kind string
 }
 
 // join pairs the host's VMs with Omni's orders, so that a machine which both

@@ -16,6 +16,8 @@ type Ledger struct {
 	byProvider map[string]*host
 	classes    map[string]Class
 	omni       omni
+	freezes    []Freeze
+	cached     horizon
 
 	// reservations holds those that still charge something.
 	reservations map[string]Reservation

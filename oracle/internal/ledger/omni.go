@@ -42,7 +42,6 @@ func (l *Ledger) ObserveOmni(view OmniView, now time.Time) []Reservation {
 	for _, set := range view.Sets {
 		o.sets[set.ID] = set
 	}
-	l.classes = mergeClasses(l.cfg.Classes, view.Classes)
 
 	var changed []Reservation
 	for _, r := range l.reservations {
@@ -53,9 +52,17 @@ func (l *Ledger) ObserveOmni(view OmniView, now time.Time) []Reservation {
 	l.record(changed...)
 	maps.DeleteFunc(o.promised, func(id string, _ placement) bool { return !o.shows(id) })
 
+	l.rebuild(now)
+	return changed
+}
+
+// rebuild works out every charge again, after classes or what Omni wants have changed.
+func (l *Ledger) rebuild(now time.Time) {
+	l.classes = mergeClasses(l.cfg.Classes, l.omni.view.Classes)
 	orders := l.orders()
 	for _, h := range l.hosts {
 		clear(h.holds)
+		clear(h.alike)
 	}
 	for _, r := range l.reservations {
 		l.hold(r)
@@ -63,7 +70,7 @@ func (l *Ledger) ObserveOmni(view OmniView, now time.Time) []Reservation {
 	for _, h := range l.hosts {
 		h.reorder(orders[h], now)
 	}
-	return changed
+	l.cached = l.horizonAt(l.cfg.Calendar.Time(now))
 }
 
 func (o *omni) shows(set string) bool {

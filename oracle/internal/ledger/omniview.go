@@ -36,7 +36,9 @@ type Set struct {
 	// Unlimited marks a set that takes every machine its class matches.
 	Unlimited bool
 	// Nodes counts its MachineSetNodes.
-	Nodes        int
+	Nodes int
+	// Removable says that an adapter made it, and knows no reason to keep it.
+	Removable    bool
 	ControlPlane bool
 	TearingDown  bool
 	Created      time.Time

@@ -111,7 +111,7 @@ next:
 func (s Set) row(p placement, count int) Machine {
 	row := Machine{
 		Name: s.ID, Line: LinePending, State: MachineWanted, Count: count, Shape: p.shape,
-		Cluster: s.Cluster, ControlPlane: s.ControlPlane, Class: s.Class, Set: s.ID, Since: s.Created,
+		Cluster: s.Cluster, ControlPlane: s.ControlPlane, Class: s.Class, Set: s.ID, Since: s.Created, Removable: s.Removable,
 	}
 	if p.host != nil {
 		row.Host = p.host.cfg.Name

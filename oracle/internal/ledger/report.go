@@ -9,10 +9,10 @@ import (
 )
 
 // Capacity returns the answer for every class and the budget of every host.
-func (l *Ledger) Capacity(now time.Time) Capacity {
+func (l *Ledger) Capacity(cluster string, now time.Time) Capacity {
 	c := Capacity{Classes: make([]Fit, 0, len(l.classes)), Hosts: make([]Budget, 0, len(l.hosts))}
 	for _, name := range slices.Sorted(maps.Keys(l.classes)) {
-		c.Classes = append(c.Classes, l.fitClass(l.classes[name], now))
+		c.Classes = append(c.Classes, l.fitClass(l.classes[name], cluster, now))
 	}
 	for _, name := range l.hostNames {
 		c.Hosts = append(c.Hosts, l.budget(l.hosts[name], now))
@@ -56,12 +56,7 @@ func (l *Ledger) budget(h *host, now time.Time) Budget {
 func (l *Ledger) Machines() []Machine {
 	rows := l.readyMadeRows()
 	for _, h := range l.hosts {
-		for _, c := range h.charges {
-			rows = append(rows, c.Machine)
-		}
-		for _, c := range h.holds {
-			rows = append(rows, c.Machine)
-		}
+		rows = slices.AppendSeq(rows, h.rows())
 	}
 	lines := []Line{LineVMs, LinePending, LineHeld}
 	slices.SortFunc(rows, func(a, b Machine) int {

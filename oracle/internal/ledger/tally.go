@@ -1,6 +1,9 @@
 package ledger
 
-import "maps"
+import (
+	"maps"
+	"strings"
+)
 
 // tally sums the charges on one host. The Free of its Lines is not kept.
 type tally struct {
@@ -15,6 +18,8 @@ type tally struct {
 	hardest Shape
 	// datasets holds, for each filesystem, what is still to come below it.
 	datasets map[string]datasetLoad
+	// use is each cluster's workers and reservations.
+	use map[string]room
 }
 
 type datasetLoad struct {
@@ -23,10 +28,13 @@ type datasetLoad struct {
 	slack Bytes
 }
 
-func newTally() tally { return tally{datasets: map[string]datasetLoad{}} }
+func newTally() tally { return tally{datasets: map[string]datasetLoad{}, use: map[string]room{}} }
 
 func (t tally) clone() tally {
-	t.datasets = maps.Clone(t.datasets)
+	t.datasets, t.use = maps.Clone(t.datasets), maps.Clone(t.use)
+	for cluster, r := range t.use {
+		t.use[cluster] = maps.Clone(r)
+	}
 	return t
 }
 
@@ -40,22 +48,50 @@ func (t *tally) add(h *host, c charge) {
 	}
 	if !c.started {
 		t.unstarted = sum(t.unstarted, memory)
-		if t.hardest.Memory == 0 || providerSlack(c.Shape) > providerSlack(t.hardest) {
-			t.hardest = c.Shape
+		t.noteUnstarted(c.Shape)
+	}
+	if c.isWorker() {
+		if t.use[c.Cluster] == nil {
+			t.use[c.Cluster] = room{}
 		}
+		h.addRoom(t.use[c.Cluster], c.Shape, c.Count)
 	}
 	line := LinePending
 	if c.Line == LineHeld {
 		line = LineHeld
 	}
 	for _, disk := range c.unbuilt {
-		reserved, slack := h.storage.cost(disk)
-		for dataset := range h.storage.ancestors(disk.parent()) {
-			load := t.datasets[dataset.Name]
-			load.add(line, times(reserved, n))
-			load.slack = max(load.slack, slack)
-			t.datasets[dataset.Name] = load
-		}
+		reserved, _ := h.storage.cost(disk)
+		t.addDisk(h, disk, line, times(reserved, n))
+	}
+}
+
+func (t *tally) noteUnstarted(shape Shape) {
+	if t.hardest.Memory == 0 || providerSlack(shape) > providerSlack(t.hardest) {
+		t.hardest = shape
+	}
+}
+
+// addDisk charges space for unbuilt disks like this one.
+func (t *tally) addDisk(h *host, disk Disk, line Line, space Bytes) {
+	_, slack := h.storage.cost(disk)
+	for dataset := range h.storage.ancestors(disk.parent()) {
+		load := t.datasets[dataset.Name]
+		load.add(line, space)
+		load.slack = max(load.slack, slack)
+		t.datasets[dataset.Name] = load
+	}
+}
+
+// refund credits room that machines will give back. It is for projections only:
+// it cannot know below which dataset the space is freed, and credits all of the pool.
+func (t *tally) refund(r room) {
+	memory := Bytes(r[memoryDimension])
+	t.memory.credit, t.cpus.credit, t.gated = memory, r[cpuDimension], sum(t.gated-memory)
+	for name, load := range t.datasets {
+		pool, _, _ := strings.Cut(name, "/")
+		load.credit = Bytes(r[dimension{LimitDisk, pool}])
+		t.datasets[name] = load
 	}
 }
 
@@ -82,6 +118,6 @@ func (l *Lines[T]) add(line Line, amount T) {
 
 // outOf returns l with Free set to what its charges leave of room.
 func (l Lines[T]) outOf(room T) Lines[T] {
-	l.Free = room - sum(l.VMs, l.Pending, l.Held)
+	l.Free = room + l.credit - sum(l.VMs, l.Pending, l.Held)
 	return l
 }

@@ -1,0 +1,163 @@
+package ledger
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// mostProjections bounds the search for when more will fit.
+const mostProjections = 100
+
+// Explanation says why a number of machines do not fit, and what would change that.
+type Explanation struct {
+	Fit   Fit
+	Count int
+	// Shortfall is the room that is missing, others' guarantees included.
+	Shortfall Amount
+	// Holders are those with room on the host, the largest first.
+	Holders []Holder
+	// WouldHaveToGo is a small set of machines, none guaranteed, whose room would do. It is empty if there is none.
+	WouldHaveToGo []Machine
+	// MoreAt is when, within a week, MoreFits machines will fit by what is already known. It is zero for never.
+	MoreAt   time.Time
+	MoreFits int
+	// Summary is all this in a few sentences.
+	Summary string
+}
+
+// Holder is a cluster, or a VM or reservation that belongs to none.
+type Holder struct {
+	Name      string
+	IsCluster bool
+	Machines  int
+	Amount
+}
+
+// Explain answers for count machines of a class. The error is a *Refusal.
+func (l *Ledger) Explain(class, cluster string, count int, now time.Time) (Explanation, error) {
+	if err := (Request{Count: count, MinCount: count, TTL: DefaultTTL}).checkAmounts(); err != nil {
+		return Explanation{}, err
+	}
+	fit, err := l.Class(class, cluster, now)
+	if err != nil {
+		return Explanation{}, err
+	}
+	return l.explain(fit, cluster, count, now), nil
+}
+
+// ExplainShape is Explain for one VM of a shape that is no class.
+func (l *Ledger) ExplainShape(host string, shape Shape, cluster string, now time.Time) (Explanation, error) {
+	fit, err := l.Shape(host, shape, cluster, now)
+	if err != nil {
+		return Explanation{}, err
+	}
+	return l.explain(fit, cluster, 1, now), nil
+}
+
+func (l *Ledger) explain(fit Fit, cluster string, count int, now time.Time) Explanation {
+	e := Explanation{Fit: fit, Count: count}
+	what := "Class " + fit.Class
+	if fit.Class == "" {
+		what = fmt.Sprintf("A VM with %d vCPUs and %s", fit.Shape.CPUs, fit.Shape.Memory)
+	}
+	sentences := []string{fmt.Sprintf("%s has room for %d of the %d wanted, limited by %s: %s.", what, fit.Fits, count, fit.LimitedBy, fit.Reason)}
+	if fit.Fits >= count {
+		sentences[0] = fmt.Sprintf("%s has room for %d, and %d wanted.", what, fit.Fits, count)
+	}
+	h := l.hosts[fit.Host]
+	if h != nil && h.read {
+		e.Holders = h.holders()
+	}
+	if h != nil && fit.Fits < count && !fit.TooLarge && !slices.Contains([]Limit{LimitStale, LimitProvider, LimitClass}, fit.LimitedBy) {
+		if fit.LimitedBy != LimitFrozen {
+			sentences = append(sentences, l.explainRoom(&e, h, cluster, now)...)
+		}
+		sentences = append(sentences, l.explainWhen(&e, h, cluster, now))
+	}
+	e.Summary = strings.Join(sentences, " ")
+	return e
+}
+
+func (h *host) holders() []Holder {
+	type key struct{ cluster, name string }
+	rooms, counts := map[key]room{}, map[key]int{}
+	for row := range h.rows() {
+		k := key{cluster: row.Cluster}
+		if row.Cluster == "" {
+			k.name = row.Name
+		}
+		rooms[k], counts[k] = rooms[k].plus(h.roomOf(row.Shape, row.Count)), counts[k]+row.Count
+	}
+	var holders []Holder
+	for k, r := range rooms {
+		holders = append(holders, Holder{cmp.Or(k.cluster, k.name), k.cluster != "", counts[k], r.amount()})
+	}
+	slices.SortFunc(holders, func(a, b Holder) int { return cmp.Or(cmp.Compare(b.Memory, a.Memory), cmp.Compare(a.Name, b.Name)) })
+	return holders
+}
+
+func (l *Ledger) explainRoom(e *Explanation, h *host, cluster string, now time.Time) (sentences []string) {
+	z, wanted := l.horizon(now), h.roomOf(e.Fit.Shape, e.Count)
+	current, use := z.moments[0].stakeOf(h, cluster), h.total.use[cluster]
+	if current.limit != nil && h.roomOfAll(current.limit).beyond(use).holds(wanted, LimitMemory, LimitCPU) == 0 {
+		return []string{"Only a higher limit, or fewer machines of its own, would help."}
+	}
+	need := maps.Clone(wanted)
+	for _, m := range z.moments {
+		withOthers := wanted
+		for _, u := range h.unmetGuarantees(m, h.total.use, cluster) {
+			withOthers = withOthers.plus(u.room)
+		}
+		own := []room{h.roomOfAll(current.guarantee).beyond(use), h.roomOfAll(m.stakeOf(h, cluster).guarantee).beyond(use)}
+		for d := range wanted {
+			if wanted[d] > max(own[0][d], own[1][d]) {
+				need[d] = max(need[d], withOthers[d])
+			}
+		}
+	}
+	if short := need.beyond(h.free(h.total)); len(short) > 0 {
+		e.Shortfall, e.WouldHaveToGo = short.amount(), h.openAccount().leastToGo(z, need, cluster)
+		sentences = append(sentences, fmt.Sprintf("Host %s is short of %s.", h.cfg.Name, short))
+	}
+	var holders, names []string
+	for _, holder := range e.Holders[:min(len(e.Holders), 3)] {
+		holders = append(holders, fmt.Sprintf("%s (%s)", holder.Name, holder.Memory))
+	}
+	if len(holders) > 0 {
+		sentences = append(sentences, "The largest holders are "+listed(holders)+".")
+	}
+	for _, m := range e.WouldHaveToGo {
+		names = append(names, m.Name)
+	}
+	if len(names) > 0 {
+		sentences = append(sentences, "It would fit without "+listed(names)+".")
+	}
+	return sentences
+}
+
+// leastToGo takes the smallest machine that would do alone; failing that, the largest, and looks again.
+func (a *account) leastToGo(z horizon, need room, asker string) (chosen []Machine) {
+	left := slices.DeleteFunc(a.machines, func(m Machine) bool { return m.ControlPlane || m.Cluster != "" && m.Cluster == asker })
+	slices.SortStableFunc(left, func(x, y Machine) int {
+		return cmp.Or(cmp.Compare(x.Shape.Memory, y.Shape.Memory), cmp.Compare(x.Shape.CPUs, y.Shape.CPUs))
+	})
+	for short := need.beyond(a.free); len(short) > 0; short = need.beyond(a.free) {
+		left = slices.DeleteFunc(left, func(m Machine) bool { return !a.borrowed(z, m, short) })
+		if len(left) == 0 || len(chosen) == mostProjections {
+			return nil
+		}
+		i := slices.IndexFunc(left, func(m Machine) bool { return len(short.beyond(a.host.roomOf(m.Shape, 1))) == 0 })
+		if i < 0 {
+			largest := left[len(left)-1].Shape
+			i = slices.IndexFunc(left, func(m Machine) bool { return m.Shape.Memory == largest.Memory && m.Shape.CPUs == largest.CPUs })
+		}
+		chosen = append(chosen, left[i])
+		a.give(left[i], 1)
+		left = slices.Delete(left, i, i+1)
+	}
+	return chosen
+}

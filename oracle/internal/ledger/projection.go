@@ -1,0 +1,90 @@
+package ledger
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// explainWhen tries each instant at which a hold expires, a freeze ends, or a shift starts or ends.
+func (l *Ledger) explainWhen(e *Explanation, h *host, cluster string, now time.Time) string {
+	calendar := l.cfg.Calendar
+	start := calendar.Time(now)
+	instants := append(l.cfg.changes(start, start.Add(week)), start)
+	expiries := map[string]time.Time{}
+	for id := range h.holds {
+		if r := l.reservations[id]; r.Kind == KindHold {
+			expiries[id] = calendar.Time(r.ExpiresAt)
+			instants = append(instants, expiries[id])
+		}
+	}
+	thaw := start
+	for _, f := range l.Freezes(now) {
+		if !f.covers(h.cfg.Name, cluster) {
+			continue
+		}
+		if f.Until.IsZero() {
+			return "Nothing will fit until the freeze is lifted."
+		}
+		if until := calendar.Time(f.Until); until.After(thaw) {
+			thaw = until
+		}
+	}
+	instants = slices.DeleteFunc(append(instants, thaw), thaw.After)
+	slices.SortFunc(instants, time.Time.Compare)
+	instants = slices.CompactFunc(instants, time.Time.Equal)
+	for _, at := range instants[:min(len(instants), mostProjections)] {
+		expired := func(m Machine) bool { return !expiries[m.Reservation].IsZero() && !expiries[m.Reservation].After(at) }
+		fits := l.project(h, e.Fit.Shape, cluster, at, expired)
+		if fits <= e.Fit.Fits {
+			continue
+		}
+		e.MoreAt, e.MoreFits = at, fits
+		if at.Equal(start) {
+			return fmt.Sprintf("There will be room for %d once the machines that are leaving or owed have gone.", fits)
+		}
+		return fmt.Sprintf("From %s there will be room for %d.", l.clock(at), fits)
+	}
+	return "No hold, freeze or shift that is known will make more room."
+}
+
+// project is what would fit at a calendar time, if the machines that are leaving,
+// expired, or owed by a cluster with reclaim had gone, and all others stayed.
+func (l *Ledger) project(h *host, shape Shape, cluster string, at time.Time, expired func(Machine) bool) int {
+	z, a, t := l.horizonAt(at), h.openAccount(), h.total.clone()
+	a.machines = slices.DeleteFunc(a.machines, func(m Machine) bool {
+		if expired(m) {
+			a.give(m, 1)
+		}
+		return expired(m)
+	})
+	paid := account{host: h, free: a.free, use: maps.Clone(a.use)}
+	for _, debt := range a.debts(z) {
+		for _, m := range debt.Machines {
+			if m.Removable && l.cfg.Clusters[debt.Cluster].Reclaim {
+				paid.give(m, 1)
+			}
+		}
+	}
+	freed := paid.free.beyond(h.free(t))
+	t.use = paid.use
+	t.refund(freed)
+
+	later := *h
+	if len(freed) > 0 {
+		// TrueNAS's own figure will rise by then too.
+		later.view.Startable = nil
+	}
+	fits := unbounded()
+	for _, limit := range later.limits(t, shape) {
+		fits = least(fits, limit.bound)
+	}
+	for i := range z.moments {
+		z.moments[i].stakes[&later] = z.moments[i].stakes[h]
+	}
+	if share, inForce := l.shareBound(z, &later, t, shape, cluster); inForce {
+		fits = least(fits, share)
+	}
+	return fits.fits
+}
