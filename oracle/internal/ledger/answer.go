@@ -60,6 +60,8 @@ type Freshness struct {
 	// AsOf is zero if the source was never read.
 	AsOf  time.Time
 	Stale bool
+	// Expired says that it is stale by age, and does not merely wait for a first read.
+	Expired bool
 	// Reason says why it is stale.
 	Reason string
 }
@@ -98,6 +100,8 @@ type MemoryBudget struct {
 	Lines[Bytes]
 	// ARC is the cache's measured size, or 0 if unknown.
 	ARC Bytes
+	// Squeezed says that the cache is under its floor, with no free memory to grow into.
+	Squeezed bool
 }
 
 // CPUBudget divides a host's vCPUs. Total is Cores × Ratio.

@@ -43,7 +43,7 @@ func (l *Ledger) aged(source string, read bool, asOf time.Time, failure string, 
 	}
 	if age := now.Sub(asOf); age > l.cfg.MaxAge {
 		reason := fmt.Sprintf("%s was last read %s ago, and maxAge is %s", source, age.Round(time.Second), l.cfg.MaxAge)
-		return Freshness{AsOf: asOf, Stale: true, Reason: because(reason, failure)}
+		return Freshness{AsOf: asOf, Stale: true, Expired: true, Reason: because(reason, failure)}
 	}
 	return Freshness{AsOf: asOf}
 }

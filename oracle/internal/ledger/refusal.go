@@ -25,6 +25,8 @@ const (
 	CodeForbidden Code = "forbidden"
 	// CodeKeyReused: the idempotency key came with another request before.
 	CodeKeyReused Code = "key-reused"
+	// CodeStandby: another oracle leads.
+	CodeStandby Code = "standby"
 	// CodeStore: the store could not be read or written.
 	CodeStore Code = "store"
 )

@@ -37,8 +37,8 @@ func (l *Ledger) budget(h *host, now time.Time) Budget {
 	if b.Memory.Free < 0 {
 		warn("memory is overcommitted by %s: stop or shrink a VM, or ARC will fall under its floor", -b.Memory.Free)
 	}
-	// A cache that is merely cold has free memory to grow into.
-	if live := h.view.Live; live.ARC > 0 && live.Available > 0 && sum(live.ARC, live.Available) < b.Memory.ARCFloor {
+	live := h.view.Live
+	if b.Memory.Squeezed = live.ARC > 0 && live.Available > 0 && sum(live.ARC, live.Available) < b.Memory.ARCFloor; b.Memory.Squeezed {
 		warn("ARC is %s and has no room to reach its floor of %s: stop a VM or an app", live.ARC, b.Memory.ARCFloor)
 	}
 	if b.CPU.Free < 0 {

@@ -12,11 +12,11 @@ import (
 
 var (
 	errDamaged = errors.New("unexpected contents")
+	errNewer   = errors.New("a newer Headroom wrote it")
 	errForeign = errors.New("it belongs to another program")
 )
 
-// explain adds the store's path to err and, where it is known, the way out.
-func (s *Store) explain(err error) error {
+func (s *sqliteFile) explain(err error) error {
 	if err == nil {
 		return nil
 	}

@@ -68,14 +68,13 @@ func TestBadLocations(t *testing.T) {
 	dangling := filepath.Join(dir, "link.db")
 	require.NoError(t, os.Symlink(filepath.Join(dir, "unmounted", "a.db"), dangling))
 	for location, want := range map[string]string{
-		"postgres://u:hunter2@db.example/h":   "PostgreSQL is not supported",
-		"PostgreSQL://u:hunter2@db.example/h": "PostgreSQL is not supported",
-		"mysql://u:hunter2@db.example/h":      "mysql:// is not supported",
-		"":                                    "give the path",
-		":memory:":                            "outlive a restart",
-		dir:                                   "is a directory",
-		dangling:                              "which does not exist",
-		filepath.Join(dir, "missing", "a.db"): "missing does not exist: create or mount it",
+		"postgres://u:hunter2@127.0.0.1:port/h": "URL is malformed",
+		"mysql://u:hunter2@db.example/h":        "mysql:// is not supported",
+		"":                                      "give the path",
+		":memory:":                              "outlive a restart",
+		dir:                                     "is a directory",
+		dangling:                                "which does not exist",
+		filepath.Join(dir, "missing", "a.db"):   "missing does not exist: create or mount it",
 	} {
 		_, err := Open(t.Context(), location, at(0))
 		require.ErrorContains(t, err, want)

@@ -3,6 +3,9 @@ package store
 import (
 	"context"
 	"database/sql"
+	"math"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 )
@@ -10,10 +13,10 @@ import (
 // The conditions repeat those of the partial indexes, so that SQLite uses them.
 const (
 	selectSQL  = "SELECT " + columns + " FROM reservations "
-	byIDSQL    = selectSQL + "WHERE id = ?"
-	byKeySQL   = selectSQL + "WHERE idempotency_key <> '' AND owner = ? AND idempotency_key = ? ORDER BY created_at DESC, rowid DESC LIMIT 1"
-	chargedSQL = selectSQL + "WHERE charged > 0 ORDER BY created_at, rowid"
-	endedSQL   = selectSQL + "WHERE state <> 'held' AND ?1 IN ('', state) AND ?2 IN ('', cluster) ORDER BY ended_at DESC, rowid DESC LIMIT ?3"
+	byIDSQL    = selectSQL + "WHERE id = $1"
+	byKeySQL   = selectSQL + "WHERE idempotency_key <> '' AND owner = $1 AND idempotency_key = $2 ORDER BY created_at DESC, id DESC LIMIT 1"
+	chargedSQL = selectSQL + "WHERE charged > 0 ORDER BY created_at, id"
+	endedSQL   = selectSQL + "WHERE state <> 'held' AND $1 IN ('', state) AND $2 IN ('', cluster) ORDER BY ended_at DESC, id DESC LIMIT $3"
 )
 
 // Charged returns the reservations that still charge a machine, oldest first.
@@ -23,6 +26,9 @@ func (s *Store) Charged(ctx context.Context) ([]ledger.Reservation, error) {
 
 // Get finds a reservation by its ID.
 func (s *Store) Get(ctx context.Context, id string) (ledger.Reservation, bool, error) {
+	if !isText(id) {
+		return ledger.Reservation{}, false, nil
+	}
 	return first(s.collect(s.byID.QueryContext(ctx, id)))
 }
 
@@ -35,8 +41,11 @@ func (s *Store) ByKey(ctx context.Context, owner, key string) (ledger.Reservatio
 // Ended returns up to limit reservations that are no longer held, the last to
 // end first. An empty state or cluster matches all, and so does a limit of 0.
 func (s *Store) Ended(ctx context.Context, state ledger.State, cluster string, limit int) ([]ledger.Reservation, error) {
+	if !isText(cluster) {
+		return nil, nil
+	}
 	if limit <= 0 {
-		limit = -1 // SQLite's "no limit"
+		limit = math.MaxInt32
 	}
 	return s.collect(s.readers.QueryContext(ctx, endedSQL, string(state), cluster, limit))
 }
@@ -66,3 +75,6 @@ func first(found []ledger.Reservation, err error) (ledger.Reservation, bool, err
 	}
 	return found[0], true, nil
 }
+
+// isText is false for what no reservation can hold, and PostgreSQL would refuse.
+func isText(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }

@@ -12,7 +12,8 @@ const applicationID = 0x4844524d
 
 // migrations lists the steps from an empty file to today's schema. A file's
 // user_version counts the steps it has had, so add steps and never change one.
-// Times are Unix nanoseconds; shape, names and unseen are JSON (see row.go).
+// Times are Unix nanoseconds; shape, names and unseen are JSON (see row.go), as is each
+// record (see records.go). PostgreSQL takes the same steps, with BIGINT for INTEGER.
 func migrations() []string {
 	return []string{`
 CREATE TABLE store (created_at INTEGER NOT NULL) STRICT;
@@ -39,6 +40,10 @@ CREATE TABLE reservations (
 CREATE INDEX reservations_charged ON reservations (created_at) WHERE charged > 0;
 CREATE INDEX reservations_by_key ON reservations (owner, idempotency_key, created_at) WHERE idempotency_key <> '';
 CREATE INDEX reservations_ended ON reservations (ended_at) WHERE state <> 'held';
+`, `
+CREATE TABLE freezes (position INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
+CREATE TABLE events (position INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
+CREATE TABLE samples (position INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
 `}
 }
 
@@ -87,7 +92,7 @@ func inspect(ctx context.Context, db *sql.DB, newest int) (int, error) {
 	case application != applicationID:
 		return 0, errForeign
 	case version > newest:
-		return 0, fmt.Errorf("a newer Headroom wrote it (schema version %d, and this release knows up to %d): upgrade Headroom, or restore an older backup", version, newest)
+		return 0, checkVersion(version, newest)
 	case version < 1:
 		return 0, fmt.Errorf("%w: schema version %d", errDamaged, version)
 	}
@@ -100,4 +105,11 @@ func inspect(ctx context.Context, db *sql.DB, newest int) (int, error) {
 		return 0, fmt.Errorf("%w: %q", errDamaged, verdict)
 	}
 	return version, nil
+}
+
+func checkVersion(version, newest int) error {
+	if version > newest {
+		return fmt.Errorf("%w (schema version %d, and this release knows up to %d): upgrade Headroom, or restore an older backup", errNewer, version, newest)
+	}
+	return nil
 }

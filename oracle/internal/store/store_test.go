@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/headroom-oracle/headroom/internal/testpg"
+	"github.com/headroom-oracle/headroom/oracle/internal/history"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 )
 
@@ -96,69 +99,79 @@ func TestEverythingSurvivesAReopen(t *testing.T) {
 }
 
 func TestApply(t *testing.T) {
-	s := open(t, newPath(t))
-	put(t, s, hold("a", 1), hold("b", 2), hold("c", 3))
-	require.NoError(t, s.Apply(t.Context(), Batch{
-		Delete: []string{"a", "b", "never stored"},
-		Put:    []ledger.Reservation{hold("a", 4), ended("c", ledger.StateExpired, "", 5), settling()},
-	}))
-	assert.Equal(t, "r1 a", ids(s.Charged(t.Context())))
+	inEachDatabase(t, func(t *testing.T, location string) {
+		s := open(t, location)
+		put(t, s, hold("a", 1), hold("b", 2), hold("c", 3))
+		require.NoError(t, s.Apply(t.Context(), Batch{
+			Delete: []string{"a", "b", "never stored"},
+			Put:    []ledger.Reservation{hold("a", 4), ended("c", ledger.StateExpired, "", 5), settling()},
+		}))
+		assert.Equal(t, "r1 a", ids(s.Charged(t.Context())))
 
-	err := s.Apply(t.Context(), Batch{Delete: []string{"a"}, Put: []ledger.Reservation{hold("d", 6), {ID: "bad"}}})
-	require.ErrorContains(t, err, "unknown kind")
-	cancelled, cancel := context.WithCancel(t.Context())
-	cancel()
-	require.ErrorIs(t, s.Apply(cancelled, Batch{Delete: []string{"a"}}), context.Canceled)
-	assert.Equal(t, "r1 a", ids(s.Charged(t.Context())), "a failed batch changes nothing")
+		err := s.Apply(t.Context(), Batch{Delete: []string{"a"}, Put: []ledger.Reservation{hold("d", 6), {ID: "bad"}}})
+		require.ErrorContains(t, err, "unknown kind")
+		cancelled, cancel := context.WithCancel(t.Context())
+		cancel()
+		require.ErrorIs(t, s.Apply(cancelled, Batch{Delete: []string{"a"}}), context.Canceled)
+		assert.Equal(t, "r1 a", ids(s.Charged(t.Context())), "a failed batch changes nothing")
+	})
 }
 
 func TestByKey(t *testing.T) {
-	s := open(t, newPath(t))
-	keyed := func(id, owner string, created int) ledger.Reservation {
-		r := hold(id, created)
-		r.Owner, r.Key = owner, "k"
-		return r
-	}
-	put(t, s, keyed("new", "batch", 2), keyed("old", "batch", 1), keyed("theirs", "dev", 3), hold("keyless", 4))
-	for origin, want := range map[[2]string]string{{"batch", "k"}: "new", {"dev", "k"}: "theirs", {"", "k"}: "", {"batch", "K"}: "", {"", ""}: ""} {
-		got, found, err := s.ByKey(t.Context(), origin[0], origin[1])
-		require.NoError(t, err)
-		assert.Equal(t, want, got.ID)
-		assert.Equal(t, want != "", found)
-	}
+	inEachDatabase(t, func(t *testing.T, location string) {
+		s := open(t, location)
+		keyed := func(id, owner string, created int) ledger.Reservation {
+			r := hold(id, created)
+			r.Owner, r.Key = owner, "k"
+			return r
+		}
+		put(t, s, keyed("new", "batch", 2), keyed("old", "batch", 1), keyed("theirs", "dev", 3), hold("keyless", 4))
+		for origin, want := range map[[2]string]string{{"batch", "k"}: "new", {"dev", "k"}: "theirs", {"", "k"}: "", {"batch", "K"}: "", {"", ""}: ""} {
+			got, found, err := s.ByKey(t.Context(), origin[0], origin[1])
+			require.NoError(t, err)
+			assert.Equal(t, want, got.ID)
+			assert.Equal(t, want != "", found)
+		}
+	})
 }
 
 func TestEnded(t *testing.T) {
-	s, ctx := open(t, newPath(t)), t.Context()
-	put(t, s, hold("live", 9), ended("b", ledger.StateReleased, "dev", 2), ended("c", ledger.StateExpired, "dev", 3), ended("a", ledger.StateReleased, "batch", 1))
-	assert.Equal(t, "c b a", ids(s.Ended(ctx, "", "", 0)))
-	assert.Equal(t, "c b", ids(s.Ended(ctx, "", "", 2)))
-	assert.Equal(t, "b a", ids(s.Ended(ctx, ledger.StateReleased, "", 9)))
-	assert.Equal(t, "b", ids(s.Ended(ctx, ledger.StateReleased, "dev", 9)))
-	assert.Empty(t, ids(s.Ended(ctx, ledger.StateHeld, "", 9)))
+	inEachDatabase(t, func(t *testing.T, location string) {
+		s, ctx := open(t, location), t.Context()
+		put(t, s, hold("live", 9), ended("b", ledger.StateReleased, "dev", 2), ended("c", ledger.StateExpired, "dev", 3), ended("a", ledger.StateReleased, "batch", 1))
+		assert.Equal(t, "c b a", ids(s.Ended(ctx, "", "", 0)))
+		assert.Equal(t, "c b", ids(s.Ended(ctx, "", "", 2)))
+		assert.Equal(t, "b a", ids(s.Ended(ctx, ledger.StateReleased, "", 9)))
+		assert.Equal(t, "b", ids(s.Ended(ctx, ledger.StateReleased, "dev", 9)))
+		assert.Empty(t, ids(s.Ended(ctx, ledger.StateHeld, "", 9)))
+	})
 }
 
 func TestPruneKeepsWhatIsChargedOrRecent(t *testing.T) {
-	s := open(t, newPath(t))
-	all := []ledger.Reservation{hold("live", 0), settling(), ended("recent", ledger.StateExpired, "", 10)}
-	for i := range pruneStep + 1 {
-		all = append(all, ended(fmt.Sprint(i), ledger.StateReleased, "", 9))
-	}
-	put(t, s, all...)
-	require.NoError(t, s.Prune(t.Context(), at(10)))
-	assert.Equal(t, "recent r1", ids(s.Ended(t.Context(), "", "", 0)))
-	assert.Equal(t, "live r1", ids(s.Charged(t.Context())))
+	inEachDatabase(t, func(t *testing.T, location string) {
+		s := open(t, location)
+		all := []ledger.Reservation{hold("live", 0), settling(), ended("recent", ledger.StateExpired, "", 10)}
+		for i := range pruneStep + 1 {
+			all = append(all, ended(fmt.Sprint(i), ledger.StateReleased, "", 9))
+		}
+		put(t, s, all...)
+		require.NoError(t, s.Prune(t.Context(), at(10)))
+		assert.Equal(t, "recent r1", ids(s.Ended(t.Context(), "", "", 0)))
+		assert.Equal(t, "live r1", ids(s.Charged(t.Context())))
+	})
 }
 
 func TestReadsDoNotWaitForAWrite(t *testing.T) {
-	s := open(t, newPath(t))
-	put(t, s, hold("a", 1))
-	require.NoError(t, transact(t.Context(), s.writer, func(tx *sql.Tx) error {
-		_, err := tx.Exec(removeSQL, "a")
-		assert.Equal(t, "a", ids(s.Charged(t.Context())))
-		return err
-	}))
-	assert.Empty(t, ids(s.Charged(t.Context())))
+	inEachDatabase(t, func(t *testing.T, location string) {
+		s := open(t, location)
+		put(t, s, hold("a", 1))
+		require.NoError(t, transact(t.Context(), s.writer, func(tx *sql.Tx) error {
+			_, err := tx.Exec(removeSQL, "a")
+			assert.Equal(t, "a", ids(s.Charged(t.Context())))
+			return err
+		}))
+		assert.Empty(t, ids(s.Charged(t.Context())))
+	})
 }
 
 func TestQueriesUseTheirIndexes(t *testing.T) {
@@ -171,4 +184,81 @@ func TestQueriesUseTheirIndexes(t *testing.T) {
 		require.NoError(t, s.readers.QueryRow("EXPLAIN QUERY PLAN "+query, "", "", 1).Scan(&skip, &skip, &skip, &plan))
 		assert.Contains(t, plan, index)
 	}
+}
+
+func inEachDatabase(t *testing.T, test func(t *testing.T, location string)) {
+	t.Run("SQLite", func(t *testing.T) { test(t, newPath(t)) })
+	t.Run("PostgreSQL", func(t *testing.T) { test(t, testpg.Start(t).URL) })
+}
+
+func TestEveryRecordSurvivesAReopen(t *testing.T) {
+	inEachDatabase(t, func(t *testing.T, location string) {
+		const hostile = "'); DROP TABLE events; -- é"
+		reservation := settling()
+		reservation.Note = hostile
+		freezes := []ledger.Freeze{{ID: "f", Host: "nas", Cluster: "dev", Until: at(9), Note: hostile, Owner: "ops", CreatedAt: at(1)}}
+		events := []history.Event{{ID: 1}, {ID: 2, Topic: history.Topic{Kind: history.Granted, Subject: "\x00"}, At: at(2), Message: hostile}}
+		samples := []history.Sample{{At: at(1)}, {At: at(2), Memory: map[string]int64{"dev": 1 << 40}}}
+		s := open(t, location)
+		put(t, s, reservation)
+		require.NoError(t, s.SaveFreezes(t.Context(), []ledger.Freeze{{ID: "lifted"}, {ID: "too"}}))
+		require.NoError(t, s.SaveFreezes(t.Context(), freezes))
+		require.NoError(t, s.SaveHistory(t.Context(), events, samples, 2, at(2)))
+		require.NoError(t, s.Close())
+
+		s = open(t, location)
+		charged, chargedErr := s.Charged(t.Context())
+		gotFreezes, freezesErr := s.Freezes(t.Context())
+		gotEvents, gotSamples, historyErr := s.History(t.Context())
+		_, found, getErr := s.Get(t.Context(), "\x00\xff")
+		require.NoError(t, errors.Join(chargedErr, freezesErr, historyErr, getErr))
+		assert.Equal(t, []ledger.Reservation{reservation}, charged)
+		assert.Equal(t, freezes, gotFreezes)
+		assert.Equal(t, events[1:], gotEvents)
+		assert.Equal(t, samples[1:], gotSamples)
+		assert.False(t, found)
+	})
+}
+
+func TestPostgreSQLHasOneWriterAndFencesTheLast(t *testing.T) {
+	server := testpg.Start(t)
+	old := open(t, server.URL)
+	put(t, old, hold("a", 1))
+	_, err := Open(t.Context(), server.URL, at(0))
+	require.ErrorIs(t, err, ErrStandby)
+
+	// The old leader still believes its lease, as one would whose clock stood still.
+	var next *Store
+	require.Eventually(t, func() bool {
+		_, err = old.readers.Exec("UPDATE store SET leased_until = '-infinity'")
+		next, _ = Open(t.Context(), server.URL, at(0))
+		return next != nil
+	}, time.Minute, time.Millisecond)
+	require.NoError(t, err)
+	defer next.Close()
+	require.ErrorIs(t, old.Apply(t.Context(), Batch{Put: []ledger.Reservation{hold("b", 2)}}), errDeposed)
+	<-old.Deposed()
+	require.Error(t, old.Leading())
+	assert.Equal(t, "a", ids(next.Charged(t.Context())))
+}
+
+func TestPostgreSQLMistakesAreNamed(t *testing.T) {
+	server := testpg.Start(t)
+	for location, want := range map[string]string{
+		strings.Replace(server.URL, "/postgres?", "/missing?", 1):   "create that database",
+		strings.Replace(server.URL, "headroom@", "who:hunter2@", 1): "check the user",
+	} {
+		_, err := Open(t.Context(), location, at(0))
+		require.ErrorContains(t, err, want)
+		assert.NotErrorIs(t, err, ErrStandby)
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+	s := open(t, server.URL)
+	_, err := s.readers.Exec("UPDATE store SET schema_version = 99")
+	require.NoError(t, err)
+	_, err = Open(t.Context(), server.URL, at(0))
+	require.ErrorIs(t, err, errNewer)
+	server.Stop()
+	_, err = Open(t.Context(), server.URL, at(0))
+	require.ErrorIs(t, err, ErrStandby)
 }

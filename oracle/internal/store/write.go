@@ -3,18 +3,19 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
-	"os"
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 )
 
 const (
-	putSQL    = "INSERT OR REPLACE INTO reservations (" + columns + ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-	removeSQL = "DELETE FROM reservations WHERE id = ?"
-	pruneSQL  = `DELETE FROM reservations WHERE rowid IN
-		(SELECT rowid FROM reservations WHERE state <> 'held' AND ended_at < ? AND charged = 0 LIMIT ?)`
+	// A reservation's other columns never change.
+	putSQL = "INSERT INTO reservations (" + columns + `) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)
+		ON CONFLICT (id) DO UPDATE SET state = excluded.state, unseen = excluded.unseen,
+		expires_at = excluded.expires_at, ended_at = excluded.ended_at, charged = excluded.charged`
+	removeSQL = "DELETE FROM reservations WHERE id = $1"
+	pruneSQL  = `DELETE FROM reservations WHERE id IN
+		(SELECT id FROM reservations WHERE state <> 'held' AND ended_at < $1 AND charged = 0 LIMIT $2)`
 
 	// pruneStep keeps each of Prune's transactions short, as grants wait behind them.
 	pruneStep = 500
@@ -24,18 +25,13 @@ const (
 type Batch struct {
 	// Delete lists IDs, which need not exist. They go first.
 	Delete []string
-	// Put adds reservations or replaces those with the same ID, in order.
+	// Put adds reservations or updates those with the same ID, in order.
 	Put []ledger.Reservation
 }
 
-// Apply stores the batch. When it returns nil, the batch is on disk. Once begun
-// it is not cut short by ctx, which would leave the outcome in doubt.
+// Apply stores the batch. When it returns nil, the batch is on disk.
 func (s *Store) Apply(ctx context.Context, batch Batch) error {
-	if err := ctx.Err(); err != nil {
-		return s.explain(err)
-	}
-	ctx = context.WithoutCancel(ctx)
-	return s.explain(transact(ctx, s.writer, func(tx *sql.Tx) error {
+	return s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		for _, id := range batch.Delete {
 			if _, err := tx.StmtContext(ctx, s.remove).ExecContext(ctx, id); err != nil {
 				return err
@@ -51,17 +47,29 @@ func (s *Store) Apply(ctx context.Context, batch Batch) error {
 				return err
 			}
 		}
-		return s.checkInPlace()
-	}))
+		return nil
+	})
 }
 
-// checkInPlace catches a deleted file, which SQLite would go on writing though
-// no restart could read it.
-func (s *Store) checkInPlace() error {
-	if file, err := os.Stat(s.path); err != nil || !os.SameFile(file, s.file) {
-		return errors.New("the file was deleted or replaced while in use: put it back, or restart Headroom")
+// write runs a fenced transaction. Once begun it is not cut short by the end of ctx,
+// which would leave the outcome in doubt.
+func (s *Store) write(ctx context.Context, change func(context.Context, *sql.Tx) error) error {
+	if err := ctx.Err(); err != nil {
+		return s.explain(err)
 	}
-	return nil
+	ctx = context.WithoutCancel(ctx)
+	if s.Deposed() != nil {
+		// A server can hang for good. Past the lease, its next leader settles the doubt.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, 2*leaseTime)
+		defer cancel()
+	}
+	return s.explain(transact(ctx, s.writer, func(tx *sql.Tx) error {
+		if err := s.fence(ctx, tx); err != nil {
+			return err
+		}
+		return change(ctx, tx)
+	}))
 }
 
 // Prune forgets reservations that ended before the given time and charge nothing.

@@ -1,0 +1,66 @@
+// Package history keeps a bounded record of what happened, and of how much memory each cluster used.
+package history
+
+import "time"
+
+// Kind is what happened. Kinds are stored, and part of the API.
+type Kind string
+
+// The kinds of event.
+const (
+	Granted          Kind = "granted"
+	GrowthRefused    Kind = "growth-refused"
+	MachineAdded     Kind = "machine-added"
+	MachineRemoved   Kind = "machine-removed"
+	MachineReclaimed Kind = "machine-reclaimed"
+	MachineStuck     Kind = "machine-stuck"
+	HandoverMissed   Kind = "handover-missed"
+	GuaranteeUnfit   Kind = "guarantee-unfit"
+	ARCUnderFloor    Kind = "arc-under-floor"
+	SourceStale      Kind = "source-stale"
+	Frozen           Kind = "frozen"
+	Unfrozen         Kind = "unfrozen"
+	ConfigReloaded   Kind = "config-reloaded"
+	ConfigRejected   Kind = "config-rejected"
+)
+
+// Kinds lists them all.
+func Kinds() []Kind {
+	return []Kind{
+		Granted, GrowthRefused, MachineAdded, MachineRemoved, MachineReclaimed, MachineStuck, HandoverMissed,
+		GuaranteeUnfit, ARCUnderFloor, SourceStale, Frozen, Unfrozen, ConfigReloaded, ConfigRejected,
+	}
+}
+
+// Event is one entry. Its JSON is the stored form.
+type Event struct {
+	// ID rises with each event.
+	ID int64 `json:"id"`
+	Topic
+	At      time.Time `json:"at"`
+	Message string    `json:"message"`
+	// Repeats counts the events on the same topic that were folded into this one, the last at LastAt.
+	Repeats int       `json:"repeats,omitempty"`
+	LastAt  time.Time `json:"lastAt"`
+	// CPUs and Memory are the size of a machine that was added or removed.
+	CPUs   int64 `json:"cpus,omitempty"`
+	Memory int64 `json:"memory,omitempty"`
+}
+
+// Topic is what an event is about.
+type Topic struct {
+	Kind    Kind   `json:"kind"`
+	Host    string `json:"host,omitempty"`
+	Cluster string `json:"cluster,omitempty"`
+	Class   string `json:"class,omitempty"`
+	// Actor is the name of the token that asked.
+	Actor string `json:"actor,omitempty"`
+	// Subject is the machine, freeze or limit concerned.
+	Subject string `json:"subject,omitempty"`
+}
+
+// Sample is the memory of each cluster's workers at one time. Its JSON is the stored form.
+type Sample struct {
+	At     time.Time        `json:"at"`
+	Memory map[string]int64 `json:"memory"`
+}

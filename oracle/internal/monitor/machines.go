@@ -1,0 +1,78 @@
+package monitor
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/history"
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+func (m *Monitor) lookAtMachines(machines []ledger.Machine, fresh map[string]bool) {
+	if m.built == nil {
+		m.built = map[string]map[string]ledger.Machine{}
+	}
+	built := map[string]map[string]ledger.Machine{}
+	for host := range fresh {
+		built[host] = map[string]ledger.Machine{}
+	}
+	sets := map[string]bool{}
+	for _, machine := range machines {
+		sets[machine.Set] = true
+		if !fresh[machine.Host] || machine.Line == ledger.LineHeld {
+			continue
+		}
+		m.lookForTrouble(machine)
+		if known, ok := m.built[machine.Host][machine.Request]; ok {
+			// Omni forgets the owner before the host forgets the VM.
+			built[machine.Host][machine.Request] = known
+		} else if machine.Line == ledger.LineVMs && machine.Request != "" && machine.Cluster != "" {
+			built[machine.Host][machine.Request] = machine
+		}
+	}
+	for host, now := range built {
+		if before, read := m.built[host]; read {
+			m.recordMissing(now, before, func(ledger.Machine) history.Kind { return history.MachineAdded })
+			m.recordMissing(before, now, m.kindOfRemoval)
+		}
+		m.built[host] = now
+	}
+	maps.DeleteFunc(m.owed, func(set string, _ bool) bool { return !sets[set] })
+}
+
+func (m *Monitor) kindOfRemoval(machine ledger.Machine) history.Kind {
+	if m.owed[machine.Set] {
+		return history.MachineReclaimed
+	}
+	return history.MachineRemoved
+}
+
+func topicOf(kind history.Kind, machine ledger.Machine) history.Topic {
+	return history.Topic{Kind: kind, Host: machine.Host, Cluster: machine.Cluster, Class: machine.Class, Subject: cmp.Or(machine.Request, machine.Name)}
+}
+
+// recordMissing records the machines of these that those lacks.
+func (m *Monitor) recordMissing(these, those map[string]ledger.Machine, kindOf func(ledger.Machine) history.Kind) {
+	for request, machine := range these {
+		if _, ok := those[request]; ok {
+			continue
+		}
+		kind := kindOf(machine)
+		verb := map[history.Kind]string{history.MachineAdded: "added", history.MachineRemoved: "removed", history.MachineReclaimed: "handed over"}[kind]
+		m.History.Record(history.Event{
+			Topic: topicOf(kind, machine), At: m.Now(), CPUs: machine.Shape.CPUs, Memory: int64(machine.Shape.Memory),
+			Message: fmt.Sprintf("cluster %s %s machine %s (%d vCPUs, %s) on host %s", machine.Cluster, verb, request, machine.Shape.CPUs, machine.Shape.Memory, machine.Host),
+		})
+	}
+}
+
+func (m *Monitor) lookForTrouble(machine ledger.Machine) {
+	topic := topicOf(history.MachineStuck, machine)
+	switch machine.State {
+	case ledger.MachineFailed:
+		m.report(topic, m.Now(), 0, "machine %s of cluster %s has failed, and keeps its room until it is removed: %s", topic.Subject, machine.Cluster, machine.Error)
+	case ledger.MachineWanted, ledger.MachineProvisioning, ledger.MachineRemoving:
+		m.report(topic, m.Now(), stuckAfter, "machine %s of cluster %s has been %s for %s: see the provider's log", topic.Subject, machine.Cluster, machine.State, stuckAfter)
+	}
+}
