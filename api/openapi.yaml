@@ -16,6 +16,8 @@ security:
 tags:
   - {name: capacity, description: "Questions, answered from memory."}
   - {name: reservations, description: Grants of room.}
+  - {name: turns, description: How clusters share a host.}
+  - {name: history, description: What has happened.}
   - {name: aliases, description: Short paths for use by hand.}
   - {name: operations, description: Probes and metrics.}
 
@@ -26,7 +28,7 @@ paths:
       tags: [capacity]
       summary: Every class and host
       parameters:
-        - $ref: "#/components/parameters/Cluster"
+        - $ref: "#/components/parameters/ForCluster"
       responses:
         "200":
           description: The whole picture.
@@ -40,7 +42,7 @@ paths:
       description: An unknown class gets 404, which names the known ones.
       parameters:
         - $ref: "#/components/parameters/ClassName"
-        - $ref: "#/components/parameters/Cluster"
+        - $ref: "#/components/parameters/ForCluster"
       responses:
         "200":
           description: What a reservation made now would be granted.
@@ -60,7 +62,7 @@ paths:
           schema: {type: array, items: {type: string, example: 40Gi}}
         - {name: pool, in: query, description: The pool of every disk; by default the host's., schema: {type: string}}
         - {name: host, in: query, description: Needed where there are several hosts., schema: {type: string}}
-        - $ref: "#/components/parameters/Cluster"
+        - $ref: "#/components/parameters/ForCluster"
       responses:
         "200":
           description: How often the shape fits.
@@ -154,13 +156,122 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Reservation"}}}
         default: {$ref: "#/components/responses/Refused"}
 
+  /v1/explain/{class}:
+    get:
+      operationId: explain
+      tags: [turns]
+      summary: Why machines do not fit, and what would change that
+      parameters:
+        - $ref: "#/components/parameters/ClassName"
+        - {name: count, in: query, description: By default 1., schema: {type: integer, minimum: 1, maximum: 1000}}
+        - $ref: "#/components/parameters/ForCluster"
+      responses:
+        "200":
+          description: The explanation, also if they do fit.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /v1/clusters:
+    get:
+      operationId: listClusters
+      tags: [turns]
+      summary: Each cluster's terms, use and debts
+      responses:
+        "200":
+          description: The clusters that have terms, machines or reservations.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ClusterList"}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /v1/forecast:
+    get:
+      operationId: getForecast
+      tags: [turns]
+      summary: The week ahead
+      responses:
+        "200":
+          description: It assumes that control planes and other VMs stay as they are.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Forecast"}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /v1/freezes:
+    get:
+      operationId: listFreezes
+      tags: [turns]
+      summary: The freezes in force
+      responses:
+        "200":
+          description: The file's come first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/FreezeList"}}}
+        default: {$ref: "#/components/responses/Refused"}
+    post:
+      operationId: createFreeze
+      tags: [turns]
+      summary: Pause growth
+      description: For admins.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/FreezeRequest"}}}
+      responses:
+        "201":
+          description: It is stored, and in force.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Freeze"}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /v1/freezes/{id}:
+    delete:
+      operationId: deleteFreeze
+      tags: [turns]
+      summary: Lift a freeze
+      description: For admins.
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The freeze that was lifted.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Freeze"}}}
+        default: {$ref: "#/components/responses/Refused"}
+
+  /v1/events:
+    get:
+      operationId: listEvents
+      tags: [history]
+      summary: What has happened
+      description: A request that accepts text/event-stream gets server-sent events, from now on unless after is given.
+      parameters:
+        - {name: kind, in: query, schema: {type: string}}
+        - {name: cluster, in: query, schema: {type: string}}
+        - {name: after, in: query, description: Only events with a higher id., schema: {type: integer, format: int64}}
+        - {name: limit, in: query, description: By default 100. A stream has none., schema: {type: integer, minimum: 1, maximum: 5000}}
+        - {name: Last-Event-ID, in: header, description: The same as after., schema: {type: integer, format: int64}}
+      responses:
+        "200":
+          description: Newest first; a stream has them oldest first, one Event in each data line.
+          content: {application/json: {schema: {$ref: "#/components/schemas/EventList"}}, text/event-stream: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /v1/usage:
+    get:
+      operationId: getUsage
+      tags: [history]
+      summary: Each cluster's memory over the last day
+      responses:
+        "200":
+          description: A sample for every five minutes in which the oracle ran.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Usage"}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /v1/snapshot:
+    get:
+      operationId: getSnapshot
+      tags: [history]
+      summary: All that the oracle sees, without secrets
+      responses:
+        "200":
+          description: For the headroom command to read; its fields are no API.
+          content: {application/json: {schema: {type: object}}}
+        default: {$ref: "#/components/responses/Refused"}
+
   /capacity:
     get:
       operationId: getCapacityAlias
       tags: [aliases]
       summary: The same as /v1/capacity
       parameters:
-        - $ref: "#/components/parameters/Cluster"
+        - $ref: "#/components/parameters/ForCluster"
       responses:
         "200":
           description: The whole picture.
@@ -173,7 +284,7 @@ paths:
       summary: The same as /v1/capacity/{class}
       parameters:
         - $ref: "#/components/parameters/ClassName"
-        - $ref: "#/components/parameters/Cluster"
+        - $ref: "#/components/parameters/ForCluster"
       responses:
         "200":
           description: What a reservation made now would be granted.
@@ -233,7 +344,7 @@ components:
       description: Needed once the oracle has any token. With none, it serves loopback only.
 
   parameters:
-    Cluster: {name: cluster, in: query, description: Answer as for this cluster., schema: {type: string}}
+    ForCluster: {name: cluster, in: query, description: Answer as for this cluster., schema: {type: string}}
     ClassName: {name: class, in: path, required: true, description: A MachineClass., schema: {type: string}}
     ReservationID: {name: id, in: path, required: true, schema: {type: string}}
 
@@ -253,6 +364,7 @@ components:
         classes: {type: array, items: {$ref: "#/components/schemas/Fit"}}
         hosts: {type: array, items: {$ref: "#/components/schemas/Host"}}
         omni: {$ref: "#/components/schemas/Freshness"}
+        warnings: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true, description: About the oracle as a whole.}
 
     Fit:
       type: object
@@ -262,7 +374,7 @@ components:
         class: {type: string, x-go-type-skip-optional-pointer: true, description: Absent for a shape that is no class.}
         host: {type: string, x-go-type-skip-optional-pointer: true, description: Absent if the class lands on no known host.}
         fits: {type: integer, minimum: 0}
-        limitedBy: {type: string, description: "The tightest limit. An open list: memory, cpu, disk, machines, provider, stale, class."}
+        limitedBy: {type: string, description: "The tightest limit. An open list: memory, cpu, disk, machines, share, frozen, provider, stale, class."}
         fitsBy:
           type: object
           description: The count that each limit would allow alone.
@@ -384,6 +496,7 @@ components:
         shape: {$ref: "#/components/schemas/Shape"}
         cluster: {type: string, x-go-type-skip-optional-pointer: true, description: The owner.}
         controlPlane: {type: boolean}
+        removable: {type: boolean, x-go-type-skip-optional-pointer: true, description: "An adapter made it, and knows no reason to keep it."}
         class: {type: string, x-go-type-skip-optional-pointer: true}
         set: {type: string, x-go-type-skip-optional-pointer: true, description: Its MachineSet.}
         request: {type: string, x-go-type-skip-optional-pointer: true, description: Its MachineRequest.}
@@ -455,6 +568,183 @@ components:
         expiresAt: {type: string, format: date-time}
         endedAt: {type: string, format: date-time}
 
+    Amount:
+      type: object
+      description: Room on a host, with the overhead of each VM and what its zvols reserve.
+      required: [memory, cpus, disk]
+      properties:
+        memory: {type: integer, format: int64}
+        cpus: {type: integer, format: int64}
+        disk: {type: integer, format: int64}
+
+    Explanation:
+      type: object
+      required: [fit, count, shortfall, holders, wouldHaveToGo, summary]
+      properties:
+        fit: {$ref: "#/components/schemas/Fit"}
+        count: {type: integer}
+        shortfall: {$ref: "#/components/schemas/Amount"}
+        holders: {type: array, items: {$ref: "#/components/schemas/Holder"}, description: "The largest first."}
+        wouldHaveToGo: {type: array, items: {$ref: "#/components/schemas/Machine"}, description: "A small set of machines, none guaranteed, whose room would do. Empty if there is none."}
+        moreAt: {type: string, format: date-time, description: "When moreFits will fit, by the holds, freezes and shifts that are known."}
+        moreFits: {type: integer, x-go-type-skip-optional-pointer: true}
+        summary: {type: string, description: "For people; its wording may change."}
+
+    Holder:
+      type: object
+      description: A cluster, or a VM or reservation that belongs to none.
+      required: [name, isCluster, machines, amount]
+      properties:
+        name: {type: string}
+        isCluster: {type: boolean}
+        machines: {type: integer}
+        amount: {$ref: "#/components/schemas/Amount"}
+
+    Terms:
+      type: object
+      description: Counts of machines by class.
+      properties:
+        guarantee: {type: object, additionalProperties: {type: integer}, x-go-type-skip-optional-pointer: true}
+        limit: {type: object, additionalProperties: {type: integer}, x-go-type-skip-optional-pointer: true}
+        warm: {type: object, additionalProperties: {type: integer}, x-go-type-skip-optional-pointer: true}
+
+    ClusterList:
+      type: object
+      required: [clusters]
+      properties:
+        clusters: {type: array, items: {$ref: "#/components/schemas/Cluster"}}
+
+    Cluster:
+      type: object
+      description: Its warm already counts a shift that starts within the lead time.
+      required: [name, reclaim, terms, hosts, debts]
+      properties:
+        name: {type: string}
+        reclaim: {type: boolean}
+        terms: {$ref: "#/components/schemas/Terms"}
+        hosts: {type: array, items: {$ref: "#/components/schemas/HostShare"}}
+        debts: {type: array, items: {$ref: "#/components/schemas/Debt"}}
+
+    HostShare:
+      type: object
+      description: A cluster's workers and reservations on one host, against its terms there.
+      required: [host, use, guarantee, borrowed]
+      properties:
+        host: {type: string}
+        use: {$ref: "#/components/schemas/Amount"}
+        guarantee: {$ref: "#/components/schemas/Amount"}
+        borrowed: {$ref: "#/components/schemas/Amount"}
+        limit: {$ref: "#/components/schemas/Amount"}
+
+    Debt:
+      type: object
+      description: Borrowed room that must be given back, so that others' guarantees fit.
+      required: [host, creditors, by, overdue, amount, machines]
+      properties:
+        host: {type: string}
+        creditors: {type: array, items: {type: string}}
+        by: {type: string, format: date-time}
+        overdue: {type: boolean}
+        amount: {$ref: "#/components/schemas/Amount"}
+        machines: {type: array, items: {$ref: "#/components/schemas/Machine"}, description: "Newest first."}
+
+    Forecast:
+      type: object
+      required: [timezone, lead, periods, warnings]
+      properties:
+        timezone: {type: string}
+        lead: {type: string}
+        periods: {type: array, items: {$ref: "#/components/schemas/Period"}, description: "From now, for seven days."}
+        warnings: {type: array, items: {type: string}, description: "Guarantees that cannot fit, and terms that measure nothing."}
+
+    Period:
+      type: object
+      description: A span in which no shift starts or ends.
+      required: [from, to, clusters, hosts]
+      properties:
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time}
+        clusters: {type: object, additionalProperties: {$ref: "#/components/schemas/Terms"}}
+        hosts: {type: array, items: {$ref: "#/components/schemas/HostPeriod"}}
+
+    HostPeriod:
+      type: object
+      description: A host's guarantees, against the room that no control plane or other VM takes.
+      required: [host, guaranteed, room]
+      properties:
+        host: {type: string}
+        guaranteed: {$ref: "#/components/schemas/Amount"}
+        room: {$ref: "#/components/schemas/Amount"}
+        problem: {type: string, x-go-type-skip-optional-pointer: true, description: "Absent if they all fit."}
+
+    FreezeRequest:
+      type: object
+      description: Give a host, a cluster or both.
+      additionalProperties: false
+      properties:
+        host: {type: string, x-go-type-skip-optional-pointer: true}
+        cluster: {type: string, x-go-type-skip-optional-pointer: true}
+        ttl: {type: string, x-go-type-skip-optional-pointer: true, description: "Such as 2h. Without it, the freeze lasts until it is lifted."}
+        note: {type: string, x-go-type-skip-optional-pointer: true}
+
+    FreezeList:
+      type: object
+      required: [freezes]
+      properties:
+        freezes: {type: array, items: {$ref: "#/components/schemas/Freeze"}}
+
+    Freeze:
+      type: object
+      required: [id, fromFile]
+      properties:
+        id: {type: string}
+        host: {type: string, x-go-type-skip-optional-pointer: true}
+        cluster: {type: string, x-go-type-skip-optional-pointer: true}
+        until: {type: string, format: date-time}
+        note: {type: string, x-go-type-skip-optional-pointer: true}
+        owner: {type: string, x-go-type-skip-optional-pointer: true}
+        createdAt: {type: string, format: date-time}
+        fromFile: {type: boolean, description: "Only the configuration can lift it."}
+
+    EventList:
+      type: object
+      required: [events]
+      properties:
+        events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+
+    Event:
+      type: object
+      description: Also the body of a webhook.
+      required: [id, kind, at, message, lastAt]
+      properties:
+        id: {type: integer, format: int64, description: "Rises with each event."}
+        kind: {type: string, description: "An open list; see the manual."}
+        at: {type: string, format: date-time}
+        message: {type: string}
+        repeats: {type: integer, x-go-type-skip-optional-pointer: true, description: "How many more on the same topic were folded into it."}
+        lastAt: {type: string, format: date-time}
+        host: {type: string, x-go-type-skip-optional-pointer: true}
+        cluster: {type: string, x-go-type-skip-optional-pointer: true}
+        class: {type: string, x-go-type-skip-optional-pointer: true}
+        actor: {type: string, x-go-type-skip-optional-pointer: true, description: "The name of the token that asked."}
+        subject: {type: string, x-go-type-skip-optional-pointer: true, description: "The machine, freeze, limit or count concerned."}
+        cpus: {type: integer, format: int64, x-go-type-skip-optional-pointer: true}
+        memory: {type: integer, format: int64, x-go-type-skip-optional-pointer: true}
+
+    Usage:
+      type: object
+      required: [samples, givenBackGiBHours]
+      properties:
+        samples: {type: array, items: {$ref: "#/components/schemas/Sample"}, description: "Oldest first."}
+        givenBackGiBHours: {type: number, format: double, description: "How far the clusters stayed under their own peaks of that day."}
+
+    Sample:
+      type: object
+      required: [at, memory]
+      properties:
+        at: {type: string, format: date-time}
+        memory: {type: object, additionalProperties: {type: integer, format: int64}, description: "That of each cluster's workers."}
+
     Problem:
       type: object
       description: An RFC 9457 problem. Programs should switch on code.
@@ -469,7 +759,7 @@ components:
           description: >-
             An open list: invalid (400), unauthenticated (401), forbidden (403), not-found (404),
             method-not-allowed (405), no-room (409), conflict (409), gone (410), too-large (413), key-reused (422),
-            too-many (429), internal (500), stale (503), store (503), not-ready (503).
+            too-many (429), internal (500), stale (503), store (503), standby (503), not-ready (503).
         fits: {type: integer, minimum: 0, description: "With no-room and stale, as in Fit."}
         limitedBy: {type: string, x-go-type-skip-optional-pointer: true}
         fitsBy: {type: object, x-go-type-skip-optional-pointer: true, additionalProperties: {type: integer, minimum: 0}}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"golang.org/x/net/netutil"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
@@ -25,45 +26,51 @@ const (
 	requestTimeout = 30 * time.Second
 	idleTimeout    = 2 * time.Minute
 	maxHeaderBytes = 64 << 10
+	// maxConnections bounds each listener; more wait in the kernel's queue.
+	maxConnections = 1024
 )
 
 type listeners struct{ rest, grpc net.Listener }
 
-func listen(ctx context.Context, cfg config.Config) (*listeners, error) {
+func listen(ctx context.Context, restAddr, grpcAddr string) (*listeners, error) {
 	var (
 		l   listeners
 		lc  net.ListenConfig
 		err error
 	)
-	if l.rest, err = lc.Listen(ctx, "tcp", cfg.Listen); err != nil {
+	if l.rest, err = lc.Listen(ctx, "tcp", restAddr); err != nil {
 		return nil, fmt.Errorf("%w: stop what uses that address, or set listen (HEADROOM_LISTEN) to another", err)
 	}
-	if l.grpc, err = lc.Listen(ctx, "tcp", cfg.GRPCListen); err != nil {
+	if l.grpc, err = lc.Listen(ctx, "tcp", grpcAddr); err != nil {
 		err = fmt.Errorf("%w: stop what uses that address, or set grpcListen (HEADROOM_GRPC_LISTEN) to another", err)
 		return nil, errors.Join(err, l.rest.Close())
 	}
 	return &l, nil
 }
 
-// serve answers on both listeners until ctx ends or one fails, and then lets
-// calls in flight finish.
-func (l *listeners) serve(ctx context.Context, cfg config.Config, svc *service.Service, opts Options) error {
-	auth := access.NewAuthenticator(cfg.Tokens)
-	grpcServer := rpc.NewServer(svc, rpc.Options{Auth: auth, TLS: cfg.TLS, Log: opts.Log})
-	restServer := &http.Server{
-		Handler:           rest.NewHandler(svc, rest.Options{Auth: auth, Metrics: opts.Metrics, Log: opts.Log}),
+func (l *listeners) close() error { return errors.Join(l.rest.Close(), l.grpc.Close()) }
+
+func newHTTPServer(handler http.Handler, cfg config.Config, log *slog.Logger) *http.Server {
+	return &http.Server{
+		Handler:           handler,
 		TLSConfig:         cfg.TLS.Clone(),
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       requestTimeout,
 		WriteTimeout:      requestTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
-		ErrorLog:          slog.NewLogLogger(opts.Log.Handler(), slog.LevelDebug),
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}
+}
 
+// serve answers on both listeners until ctx ends or one fails, and then lets
+// calls in flight finish.
+func (l *listeners) serve(ctx context.Context, cfg config.Config, svc *service.Service, auth *access.Authenticator, opts Options) error {
 	serving, ctx := errgroup.WithContext(ctx)
-	serving.Go(func() error { return grpcServer.Serve(l.grpc) })
-	serving.Go(func() error { return serveHTTP(restServer, l.rest, cfg.TLS != nil) })
+	grpcServer := rpc.NewServer(svc, rpc.Options{Auth: auth, TLS: cfg.TLS, Log: opts.Log})
+	restServer := newHTTPServer(rest.NewHandler(svc, rest.Options{Auth: auth, Metrics: opts.Metrics, Log: opts.Log, Closing: ctx.Done()}), cfg, opts.Log)
+	serving.Go(func() error { return grpcServer.Serve(netutil.LimitListener(l.grpc, maxConnections)) })
+	serving.Go(func() error { return serveHTTP(restServer, l.rest) })
 	<-ctx.Done()
 
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
@@ -78,8 +85,9 @@ func (l *listeners) serve(ctx context.Context, cfg config.Config, svc *service.S
 	return serving.Wait()
 }
 
-func serveHTTP(server *http.Server, listener net.Listener, withTLS bool) (err error) {
-	if withTLS {
+func serveHTTP(server *http.Server, listener net.Listener) (err error) {
+	listener = netutil.LimitListener(listener, maxConnections)
+	if server.TLSConfig != nil {
 		err = server.ServeTLS(listener, "", "")
 	} else {
 		err = server.Serve(listener)

@@ -8,15 +8,18 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"os"
 	"time"
 
-	"go.opentelemetry.io/otel"
-	"golang.org/x/sync/errgroup"
-
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/rest"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 	"github.com/headroom-oracle/headroom/oracle/internal/store"
 )
+
+// standbyInterval is how often a standby asks for the lease.
+const standbyInterval = 500 * time.Millisecond
 
 // Options say how to start an oracle. Traces and metrics go to OpenTelemetry's
 // global providers.
@@ -27,69 +30,132 @@ type Options struct {
 	Log        *slog.Logger
 	// Metrics is served at /metrics, if it is set.
 	Metrics http.Handler
+	// Reload asks for the configuration to be read again, changed or not.
+	Reload <-chan os.Signal
+	// Calendar is the clock of the shifts; by default, real time.
+	Calendar Calendar
 }
+
+// Calendar lets shifts run faster than real time.
+type Calendar = ledger.Calendar
 
 // Server is a running oracle.
 type Server struct {
-	service   *service.Service
-	listeners *listeners
-	done      chan struct{}
-	err       error
+	opts Options
+	// cfg is the configuration in force, and stamp the state of its files when they were last read.
+	cfg   config.Config
+	stamp string
+	// restAddr and grpcAddr keep a port that was picked at the start.
+	restAddr, grpcAddr string
+	// service is that of the first term as leader, or nil for an oracle that began as a standby.
+	service *service.Service
+
+	done chan struct{}
+	err  error
 }
 
 // Start returns once the oracle listens. It does not wait for the sources: one
 // that cannot be read makes answers stale, and is tried again. The oracle runs
 // until ctx ends.
 func Start(ctx context.Context, opts Options) (*Server, error) {
-	cfg, err := config.Load(opts.ConfigFile, opts.Getenv)
-	if err != nil {
+	s := &Server{opts: opts, done: make(chan struct{})}
+	var err error
+	if s.cfg, err = s.load(); err != nil {
 		return nil, err
 	}
-	sources, err := newSources(cfg, opts.Log)
-	if err != nil {
+	db, err := store.Open(ctx, s.cfg.Store, time.Now())
+	if err != nil && !errors.Is(err, store.ErrStandby) {
 		return nil, err
 	}
-	db, err := store.Open(ctx, cfg.Store, time.Now())
+	listening, err := listen(ctx, s.cfg.Listen, s.cfg.GRPCListen)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, closeStore(db))
 	}
-	svc, err := service.Start(ctx, service.Options{
-		Config: cfg.Ledger, Store: db, Now: time.Now, Log: opts.Log,
-		Meter:       otel.Meter("github.com/headroom-oracle/headroom/oracle"),
-		RefreshHost: sources.refreshHost, Rebootstrap: sources.rebootstrap,
-	})
-	if err != nil {
-		return nil, errors.Join(err, db.Close())
+	s.restAddr, s.grpcAddr = listening.rest.Addr().String(), listening.grpc.Addr().String()
+	var first *term
+	if db != nil {
+		if first, err = s.beginTerm(ctx, db); err != nil {
+			return nil, errors.Join(err, listening.close())
+		}
+		s.service = first.service
 	}
-	listening, err := listen(ctx, cfg)
-	if err != nil {
-		return nil, errors.Join(err, svc.Close(), db.Close())
-	}
-
-	s := &Server{service: svc, listeners: listening, done: make(chan struct{})}
-	opts.Log.Info("the oracle is listening", "rest", s.RESTAddr(), "grpc", s.GRPCAddr(),
-		"tls", cfg.TLS != nil, "hosts", len(cfg.Ledger.Hosts), "omni", cfg.Ledger.Omni)
-	running, ctx := errgroup.WithContext(ctx)
-	running.Go(func() error { sources.run(ctx, svc); return nil })
-	running.Go(func() error { return listening.serve(ctx, cfg, svc, opts) })
+	opts.Log.Info("the oracle is listening", "rest", s.restAddr, "grpc", s.grpcAddr,
+		"tls", s.cfg.TLS != nil, "hosts", len(s.cfg.Ledger.Hosts), "omni", s.cfg.Ledger.Omni)
 	go func() {
 		defer close(s.done)
-		// Calls in flight need the service and the store, so these close last.
-		if err := errors.Join(running.Wait(), svc.Close(), db.Close()); err != nil {
+		if err := s.run(ctx, listening, first); err != nil {
 			s.err = fmt.Errorf("the oracle stopped: %w", err)
 		}
 	}()
 	return s, nil
 }
 
+func closeStore(db *store.Store) error {
+	if db == nil {
+		return nil
+	}
+	return db.Close()
+}
+
+// run takes turns as leader and as standby. With SQLite there is one term, which never ends.
+func (s *Server) run(ctx context.Context, listening *listeners, t *term) (err error) {
+	for {
+		if t != nil {
+			t, err = nil, t.serve(ctx, listening)
+		} else {
+			t, err = s.standBy(ctx, listening)
+		}
+		if err != nil || ctx.Err() != nil && t == nil {
+			return err
+		}
+		if listening, err = listen(context.WithoutCancel(ctx), s.restAddr, s.grpcAddr); err != nil {
+			return err
+		}
+	}
+}
+
+// standBy closes the gRPC port, so that clients go on to the next address. It returns no term if ctx ends.
+func (s *Server) standBy(ctx context.Context, listening *listeners) (*term, error) {
+	server := newHTTPServer(rest.NewStandbyHandler(s.opts.Log), s.cfg, s.opts.Log)
+	served := make(chan error, 1)
+	go func() { served <- errors.Join(listening.grpc.Close(), serveHTTP(server, listening.rest)) }()
+	defer func() {
+		_ = server.Close()
+		<-served
+	}()
+	for logged := ""; ; {
+		db, err := store.Open(ctx, s.cfg.Store, time.Now())
+		if err == nil {
+			s.reloadIfChanged()
+			var t *term
+			if t, err = s.beginTerm(ctx, db); err == nil {
+				s.opts.Log.Info("this oracle now leads")
+				return t, nil
+			}
+		}
+		if err.Error() != logged && ctx.Err() == nil {
+			logged = err.Error()
+			s.opts.Log.Warn("standing by", "why", err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, nil
+		case <-time.After(standbyInterval):
+		}
+	}
+}
+
 // RESTAddr is the host and port of the REST listener.
-func (s *Server) RESTAddr() string { return s.listeners.rest.Addr().String() }
+func (s *Server) RESTAddr() string { return s.restAddr }
 
 // GRPCAddr is the host and port of the gRPC listener.
-func (s *Server) GRPCAddr() string { return s.listeners.grpc.Addr().String() }
+func (s *Server) GRPCAddr() string { return s.grpcAddr }
 
 // AwaitReady returns once every source has been read. After patience it says which has not.
 func (s *Server) AwaitReady(ctx context.Context, patience time.Duration) error {
+	if s.service == nil {
+		return store.ErrStandby
+	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {

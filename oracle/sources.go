@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
+	"github.com/headroom-oracle/headroom/oracle/internal/declared"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 	"github.com/headroom-oracle/headroom/oracle/internal/omni"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
@@ -15,23 +16,34 @@ import (
 
 // sources are the outside systems. Each runs alone, so none delays another.
 type sources struct {
-	hosts map[string]*truenas.Source
+	hosts map[string]hostSource
 	// omni is nil where Omni is not configured.
 	omni *omni.Source
 }
 
+type hostSource interface {
+	Run(ctx context.Context, publish func(ledger.HostView), fail func(error))
+	Refresh()
+}
+
 func newSources(cfg config.Config, log *slog.Logger) (sources, error) {
-	s := sources{hosts: make(map[string]*truenas.Source, len(cfg.TrueNAS))}
+	s := sources{hosts: map[string]hostSource{}}
 	var err error
 	for name, host := range cfg.TrueNAS {
 		if s.hosts[name], err = truenas.New(host, log.With("host", name)); err != nil {
 			return sources{}, fmt.Errorf("host %s: %w", name, err)
 		}
 	}
+	for _, host := range cfg.Ledger.Hosts {
+		if host.Declared {
+			s.hosts[host.Name] = declared.New(cfg.Declared[host.Name], host.DefaultPool, cfg.Ledger.MaxAge)
+		}
+	}
 	if cfg.Omni != nil {
 		if s.omni, err = omni.New(*cfg.Omni, cfg.Ledger.MaxAge, log); err != nil {
 			return sources{}, fmt.Errorf("omni: %w", err)
 		}
+		s.omni.Dialects = cfg.Dialects
 	}
 	return s, nil
 }

@@ -30,6 +30,8 @@ const (
 	CodeTooMany Code = "too-many"
 	// CodeStale means that a view is too old to grant on.
 	CodeStale Code = "stale"
+	// CodeStandby means that another oracle leads.
+	CodeStandby Code = "standby"
 	// CodeStore means that the oracle could not read or write its store.
 	CodeStore Code = "store"
 )

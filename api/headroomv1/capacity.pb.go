@@ -29,7 +29,9 @@ type Capacity struct {
 	Classes []*Fit                 `protobuf:"bytes,1,rep,name=classes,proto3" json:"classes,omitempty"`
 	Hosts   []*Host                `protobuf:"bytes,2,rep,name=hosts,proto3" json:"hosts,omitempty"`
 	// Not set where Omni is not a source.
-	Omni          *Freshness `protobuf:"bytes,3,opt,name=omni,proto3" json:"omni,omitempty"`
+	Omni *Freshness `protobuf:"bytes,3,opt,name=omni,proto3" json:"omni,omitempty"`
+	// About the oracle as a whole.
+	Warnings      []string `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -85,6 +87,13 @@ func (x *Capacity) GetOmni() *Freshness {
 	return nil
 }
 
+func (x *Capacity) GetWarnings() []string {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
 // Fit says how many more machines of a class or shape would be granted now.
 type Fit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -93,8 +102,8 @@ type Fit struct {
 	// Empty if the class lands on no known host.
 	Host string `protobuf:"bytes,2,opt,name=host,proto3" json:"host,omitempty"`
 	Fits int32  `protobuf:"varint,3,opt,name=fits,proto3" json:"fits,omitempty"`
-	// The tightest limit. An open list: memory, cpu, disk, machines, provider,
-	// stale, class.
+	// The tightest limit. An open list: memory, cpu, disk, machines, share,
+	// frozen, provider, stale, class.
 	LimitedBy string `protobuf:"bytes,4,opt,name=limited_by,json=limitedBy,proto3" json:"limited_by,omitempty"`
 	// The count that each limit would allow alone.
 	FitsBy map[string]int32 `protobuf:"bytes,5,rep,name=fits_by,json=fitsBy,proto3" json:"fits_by,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
@@ -868,7 +877,9 @@ type Machine struct {
 	// When it was asked for; not set for a VM that Omni did not order.
 	Since *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=since,proto3" json:"since,omitempty"`
 	// The provider's error.
-	Error         string `protobuf:"bytes,14,opt,name=error,proto3" json:"error,omitempty"`
+	Error string `protobuf:"bytes,14,opt,name=error,proto3" json:"error,omitempty"`
+	// An adapter made it, and knows no reason to keep it.
+	Removable     bool `protobuf:"varint,15,opt,name=removable,proto3" json:"removable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1001,15 +1012,23 @@ func (x *Machine) GetError() string {
 	return ""
 }
 
+func (x *Machine) GetRemovable() bool {
+	if x != nil {
+		return x.Removable
+	}
+	return false
+}
+
 var File_headroom_v1_capacity_proto protoreflect.FileDescriptor
 
 const file_headroom_v1_capacity_proto_rawDesc = "" +
 	"\n" +
-	"\x1aheadroom/v1/capacity.proto\x12\vheadroom.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8b\x01\n" +
+	"\x1aheadroom/v1/capacity.proto\x12\vheadroom.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa7\x01\n" +
 	"\bCapacity\x12*\n" +
 	"\aclasses\x18\x01 \x03(\v2\x10.headroom.v1.FitR\aclasses\x12'\n" +
 	"\x05hosts\x18\x02 \x03(\v2\x11.headroom.v1.HostR\x05hosts\x12*\n" +
-	"\x04omni\x18\x03 \x01(\v2\x16.headroom.v1.FreshnessR\x04omni\"\xe0\x03\n" +
+	"\x04omni\x18\x03 \x01(\v2\x16.headroom.v1.FreshnessR\x04omni\x12\x1a\n" +
+	"\bwarnings\x18\x04 \x03(\tR\bwarnings\"\xe0\x03\n" +
 	"\x03Fit\x12\x14\n" +
 	"\x05class\x18\x01 \x01(\tR\x05class\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
@@ -1082,7 +1101,7 @@ const file_headroom_v1_capacity_proto_rawDesc = "" +
 	"\apending\x18\x06 \x01(\x03R\apending\x12\x12\n" +
 	"\x04held\x18\a \x01(\x03R\x04held\x12\x12\n" +
 	"\x04free\x18\b \x01(\x03R\x04free\x12\x18\n" +
-	"\aproblem\x18\t \x01(\tR\aproblem\"\x8b\x03\n" +
+	"\aproblem\x18\t \x01(\tR\aproblem\"\xa9\x03\n" +
 	"\aMachine\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
@@ -1098,7 +1117,8 @@ const file_headroom_v1_capacity_proto_rawDesc = "" +
 	"\arequest\x18\v \x01(\tR\arequest\x12%\n" +
 	"\x0ereservation_id\x18\f \x01(\tR\rreservationId\x120\n" +
 	"\x05since\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x14\n" +
-	"\x05error\x18\x0e \x01(\tR\x05errorB4Z2github.com/headroom-oracle/headroom/api/headroomv1b\x06proto3"
+	"\x05error\x18\x0e \x01(\tR\x05error\x12\x1c\n" +
+	"\tremovable\x18\x0f \x01(\bR\tremovableB4Z2github.com/headroom-oracle/headroom/api/headroomv1b\x06proto3"
 
 var (
 	file_headroom_v1_capacity_proto_rawDescOnce sync.Once

@@ -27,7 +27,7 @@ const (
 type Refusal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// An open list: invalid, unauthenticated, forbidden, not-found, no-room,
-	// conflict, gone, key-reused, too-many, stale, store.
+	// conflict, gone, key-reused, too-many, stale, store, standby.
 	Code string `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
 	// Set with no-room and stale.
 	Fit *Fit `protobuf:"bytes,2,opt,name=fit,proto3" json:"fit,omitempty"`
@@ -460,6 +460,235 @@ func (x *ListMachinesResponse) GetMachines() []*Machine {
 	return nil
 }
 
+type GetShareRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cluster       string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetShareRequest) Reset() {
+	*x = GetShareRequest{}
+	mi := &file_headroom_v1_oracle_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetShareRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetShareRequest) ProtoMessage() {}
+
+func (x *GetShareRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_oracle_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetShareRequest.ProtoReflect.Descriptor instead.
+func (*GetShareRequest) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *GetShareRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+type GetShareResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Share         *Share                 `protobuf:"bytes,1,opt,name=share,proto3" json:"share,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetShareResponse) Reset() {
+	*x = GetShareResponse{}
+	mi := &file_headroom_v1_oracle_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetShareResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetShareResponse) ProtoMessage() {}
+
+func (x *GetShareResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_oracle_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetShareResponse.ProtoReflect.Descriptor instead.
+func (*GetShareResponse) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *GetShareResponse) GetShare() *Share {
+	if x != nil {
+		return x.Share
+	}
+	return nil
+}
+
+// Give class, or shape for one VM that is no class yet.
+type ExplainRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Class string                 `protobuf:"bytes,1,opt,name=class,proto3" json:"class,omitempty"`
+	// By default 1.
+	Count int32  `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	Shape *Shape `protobuf:"bytes,3,opt,name=shape,proto3" json:"shape,omitempty"`
+	// For a shape, where there are several hosts.
+	Host    string `protobuf:"bytes,4,opt,name=host,proto3" json:"host,omitempty"`
+	Cluster string `protobuf:"bytes,5,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// Record in the history that the cluster could not grow. It needs the right to reserve.
+	PodsWait      bool `protobuf:"varint,6,opt,name=pods_wait,json=podsWait,proto3" json:"pods_wait,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExplainRequest) Reset() {
+	*x = ExplainRequest{}
+	mi := &file_headroom_v1_oracle_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExplainRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExplainRequest) ProtoMessage() {}
+
+func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_oracle_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExplainRequest.ProtoReflect.Descriptor instead.
+func (*ExplainRequest) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ExplainRequest) GetClass() string {
+	if x != nil {
+		return x.Class
+	}
+	return ""
+}
+
+func (x *ExplainRequest) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *ExplainRequest) GetShape() *Shape {
+	if x != nil {
+		return x.Shape
+	}
+	return nil
+}
+
+func (x *ExplainRequest) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *ExplainRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *ExplainRequest) GetPodsWait() bool {
+	if x != nil {
+		return x.PodsWait
+	}
+	return false
+}
+
+type ExplainResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Fit   *Fit                   `protobuf:"bytes,1,opt,name=fit,proto3" json:"fit,omitempty"`
+	// For people; its wording may change.
+	Summary       string `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExplainResponse) Reset() {
+	*x = ExplainResponse{}
+	mi := &file_headroom_v1_oracle_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExplainResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExplainResponse) ProtoMessage() {}
+
+func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_oracle_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExplainResponse.ProtoReflect.Descriptor instead.
+func (*ExplainResponse) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ExplainResponse) GetFit() *Fit {
+	if x != nil {
+		return x.Fit
+	}
+	return nil
+}
+
+func (x *ExplainResponse) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
 type WatchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Answer as for this cluster.
@@ -470,7 +699,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[9]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -482,7 +711,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[9]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -495,7 +724,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{9}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *WatchRequest) GetCluster() string {
@@ -506,15 +735,17 @@ func (x *WatchRequest) GetCluster() string {
 }
 
 type WatchResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Capacity      *Capacity              `protobuf:"bytes,1,opt,name=capacity,proto3" json:"capacity,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Capacity *Capacity              `protobuf:"bytes,1,opt,name=capacity,proto3" json:"capacity,omitempty"`
+	// Set if the request names a cluster.
+	Share         *Share `protobuf:"bytes,2,opt,name=share,proto3" json:"share,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[10]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -526,7 +757,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[10]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -539,12 +770,19 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{10}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *WatchResponse) GetCapacity() *Capacity {
 	if x != nil {
 		return x.Capacity
+	}
+	return nil
+}
+
+func (x *WatchResponse) GetShare() *Share {
+	if x != nil {
+		return x.Share
 	}
 	return nil
 }
@@ -577,7 +815,7 @@ type ReserveRequest struct {
 
 func (x *ReserveRequest) Reset() {
 	*x = ReserveRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[11]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -589,7 +827,7 @@ func (x *ReserveRequest) String() string {
 func (*ReserveRequest) ProtoMessage() {}
 
 func (x *ReserveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[11]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -602,7 +840,7 @@ func (x *ReserveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveRequest.ProtoReflect.Descriptor instead.
 func (*ReserveRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{11}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ReserveRequest) GetKind() ReservationKind {
@@ -686,7 +924,7 @@ type ReserveResponse struct {
 
 func (x *ReserveResponse) Reset() {
 	*x = ReserveResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[12]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -698,7 +936,7 @@ func (x *ReserveResponse) String() string {
 func (*ReserveResponse) ProtoMessage() {}
 
 func (x *ReserveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[12]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -711,7 +949,7 @@ func (x *ReserveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveResponse.ProtoReflect.Descriptor instead.
 func (*ReserveResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{12}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ReserveResponse) GetReservation() *Reservation {
@@ -737,7 +975,7 @@ type GetReservationRequest struct {
 
 func (x *GetReservationRequest) Reset() {
 	*x = GetReservationRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[13]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -749,7 +987,7 @@ func (x *GetReservationRequest) String() string {
 func (*GetReservationRequest) ProtoMessage() {}
 
 func (x *GetReservationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[13]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -762,7 +1000,7 @@ func (x *GetReservationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReservationRequest.ProtoReflect.Descriptor instead.
 func (*GetReservationRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{13}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GetReservationRequest) GetId() string {
@@ -781,7 +1019,7 @@ type GetReservationResponse struct {
 
 func (x *GetReservationResponse) Reset() {
 	*x = GetReservationResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[14]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -793,7 +1031,7 @@ func (x *GetReservationResponse) String() string {
 func (*GetReservationResponse) ProtoMessage() {}
 
 func (x *GetReservationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[14]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -806,7 +1044,7 @@ func (x *GetReservationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReservationResponse.ProtoReflect.Descriptor instead.
 func (*GetReservationResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{14}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetReservationResponse) GetReservation() *Reservation {
@@ -829,7 +1067,7 @@ type ListReservationsRequest struct {
 
 func (x *ListReservationsRequest) Reset() {
 	*x = ListReservationsRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[15]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -841,7 +1079,7 @@ func (x *ListReservationsRequest) String() string {
 func (*ListReservationsRequest) ProtoMessage() {}
 
 func (x *ListReservationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[15]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -854,7 +1092,7 @@ func (x *ListReservationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReservationsRequest.ProtoReflect.Descriptor instead.
 func (*ListReservationsRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{15}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListReservationsRequest) GetState() ReservationState {
@@ -887,7 +1125,7 @@ type ListReservationsResponse struct {
 
 func (x *ListReservationsResponse) Reset() {
 	*x = ListReservationsResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[16]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -899,7 +1137,7 @@ func (x *ListReservationsResponse) String() string {
 func (*ListReservationsResponse) ProtoMessage() {}
 
 func (x *ListReservationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[16]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -912,7 +1150,7 @@ func (x *ListReservationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReservationsResponse.ProtoReflect.Descriptor instead.
 func (*ListReservationsResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{16}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListReservationsResponse) GetReservations() []*Reservation {
@@ -931,7 +1169,7 @@ type ReleaseRequest struct {
 
 func (x *ReleaseRequest) Reset() {
 	*x = ReleaseRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[17]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -943,7 +1181,7 @@ func (x *ReleaseRequest) String() string {
 func (*ReleaseRequest) ProtoMessage() {}
 
 func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[17]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -956,7 +1194,7 @@ func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{17}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ReleaseRequest) GetId() string {
@@ -975,7 +1213,7 @@ type ReleaseResponse struct {
 
 func (x *ReleaseResponse) Reset() {
 	*x = ReleaseResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[18]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -987,7 +1225,7 @@ func (x *ReleaseResponse) String() string {
 func (*ReleaseResponse) ProtoMessage() {}
 
 func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[18]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1000,7 +1238,7 @@ func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseResponse.ProtoReflect.Descriptor instead.
 func (*ReleaseResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{18}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ReleaseResponse) GetReservation() *Reservation {
@@ -1021,7 +1259,7 @@ type RenewRequest struct {
 
 func (x *RenewRequest) Reset() {
 	*x = RenewRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[19]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1033,7 +1271,7 @@ func (x *RenewRequest) String() string {
 func (*RenewRequest) ProtoMessage() {}
 
 func (x *RenewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[19]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1046,7 +1284,7 @@ func (x *RenewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewRequest.ProtoReflect.Descriptor instead.
 func (*RenewRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{19}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RenewRequest) GetId() string {
@@ -1072,7 +1310,7 @@ type RenewResponse struct {
 
 func (x *RenewResponse) Reset() {
 	*x = RenewResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[20]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1084,7 +1322,7 @@ func (x *RenewResponse) String() string {
 func (*RenewResponse) ProtoMessage() {}
 
 func (x *RenewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[20]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1097,7 +1335,7 @@ func (x *RenewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewResponse.ProtoReflect.Descriptor instead.
 func (*RenewResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{20}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RenewResponse) GetReservation() *Reservation {
@@ -1111,7 +1349,7 @@ var File_headroom_v1_oracle_proto protoreflect.FileDescriptor
 
 const file_headroom_v1_oracle_proto_rawDesc = "" +
 	"\n" +
-	"\x18headroom/v1/oracle.proto\x12\vheadroom.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1aheadroom/v1/capacity.proto\x1a\x1dheadroom/v1/reservation.proto\"h\n" +
+	"\x18headroom/v1/oracle.proto\x12\vheadroom.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1aheadroom/v1/capacity.proto\x1a\x1dheadroom/v1/reservation.proto\x1a\x17headroom/v1/share.proto\"h\n" +
 	"\aRefusal\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\"\n" +
 	"\x03fit\x18\x02 \x01(\v2\x10.headroom.v1.FitR\x03fit\x12%\n" +
@@ -1133,11 +1371,26 @@ const file_headroom_v1_oracle_proto_rawDesc = "" +
 	"\x03fit\x18\x01 \x01(\v2\x10.headroom.v1.FitR\x03fit\"\x15\n" +
 	"\x13ListMachinesRequest\"H\n" +
 	"\x14ListMachinesResponse\x120\n" +
-	"\bmachines\x18\x01 \x03(\v2\x14.headroom.v1.MachineR\bmachines\"(\n" +
+	"\bmachines\x18\x01 \x03(\v2\x14.headroom.v1.MachineR\bmachines\"+\n" +
+	"\x0fGetShareRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\"<\n" +
+	"\x10GetShareResponse\x12(\n" +
+	"\x05share\x18\x01 \x01(\v2\x12.headroom.v1.ShareR\x05share\"\xb1\x01\n" +
+	"\x0eExplainRequest\x12\x14\n" +
+	"\x05class\x18\x01 \x01(\tR\x05class\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x05R\x05count\x12(\n" +
+	"\x05shape\x18\x03 \x01(\v2\x12.headroom.v1.ShapeR\x05shape\x12\x12\n" +
+	"\x04host\x18\x04 \x01(\tR\x04host\x12\x18\n" +
+	"\acluster\x18\x05 \x01(\tR\acluster\x12\x1b\n" +
+	"\tpods_wait\x18\x06 \x01(\bR\bpodsWait\"O\n" +
+	"\x0fExplainResponse\x12\"\n" +
+	"\x03fit\x18\x01 \x01(\v2\x10.headroom.v1.FitR\x03fit\x12\x18\n" +
+	"\asummary\x18\x02 \x01(\tR\asummary\"(\n" +
 	"\fWatchRequest\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\"B\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\"l\n" +
 	"\rWatchResponse\x121\n" +
-	"\bcapacity\x18\x01 \x01(\v2\x15.headroom.v1.CapacityR\bcapacity\"\xbe\x02\n" +
+	"\bcapacity\x18\x01 \x01(\v2\x15.headroom.v1.CapacityR\bcapacity\x12(\n" +
+	"\x05share\x18\x02 \x01(\v2\x12.headroom.v1.ShareR\x05share\"\xbe\x02\n" +
 	"\x0eReserveRequest\x120\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1c.headroom.v1.ReservationKindR\x04kind\x12\x14\n" +
 	"\x05class\x18\x02 \x01(\tR\x05class\x12\x18\n" +
@@ -1171,12 +1424,14 @@ const file_headroom_v1_oracle_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12+\n" +
 	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"K\n" +
 	"\rRenewResponse\x12:\n" +
-	"\vreservation\x18\x01 \x01(\v2\x18.headroom.v1.ReservationR\vreservation2\x85\x06\n" +
+	"\vreservation\x18\x01 \x01(\v2\x18.headroom.v1.ReservationR\vreservation2\x94\a\n" +
 	"\x06Oracle\x12P\n" +
 	"\vGetCapacity\x12\x1f.headroom.v1.GetCapacityRequest\x1a .headroom.v1.GetCapacityResponse\x12G\n" +
 	"\bGetClass\x12\x1c.headroom.v1.GetClassRequest\x1a\x1d.headroom.v1.GetClassResponse\x12A\n" +
 	"\x06GetFit\x12\x1a.headroom.v1.GetFitRequest\x1a\x1b.headroom.v1.GetFitResponse\x12S\n" +
-	"\fListMachines\x12 .headroom.v1.ListMachinesRequest\x1a!.headroom.v1.ListMachinesResponse\x12@\n" +
+	"\fListMachines\x12 .headroom.v1.ListMachinesRequest\x1a!.headroom.v1.ListMachinesResponse\x12G\n" +
+	"\bGetShare\x12\x1c.headroom.v1.GetShareRequest\x1a\x1d.headroom.v1.GetShareResponse\x12D\n" +
+	"\aExplain\x12\x1b.headroom.v1.ExplainRequest\x1a\x1c.headroom.v1.ExplainResponse\x12@\n" +
 	"\x05Watch\x12\x19.headroom.v1.WatchRequest\x1a\x1a.headroom.v1.WatchResponse0\x01\x12D\n" +
 	"\aReserve\x12\x1b.headroom.v1.ReserveRequest\x1a\x1c.headroom.v1.ReserveResponse\x12Y\n" +
 	"\x0eGetReservation\x12\".headroom.v1.GetReservationRequest\x1a#.headroom.v1.GetReservationResponse\x12_\n" +
@@ -1196,7 +1451,7 @@ func file_headroom_v1_oracle_proto_rawDescGZIP() []byte {
 	return file_headroom_v1_oracle_proto_rawDescData
 }
 
-var file_headroom_v1_oracle_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_headroom_v1_oracle_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_headroom_v1_oracle_proto_goTypes = []any{
 	(*Refusal)(nil),                  // 0: headroom.v1.Refusal
 	(*GetCapacityRequest)(nil),       // 1: headroom.v1.GetCapacityRequest
@@ -1207,70 +1462,83 @@ var file_headroom_v1_oracle_proto_goTypes = []any{
 	(*GetFitResponse)(nil),           // 6: headroom.v1.GetFitResponse
 	(*ListMachinesRequest)(nil),      // 7: headroom.v1.ListMachinesRequest
 	(*ListMachinesResponse)(nil),     // 8: headroom.v1.ListMachinesResponse
-	(*WatchRequest)(nil),             // 9: headroom.v1.WatchRequest
-	(*WatchResponse)(nil),            // 10: headroom.v1.WatchResponse
-	(*ReserveRequest)(nil),           // 11: headroom.v1.ReserveRequest
-	(*ReserveResponse)(nil),          // 12: headroom.v1.ReserveResponse
-	(*GetReservationRequest)(nil),    // 13: headroom.v1.GetReservationRequest
-	(*GetReservationResponse)(nil),   // 14: headroom.v1.GetReservationResponse
-	(*ListReservationsRequest)(nil),  // 15: headroom.v1.ListReservationsRequest
-	(*ListReservationsResponse)(nil), // 16: headroom.v1.ListReservationsResponse
-	(*ReleaseRequest)(nil),           // 17: headroom.v1.ReleaseRequest
-	(*ReleaseResponse)(nil),          // 18: headroom.v1.ReleaseResponse
-	(*RenewRequest)(nil),             // 19: headroom.v1.RenewRequest
-	(*RenewResponse)(nil),            // 20: headroom.v1.RenewResponse
-	(*Fit)(nil),                      // 21: headroom.v1.Fit
-	(*Capacity)(nil),                 // 22: headroom.v1.Capacity
-	(*Shape)(nil),                    // 23: headroom.v1.Shape
-	(*Machine)(nil),                  // 24: headroom.v1.Machine
-	(ReservationKind)(0),             // 25: headroom.v1.ReservationKind
-	(*durationpb.Duration)(nil),      // 26: google.protobuf.Duration
-	(*Reservation)(nil),              // 27: headroom.v1.Reservation
-	(ReservationState)(0),            // 28: headroom.v1.ReservationState
+	(*GetShareRequest)(nil),          // 9: headroom.v1.GetShareRequest
+	(*GetShareResponse)(nil),         // 10: headroom.v1.GetShareResponse
+	(*ExplainRequest)(nil),           // 11: headroom.v1.ExplainRequest
+	(*ExplainResponse)(nil),          // 12: headroom.v1.ExplainResponse
+	(*WatchRequest)(nil),             // 13: headroom.v1.WatchRequest
+	(*WatchResponse)(nil),            // 14: headroom.v1.WatchResponse
+	(*ReserveRequest)(nil),           // 15: headroom.v1.ReserveRequest
+	(*ReserveResponse)(nil),          // 16: headroom.v1.ReserveResponse
+	(*GetReservationRequest)(nil),    // 17: headroom.v1.GetReservationRequest
+	(*GetReservationResponse)(nil),   // 18: headroom.v1.GetReservationResponse
+	(*ListReservationsRequest)(nil),  // 19: headroom.v1.ListReservationsRequest
+	(*ListReservationsResponse)(nil), // 20: headroom.v1.ListReservationsResponse
+	(*ReleaseRequest)(nil),           // 21: headroom.v1.ReleaseRequest
+	(*ReleaseResponse)(nil),          // 22: headroom.v1.ReleaseResponse
+	(*RenewRequest)(nil),             // 23: headroom.v1.RenewRequest
+	(*RenewResponse)(nil),            // 24: headroom.v1.RenewResponse
+	(*Fit)(nil),                      // 25: headroom.v1.Fit
+	(*Capacity)(nil),                 // 26: headroom.v1.Capacity
+	(*Shape)(nil),                    // 27: headroom.v1.Shape
+	(*Machine)(nil),                  // 28: headroom.v1.Machine
+	(*Share)(nil),                    // 29: headroom.v1.Share
+	(ReservationKind)(0),             // 30: headroom.v1.ReservationKind
+	(*durationpb.Duration)(nil),      // 31: google.protobuf.Duration
+	(*Reservation)(nil),              // 32: headroom.v1.Reservation
+	(ReservationState)(0),            // 33: headroom.v1.ReservationState
 }
 var file_headroom_v1_oracle_proto_depIdxs = []int32{
-	21, // 0: headroom.v1.Refusal.fit:type_name -> headroom.v1.Fit
-	22, // 1: headroom.v1.GetCapacityResponse.capacity:type_name -> headroom.v1.Capacity
-	21, // 2: headroom.v1.GetClassResponse.fit:type_name -> headroom.v1.Fit
-	23, // 3: headroom.v1.GetFitRequest.shape:type_name -> headroom.v1.Shape
-	21, // 4: headroom.v1.GetFitResponse.fit:type_name -> headroom.v1.Fit
-	24, // 5: headroom.v1.ListMachinesResponse.machines:type_name -> headroom.v1.Machine
-	22, // 6: headroom.v1.WatchResponse.capacity:type_name -> headroom.v1.Capacity
-	25, // 7: headroom.v1.ReserveRequest.kind:type_name -> headroom.v1.ReservationKind
-	26, // 8: headroom.v1.ReserveRequest.ttl:type_name -> google.protobuf.Duration
-	27, // 9: headroom.v1.ReserveResponse.reservation:type_name -> headroom.v1.Reservation
-	26, // 10: headroom.v1.ReserveResponse.remaining:type_name -> google.protobuf.Duration
-	27, // 11: headroom.v1.GetReservationResponse.reservation:type_name -> headroom.v1.Reservation
-	28, // 12: headroom.v1.ListReservationsRequest.state:type_name -> headroom.v1.ReservationState
-	27, // 13: headroom.v1.ListReservationsResponse.reservations:type_name -> headroom.v1.Reservation
-	27, // 14: headroom.v1.ReleaseResponse.reservation:type_name -> headroom.v1.Reservation
-	26, // 15: headroom.v1.RenewRequest.ttl:type_name -> google.protobuf.Duration
-	27, // 16: headroom.v1.RenewResponse.reservation:type_name -> headroom.v1.Reservation
-	1,  // 17: headroom.v1.Oracle.GetCapacity:input_type -> headroom.v1.GetCapacityRequest
-	3,  // 18: headroom.v1.Oracle.GetClass:input_type -> headroom.v1.GetClassRequest
-	5,  // 19: headroom.v1.Oracle.GetFit:input_type -> headroom.v1.GetFitRequest
-	7,  // 20: headroom.v1.Oracle.ListMachines:input_type -> headroom.v1.ListMachinesRequest
-	9,  // 21: headroom.v1.Oracle.Watch:input_type -> headroom.v1.WatchRequest
-	11, // 22: headroom.v1.Oracle.Reserve:input_type -> headroom.v1.ReserveRequest
-	13, // 23: headroom.v1.Oracle.GetReservation:input_type -> headroom.v1.GetReservationRequest
-	15, // 24: headroom.v1.Oracle.ListReservations:input_type -> headroom.v1.ListReservationsRequest
-	17, // 25: headroom.v1.Oracle.Release:input_type -> headroom.v1.ReleaseRequest
-	19, // 26: headroom.v1.Oracle.Renew:input_type -> headroom.v1.RenewRequest
-	2,  // 27: headroom.v1.Oracle.GetCapacity:output_type -> headroom.v1.GetCapacityResponse
-	4,  // 28: headroom.v1.Oracle.GetClass:output_type -> headroom.v1.GetClassResponse
-	6,  // 29: headroom.v1.Oracle.GetFit:output_type -> headroom.v1.GetFitResponse
-	8,  // 30: headroom.v1.Oracle.ListMachines:output_type -> headroom.v1.ListMachinesResponse
-	10, // 31: headroom.v1.Oracle.Watch:output_type -> headroom.v1.WatchResponse
-	12, // 32: headroom.v1.Oracle.Reserve:output_type -> headroom.v1.ReserveResponse
-	14, // 33: headroom.v1.Oracle.GetReservation:output_type -> headroom.v1.GetReservationResponse
-	16, // 34: headroom.v1.Oracle.ListReservations:output_type -> headroom.v1.ListReservationsResponse
-	18, // 35: headroom.v1.Oracle.Release:output_type -> headroom.v1.ReleaseResponse
-	20, // 36: headroom.v1.Oracle.Renew:output_type -> headroom.v1.RenewResponse
-	27, // [27:37] is the sub-list for method output_type
-	17, // [17:27] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	25, // 0: headroom.v1.Refusal.fit:type_name -> headroom.v1.Fit
+	26, // 1: headroom.v1.GetCapacityResponse.capacity:type_name -> headroom.v1.Capacity
+	25, // 2: headroom.v1.GetClassResponse.fit:type_name -> headroom.v1.Fit
+	27, // 3: headroom.v1.GetFitRequest.shape:type_name -> headroom.v1.Shape
+	25, // 4: headroom.v1.GetFitResponse.fit:type_name -> headroom.v1.Fit
+	28, // 5: headroom.v1.ListMachinesResponse.machines:type_name -> headroom.v1.Machine
+	29, // 6: headroom.v1.GetShareResponse.share:type_name -> headroom.v1.Share
+	27, // 7: headroom.v1.ExplainRequest.shape:type_name -> headroom.v1.Shape
+	25, // 8: headroom.v1.ExplainResponse.fit:type_name -> headroom.v1.Fit
+	26, // 9: headroom.v1.WatchResponse.capacity:type_name -> headroom.v1.Capacity
+	29, // 10: headroom.v1.WatchResponse.share:type_name -> headroom.v1.Share
+	30, // 11: headroom.v1.ReserveRequest.kind:type_name -> headroom.v1.ReservationKind
+	31, // 12: headroom.v1.ReserveRequest.ttl:type_name -> google.protobuf.Duration
+	32, // 13: headroom.v1.ReserveResponse.reservation:type_name -> headroom.v1.Reservation
+	31, // 14: headroom.v1.ReserveResponse.remaining:type_name -> google.protobuf.Duration
+	32, // 15: headroom.v1.GetReservationResponse.reservation:type_name -> headroom.v1.Reservation
+	33, // 16: headroom.v1.ListReservationsRequest.state:type_name -> headroom.v1.ReservationState
+	32, // 17: headroom.v1.ListReservationsResponse.reservations:type_name -> headroom.v1.Reservation
+	32, // 18: headroom.v1.ReleaseResponse.reservation:type_name -> headroom.v1.Reservation
+	31, // 19: headroom.v1.RenewRequest.ttl:type_name -> google.protobuf.Duration
+	32, // 20: headroom.v1.RenewResponse.reservation:type_name -> headroom.v1.Reservation
+	1,  // 21: headroom.v1.Oracle.GetCapacity:input_type -> headroom.v1.GetCapacityRequest
+	3,  // 22: headroom.v1.Oracle.GetClass:input_type -> headroom.v1.GetClassRequest
+	5,  // 23: headroom.v1.Oracle.GetFit:input_type -> headroom.v1.GetFitRequest
+	7,  // 24: headroom.v1.Oracle.ListMachines:input_type -> headroom.v1.ListMachinesRequest
+	9,  // 25: headroom.v1.Oracle.GetShare:input_type -> headroom.v1.GetShareRequest
+	11, // 26: headroom.v1.Oracle.Explain:input_type -> headroom.v1.ExplainRequest
+	13, // 27: headroom.v1.Oracle.Watch:input_type -> headroom.v1.WatchRequest
+	15, // 28: headroom.v1.Oracle.Reserve:input_type -> headroom.v1.ReserveRequest
+	17, // 29: headroom.v1.Oracle.GetReservation:input_type -> headroom.v1.GetReservationRequest
+	19, // 30: headroom.v1.Oracle.ListReservations:input_type -> headroom.v1.ListReservationsRequest
+	21, // 31: headroom.v1.Oracle.Release:input_type -> headroom.v1.ReleaseRequest
+	23, // 32: headroom.v1.Oracle.Renew:input_type -> headroom.v1.RenewRequest
+	2,  // 33: headroom.v1.Oracle.GetCapacity:output_type -> headroom.v1.GetCapacityResponse
+	4,  // 34: headroom.v1.Oracle.GetClass:output_type -> headroom.v1.GetClassResponse
+	6,  // 35: headroom.v1.Oracle.GetFit:output_type -> headroom.v1.GetFitResponse
+	8,  // 36: headroom.v1.Oracle.ListMachines:output_type -> headroom.v1.ListMachinesResponse
+	10, // 37: headroom.v1.Oracle.GetShare:output_type -> headroom.v1.GetShareResponse
+	12, // 38: headroom.v1.Oracle.Explain:output_type -> headroom.v1.ExplainResponse
+	14, // 39: headroom.v1.Oracle.Watch:output_type -> headroom.v1.WatchResponse
+	16, // 40: headroom.v1.Oracle.Reserve:output_type -> headroom.v1.ReserveResponse
+	18, // 41: headroom.v1.Oracle.GetReservation:output_type -> headroom.v1.GetReservationResponse
+	20, // 42: headroom.v1.Oracle.ListReservations:output_type -> headroom.v1.ListReservationsResponse
+	22, // 43: headroom.v1.Oracle.Release:output_type -> headroom.v1.ReleaseResponse
+	24, // 44: headroom.v1.Oracle.Renew:output_type -> headroom.v1.RenewResponse
+	33, // [33:45] is the sub-list for method output_type
+	21, // [21:33] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_headroom_v1_oracle_proto_init() }
@@ -1280,13 +1548,14 @@ func file_headroom_v1_oracle_proto_init() {
 	}
 	file_headroom_v1_capacity_proto_init()
 	file_headroom_v1_reservation_proto_init()
+	file_headroom_v1_share_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_headroom_v1_oracle_proto_rawDesc), len(file_headroom_v1_oracle_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,6 +23,8 @@ const (
 	Oracle_GetClass_FullMethodName         = "/headroom.v1.Oracle/GetClass"
 	Oracle_GetFit_FullMethodName           = "/headroom.v1.Oracle/GetFit"
 	Oracle_ListMachines_FullMethodName     = "/headroom.v1.Oracle/ListMachines"
+	Oracle_GetShare_FullMethodName         = "/headroom.v1.Oracle/GetShare"
+	Oracle_Explain_FullMethodName          = "/headroom.v1.Oracle/Explain"
 	Oracle_Watch_FullMethodName            = "/headroom.v1.Oracle/Watch"
 	Oracle_Reserve_FullMethodName          = "/headroom.v1.Oracle/Reserve"
 	Oracle_GetReservation_FullMethodName   = "/headroom.v1.Oracle/GetReservation"
@@ -47,6 +49,10 @@ type OracleClient interface {
 	GetFit(ctx context.Context, in *GetFitRequest, opts ...grpc.CallOption) (*GetFitResponse, error)
 	// ListMachines lists everything that is charged.
 	ListMachines(ctx context.Context, in *ListMachinesRequest, opts ...grpc.CallOption) (*ListMachinesResponse, error)
+	// GetShare gives a cluster's terms and debts.
+	GetShare(ctx context.Context, in *GetShareRequest, opts ...grpc.CallOption) (*GetShareResponse, error)
+	// Explain says why machines do not fit, and what would change that.
+	Explain(ctx context.Context, in *ExplainRequest, opts ...grpc.CallOption) (*ExplainResponse, error)
 	// Watch sends the capacity at once, after each change, and at least every 10
 	// seconds. Changes in quick succession are folded into one message. The
 	// stream ends with UNAVAILABLE when the oracle shuts down.
@@ -105,6 +111,26 @@ func (c *oracleClient) ListMachines(ctx context.Context, in *ListMachinesRequest
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListMachinesResponse)
 	err := c.cc.Invoke(ctx, Oracle_ListMachines_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *oracleClient) GetShare(ctx context.Context, in *GetShareRequest, opts ...grpc.CallOption) (*GetShareResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetShareResponse)
+	err := c.cc.Invoke(ctx, Oracle_GetShare_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *oracleClient) Explain(ctx context.Context, in *ExplainRequest, opts ...grpc.CallOption) (*ExplainResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ExplainResponse)
+	err := c.cc.Invoke(ctx, Oracle_Explain_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -196,6 +222,10 @@ type OracleServer interface {
 	GetFit(context.Context, *GetFitRequest) (*GetFitResponse, error)
 	// ListMachines lists everything that is charged.
 	ListMachines(context.Context, *ListMachinesRequest) (*ListMachinesResponse, error)
+	// GetShare gives a cluster's terms and debts.
+	GetShare(context.Context, *GetShareRequest) (*GetShareResponse, error)
+	// Explain says why machines do not fit, and what would change that.
+	Explain(context.Context, *ExplainRequest) (*ExplainResponse, error)
 	// Watch sends the capacity at once, after each change, and at least every 10
 	// seconds. Changes in quick succession are folded into one message. The
 	// stream ends with UNAVAILABLE when the oracle shuts down.
@@ -231,6 +261,12 @@ func (UnimplementedOracleServer) GetFit(context.Context, *GetFitRequest) (*GetFi
 }
 func (UnimplementedOracleServer) ListMachines(context.Context, *ListMachinesRequest) (*ListMachinesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListMachines not implemented")
+}
+func (UnimplementedOracleServer) GetShare(context.Context, *GetShareRequest) (*GetShareResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetShare not implemented")
+}
+func (UnimplementedOracleServer) Explain(context.Context, *ExplainRequest) (*ExplainResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Explain not implemented")
 }
 func (UnimplementedOracleServer) Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error {
 	return status.Error(codes.Unimplemented, "method Watch not implemented")
@@ -339,6 +375,42 @@ func _Oracle_ListMachines_Handler(srv interface{}, ctx context.Context, dec func
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(OracleServer).ListMachines(ctx, req.(*ListMachinesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Oracle_GetShare_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetShareRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OracleServer).GetShare(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Oracle_GetShare_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OracleServer).GetShare(ctx, req.(*GetShareRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Oracle_Explain_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ExplainRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OracleServer).Explain(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Oracle_Explain_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OracleServer).Explain(ctx, req.(*ExplainRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -466,6 +538,14 @@ var Oracle_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListMachines",
 			Handler:    _Oracle_ListMachines_Handler,
+		},
+		{
+			MethodName: "GetShare",
+			Handler:    _Oracle_GetShare_Handler,
+		},
+		{
+			MethodName: "Explain",
+			Handler:    _Oracle_Explain_Handler,
 		},
 		{
 			MethodName: "Reserve",

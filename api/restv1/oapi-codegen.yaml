@@ -4,6 +4,6 @@ generate:
   models: true
   client: true
 output-options:
-  include-tags: [capacity, reservations]
+  include-tags: [capacity, reservations, turns, history]
   name-normalizer: ToCamelCaseWithInitialisms
   additional-initialisms: [ARC, CPU, CPUs, VMs]

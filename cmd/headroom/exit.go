@@ -28,7 +28,7 @@ func exitCodeOf(problemCode string) int {
 		return cli.ExitUsage
 	case "no-room":
 		return exitNoRoom
-	case "stale", "not-ready", "store", "too-many":
+	case "stale", "not-ready", "store", "standby", "too-many":
 		return exitUnavailable
 	case "unauthenticated", "forbidden":
 		return exitDenied

@@ -3,6 +3,9 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +19,8 @@ func newServeCommand(getenv environment) *cobra.Command {
 		Use:   "serve",
 		Short: "Run the oracle",
 		Long: `Run the oracle until SIGINT or SIGTERM. It only ever reads TrueNAS and Omni.
-While one is unreachable it answers "stale" and keeps trying.
+While one is unreachable it answers "stale" and keeps trying. It reloads its file
+when that changes, and on SIGHUP.
 
 Without --config, these variables configure it; secrets may also be given as NAME_FILE:
   TRUENAS_HOST, TRUENAS_API_KEY, TRUENAS_INSECURE_SKIP_VERIFY, PROVIDER_ID, DEFAULT_POOL,
@@ -31,6 +35,10 @@ The standard OTEL_* variables turn on OTLP traces and metrics.`,
 	configFile := cmd.Flags().String("config", "", "the configuration `file`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		options := oracle.Options{ConfigFile: *configFile, Getenv: getenv, Log: cli.Logger(cmd)}
+		hangups := make(chan os.Signal, 1)
+		signal.Notify(hangups, syscall.SIGHUP)
+		defer signal.Stop(hangups)
+		options.Reload = hangups
 		return runOracle(cmd.Context(), options, func(_ context.Context, server *oracle.Server) error {
 			options.Log.Info("started", "version", cli.Version(), "rest", server.RESTAddr(), "grpc", server.GRPCAddr())
 			return nil

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 )
@@ -27,7 +28,7 @@ type Credentials struct {
 // Authenticator turns credentials into a Caller. It keeps only digests of the
 // secrets, and is safe for concurrent use.
 type Authenticator struct {
-	tokens []knownToken
+	tokens atomic.Pointer[[]knownToken]
 }
 
 type knownToken struct {
@@ -38,6 +39,13 @@ type knownToken struct {
 // NewAuthenticator accepts the given tokens. With none, it admits callers on
 // this machine as an anonymous admin, and nobody else.
 func NewAuthenticator(tokens []Token) *Authenticator {
+	a := &Authenticator{}
+	a.Replace(tokens)
+	return a
+}
+
+// Replace applies to calls that begin after it.
+func (a *Authenticator) Replace(tokens []Token) {
 	known := make([]knownToken, len(tokens))
 	for i, token := range tokens {
 		known[i] = knownToken{
@@ -45,13 +53,14 @@ func NewAuthenticator(tokens []Token) *Authenticator {
 			caller: Caller{Name: token.Name, Role: token.Role, Clusters: slices.Clone(token.Clusters)},
 		}
 	}
-	return &Authenticator{tokens: known}
+	a.tokens.Store(&known)
 }
 
 // Authenticate names the caller. The error is a *ledger.Refusal with
 // CodeUnauthenticated or, where there are no tokens, ledger.CodeForbidden.
 func (a *Authenticator) Authenticate(c Credentials) (Caller, error) {
-	if len(a.tokens) == 0 {
+	tokens := *a.tokens.Load()
+	if len(tokens) == 0 {
 		return admitLocal(c)
 	}
 	scheme, secret, _ := strings.Cut(strings.TrimSpace(c.Authorization), " ")
@@ -61,13 +70,13 @@ func (a *Authenticator) Authenticate(c Credentials) (Caller, error) {
 	}
 	// Digests are of one length and all are compared, so timing tells nothing.
 	digest, match := sha256.Sum256([]byte(secret)), -1
-	for i := range a.tokens {
-		match = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(digest[:], a.tokens[i].digest[:]), i, match)
+	for i := range tokens {
+		match = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(digest[:], tokens[i].digest[:]), i, match)
 	}
 	if match < 0 {
 		return Caller{}, ledger.Refuse(CodeUnauthenticated, "the token is not known: use one of those in the oracle's configuration")
 	}
-	return a.tokens[match].caller, nil
+	return tokens[match].caller, nil
 }
 
 // admitLocal checks Host and Origin as well as the peer, because a web page

@@ -20,7 +20,7 @@ type Class struct {
 }
 
 // FromSpec converts a MachineClass. One that cannot be used gets a Problem.
-func FromSpec(name string, spec *specs.MachineClassSpec) Class {
+func (d Dialects) FromSpec(name string, spec *specs.MachineClassSpec) Class {
 	class := Class{Class: ledger.Class{Name: name}}
 	provision := spec.GetAutoProvision()
 	switch {
@@ -29,7 +29,7 @@ func FromSpec(name string, spec *specs.MachineClassSpec) Class {
 	case provision != nil:
 		var err error
 		class.ProviderID = provision.GetProviderId()
-		if class.Shape, class.Warnings, err = classShape(provision.GetProviderData()); err != nil {
+		if class.Shape, class.Warnings, err = d.classShape(class.ProviderID, provision.GetProviderData()); err != nil {
 			class.Problem = err.Error()
 		}
 	case len(spec.GetMatchLabels()) == 0:

@@ -39,7 +39,7 @@ storage_disk_size: 5`: {CPUs: 8, Memory: 16 * ledger.GiB, Disks: []ledger.Disk{
 			{Pool: "tank", Prefix: "data/cold", Size: 20 * ledger.GiB},
 		}},
 	} {
-		assert.Equal(t, ledger.Class{Name: "c", ProviderID: "truenas", Shape: want}, classes.FromSpec("c", provisioned(data)).Class)
+		assert.Equal(t, ledger.Class{Name: "c", ProviderID: "truenas", Shape: want}, classes.Dialects{}.FromSpec("c", provisioned(data)).Class)
 	}
 }
 
@@ -67,14 +67,14 @@ func TestProblems(t *testing.T) {
 		strings.Repeat("#", 1<<20+1):        "larger than",
 		"storage_disk_size: 5\nadditional_disks: [" + strings.Repeat("{size: 5},", 16) + "]": "17 extra disks",
 	} {
-		class := classes.FromSpec("c", provisioned(data))
+		class := classes.Dialects{}.FromSpec("c", provisioned(data))
 		assert.Contains(t, class.Problem, want, "%.60q", data)
 		assert.Zero(t, class.Shape)
 		assert.Equal(t, "truenas", class.ProviderID)
 	}
-	assert.Contains(t, classes.FromSpec("c", &specs.MachineClassSpec{}).Problem, "neither")
-	assert.Contains(t, classes.FromSpec("c", &specs.MachineClassSpec{AutoProvision: &specs.MachineClassSpec_Provision{}}).Problem, "no providerid")
-	assert.Contains(t, classes.FromSpec("c", &specs.MachineClassSpec{MatchLabels: []string{"a in b"}}).Problem, "no selector")
+	assert.Contains(t, classes.Dialects{}.FromSpec("c", &specs.MachineClassSpec{}).Problem, "neither")
+	assert.Contains(t, classes.Dialects{}.FromSpec("c", &specs.MachineClassSpec{AutoProvision: &specs.MachineClassSpec_Provision{}}).Problem, "no providerid")
+	assert.Contains(t, classes.Dialects{}.FromSpec("c", &specs.MachineClassSpec{MatchLabels: []string{"a in b"}}).Problem, "no selector")
 }
 
 func TestWarnings(t *testing.T) {
@@ -84,7 +84,7 @@ func TestWarnings(t *testing.T) {
 		"Memory: 8192":     `ignores "Memory" in providerdata: the nearest key it knows is "memory"`,
 		"additional_disks: [{size: 5, pol: fast}]": `"pol" in additional_disks[0]`,
 	} {
-		class := classes.FromSpec("c", provisioned(data))
+		class := classes.Dialects{}.FromSpec("c", provisioned(data))
 		assert.Empty(t, class.Problem)
 		assert.Equal(t, 4*ledger.GiB, class.Shape.Memory)
 		require.Len(t, class.Warnings, 1)
@@ -93,16 +93,16 @@ func TestWarnings(t *testing.T) {
 }
 
 func TestRequestUnderTheMinimumsIsStillSized(t *testing.T) {
-	shape, err := classes.RequestedShape("memory: 512\ndisk_size: 10")
+	shape, err := classes.Dialects{}.RequestedShape("truenas", "memory: 512\ndisk_size: 10")
 	require.NoError(t, err)
 	assert.Equal(t, ledger.Shape{CPUs: 2, Memory: 512 * ledger.MiB, Disks: []ledger.Disk{{Size: 10 * ledger.GiB}}}, shape)
 
-	_, err = classes.RequestedShape("memory: 9223372036854775807")
+	_, err = classes.Dialects{}.RequestedShape("truenas", "memory: 9223372036854775807")
 	assert.ErrorContains(t, err, "the provider refuses")
 }
 
 func TestMatches(t *testing.T) {
-	class := classes.FromSpec("c", &specs.MachineClassSpec{MatchLabels: []string{"gpu, site = lab", "cores >= 16"}})
+	class := classes.Dialects{}.FromSpec("c", &specs.MachineClassSpec{MatchLabels: []string{"gpu, site = lab", "cores >= 16"}})
 	require.True(t, class.ReadyMade)
 	labels := func(pairs ...string) (out resource.Labels) {
 		for i := 0; i < len(pairs); i += 2 {
@@ -114,5 +114,5 @@ func TestMatches(t *testing.T) {
 	assert.True(t, class.Matches(labels("cores", "128")))
 	assert.False(t, class.Matches(labels("gpu", "", "site", "home", "cores", "8")))
 	assert.False(t, class.Matches(labels("cores", "128", omni.LabelNoManualAllocation, "")))
-	assert.False(t, classes.FromSpec("c", provisioned("")).Matches(labels("cores", "128")))
+	assert.False(t, classes.Dialects{}.FromSpec("c", provisioned("")).Matches(labels("cores", "128")))
 }

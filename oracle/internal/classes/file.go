@@ -46,7 +46,7 @@ type document struct {
 // LoadFiles reads the MachineClasses in YAML or JSON files and skips Omni's
 // other resources. A class with a mistake gets a Problem. It is an error if a
 // file cannot be parsed or has no class, or if a name is missing or repeated.
-func LoadFiles(paths ...string) ([]ledger.Class, error) {
+func (d Dialects) LoadFiles(paths ...string) ([]ledger.Class, error) {
 	var all []ledger.Class
 	positions := map[string]string{}
 	for _, path := range paths {
@@ -56,7 +56,7 @@ func LoadFiles(paths ...string) ([]ledger.Class, error) {
 		}
 		before := len(all)
 		for _, doc := range docs {
-			class, isClass, err := fromDocument(doc)
+			class, isClass, err := fromDocument(doc, d)
 			if err != nil {
 				return nil, err
 			}
@@ -85,7 +85,7 @@ func loadDocuments(path string) ([]*userfile.Document, error) {
 	return items, err
 }
 
-func fromDocument(doc *userfile.Document) (class ledger.Class, isClass bool, err error) {
+func fromDocument(doc *userfile.Document, dialects Dialects) (class ledger.Class, isClass bool, err error) {
 	var d document
 	unknownKeys, mistake := doc.DecodeKnown(&d)
 	switch name := d.Metadata.ID; {
@@ -101,7 +101,7 @@ func fromDocument(doc *userfile.Document) (class ledger.Class, isClass bool, err
 		// Two classes run together; a Problem on the first would hide the second.
 		return class, false, mistake
 	}
-	class = FromSpec(d.Metadata.ID, d.spec()).Class
+	class = dialects.FromSpec(d.Metadata.ID, d.spec()).Class
 	if provision := d.Spec.AutoProvision; provision != nil && provision.ConfigPatch != nil {
 		unknownKeys = append(unknownKeys, doc.Errorf("spec.autoprovision.configpatch", "Omni drops this key, and the sizes under it: rename it to providerdata").Error())
 	}

@@ -48,7 +48,7 @@ func TestFilesAsOmnictlPrintsThem(t *testing.T) {
 		asYAML, asJSON = append(asYAML, string(text)), append(asJSON, string(indented))
 	}
 	for _, text := range []string{strings.Join(asYAML, "---\n"), strings.Join(asJSON, "\n"), "[" + strings.Join(asJSON, ",") + "]"} {
-		got, err := classes.LoadFiles(write(t, text))
+		got, err := classes.Dialects{}.LoadFiles(write(t, text))
 		require.NoError(t, err)
 		assert.Equal(t, []ledger.Class{
 			{Name: "small", ProviderID: "truenas", Shape: ledger.Shape{CPUs: 4, Memory: 8 * ledger.GiB, Disks: []ledger.Disk{{Pool: "tank", Size: 40 * ledger.GiB}}}},
@@ -64,7 +64,7 @@ func TestABadClassLeavesTheOthers(t *testing.T) {
 		classText("bad", `{matchlabels: [a], autoprovision: {providerid: t}}`):             "keep one",
 		strings.Replace(classText("bad", "{matchlabels: [a]}"), "Classes", "Class", 1):     "must be MachineClasses.omni.sidero.dev",
 	} {
-		got, err := classes.LoadFiles(write(t, text+"---\n---\n"+classText("good", "{matchLabels: [a]}")))
+		got, err := classes.Dialects{}.LoadFiles(write(t, text+"---\n---\n"+classText("good", "{matchLabels: [a]}")))
 		require.NoError(t, err)
 		require.Len(t, got, 2)
 		assert.Contains(t, got[0].Problem, want)
@@ -75,7 +75,7 @@ func TestABadClassLeavesTheOthers(t *testing.T) {
 
 func TestKeysThatOmniDropsAreWarnedOf(t *testing.T) {
 	for key, want := range map[string]string{"configpatch": "rename it to providerdata", "provider_data": `nearest known key is "providerdata"`} {
-		got, err := classes.LoadFiles(write(t, classText("a", "{autoprovision: {providerid: t, "+key+`: "memory: 8192"}}`)))
+		got, err := classes.Dialects{}.LoadFiles(write(t, classText("a", "{autoprovision: {providerid: t, "+key+`: "memory: 8192"}}`)))
 		require.NoError(t, err)
 		require.Len(t, got[0].Warnings, 2)
 		assert.Contains(t, got[0].Warnings[0], want)
@@ -93,9 +93,9 @@ func TestFileErrors(t *testing.T) {
 		good + classText("b", "{}"):   `"metadata" is given twice`,
 		classText(`"a\e[2J"`, "null"): "one line",
 	} {
-		_, err := classes.LoadFiles(write(t, text))
+		_, err := classes.Dialects{}.LoadFiles(write(t, text))
 		assert.ErrorContains(t, err, want)
 	}
-	_, err := classes.LoadFiles(write(t, good), write(t, good))
+	_, err := classes.Dialects{}.LoadFiles(write(t, good), write(t, good))
 	assert.ErrorContains(t, err, "also defined at")
 }

@@ -56,10 +56,10 @@ type extraDisk struct {
 	Prefix string `yaml:"dataset_prefix"`
 }
 
-// RequestedShape sizes a machine that Omni has already ordered. Unlike a class,
+// requestedShape sizes a machine that Omni has already ordered. Unlike a class,
 // it may be under the provider's minimums or break its naming rules: another
 // version of the provider may build it, so it must still be charged.
-func RequestedShape(text string) (ledger.Shape, error) {
+func requestedShape(text string) (ledger.Shape, error) {
 	data, err := parseData(text)
 	if err == nil {
 		err = data.checkSizes(false)

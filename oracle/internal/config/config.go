@@ -6,6 +6,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"maps"
+	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +16,9 @@ import (
 	"github.com/headroom-oracle/headroom/internal/userfile"
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
 	"github.com/headroom-oracle/headroom/oracle/internal/classes"
+	"github.com/headroom-oracle/headroom/oracle/internal/declared"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/notify"
 	"github.com/headroom-oracle/headroom/oracle/internal/truenas"
 )
 
@@ -35,18 +40,23 @@ type Config struct {
 	// Store is the path of an SQLite file, or a postgres:// URL.
 	Store  string
 	Ledger ledger.Config
-	// TrueNAS has an entry for each of Ledger.Hosts, by name.
-	TrueNAS map[string]truenas.Config
+	// Each of Ledger.Hosts is in TrueNAS or in Declared, by name.
+	TrueNAS  map[string]truenas.Config
+	Declared map[string]declared.Size
+	Dialects classes.Dialects
 	// Omni is nil when Omni is not a source.
-	Omni   *omniconn.Config
-	Tokens []access.Token
+	Omni      *omniconn.Config
+	Tokens    []access.Token
+	Receivers []notify.Receiver
+	// Files are the other files that were read.
+	Files []string
 }
 
 // Load reads the file at path, or the variables alone if path is empty. Beside
 // a file, variables supply only the listeners, store and secrets that it leaves
 // out. An error names each mistake found, with its line or variable.
 func Load(path string, getenv func(string) string) (Config, error) {
-	l := loader{getenv: getenv, variables: map[string]string{}}
+	l := loader{getenv: getenv, variables: map[string]string{}, addresses: firstUses{}}
 	var f file
 	var err error
 	if path == "" {
@@ -63,18 +73,83 @@ func Load(path string, getenv func(string) string) (Config, error) {
 	cfg.Listen, cfg.GRPCListen = l.listeners(f, len(cfg.Tokens) > 0)
 	cfg.TLS = l.tls(f.TLS)
 	cfg.Store = l.store(f.Store)
-	cfg.Ledger.MaxAge = l.duration("maxAge", f.MaxAge, defaultMaxAge, minMaxAge)
-	cfg.Ledger.Hosts, cfg.TrueNAS = l.hosts(f.Hosts, cfg.Ledger.MaxAge)
-	cfg.Ledger.Classes = l.classes(f.ClassFiles)
-	cfg.Ledger.Settle = defaultSettle
+	cfg.Receivers = l.receivers(f.Notifications)
+	l.ledger(f, &cfg)
+	for i, host := range cfg.Ledger.Hosts {
+		if !host.Declared {
+			l.connect(i, f.Hosts, &cfg)
+		}
+	}
 	if f.Omni != nil {
-		cfg.Omni, cfg.Ledger.Omni = l.omni(*f.Omni), true
+		cfg.Omni = l.omni(*f.Omni)
+	}
+	return l.finish(cfg)
+}
+
+// LoadWithoutSecrets fills in only what the ledger needs, and reads no key, token or certificate.
+func LoadWithoutSecrets(path string) (cfg Config, err error) {
+	var (
+		l loader
+		f file
+	)
+	if l.doc, err = userfile.Load(path, &f); err != nil {
+		return cfg, err
+	}
+	l.ledger(f, &cfg)
+	return l.finish(cfg)
+}
+
+func (l *loader) ledger(f file, cfg *Config) {
+	cfg.Ledger.MaxAge = l.duration("maxAge", f.MaxAge, defaultMaxAge, minMaxAge)
+	cfg.Ledger.Settle, cfg.Ledger.Omni = defaultSettle, f.Omni != nil
+	if f.Omni != nil {
 		cfg.Ledger.Settle = l.duration("omni.settle", f.Omni.Settle, defaultSettle, 0)
 	}
+	l.hosts(f.Hosts, cfg)
+	cfg.Ledger.Classes = l.classes(f.ClassFiles, cfg.Dialects)
+	cfg.Ledger.Policy = l.policy(f, cfg.Ledger.Hosts)
+}
+
+func (l *loader) finish(cfg Config) (Config, error) {
 	if len(l.mistakes) > 0 {
 		return Config{}, errors.Join(l.mistakes...)
 	}
+	cfg.Files = l.files
 	return cfg, nil
+}
+
+// CheckReload names the settings that differ in next, and need a restart.
+func (c Config) CheckReload(next Config) error {
+	providers := func(c Config) map[string]string {
+		byHost := map[string]string{}
+		for _, host := range c.Ledger.Hosts {
+			byHost[host.Name] = host.ProviderID
+			if host.Declared {
+				byHost[host.Name] += " " + host.DefaultPool
+			}
+		}
+		return byHost
+	}
+	var changed []string
+	for setting, same := range map[string]bool{
+		"listen":            c.Listen == next.Listen,
+		"grpcListen":        c.GRPCListen == next.GRPCListen,
+		"tls":               (c.TLS == nil) == (next.TLS == nil),
+		"store":             c.Store == next.Store,
+		"maxAge":            c.Ledger.MaxAge == next.Ledger.MaxAge,
+		"omni":              reflect.DeepEqual(c.Omni, next.Omni),
+		"the list of hosts": maps.Equal(providers(c), providers(next)),
+		"truenas":           reflect.DeepEqual(c.TrueNAS, next.TrueNAS),
+		"declared":          maps.Equal(c.Declared, next.Declared) && reflect.DeepEqual(c.Dialects, next.Dialects),
+	} {
+		if !same {
+			changed = append(changed, setting)
+		}
+	}
+	if slices.Sort(changed); len(changed) > 0 {
+		return fmt.Errorf("a change to %s needs a restart: restart the oracle, or undo it", strings.Join(changed, " and "))
+	}
+	return nil
 }
 
 func (l *loader) store(given string) string {
@@ -90,7 +165,9 @@ func (l *loader) store(given string) string {
 	case store == ":memory:":
 		l.fail(setting, "grants must outlive the process: give the path of an SQLite file")
 	case l.variables[setting] == "":
-		return l.resolve(store)
+		if l.doc != nil {
+			return l.doc.Resolve(store)
+		}
 	}
 	return store
 }
@@ -121,7 +198,7 @@ func (l *loader) omni(section omniSection) *omniconn.Config {
 	return &cfg
 }
 
-func (l *loader) classes(paths []string) []ledger.Class {
+func (l *loader) classes(paths []string, dialects classes.Dialects) []ledger.Class {
 	resolved := make([]string, len(paths))
 	for i, path := range paths {
 		if path == "" {
@@ -130,7 +207,7 @@ func (l *loader) classes(paths []string) []ledger.Class {
 		}
 		resolved[i] = l.resolve(path)
 	}
-	loaded, err := classes.LoadFiles(resolved...)
+	loaded, err := dialects.LoadFiles(resolved...)
 	if err != nil {
 		l.fail("classFiles", "%w", err)
 	}

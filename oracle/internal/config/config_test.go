@@ -109,7 +109,7 @@ func TestDocumentedExamples(t *testing.T) {
 	var documented []ledger.Class
 	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
 		if strings.HasPrefix(block[1], "metadata:") {
-			loaded, err := classes.LoadFiles(f.write("example.yaml", block[1]))
+			loaded, err := classes.Dialects{}.LoadFiles(f.write("example.yaml", block[1]))
 			require.NoError(t, err)
 			documented = append(documented, loaded...)
 			continue

@@ -22,6 +22,12 @@ type file struct {
 	Omni       *omniSection       `yaml:"omni"`
 	ClassFiles []string           `yaml:"classFiles"`
 	Tokens     []tokenSection     `yaml:"tokens"`
+
+	Timezone      string                    `yaml:"timezone"`
+	Lead          *userfile.Duration        `yaml:"lead"`
+	Clusters      map[string]clusterSection `yaml:"clusters"`
+	Freezes       []freezeSection           `yaml:"freezes"`
+	Notifications []notificationSection     `yaml:"notifications"`
 }
 
 type tlsSection struct {
@@ -30,10 +36,11 @@ type tlsSection struct {
 }
 
 type hostSection struct {
-	Name        string         `yaml:"name"`
-	ProviderID  string         `yaml:"providerID"`
-	DefaultPool string         `yaml:"defaultPool"`
-	TrueNAS     truenasSection `yaml:"truenas"`
+	Name        string           `yaml:"name"`
+	ProviderID  string           `yaml:"providerID"`
+	DefaultPool string           `yaml:"defaultPool"`
+	TrueNAS     truenasSection   `yaml:"truenas"`
+	Declared    *declaredSection `yaml:"declared"`
 	Memory      struct {
 		ARCFloor      *portion       `yaml:"arcFloor"`
 		SystemReserve *userfile.Size `yaml:"systemReserve"`

@@ -11,6 +11,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/internal/userfile"
 	"github.com/headroom-oracle/headroom/oracle/internal/classes"
+	"github.com/headroom-oracle/headroom/oracle/internal/declared"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 	"github.com/headroom-oracle/headroom/oracle/internal/truenas"
 )
@@ -29,39 +30,54 @@ const (
 	defaultKeepFreePercent = 10
 
 	maxCPURatio = 1000
-	maxHosts    = 256
+	maxHosts    = 2000
 	apiPath     = "/api/current"
 )
 
-func (l *loader) hosts(sections []hostSection, maxAge time.Duration) ([]ledger.HostConfig, map[string]truenas.Config) {
+func (l *loader) hosts(sections []hostSection, cfg *Config) {
 	switch {
 	case len(sections) == 0:
 		l.fail("hosts", "no host is given: add one, with truenas.url and truenas.apiKeyFile")
 	case len(sections) > maxHosts:
 		l.fail("hosts", "%d hosts are given: one oracle serves at most %d", len(sections), maxHosts)
-		return nil, nil
+		return
 	}
-	var hosts []ledger.HostConfig
-	connections := map[string]truenas.Config{}
-	names, providers, addresses := firstUses{}, firstUses{}, firstUses{}
+	cfg.TrueNAS, cfg.Declared, cfg.Dialects = map[string]truenas.Config{}, map[string]declared.Size{}, classes.Dialects{}
+	names, providers := firstUses{}, firstUses{}
 	for i, section := range sections {
-		at, keyVariable := fmt.Sprintf("hosts[%d]", i), ""
+		at := fmt.Sprintf("hosts[%d]", i)
 		if len(sections) == 1 {
-			section.Name, keyVariable = cmp.Or(section.Name, defaultHostName), "TRUENAS_API_KEY"
+			section.Name = cmp.Or(section.Name, defaultHostName)
+		}
+		if section.Declared != nil {
+			section.Memory.ARCFloor = cmp.Or(section.Memory.ARCFloor, &portion{})
+			if section.TrueNAS != (truenasSection{}) || section.ProviderID == "" || !cfg.Ledger.Omni {
+				l.fail(at+".declared", "a declared host needs its providerID and omni, which says what it holds, and has no truenas")
+			}
+			cfg.Declared[section.Name], cfg.Dialects[section.ProviderID] = l.declared(at+".declared", *section.Declared)
 		}
 		host := l.host(at, section)
-		connection := l.truenas(at+".truenas", section.TrueNAS, keyVariable, maxAge)
 		l.unique(names, at+".name", strings.ToLower(host.Name), "give each host a name of its own")
 		l.unique(providers, at+".providerID", host.ProviderID, "give each host the PROVIDER_ID of its own provider")
-		l.unique(addresses, at+".truenas.url", hostPort(connection.URL), "list each host once, or its room is promised twice")
-		hosts, connections[host.Name] = append(hosts, host), connection
+		cfg.Ledger.Hosts = append(cfg.Ledger.Hosts, host)
 	}
-	return hosts, connections
+}
+
+// connect reads how to reach the ith host.
+func (l *loader) connect(i int, sections []hostSection, cfg *Config) {
+	at, keyVariable := fmt.Sprintf("hosts[%d].truenas", i), ""
+	if len(sections)-len(cfg.Declared) == 1 {
+		keyVariable = "TRUENAS_API_KEY"
+	}
+	connection := l.truenas(at, sections[i].TrueNAS, keyVariable, cfg.Ledger.MaxAge)
+	l.unique(l.addresses, at+".url", hostPort(connection.URL), "list each host once, or its room is promised twice")
+	cfg.TrueNAS[cfg.Ledger.Hosts[i].Name] = connection
 }
 
 func (l *loader) host(at string, section hostSection) ledger.HostConfig {
 	host := ledger.HostConfig{
 		Name:          section.Name,
+		Declared:      section.Declared != nil,
 		ProviderID:    cmp.Or(section.ProviderID, defaultProviderID),
 		DefaultPool:   cmp.Or(section.DefaultPool, defaultPool),
 		ARCFloor:      ledger.Portion(valueOr(section.Memory.ARCFloor, portion{Size: defaultARCFloor, Percent: defaultARCFloorPercent})),

@@ -21,6 +21,8 @@ type loader struct {
 	// variables maps a setting to the variable that gave it.
 	variables map[string]string
 	mistakes  []error
+	files     []string
+	addresses firstUses
 }
 
 func (l *loader) fail(setting, format string, args ...any) {
@@ -37,11 +39,13 @@ func (l *loader) fail(setting, format string, args ...any) {
 	l.mistakes = append(l.mistakes, err)
 }
 
+// resolve also notes the file, so that a change to it is noticed.
 func (l *loader) resolve(path string) string {
-	if l.doc == nil {
-		return path
+	if l.doc != nil {
+		path = l.doc.Resolve(path)
 	}
-	return l.doc.Resolve(path)
+	l.files = append(l.files, path)
+	return path
 }
 
 // variable drops the quotes that `docker run --env-file` leaves around a value.

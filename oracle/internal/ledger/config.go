@@ -21,6 +21,8 @@ type HostConfig struct {
 	Name string
 	// ProviderID is the Omni provider whose classes land here; unique among hosts.
 	ProviderID string
+	// Declared marks a host that cannot be read, and has none of TrueNAS's gates. Omni's requests are its VMs.
+	Declared bool
 	// DefaultPool holds the disks of classes that name no pool.
 	DefaultPool string
 	// ARCFloor is the RAM kept for the ZFS cache.

@@ -14,7 +14,7 @@ func (h *host) cpuBound(t tally, shape Shape) bound {
 	if shape.CPUs > h.view.Cores {
 		return none("each VM needs %d vCPUs and the host has only %d logical cores", shape.CPUs, h.view.Cores)
 	}
-	if shape.CPUs > maxVCPUs {
+	if shape.CPUs > maxVCPUs && !h.cfg.Declared {
 		return none("each VM needs %d vCPUs and TrueNAS allows at most %d", shape.CPUs, maxVCPUs)
 	}
 	b := h.cpuBudget(t)

@@ -82,6 +82,8 @@ type Pool struct {
 	Problem string
 	// Vdevs are the top-level data vdevs.
 	Vdevs []Vdev
+	// Plain marks storage that is not ZFS: a disk takes its size.
+	Plain bool
 }
 
 // Vdev is the geometry of a top-level data vdev.

@@ -27,6 +27,10 @@ func (h *host) join() []charge {
 		c.Line = LinePending
 		if vm, ok := vms.take(o, h.cfg.ProviderID); ok {
 			c = h.withVM(c, vm)
+		} else if h.cfg.Declared && o.uuid != "" && o.State != MachineDropped {
+			if c.Line = LineVMs; c.State == MachineProvisioning {
+				c.State = MachineState(VMRunning)
+			}
 		}
 		charges = append(charges, c)
 	}

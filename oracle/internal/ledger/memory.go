@@ -41,6 +41,9 @@ func (h *host) memoryBudget(t tally) MemoryBudget {
 }
 
 func (h *host) memoryBound(t tally, shape Shape) bound {
+	if h.cfg.Declared {
+		return h.budgetBound(t, shape)
+	}
 	return least(h.providerSizeGate(shape), h.budgetBound(t, shape), h.providerLoadGate(t, shape), h.startGate(t, shape))
 }
 
@@ -61,7 +64,7 @@ func (h *host) budgetBound(t tally, shape Shape) bound {
 // providerSizeGate mirrors the provider's refusal of a VM over 80% of the host.
 // The provider counts in whole MiB.
 func (h *host) providerSizeGate(shape Shape) bound {
-	if largest := scale(h.view.Memory/MiB, 80, 100) * MiB; shape.Memory > largest {
+	if largest := scale(h.view.Memory/MiB, 80, 100) * MiB; shape.Memory > largest && !h.cfg.Declared {
 		return none("the provider builds no VM over 80%% of the host's RAM (%s), and this one has %s", largest, shape.Memory)
 	}
 	return unbounded()

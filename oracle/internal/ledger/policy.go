@@ -31,6 +31,17 @@ type Terms struct {
 	Warm map[string]int
 }
 
+// Over overrides base, field by field.
+func (t Terms) Over(base Terms) Terms {
+	or := func(override, base map[string]int) map[string]int {
+		if override != nil {
+			return override
+		}
+		return base
+	}
+	return Terms{or(t.Guarantee, base.Guarantee), or(t.Limit, base.Limit), or(t.Warm, base.Warm)}
+}
+
 // Shift is a weekly window of wall-clock time.
 type Shift struct {
 	// Days are those on which it starts, by time.Weekday.

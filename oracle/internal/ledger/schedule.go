@@ -60,18 +60,11 @@ func onTheWall(wall time.Time, zone *time.Location) time.Time {
 	}
 }
 
-// termsAt applies the shift that is on, field by field.
 func (c ClusterPolicy) termsAt(zone Zone, at time.Time) Terms {
-	or := func(override, base map[string]int) map[string]int {
-		if override != nil {
-			return override
-		}
-		return base
-	}
 	for _, shift := range c.Shifts {
 		for start, end := range shift.windows(zone.location(), at, at) {
 			if !at.Before(start) && at.Before(end) {
-				return Terms{or(shift.Guarantee, c.Guarantee), or(shift.Limit, c.Limit), or(shift.Warm, c.Warm)}
+				return shift.Over(c.Terms)
 			}
 		}
 	}

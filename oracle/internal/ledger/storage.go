@@ -57,6 +57,9 @@ func (s storage) ancestors(name string) iter.Seq[Dataset] {
 // cost returns the space that a new disk reserves, and the slack that must be
 // left after it: TrueNAS refuses a zvol over 80% of what is available.
 func (s storage) cost(disk Disk) (reserved, slack Bytes) {
+	if s.pools[disk.Pool].Plain {
+		return disk.Size, 0
+	}
 	reserved = s.pools[disk.Pool].reservation(disk.Size, 0)
 	return reserved, sum(sum(disk.Size, ceilDiv(sum(disk.Size), 4)) - reserved)
 }

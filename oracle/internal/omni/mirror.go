@@ -33,15 +33,15 @@ type requestStatus struct {
 	failed    bool
 }
 
-func newMirror() mirror {
+func newMirror(dialects classes.Dialects) mirror {
 	return mirror{
 		classes: omniconn.NewTable(func(class *omnires.MachineClass) classes.Class {
-			return classes.FromSpec(class.Metadata().ID(), class.TypedSpec().Value)
+			return dialects.FromSpec(class.Metadata().ID(), class.TypedSpec().Value)
 		}),
 		sets:        omniconn.NewTable(toSet),
 		setOfNode:   omniconn.NewTable(func(node *omnires.MachineSetNode) string { return label(node, omnires.LabelMachineSet) }),
-		requestSets: omniconn.NewTable(toRequestSet),
-		requests:    omniconn.NewTable(toRequest),
+		requestSets: omniconn.NewTable(func(res *omnires.MachineRequestSet) ledger.RequestSet { return toRequestSet(dialects, res) }),
+		requests:    omniconn.NewTable(func(res *infra.MachineRequest) ledger.MachineRequest { return toRequest(dialects, res) }),
 		statuses:    omniconn.NewTable(toRequestStatus),
 		machines:    omniconn.NewTable(toMachine),
 		providers: omniconn.NewTable(func(provider *omnires.InfraProviderCombinedStatus) bool {
@@ -84,7 +84,9 @@ func (m mirror) view() ledger.OmniView {
 func toSet(res *omnires.MachineSet) ledger.Set {
 	allocation := omnires.GetMachineAllocation(res)
 	_, controlPlane := res.Metadata().Labels().Get(omnires.LabelControlPlaneRole)
+	_, kept := res.Metadata().Annotations().Get(omniconn.AnnotationKeep)
 	return ledger.Set{
+		Removable:    label(res, omniconn.LabelOwner) != "" && !kept,
 		ID:           res.Metadata().ID(),
 		Cluster:      label(res, omnires.LabelCluster),
 		Class:        allocation.GetName(),
@@ -96,9 +98,9 @@ func toSet(res *omnires.MachineSet) ledger.Set {
 	}
 }
 
-func toRequestSet(res *omnires.MachineRequestSet) ledger.RequestSet {
+func toRequestSet(dialects classes.Dialects, res *omnires.MachineRequestSet) ledger.RequestSet {
 	spec := res.TypedSpec().Value
-	shape, _ := classes.RequestedShape(spec.GetProviderData()) // Its requests carry the error.
+	shape, _ := dialects.RequestedShape(spec.GetProviderId(), spec.GetProviderData()) // Its requests carry the error.
 	return ledger.RequestSet{
 		ID:          res.Metadata().ID(),
 		ProviderID:  spec.GetProviderId(),
@@ -109,7 +111,7 @@ func toRequestSet(res *omnires.MachineRequestSet) ledger.RequestSet {
 	}
 }
 
-func toRequest(res *infra.MachineRequest) ledger.MachineRequest {
+func toRequest(dialects classes.Dialects, res *infra.MachineRequest) ledger.MachineRequest {
 	request := ledger.MachineRequest{
 		ID:          res.Metadata().ID(),
 		Set:         label(res, omnires.LabelMachineRequestSet),
@@ -118,7 +120,7 @@ func toRequest(res *infra.MachineRequest) ledger.MachineRequest {
 		Created:     res.Metadata().Created(),
 	}
 	var err error
-	if request.Shape, err = classes.RequestedShape(res.TypedSpec().Value.GetProviderData()); err != nil {
+	if request.Shape, err = dialects.RequestedShape(request.ProviderID, res.TypedSpec().Value.GetProviderData()); err != nil {
 		request.Error = err.Error()
 	}
 	return request

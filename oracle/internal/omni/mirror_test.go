@@ -90,7 +90,7 @@ func TestMachineChurnPublishesNothing(t *testing.T) {
 }
 
 func TestAvailabilityNeedsAllOfOmnisConditions(t *testing.T) {
-	class := classes.FromSpec("any", &specs.MachineClassSpec{MatchLabels: []string{"!none"}})
+	class := classes.Dialects{}.FromSpec("any", &specs.MachineClassSpec{MatchLabels: []string{"!none"}})
 	available := func(setOfNode map[string]string, labels ...string) bool {
 		status := omnires.NewMachineStatus("m")
 		for _, key := range labels {
@@ -119,7 +119,7 @@ func TestTheOldAllocationFieldWins(t *testing.T) {
 func TestAnUnreadableRequestSaysWhy(t *testing.T) {
 	res := infra.NewMachineRequest("r")
 	res.TypedSpec().Value.ProviderData = "memory: lots"
-	request := toRequest(res)
+	request := toRequest(nil, res)
 	assert.Zero(t, request.Shape)
 	assert.Contains(t, request.Error, "cannot be read")
 }

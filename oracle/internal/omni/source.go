@@ -13,6 +13,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/headroom-oracle/headroom/internal/omniconn"
+	"github.com/headroom-oracle/headroom/oracle/internal/classes"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 )
 
@@ -28,6 +29,9 @@ const (
 
 // Source follows one Omni.
 type Source struct {
+	// Dialects may be set before Run.
+	Dialects classes.Dialects
+
 	cfg          omniconn.Config
 	maxAge       time.Duration
 	refreshEvery time.Duration
@@ -103,7 +107,7 @@ func (s *Source) watch(ctx context.Context, conn *omniconn.Conn, afterGap bool, 
 	default:
 	}
 	began := time.Now()
-	mirror := newMirror()
+	mirror := newMirror(s.Dialects)
 	watch, err := conn.Watch(ctx, mirror.tables()...)
 	if err != nil {
 		return err

@@ -31,7 +31,7 @@ func optionalTime(t time.Time) *time.Time {
 }
 
 func toCapacity(c ledger.Capacity) restv1.Capacity {
-	capacity := restv1.Capacity{Classes: each(c.Classes, toFit), Hosts: each(c.Hosts, toHost)}
+	capacity := restv1.Capacity{Classes: each(c.Classes, toFit), Hosts: each(c.Hosts, toHost), Warnings: c.Warnings}
 	if c.Omni != nil {
 		capacity.Omni = &restv1.Freshness{AsOf: optionalTime(c.Omni.AsOf), Stale: c.Omni.Stale, Reason: c.Omni.Reason}
 	}
@@ -86,7 +86,7 @@ func toPool(p ledger.PoolBudget) restv1.PoolBudget {
 func toMachine(m ledger.Machine) restv1.Machine {
 	return restv1.Machine{
 		Name: m.Name, Host: m.Host, Line: string(m.Line), State: string(m.State), Count: m.Count, Shape: toShape(m.Shape),
-		Cluster: m.Cluster, ControlPlane: m.ControlPlane, Class: m.Class, Set: m.Set, Request: m.Request,
+		Cluster: m.Cluster, ControlPlane: m.ControlPlane, Removable: m.Removable, Class: m.Class, Set: m.Set, Request: m.Request,
 		Reservation: m.Reservation, Since: optionalTime(m.Since), Error: m.Error,
 	}
 }

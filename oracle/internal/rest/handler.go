@@ -13,9 +13,12 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
+	"github.com/headroom-oracle/headroom/oracle/internal/web"
 )
 
 // Options configure a handler.
@@ -26,6 +29,8 @@ type Options struct {
 	Metrics http.Handler
 	// Log defaults to slog's default logger.
 	Log *slog.Logger
+	// Closing ends the event streams, which would otherwise hold up a shutdown.
+	Closing <-chan struct{}
 }
 
 // server implements the generated ServerInterface.
@@ -33,11 +38,13 @@ type server struct {
 	service *service.Service
 	auth    *access.Authenticator
 	log     *slog.Logger
+	streams *semaphore.Weighted
+	closing <-chan struct{}
 }
 
 // NewHandler serves every HTTP route of the oracle.
 func NewHandler(svc *service.Service, options Options) http.Handler {
-	s := &server{service: svc, auth: options.Auth, log: cmp.Or(options.Log, slog.Default())}
+	s := &server{service: svc, auth: options.Auth, log: cmp.Or(options.Log, slog.Default()), streams: semaphore.NewWeighted(maxStreams), closing: options.Closing}
 
 	router := chi.NewRouter()
 	router.Use(s.recoverPanics, setCommonHeaders, s.authenticate, middleware.GetHead)
@@ -47,6 +54,9 @@ func NewHandler(svc *service.Service, options Options) http.Handler {
 	router.Get(healthPath, serveHealth)
 	router.Get(readinessPath, s.serveReadiness)
 	router.Get(openAPIPath, serveOpenAPI)
+	for _, path := range web.Paths() {
+		router.Get(path, web.Serve)
+	}
 	if options.Metrics != nil {
 		router.Method(http.MethodGet, "/metrics", options.Metrics)
 	}

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"net/http"
 	"runtime/debug"
+	"slices"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/web"
 )
 
 // authenticate guards every route, known or not, unless it is named public.
@@ -32,7 +34,7 @@ func (s *server) authenticate(next http.Handler) http.Handler {
 }
 
 func isPublic(path string) bool {
-	return path == healthPath || path == readinessPath || path == openAPIPath
+	return path == healthPath || path == readinessPath || path == openAPIPath || slices.Contains(web.Paths(), path)
 }
 
 func setCommonHeaders(next http.Handler) http.Handler {

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"net/http"
@@ -20,6 +21,10 @@ func queryParameters(r *http.Request) []string {
 		return []string{"cluster"}
 	case "/fit":
 		return []string{"cpus", "memory", "disk", "pool", "host", "cluster"}
+	case "/explain/{class}":
+		return []string{"count", "cluster"}
+	case "/events":
+		return []string{"kind", "cluster", "after", "limit"}
 	case "/reservations":
 		if r.Method == http.MethodPost {
 			return []string{"dryRun"}
@@ -34,7 +39,7 @@ func queryParameters(r *http.Request) []string {
 // must not make a real reservation.
 func (s *server) checkQuery(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := queryError(r.URL.RawQuery, queryParameters(r)); err != nil {
+		if err := cmp.Or(queryError(r.URL.RawQuery, queryParameters(r)), s.service.Leading()); err != nil {
 			s.refuse(w, r, err)
 			return
 		}
@@ -78,7 +83,7 @@ func (s *server) badParameter(w http.ResponseWriter, r *http.Request, err error)
 
 func expectedValue(parameter string) string {
 	switch parameter {
-	case "cpus", "limit":
+	case "cpus", "limit", "count", "after":
 		return "a whole number, such as " + parameter + "=8"
 	case "memory":
 		return "a size with a unit, such as memory=4Gi"

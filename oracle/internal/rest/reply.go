@@ -42,7 +42,7 @@ func statusOf(code ledger.Code) int {
 		return http.StatusUnprocessableEntity
 	case ledger.CodeTooMany:
 		return http.StatusTooManyRequests
-	case ledger.CodeStale, ledger.CodeStore, codeNotReady:
+	case ledger.CodeStale, ledger.CodeStore, ledger.CodeStandby, codeNotReady:
 		return http.StatusServiceUnavailable
 	default:
 		return http.StatusInternalServerError

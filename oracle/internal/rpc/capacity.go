@@ -42,6 +42,13 @@ func (o *oracle) ListMachines(context.Context, *pb.ListMachinesRequest) (*pb.Lis
 
 func (o *oracle) Watch(request *pb.WatchRequest, stream grpc.ServerStreamingServer[pb.WatchResponse]) error {
 	return follow(stream.Context(), o.service.Changed, func() error {
-		return stream.Send(&pb.WatchResponse{Capacity: toCapacity(o.service.Capacity(request.GetCluster()))})
+		message := &pb.WatchResponse{Capacity: toCapacity(o.service.Capacity(request.GetCluster()))}
+		if request.GetCluster() != "" {
+			message.Share = toShare(o.service.Share(request.GetCluster()))
+		}
+		if err := o.service.Leading(); err != nil {
+			return err
+		}
+		return stream.Send(message)
 	})
 }

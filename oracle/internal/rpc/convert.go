@@ -28,7 +28,7 @@ func toTime(t time.Time) *timestamppb.Timestamp {
 }
 
 func toCapacity(c ledger.Capacity) *pb.Capacity {
-	capacity := &pb.Capacity{Classes: each(c.Classes, toFit), Hosts: each(c.Hosts, toHost)}
+	capacity := &pb.Capacity{Classes: each(c.Classes, toFit), Hosts: each(c.Hosts, toHost), Warnings: c.Warnings}
 	if c.Omni != nil {
 		capacity.Omni = toFreshness(*c.Omni)
 	}
@@ -99,7 +99,7 @@ func toPool(p ledger.PoolBudget) *pb.PoolBudget {
 func toMachine(m ledger.Machine) *pb.Machine {
 	return &pb.Machine{
 		Name: m.Name, Host: m.Host, Line: string(m.Line), State: string(m.State), Count: toCount(m.Count), Shape: toShape(m.Shape),
-		Cluster: m.Cluster, ControlPlane: m.ControlPlane, Class: m.Class, Set: m.Set, Request: m.Request,
+		Cluster: m.Cluster, ControlPlane: m.ControlPlane, Removable: m.Removable, Class: m.Class, Set: m.Set, Request: m.Request,
 		ReservationId: m.Reservation, Since: toTime(m.Since), Error: m.Error,
 	}
 }

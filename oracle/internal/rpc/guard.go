@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -22,6 +23,7 @@ import (
 // ends streams, and turns refusals and panics into statuses.
 type guard struct {
 	auth    *access.Authenticator
+	leading func() error
 	log     *slog.Logger
 	streams *semaphore.Weighted
 	// serving ends at shutdown.
@@ -34,7 +36,7 @@ func (g *guard) call(ctx context.Context, request any, info *grpc.UnaryServerInf
 		return handle(ctx, request)
 	}
 	caller, err := g.auth.Authenticate(credentialsOf(ctx))
-	if err != nil {
+	if err = cmp.Or(err, g.leading()); err != nil {
 		return nil, err
 	}
 	return handle(access.WithCaller(ctx, caller), request)

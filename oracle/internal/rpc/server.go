@@ -59,7 +59,7 @@ type Server struct {
 func NewServer(svc *service.Service, options Options) *Server {
 	serving, endStreams := context.WithCancel(context.Background())
 	guard := &guard{
-		auth: options.Auth, log: cmp.Or(options.Log, slog.Default()),
+		auth: options.Auth, leading: svc.Leading, log: cmp.Or(options.Log, slog.Default()),
 		streams: semaphore.NewWeighted(maxStreams), serving: serving,
 	}
 	settings := []grpc.ServerOption{

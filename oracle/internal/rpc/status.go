@@ -39,7 +39,7 @@ func codeOf(code ledger.Code) codes.Code {
 		return codes.ResourceExhausted
 	case ledger.CodeConflict, ledger.CodeGone:
 		return codes.FailedPrecondition
-	case ledger.CodeStale, ledger.CodeStore:
+	case ledger.CodeStale, ledger.CodeStore, ledger.CodeStandby:
 		return codes.Unavailable
 	default:
 		return codes.Internal

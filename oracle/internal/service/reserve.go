@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -30,6 +31,9 @@ func (s *Service) Reserve(ctx context.Context, caller access.Caller, request led
 	r, err := s.reserve(ctx, caller, request, opts)
 	if err != nil && !opts.DryRun {
 		s.countRefusal(ctx, err)
+		if refusal, ok := errors.AsType[*ledger.Refusal](err); ok && refusal.Fit != nil && !refusal.Fit.AsOf.IsZero() {
+			_ = s.RecordRefusal(caller, request.Cluster, *refusal.Fit, refusal.Message) // The caller's right has been checked.
+		}
 	}
 	return r, err
 }
@@ -78,6 +82,7 @@ func (s *Service) grant(ctx context.Context, origin ledger.Origin, request ledge
 		return ledger.Reservation{}, err
 	}
 	s.countGrant(ctx, r)
+	s.recordGrant(r)
 	return r, nil
 }
 

@@ -4,6 +4,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -12,13 +13,18 @@ import (
 
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/headroom-oracle/headroom/oracle/internal/history"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 	"github.com/headroom-oracle/headroom/oracle/internal/store"
 )
 
 // Store keeps reservations across restarts.
 type Store interface {
+	history.Store
 	CreatedAt() time.Time
+	Leading() error
+	Freezes(ctx context.Context) ([]ledger.Freeze, error)
+	SaveFreezes(ctx context.Context, freezes []ledger.Freeze) error
 	Charged(ctx context.Context) ([]ledger.Reservation, error)
 	Apply(ctx context.Context, batch store.Batch) error
 	Get(ctx context.Context, id string) (ledger.Reservation, bool, error)
@@ -38,6 +44,8 @@ type Options struct {
 	// Rebootstrap for new watches of Omni. Neither may block.
 	RefreshHost func(name string)
 	Rebootstrap func()
+	// Notify gets each new event, and must not block.
+	Notify func(history.Event)
 }
 
 // Service is the oracle behind REST and gRPC.
@@ -45,6 +53,9 @@ type Service struct {
 	opts     Options
 	counters counters
 	keys     keyLocks
+	history  *history.Log
+	// freezing makes a change of the freezes and its write one step.
+	freezing sync.Mutex
 
 	// mu guards the fields below it.
 	mu      sync.RWMutex
@@ -53,6 +64,8 @@ type Service struct {
 	changed chan struct{}
 	// failing holds the last failure of each source, so that it is logged once.
 	failing map[string]string
+	// rejected says why the configuration file is not in force.
+	rejected string
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -61,8 +74,10 @@ type Service struct {
 // Start loads the store and begins the upkeep. Nothing fits until the sources
 // have been observed.
 func Start(ctx context.Context, opts Options) (*Service, error) {
-	charged, err := opts.Store.Charged(ctx)
-	if err != nil {
+	charged, chargedErr := opts.Store.Charged(ctx)
+	freezes, freezesErr := opts.Store.Freezes(ctx)
+	past, historyErr := history.Open(ctx, opts.Store, opts.Notify)
+	if err := cmp.Or(chargedErr, freezesErr, historyErr); err != nil {
 		return nil, err
 	}
 	created := opts.Store.CreatedAt()
@@ -72,11 +87,13 @@ func Start(ctx context.Context, opts Options) (*Service, error) {
 	}
 	s := &Service{
 		opts:    opts,
+		history: past,
 		ledger:  ledger.New(opts.Config, created, charged),
 		journal: newJournal(),
 		changed: make(chan struct{}),
 		failing: map[string]string{},
 	}
+	s.ledger.SetFreezes(freezes)
 	if err := s.instrument(opts.Meter); err != nil {
 		return nil, fmt.Errorf("set up metrics: %w", err)
 	}
@@ -86,10 +103,21 @@ func Start(ctx context.Context, opts Options) (*Service, error) {
 	return s, nil
 }
 
+// Replay returns a service that only answers questions, from a snapshot and as of its time.
+func Replay(snapshot ledger.Snapshot) *Service {
+	return &Service{
+		opts: Options{Now: func() time.Time { return snapshot.At }}, ledger: ledger.Restore(snapshot),
+		journal: newJournal(), changed: make(chan struct{}),
+	}
+}
+
 // Close stores what is still unwritten. Later changes are refused.
 func (s *Service) Close() error {
 	s.stop()
 	s.workers.Wait()
+	if err := s.history.Flush(context.Background()); err != nil {
+		s.opts.Log.Warn("the last of the history could not be stored", "error", err)
+	}
 	return s.counters.gauges.Unregister()
 }
 
@@ -114,9 +142,12 @@ func (s *Service) update(change func(now time.Time)) {
 func (s *Service) read(ask func(now time.Time)) {
 	s.mu.RLock()
 	now := s.opts.Now()
-	if due := s.ledger.NextExpiry(); !due.IsZero() && !now.Before(due) {
+	if s.ledger.Due(now) {
 		s.mu.RUnlock()
-		s.update(ask)
+		s.update(func(now time.Time) {
+			s.announce()
+			ask(now)
+		})
 		return
 	}
 	defer s.mu.RUnlock()

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/otel/metric/noop"
 
+	"github.com/headroom-oracle/headroom/oracle/internal/history"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 	"github.com/headroom-oracle/headroom/oracle/internal/store"
@@ -25,7 +26,8 @@ const Settle = 15 * time.Second
 // Options vary a Rig.
 type Options struct {
 	// Omni makes Omni a source, which reservations of machines need.
-	Omni bool
+	Omni   bool
+	Policy ledger.Policy
 	// Wrap stands between the service and its store.
 	Wrap func(service.Store) service.Store
 }
@@ -72,14 +74,14 @@ func (r *Rig) start() {
 				Name: "nas", ProviderID: "truenas", DefaultPool: "tank", CPURatio: 4,
 				ARCFloor: ledger.Portion{Size: 8 * ledger.GiB}, SystemReserve: 4 * ledger.GiB, VMOverhead: 128 * ledger.MiB,
 			}},
-			MaxAge: time.Minute, Omni: r.opts.Omni, Settle: Settle,
+			MaxAge: time.Minute, Omni: r.opts.Omni, Settle: Settle, Policy: r.opts.Policy,
 			Classes: []ledger.Class{{
 				Name: "small", ProviderID: "truenas",
 				Shape: ledger.Shape{CPUs: 2, Memory: 4 * ledger.GiB, Disks: []ledger.Disk{{Size: 40 * ledger.GiB}}},
 			}},
 		},
 		Store: wrapped, Now: r.Now, Meter: noop.Meter{}, Log: slog.New(slog.DiscardHandler),
-		RefreshHost: func(string) {}, Rebootstrap: func() { r.Rebootstraps.Add(1) },
+		Notify: func(history.Event) {}, RefreshHost: func(string) {}, Rebootstrap: func() { r.Rebootstraps.Add(1) },
 	})
 	require.NoError(r.t, err)
 }

@@ -42,3 +42,18 @@ func (l *Ledger) Reconfigure(cfg Config, now time.Time) {
 	}
 	l.rebuild(now)
 }
+
+// Restore returns a ledger that has been told what the snapshot holds. It lacks what is kept only
+// between two reads: dropped machines, and the memory of earlier live samples.
+func Restore(s Snapshot) *Ledger {
+	l := New(s.Config, time.Time{}, s.Reservations)
+	l.freezes = s.Freezes
+	if s.Omni != nil && s.Config.Omni {
+		l.ObserveOmni(*s.Omni, s.At)
+		l.omni.rejoined = time.Time{}
+	}
+	for name, view := range s.Hosts {
+		l.ObserveHost(name, view)
+	}
+	return l
+}

@@ -1,0 +1,9 @@
+package omniconn
+
+// What an adapter writes on a MachineSet for the oracle to read.
+const (
+	// LabelOwner names the adapter that made a resource.
+	LabelOwner = "headroom.dev/owner"
+	// AnnotationKeep says why a machine cannot be reclaimed, so that another is asked for.
+	AnnotationKeep = "headroom.dev/keep"
+)

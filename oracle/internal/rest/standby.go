@@ -1,0 +1,20 @@
+package rest
+
+import (
+	"log/slog"
+	"net/http"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+// NewStandbyHandler serves an oracle that waits for its store: it is alive, and answers nothing else.
+func NewStandbyHandler(log *slog.Logger) http.Handler {
+	s := &server{log: log}
+	return setCommonHeaders(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == healthPath {
+			serveHealth(w, r)
+			return
+		}
+		s.refuse(w, r, ledger.Refuse(ledger.CodeStandby, "this oracle stands by, because another leads or PostgreSQL is away: ask the others, or see its log"))
+	}))
+}

@@ -1,0 +1,77 @@
+package rest
+
+import (
+	"net/http"
+
+	"github.com/headroom-oracle/headroom/api/restv1"
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/snapshot"
+)
+
+func (s *server) Explain(w http.ResponseWriter, r *http.Request, class string, params restv1.ExplainParams) {
+	count := 1
+	if params.Count != nil {
+		count = *params.Count
+	}
+	e, err := s.service.Explain(class, given(params.Cluster), count)
+	s.answer(w, r, restv1.Explanation{
+		Fit: toFit(e.Fit), Count: e.Count, Shortfall: toAmount(e.Shortfall), WouldHaveToGo: each(e.WouldHaveToGo, toMachine),
+		MoreAt: optionalTime(e.MoreAt), MoreFits: e.MoreFits, Summary: e.Summary,
+		Holders: each(e.Holders, func(h ledger.Holder) restv1.Holder {
+			return restv1.Holder{Name: h.Name, IsCluster: h.IsCluster, Machines: h.Machines, Amount: toAmount(h.Amount)}
+		}),
+	}, err)
+}
+
+func (s *server) ListClusters(w http.ResponseWriter, r *http.Request) {
+	s.answer(w, r, restv1.ClusterList{Clusters: each(s.service.Shares(), toCluster)}, nil)
+}
+
+func (s *server) GetForecast(w http.ResponseWriter, r *http.Request) {
+	f := s.service.Forecast()
+	s.answer(w, r, restv1.Forecast{Timezone: f.Timezone, Lead: f.Lead.String(), Periods: each(f.Periods, toPeriod), Warnings: orEmpty(f.Warnings)}, nil)
+}
+
+func (s *server) GetSnapshot(w http.ResponseWriter, r *http.Request) {
+	s.answer(w, r, snapshot.Of(s.service.Snapshot()), nil)
+}
+
+func toAmount(a ledger.Amount) restv1.Amount {
+	return restv1.Amount{Memory: int64(a.Memory), CPUs: a.CPUs, Disk: int64(a.Disk)}
+}
+
+func toTerms(t ledger.Terms) restv1.Terms {
+	return restv1.Terms{Guarantee: t.Guarantee, Limit: t.Limit, Warm: t.Warm}
+}
+
+func toCluster(s ledger.Share) restv1.Cluster {
+	return restv1.Cluster{
+		Name: s.Cluster, Reclaim: s.Reclaim, Terms: toTerms(s.Terms),
+		Hosts: each(s.Hosts, func(h ledger.HostShare) restv1.HostShare {
+			share := restv1.HostShare{Host: h.Host, Use: toAmount(h.Use), Guarantee: toAmount(h.Guarantee), Borrowed: toAmount(h.Borrowed)}
+			if h.Limit != nil {
+				share.Limit = new(toAmount(*h.Limit))
+			}
+			return share
+		}),
+		Debts: each(s.Debts, func(d ledger.Debt) restv1.Debt {
+			return restv1.Debt{
+				Host: d.Host, Creditors: orEmpty(d.Creditors), By: d.By.UTC(), Overdue: d.Overdue,
+				Amount: toAmount(d.Amount), Machines: each(d.Machines, toMachine),
+			}
+		}),
+	}
+}
+
+func toPeriod(p ledger.Period) restv1.Period {
+	period := restv1.Period{
+		From: p.From.UTC(), To: p.To.UTC(), Clusters: map[string]restv1.Terms{},
+		Hosts: each(p.Hosts, func(h ledger.HostPeriod) restv1.HostPeriod {
+			return restv1.HostPeriod{Host: h.Host, Guaranteed: toAmount(h.Guaranteed), Room: toAmount(h.Room), Problem: h.Problem}
+		}),
+	}
+	for cluster, terms := range p.Terms {
+		period.Clusters[cluster] = toTerms(terms)
+	}
+	return period
+}
