@@ -10,16 +10,19 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/resolver"
+	"google.golang.org/grpc/resolver/manual"
 
 	"github.com/headroom-oracle/headroom/api/headroomv1"
 )
 
 const (
 	// maxReconnectDelay replaces gRPC's two minutes, in which nothing could grow.
-	maxReconnectDelay = 5 * time.Second
-	connectTimeout    = 20 * time.Second
+	maxReconnectDelay = 2 * time.Second
+	connectTimeout    = 5 * time.Second
 	// pingInterval lets a watch notice an oracle that vanished without a word.
-	pingInterval = 30 * time.Second
+	pingInterval = 10 * time.Second
+	pingTimeout  = 5 * time.Second
 	// maxReplyBytes has room for a long list of reservations with many names.
 	maxReplyBytes = 64 << 20
 )
@@ -42,9 +45,17 @@ func New(config Config) (*Client, error) {
 	}
 	reconnect := backoff.DefaultConfig
 	reconnect.MaxDelay = maxReconnectDelay
-	conn, err := grpc.NewClient("passthrough:///"+config.Address, append(options,
+	// Only the leader listens, so the first address that answers is the one.
+	var addresses resolver.State
+	for _, address := range config.addresses() {
+		addresses.Addresses = append(addresses.Addresses, resolver.Address{Addr: address, ServerName: address})
+	}
+	oracles := manual.NewBuilderWithScheme("headroom")
+	oracles.InitialState(addresses)
+	conn, err := grpc.NewClient("headroom:///"+config.addresses()[0], append(options,
+		grpc.WithResolvers(oracles),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: connectTimeout}),
-		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval}),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval, Timeout: pingTimeout}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes)),
 		grpc.WithStatsHandler(otelgrpc.NewClientHandler()),
 		grpc.WithUnaryInterceptor(typeCallErrors),

@@ -22,7 +22,7 @@ import (
 // Config says where an oracle is and how to prove oneself to it. The
 // connection uses TLS if CAFile or TLS is set.
 type Config struct {
-	// Address is the gRPC listener's host:port.
+	// Address is the gRPC listener's host:port. For oracles that share a store, list all with commas.
 	Address string
 	// Token is sent with every call. White space around it is ignored.
 	Token string
@@ -35,9 +35,13 @@ type Config struct {
 }
 
 func (c Config) dialOptions() ([]grpc.DialOption, error) {
-	host, port, splitErr := net.SplitHostPort(c.Address)
-	if _, portErr := strconv.ParseUint(port, 10, 16); splitErr != nil || portErr != nil || host == "" {
-		return nil, fmt.Errorf("oracle address %q is not host:port: write it like nas.lan:7481", c.Address)
+	local := true
+	for _, address := range c.addresses() {
+		host, port, splitErr := net.SplitHostPort(address)
+		if _, portErr := strconv.ParseUint(port, 10, 16); splitErr != nil || portErr != nil || host == "" {
+			return nil, fmt.Errorf("oracle address %q is not host:port: write it like nas.lan:7481", address)
+		}
+		local = local && isLoopback(host)
 	}
 	transport, err := c.transport()
 	if err != nil {
@@ -50,10 +54,14 @@ func (c Config) dialOptions() ([]grpc.DialOption, error) {
 		return options, nil
 	case strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }):
 		return nil, errors.New("the oracle token is not one line of ASCII: check its file's content and encoding")
-	case !c.usesTLS() && !isLoopback(host) && !c.AllowCleartextToken:
+	case !c.usesTLS() && !local && !c.AllowCleartextToken:
 		return nil, fmt.Errorf("the token would travel to %s in clear: give the oracle's CA to use TLS, or allow cleartext tokens", c.Address)
 	}
 	return append(options, grpc.WithPerRPCCredentials(bearer(token))), nil
+}
+
+func (c Config) addresses() []string {
+	return strings.Split(strings.ReplaceAll(c.Address, " ", ""), ",")
 }
 
 func (c Config) usesTLS() bool { return c.TLS != nil || c.CAFile != "" }

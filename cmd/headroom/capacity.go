@@ -32,7 +32,7 @@ nothing fits: to test for room, use 'headroom reserve --dry-run'.`,
 		Args: atMost(1),
 	}
 	cluster := cmd.Flags().String("cluster", "", "answer as for the cluster of this `name`")
-	return asClient(cmd, getenv, func(ctx context.Context, c client, args []string) error {
+	return asReader(cmd, getenv, func(ctx context.Context, c client, args []string) error {
 		if len(args) == 1 {
 			return c.showClass(ctx, args[0], given(cmd, "cluster", *cluster))
 		}
@@ -89,7 +89,7 @@ func drawCapacity(p *page, capacity restv1.Capacity) {
 	if len(capacity.Classes) > 1 {
 		p.linef("Classes share the room, so their counts do not add up.")
 	}
-	var warnings []string
+	warnings := capacity.Warnings
 	for _, fit := range capacity.Classes {
 		warnings = append(warnings, about("class "+fit.Class, fit.Warnings)...)
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -9,15 +10,21 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/headroom-oracle/headroom/api/restv1"
 	"github.com/headroom-oracle/headroom/internal/userfile"
 )
 
-const defaultListen = "127.0.0.1:7480"
+const (
+	defaultListen = "127.0.0.1:7480"
+	// probeTimeout bounds the wait for an oracle that may be paused or gone.
+	probeTimeout = 2 * time.Second
+)
 
 // connection is what the flags and variables say about reaching an oracle.
 type connection struct {
@@ -31,7 +38,7 @@ type connection struct {
 
 func (c *connection) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&c.server, "server", "", "the oracle's `URL` (default $HEADROOM_SERVER, or "+defaultListen+")")
+	flags.StringVar(&c.server, "server", "", "the oracle's `URL`, or several with commas (default $HEADROOM_SERVER, or "+defaultListen+")")
 	flags.StringVar(&c.tokenFile, "token-file", "", "`file` with the token (default $HEADROOM_TOKEN_FILE, or $HEADROOM_TOKEN itself)")
 	flags.StringVar(&c.caFile, "ca-file", "", "PEM `file` of the authorities to trust (default $HEADROOM_CA_FILE, or the system's)")
 	flags.BoolVar(&c.allowCleartext, "allow-cleartext-token", false, "send the token to another machine without TLS")
@@ -44,6 +51,34 @@ type endpoint struct {
 	token   string
 	roots   *x509.CertPool
 	timeout time.Duration
+}
+
+// open returns a client of the one server, or of the first of several that leads.
+func (c *connection) open(ctx context.Context) (*restv1.Client, error) {
+	var all []endpoint
+	for server := range strings.SplitSeq(cmp.Or(c.server, c.getenv("HEADROOM_SERVER")), ",") {
+		one := *c
+		one.server = cmp.Or(strings.TrimSpace(server), defaultListen)
+		e, err := one.resolve()
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, e)
+	}
+	chosen := all[0]
+	if len(all) > 1 {
+		chosen = all[max(slices.IndexFunc(all, func(e endpoint) bool { return e.leads(ctx) }), 0)]
+	}
+	return restv1.NewClient(chosen.url.String(), restv1.WithHTTPClient(chosen))
+}
+
+func (e endpoint) leads(ctx context.Context) bool {
+	e.timeout = probeTimeout
+	api, err := restv1.NewClient(e.url.String(), restv1.WithHTTPClient(e))
+	if err == nil {
+		_, err = ask[restv1.FreezeList](func() (*http.Response, error) { return api.ListFreezes(ctx) })
+	}
+	return err == nil
 }
 
 // resolve reads files and variables, and contacts nobody.

@@ -7,13 +7,16 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	grpcclient "github.com/headroom-oracle/headroom/api/client"
 	"github.com/headroom-oracle/headroom/api/restv1"
 	"github.com/headroom-oracle/headroom/internal/cli"
+	"github.com/headroom-oracle/headroom/internal/demo"
 	"github.com/headroom-oracle/headroom/internal/sim"
 	"github.com/headroom-oracle/headroom/oracle"
 )
@@ -26,19 +29,25 @@ func newDemoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Run the oracle against a simulated TrueNAS and Omni",
 		Long: `Run the real oracle against a simulated 256 GiB TrueNAS and a simulated Omni with
-two clusters, until Ctrl-C. It touches no real system and keeps nothing.`,
+two clusters, until Ctrl-C. It plays their day at speed, from 13:00: batch has the
+host at night, and dev by day. It touches no real system and keeps nothing.`,
 		Example: `  headroom demo
+  headroom demo --day 1m
   headroom demo --listen 127.0.0.1:8480 --grpc-listen 127.0.0.1:8481`,
 		Args: atMost(0),
 	}
-	var config sim.OracleConfig
+	config := sim.OracleConfig{Extra: demo.Policy}
+	day := cmd.Flags().Duration("day", 5*time.Minute, "how long a simulated day takes; 0 stops the clock")
 	cmd.Flags().StringVar(&config.Listen, "listen", defaultListen, "loopback `address` for REST")
 	cmd.Flags().StringVar(&config.GRPCListen, "grpc-listen", "127.0.0.1:7481", "loopback `address` for gRPC")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := errors.Join(checkDemoAddress("--listen", config.Listen), checkDemoAddress("--grpc-listen", config.GRPCListen)); err != nil {
 			return err
 		}
-		return runDemo(cmd, config)
+		if *day != 0 && *day < 30*time.Second {
+			return cli.Usagef("--day is %s, in which no handover would finish: give 30s or more, or 0", *day)
+		}
+		return runDemo(cmd, config, *day)
 	}
 	return cmd
 }
@@ -58,13 +67,13 @@ func checkDemoAddress(flag, address string) error {
 	return listener.Close()
 }
 
-func runDemo(cmd *cobra.Command, config sim.OracleConfig) error {
+func runDemo(cmd *cobra.Command, config sim.OracleConfig, day time.Duration) error {
 	dir, err := os.MkdirTemp("", "headroom-demo-")
 	if err != nil {
 		return fmt.Errorf("%w: set TMPDIR to a directory that you can write", err)
 	}
 	defer os.RemoveAll(dir)
-	world, err := sim.StartDemo(cmd.Context())
+	world, err := demo.Start(cmd.Context())
 	if err != nil {
 		return err
 	}
@@ -74,10 +83,24 @@ func runDemo(cmd *cobra.Command, config sim.OracleConfig) error {
 		return err
 	}
 	options := oracle.Options{ConfigFile: file, Getenv: func(string) string { return "" }, Log: cli.LoggerAt(cmd, slog.LevelWarn)}
+	options.Calendar = oracle.Calendar{At: time.Now(), Shows: time.Now().UTC().Truncate(24 * time.Hour).Add(demo.StartsAt)}
+	if day > 0 {
+		options.Calendar.Speed = float64(24*time.Hour) / float64(day)
+	}
+	var playing sync.WaitGroup
+	defer playing.Wait()
 	return runOracle(cmd.Context(), options, func(ctx context.Context, server *oracle.Server) error {
 		if err := server.AwaitReady(ctx, demoPatience); err != nil {
 			return err
 		}
+		scaler, err := grpcclient.New(grpcclient.Config{Address: server.GRPCAddr()})
+		if err != nil {
+			return err
+		}
+		playing.Go(func() {
+			defer scaler.Close()
+			world.Play(ctx, scaler, func() time.Time { return options.Calendar.Time(time.Now()) })
+		})
 		return introduceDemo(ctx, printer{stdout: cmd.OutOrStdout()}, server.RESTAddr())
 	})
 }
@@ -98,11 +121,12 @@ func introduceDemo(ctx context.Context, out printer, address string) error {
 		p.blank()
 		drawCapacity(p, capacity)
 		p.blank()
+		p.linef("Open %s/ to watch the clusters take turns. From 18:00 on its clock, these counts change.", url)
 		p.linef("Try, in another terminal:")
 		p.linef("  curl %s/capacity/worker", url)
 		p.linef("  curl '%s/v1/fit?cpus=8&memory=4Gi&disk=40Gi'", url)
 		p.linef(`  curl %s/v1/reservations -d '{"class":"worker","count":1}'`, url)
-		p.linef("  curl %s/v1/machines", url)
+		p.linef("  curl '%s/v1/explain/etl?count=3&cluster=batch'", url)
 		p.blank()
 		p.linef("Ctrl-C stops it.")
 	})

@@ -23,7 +23,7 @@ If a source is stale, what is known is printed and the exit code is 4.`,
   headroom machines -o json | jq '.machines[] | select(.state == "failed")'`,
 		Args: atMost(0),
 	}
-	return asClient(cmd, getenv, func(ctx context.Context, c client, _ []string) error {
+	return asReader(cmd, getenv, func(ctx context.Context, c client, _ []string) error {
 		// The list cannot tell an empty host from one that was never read.
 		capacity, err := c.capacity(ctx, nil)
 		if err != nil {

@@ -27,42 +27,26 @@ func newRoot(getenv environment) *cobra.Command {
   headroom capacity
   headroom reserve worker --count 2 --ttl 1h`,
 	}
-	root.SetUsageTemplate(usageTemplate)
 	root.AddCommand(
 		newServeCommand(getenv),
 		newDemoCommand(),
+		newInitCommand(getenv),
+		newDoctorCommand(getenv),
 		newCapacityCommand(getenv),
 		newMachinesCommand(getenv),
 		newReserveCommand(getenv),
 		newRenewCommand(getenv),
 		newReleaseCommand(getenv),
 		newReservationsCommand(getenv),
+		newExplainCommand(getenv),
+		newClustersCommand(getenv),
+		newPlanCommand(getenv),
+		newEventsCommand(getenv),
+		newFreezeCommand(getenv),
+		newUnfreezeCommand(getenv),
+		newFreezesCommand(getenv),
+		newSnapshotCommand(getenv),
+		newHealthCommand(getenv),
 	)
 	return root
 }
-
-// usageTemplate puts the examples last, where they stay on the screen.
-const usageTemplate = `Usage:
-  {{if .HasAvailableSubCommands}}{{.CommandPath}} COMMAND{{else}}{{.UseLine}}{{end}}
-{{- if .HasAvailableSubCommands}}
-
-Commands:
-{{- range .Commands}}{{if .IsAvailableCommand}}
-  {{rpad .Name .NamePadding}} {{.Short}}
-{{- end}}{{end}}{{end}}
-{{- if .HasAvailableLocalFlags}}
-
-Flags:
-{{.LocalFlags.FlagUsages | trimTrailingWhitespaces}}
-{{- end}}
-{{- if .HasAvailableInheritedFlags}}
-
-Global flags:
-{{.InheritedFlags.FlagUsages | trimTrailingWhitespaces}}
-{{- end}}
-{{- if .HasExample}}
-
-Examples:
-{{.Example}}
-{{- end}}
-`

@@ -11,6 +11,8 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"github.com/headroom-oracle/headroom/api/restv1"
 	"github.com/headroom-oracle/headroom/internal/cli"
 	"github.com/headroom-oracle/headroom/internal/quantity"
@@ -20,6 +22,13 @@ import (
 type printer struct {
 	stdout io.Writer
 	json   bool
+}
+
+// addOutputFlag returns a function to call once the flags are parsed.
+func addOutputFlag(cmd *cobra.Command) func() printer {
+	format := cli.NewChoice("table", "table", "json")
+	format.AddTo(cmd, "output", "o", "format of the answer")
+	return func() printer { return printer{stdout: cmd.OutOrStdout(), json: format.String() == "json"} }
 }
 
 // show writes value as JSON, or as draw lays it out.

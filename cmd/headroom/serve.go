@@ -23,8 +23,8 @@ While one is unreachable it answers "stale" and keeps trying. It reloads its fil
 when that changes, and on SIGHUP.
 
 Without --config, these variables configure it; secrets may also be given as NAME_FILE:
-  TRUENAS_HOST, TRUENAS_API_KEY, TRUENAS_INSECURE_SKIP_VERIFY, PROVIDER_ID, DEFAULT_POOL,
-  OMNI_ENDPOINT, OMNI_SERVICE_ACCOUNT_KEY,
+  TRUENAS_HOST, TRUENAS_API_KEY, TRUENAS_FINGERPRINT, TRUENAS_CA_FILE,
+  TRUENAS_INSECURE_SKIP_VERIFY, PROVIDER_ID, DEFAULT_POOL, OMNI_ENDPOINT, OMNI_SERVICE_ACCOUNT_KEY,
   HEADROOM_LISTEN, HEADROOM_GRPC_LISTEN, HEADROOM_STORE, HEADROOM_TOKEN
 
 The standard OTEL_* variables turn on OTLP traces and metrics.`,

@@ -31,6 +31,14 @@ func Run(ctx context.Context, root *cobra.Command, args []string) int {
 	root.SilenceErrors = true
 	root.SilenceUsage = true
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra reads os.Args.
+	root.SetUsageTemplate(usageTemplate)
+	root.AddCommand(&cobra.Command{
+		Use: "version", Short: "Print the version", Example: "  " + root.Name() + " version", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), root.Name(), "version", root.Version)
+			return err
+		},
+	})
 	addLogFlags(root)
 	giveFailuresCodes(root)
 

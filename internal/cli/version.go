@@ -1,13 +1,19 @@
 package cli
 
-import "runtime/debug"
+import (
+	"cmp"
+	"runtime/debug"
+)
 
-// Version is the version that Go recorded when it built the program: a tag, a
+// release is set by the linker for a release's archives.
+var release string
+
+// Version is the release, or else the version that Go recorded when it built the program: a tag, a
 // commit, or "devel" if it knew neither.
 func Version() string {
 	info, ok := debug.ReadBuildInfo()
-	if !ok {
-		return "devel"
+	if !ok || release != "" {
+		return cmp.Or(release, "devel")
 	}
 	return versionOf(info)
 }

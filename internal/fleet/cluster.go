@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -21,6 +22,9 @@ type Cluster struct {
 	kube   kubernetes.Interface
 	room   *room
 	log    *slog.Logger
+	// reclaimer and options are the adapter's, and may be nil.
+	reclaimer Reclaimer
+	options   func(context.Context) []Option
 
 	mu sync.Mutex
 	// written and removed hold our own changes until the mirror shows them.

@@ -13,9 +13,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cosi-project/runtime/pkg/state"
-	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
-
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 )
 
@@ -68,6 +65,7 @@ func (f *Fleet) Run(ctx context.Context) {
 	for _, c := range f.clusters {
 		running.Go(func() { c.room.follow(ctx, c.log) })
 		running.Go(func() { c.keepUp(ctx) })
+		running.Go(func() { c.tellWaiting(ctx) })
 	}
 	var logged string
 	for {
@@ -125,19 +123,15 @@ func (f *Fleet) watch(ctx context.Context) error {
 	}
 }
 
-// checkRole destroys a class that does not exist, which only a key that may write is told.
+// checkRole lets a key pass whose role Omni does not give; a write will then say.
 func (f *Fleet) checkRole(ctx context.Context, conn *omniconn.Conn) error {
-	if f.opts.Observe {
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(ctx, writeDeadline)
 	defer cancel()
-	err := conn.State().Destroy(ctx, omni.NewMachineClass("headroom.dev/role-check").Metadata())
-	if !state.IsOwnerConflictError(err) {
+	if role, _ := conn.Role(ctx); role != omniconn.Reader || f.opts.Observe {
 		return nil
 	}
-	err = conn.Explain(err)
-	f.opts.Log.Error("the Omni key cannot write, so nothing is added or removed", "error", err)
+	err := errors.New("the Omni key has the Reader role: use one made with `omnictl serviceaccount create NAME --use-user-role=false --role Operator`")
+	f.opts.Log.Error("nothing is added or removed", "error", err)
 	return err
 }
 

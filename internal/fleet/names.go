@@ -10,11 +10,13 @@ import (
 
 	"github.com/cosi-project/runtime/pkg/resource"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
+
+	"github.com/headroom-oracle/headroom/internal/omniconn"
 )
 
 // What Headroom writes on Omni's resources. LabelGroup is also put on nodes.
 const (
-	labelOwner       = "headroom.dev/owner"
+	labelOwner       = omniconn.LabelOwner
 	labelCluster     = "headroom.dev/cluster"
 	LabelGroup       = "headroom.dev/group"
 	annotationJoined = "headroom.dev/joined"

@@ -38,6 +38,7 @@ type room struct {
 	mu      sync.Mutex
 	away    error
 	classes map[string]*headroomv1.Fit
+	share   *headroomv1.Share
 	// resized caches answers for shapes until the oracle next reports a change.
 	resized map[resizing]*headroomv1.Fit
 }
@@ -100,7 +101,7 @@ func (r *room) take(message *headroomv1.WatchResponse) {
 		r.away = fmt.Errorf("the oracle is not ready: %s", omni.GetReason())
 		return
 	}
-	r.classes = classes
+	r.classes, r.share = classes, message.GetShare()
 }
 
 // Room answers from memory.
@@ -127,8 +128,7 @@ func (c *Cluster) RoomResized(ctx context.Context, class string, cpus, memory in
 	if fit == nil {
 		ctx, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
-		shape := &headroomv1.Shape{Cpus: cpus, Memory: memory, Disks: base.GetShape().GetDisks()}
-		reply, err := c.oracle.GetFit(ctx, &headroomv1.GetFitRequest{Shape: shape, Host: base.GetHost(), Cluster: c.name})
+		reply, err := c.oracle.GetFit(ctx, &headroomv1.GetFitRequest{Shape: resizedShape(base, cpus, memory), Host: base.GetHost(), Cluster: c.name})
 		if err != nil {
 			// Otherwise a hung oracle would cost a second for every shape.
 			reply = &headroomv1.GetFitResponse{Fit: &headroomv1.Fit{Reason: err.Error()}}
@@ -166,4 +166,29 @@ func (c *Cluster) roomOf(fit *headroomv1.Fit, away error) Room {
 		}
 	}
 	return room
+}
+
+func resizedShape(base *headroomv1.Fit, cpus, memory int64) *headroomv1.Shape {
+	return &headroomv1.Shape{Cpus: cpus, Memory: memory, Disks: base.GetShape().GetDisks()}
+}
+
+// share is nil while the oracle is away.
+func (c *Cluster) share() *headroomv1.Share {
+	c.room.mu.Lock()
+	defer c.room.mu.Unlock()
+	if c.room.away != nil {
+		return nil
+	}
+	return c.room.share
+}
+
+// Warm is how many machines of each class the cluster is to keep, as last heard. The caller may change the map.
+func (c *Cluster) Warm() map[string]int {
+	c.room.mu.Lock()
+	defer c.room.mu.Unlock()
+	warm := map[string]int{}
+	for class, count := range c.room.share.GetWarm() {
+		warm[class] = int(count)
+	}
+	return warm
 }

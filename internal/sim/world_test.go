@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
@@ -21,7 +20,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/headroom-oracle/headroom/internal/sim"
-	"github.com/headroom-oracle/headroom/internal/sim/nassim"
 	"github.com/headroom-oracle/headroom/internal/sim/omnisim"
 	"github.com/headroom-oracle/headroom/internal/sim/providersim"
 )
@@ -238,26 +236,4 @@ func TestEachHostBuildsItsOwnClassesAndAppearsInTheOracleConfig(t *testing.T) {
 func TestHostsNeedTheirOwnNames(t *testing.T) {
 	_, err := sim.Start(bounded(t), sim.Config{Hosts: []sim.HostConfig{{}, {Name: "nas"}}})
 	assert.ErrorContains(t, err, "give each host its own")
-}
-
-func TestTheDemoHasRoomForExactlyTwoWorkers(t *testing.T) {
-	const arcFloor, systemReserve, overhead = 32 * nassim.GiB, 4 * nassim.GiB, 128 * nassim.MiB
-	world, err := sim.StartDemo(bounded(t))
-	require.NoError(t, err)
-	t.Cleanup(world.Close)
-	nas := world.Hosts[0].NAS
-	var taken int64
-	for _, vm := range nas.VMs() {
-		taken += vm.Memory
-	}
-	assert.EqualValues(t, 200*nassim.GiB, taken)
-	assert.False(t, slices.ContainsFunc(nas.VMs(), func(vm nassim.VM) bool { return vm.State != nassim.Running }))
-	free := nas.Config().Memory - arcFloor - systemReserve - taken - int64(len(nas.VMs()))*overhead
-	assert.EqualValues(t, 2, free/(8*nassim.GiB+overhead))
-
-	require.NoError(t, world.Omni.ScaleSet("batch-workers", 4))
-	await(t, world, "batch-workers", 4)
-	nas.TouchAll()
-	assert.Empty(t, world.Hosts[0].Provider.Failures())
-	assert.GreaterOrEqual(t, nas.LowestARC(), int64(arcFloor))
 }

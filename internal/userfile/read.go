@@ -21,8 +21,11 @@ const maxFileSize = 2 << 20
 
 // Read returns a text file of up to 2 MiB as UTF-8, with LF line ends and no
 // byte order mark.
-func Read(path string) (string, error) {
-	text, err := readText(path)
+func Read(path string) (string, error) { return ReadUpTo(path, maxFileSize) }
+
+// ReadUpTo is Read with another limit, in whole MiB.
+func ReadUpTo(path string, limit int) (string, error) {
+	text, err := readText(path, limit)
 	if err != nil {
 		return "", fmt.Errorf("%s %w", path, err)
 	}
@@ -32,7 +35,7 @@ func Read(path string) (string, error) {
 // ReadSecret returns the content of a file without the space around it. Errors
 // quote neither the content nor a path that may be a secret given by mistake.
 func ReadSecret(path string) (string, error) {
-	text, err := readText(path)
+	text, err := readText(path, maxFileSize)
 	if err != nil {
 		if _, statErr := os.Lstat(path); statErr != nil && mayBeSecret(path) {
 			return "", errors.New("no file has that name, which looks like the secret itself: put the secret in a file and give the file's path")
@@ -51,8 +54,8 @@ func mayBeSecret(path string) bool {
 }
 
 // readText's errors continue a sentence that starts with the path.
-func readText(path string) (string, error) {
-	raw, err := readAtMost(path, maxFileSize+1)
+func readText(path string, limit int) (string, error) {
+	raw, err := readAtMost(path, int64(limit)+1)
 	var pathErr *fs.PathError
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -66,8 +69,8 @@ func readText(path string) (string, error) {
 		return "", fmt.Errorf("cannot be read: %w", pathErr.Err)
 	case err != nil:
 		return "", fmt.Errorf("cannot be read: %w", err)
-	case len(raw) > maxFileSize:
-		return "", fmt.Errorf("is larger than %d MiB: check that it is the right file", maxFileSize>>20)
+	case len(raw) > limit:
+		return "", fmt.Errorf("is larger than %d MiB: check that it is the right file", limit>>20)
 	}
 	return decodeText(raw)
 }

@@ -37,6 +37,8 @@ func (n *NAS) method(name string) (method, bool) {
 
 func (n *NAS) hostMethod(name string) (method, bool) {
 	switch name {
+	case "auth.me":
+		return method{handle: plain(func() any { return row{"pw_name": n.cfg.Username, "privilege": row{"roles": n.cfg.Roles}} })}, true
 	case "system.version":
 		return method{handle: plain(func() any { return "TrueNAS-" + n.cfg.Release })}, true
 	case "system.version_short":

@@ -8,12 +8,24 @@ import (
 	"github.com/cosi-project/runtime/pkg/resource"
 	"github.com/cosi-project/runtime/pkg/state"
 	"github.com/cosi-project/runtime/pkg/state/impl/inmem"
+	"github.com/siderolabs/omni/client/pkg/omni/resources/system"
+	"github.com/siderolabs/omni/client/pkg/omni/resources/virtual"
 )
 
 // api is the state as clients see it.
 type api struct{ *Omni }
 
 func (a api) Get(ctx context.Context, ptr resource.Pointer, options ...state.GetOption) (resource.Resource, error) {
+	switch ptr.Type() {
+	case virtual.CurrentUserType:
+		user := virtual.NewCurrentUser()
+		user.TypedSpec().Value.Role = roleOf(ctx).String()
+		return user, nil
+	case system.SysVersionType:
+		version := system.NewSysVersion(system.SysVersionID)
+		version.TypedSpec().Value.BackendVersion = "v1.9.3"
+		return version, nil
+	}
 	if err := authorize(ctx, ptr.Type(), readable); err != nil {
 		return nil, err
 	}

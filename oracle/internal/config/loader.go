@@ -115,6 +115,8 @@ func (l *loader) sourcesFromVariables() (file, error) {
 		DefaultPool: l.orVariable("hosts[0].defaultPool", "", "DEFAULT_POOL"),
 		TrueNAS: truenasSection{
 			URL:                l.orVariable("hosts[0].truenas.url", "", "TRUENAS_HOST"),
+			Fingerprint:        l.orVariable("hosts[0].truenas.fingerprint", "", "TRUENAS_FINGERPRINT"),
+			CAFile:             l.orVariable("hosts[0].truenas.caFile", "", "TRUENAS_CA_FILE"),
 			InsecureSkipVerify: l.flag("hosts[0].truenas.insecureSkipVerify", "TRUENAS_INSECURE_SKIP_VERIFY"),
 		},
 	}
@@ -162,3 +164,6 @@ func (l *loader) unique(seen firstUses, setting, value, fix string) {
 		seen[value] = setting
 	}
 }
+
+// IsPlainName says whether the file can name a cluster or token so, with a short prefix.
+func IsPlainName(name string) bool { return plainName.MatchString(name) && len(name) <= 100 }

@@ -23,10 +23,15 @@ type Source struct {
 
 // New returns a source that keeps its view younger than maxAge.
 func New(size Size, pool string, maxAge time.Duration) *Source {
-	return &Source{every: maxAge / 4, cue: make(chan struct{}, 1), view: ledger.HostView{
+	return &Source{every: maxAge / 4, cue: make(chan struct{}, 1), view: View(size, pool)}
+}
+
+// View is the host, with all its disk in one pool.
+func View(size Size, pool string) ledger.HostView {
+	return ledger.HostView{
 		Version: "declared", Memory: size.Memory, Cores: size.Cores,
 		Pools: []ledger.Pool{{Name: pool, Plain: true}}, Datasets: []ledger.Dataset{{Name: pool, Available: size.Disk}},
-	}}
+	}
 }
 
 // Refresh asks for a view that begins after this call.

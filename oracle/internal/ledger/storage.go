@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// zvolDataset is the dataset in which the provider keeps its zvols.
-const zvolDataset = "omni-vms"
+// ZvolDataset is the dataset in which the provider keeps its zvols.
+const ZvolDataset = "omni-vms"
 
 // storage indexes the pools, filesystems and zvols of a HostView.
 type storage struct {
@@ -33,7 +33,7 @@ func newStorage(view HostView) storage {
 	}
 	for _, zvol := range view.Zvols {
 		s.zvols[zvol.Name] = zvol
-		if path.Base(path.Dir(zvol.Name)) == zvolDataset {
+		if path.Base(path.Dir(zvol.Name)) == ZvolDataset {
 			s.built[path.Base(zvol.Name)] = true
 		}
 	}
@@ -41,7 +41,7 @@ func newStorage(view HostView) storage {
 }
 
 // parent is the dataset in which the provider would create the disk.
-func (d Disk) parent() string { return path.Join(d.Pool, d.Prefix, zvolDataset) }
+func (d Disk) parent() string { return path.Join(d.Pool, d.Prefix, ZvolDataset) }
 
 // ancestors yields the filesystems that exist at or above name, nearest first.
 func (s storage) ancestors(name string) iter.Seq[Dataset] {

@@ -35,8 +35,8 @@ const (
 	handshakeTimeout      = 10 * time.Second
 	// pingInterval frees the streams of callers that vanished without a word.
 	pingInterval = time.Minute
-	// minCallerPingInterval is the shortest that gRPC's Go client can be set to.
-	minCallerPingInterval = 10 * time.Second
+	// minCallerPingInterval leaves a margin under the 10 seconds of our own client.
+	minCallerPingInterval = 5 * time.Second
 )
 
 // Options configure a Server.

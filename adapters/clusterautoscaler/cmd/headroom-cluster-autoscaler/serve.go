@@ -38,7 +38,9 @@ func serve(ctx context.Context, cfg config.Config, observe bool, log *slog.Logge
 		if err != nil {
 			return fmt.Errorf("%w: stop what uses that address, or give cluster %s another listen", err, cluster.Name)
 		}
-		server := provider.New(machines.AddCluster(cluster.Name, cluster.Oracle, cluster.Kube), cluster.Groups, log).Server(cluster.TLS)
+		p := provider.New(machines.AddCluster(cluster.Name, cluster.Oracle, cluster.Kube), cluster.Kube, cluster.Groups, log)
+		server := p.Server(cluster.TLS)
+		running.Go(func() error { p.KeepWarm(ctx); return nil })
 		context.AfterFunc(ctx, server.GracefulStop)
 		running.Go(func() error { return server.Serve(listener) })
 		log.Info("serving Cluster Autoscaler", "cluster", cluster.Name, "address", listener.Addr().String(), "tls", cluster.TLS != nil, "observe", observe)

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/headroom-oracle/headroom/internal/externalgrpc"
 	"github.com/headroom-oracle/headroom/internal/fleet"
@@ -41,12 +42,15 @@ type Group struct {
 	Resources corev1.ResourceList
 	// problem keeps the group from growing, but not from shrinking.
 	problem error
+	// warm is the group's part of what the oracle wants warm.
+	warm int
 }
 
 // Provider implements the externalgrpc service. Reads come from memory.
 type Provider struct {
 	externalgrpc.UnimplementedCloudProviderServer
 	cluster    *fleet.Cluster
+	kube       kubernetes.Interface
 	configured []Group
 	log        *slog.Logger
 
@@ -59,9 +63,12 @@ type Provider struct {
 	foreignIDs sync.Map
 }
 
-// New returns the provider of a cluster with the groups from its file.
-func New(cluster *fleet.Cluster, groups []Group, log *slog.Logger) *Provider {
-	return &Provider{cluster: cluster, configured: groups, log: log.With("cluster", cluster.Name())}
+// New returns the provider of a cluster with the groups from its file. kube may be nil.
+func New(cluster *fleet.Cluster, kube kubernetes.Interface, groups []Group, log *slog.Logger) *Provider {
+	p := &Provider{cluster: cluster, kube: kube, configured: groups, log: log.With("cluster", cluster.Name())}
+	cluster.ReclaimWith(p)
+	cluster.ExplainWith(p.options)
+	return p
 }
 
 // groups lists the file's groups, and then those that annotations ask for.
@@ -82,6 +89,7 @@ func (p *Provider) groups() []Group {
 			g.problem = err
 		}
 	}
+	p.shareOutWarm(groups)
 	return groups
 }
 
@@ -114,13 +122,19 @@ func (p *Provider) machines(group string) []fleet.Machine {
 
 func (p *Provider) target(group string) int { return len(p.machines(group)) + len(p.unmet.of(group)) }
 
-// describe reports max = target + what fits, so that the autoscaler never asks for more.
-func (p *Provider) describe(g Group) *externalgrpc.Group {
-	room, target := p.cluster.Room(g.Class), p.target(g.Group)
+func (p *Provider) room(g Group) fleet.Room {
+	room := p.cluster.Room(g.Class)
 	if g.problem != nil {
 		room.Fits, room.Reason = 0, g.problem.Error()
 	}
-	least := g.Min
+	return room
+}
+
+// describe reports max = target + what fits, so that the autoscaler never asks for more.
+func (p *Provider) describe(g Group) *externalgrpc.Group {
+	room, target := p.room(g), p.target(g.Group)
+	// Warm machines that do not exist yet are KeepWarm's to add, and must not raise the max.
+	least := max(g.Min, min(g.warm, target))
 	if p.cluster.Blocked() != nil || p.cluster.Fleet().Observing() {
 		// The autoscaler drains a node before it asks to delete it, which would be in vain.
 		least = max(least, target)

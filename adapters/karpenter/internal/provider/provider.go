@@ -30,7 +30,10 @@ type Provider struct {
 
 // New returns a provider. identity must never change for one Kubernetes cluster.
 func New(kube client.Client, cluster *fleet.Cluster, identity string) *Provider {
-	return &Provider{kube: kube, cluster: cluster, identity: identity}
+	p := &Provider{kube: kube, cluster: cluster, identity: identity}
+	cluster.ReclaimWith(p)
+	cluster.ExplainWith(p.options)
+	return p
 }
 
 // Name implements CloudProvider.

@@ -1,0 +1,104 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/kubectl/pkg/drain"
+
+	"github.com/headroom-oracle/headroom/internal/fleet"
+)
+
+const (
+	// labelDraining marks a node that Headroom cordoned, so that it is uncordoned even after a crash.
+	labelDraining = "headroom.dev/draining"
+	drainTimeout  = 10 * time.Minute
+	kubeTimeout   = 10 * time.Second
+)
+
+// Evict implements fleet.Reclaimer. It forces nothing: a pod that cannot be evicted keeps its node.
+func (p *Provider) Evict(ctx context.Context, m fleet.Machine) error {
+	const why = "it is owed to another cluster"
+	if !m.Joined {
+		return p.cluster.Cancel(ctx, m.Name, why)
+	}
+	node, err := p.kube.CoreV1().Nodes().Get(ctx, m.NodeName, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	if behind, _ := p.cluster.MachineOfNode(node.Name, node.Spec.ProviderID); behind.Name != m.Name {
+		return fmt.Errorf("node %s is not this machine's: check the adapter's kubeconfig", node.Name)
+	}
+	ours := !node.Spec.Unschedulable || node.Labels[labelDraining] != ""
+	if ours {
+		err = p.cordon(ctx, node.Name, true)
+	}
+	if err == nil {
+		err = p.drain(ctx, node.Name)
+	}
+	if err = cmp.Or(err, ctx.Err()); err == nil {
+		err = p.cluster.Remove(context.WithoutCancel(ctx), m.Name, why)
+	}
+	if err != nil && ours {
+		return errors.Join(err, p.cordon(context.WithoutCancel(ctx), node.Name, false))
+	}
+	return err
+}
+
+func (p *Provider) drain(ctx context.Context, node string) error {
+	helper := &drain.Helper{
+		Ctx: ctx, Client: p.kube, Out: io.Discard, ErrOut: io.Discard, Timeout: drainTimeout, GracePeriodSeconds: -1, EvictErrorRetryDelay: 5 * time.Second,
+		// Force only lets a pod without a controller be evicted like any other: the forgotten pod is the point.
+		Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true,
+	}
+	list, errs := helper.GetPodsForDeletion(node)
+	if len(errs) > 0 {
+		return errors.Join(errs...)
+	}
+	for _, pod := range list.Pods() {
+		// It may have come since the node was judged.
+		if why := fleet.Undisruptable(pod); why != "" && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
+			return errors.New(why)
+		}
+	}
+	// Without the eviction API, the library would delete the pods.
+	if version, err := drain.CheckEvictionSupport(p.kube); err != nil || version.Empty() {
+		return errors.Join(errors.New("the eviction API cannot be found"), err)
+	}
+	return helper.DeleteOrEvictPods(list.Pods())
+}
+
+func (p *Provider) cordon(ctx context.Context, node string, on bool) error {
+	ctx, cancel := context.WithTimeout(ctx, kubeTimeout)
+	defer cancel()
+	patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %s}}, "spec": {"unschedulable": %t}}`, labelDraining, map[bool]string{true: `"true"`, false: "null"}[on], on)
+	_, err := p.kube.CoreV1().Nodes().Patch(ctx, node, types.MergePatchType, patch, metav1.PatchOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// Tidy implements fleet.Reclaimer: it uncordons what a failed or killed drain left behind.
+func (p *Provider) Tidy(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, kubeTimeout)
+	defer cancel()
+	nodes, err := p.kube.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: labelDraining})
+	if err != nil {
+		return err
+	}
+	for _, node := range nodes.Items {
+		if m, ok := p.cluster.MachineOfNode(node.Name, node.Spec.ProviderID); ok && !m.Removing {
+			err = errors.Join(err, p.cordon(ctx, node.Name, false))
+		}
+	}
+	return err
+}

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headroom-oracle/headroom/oracle"
+)
+
+func newDoctorCommand(getenv environment) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check a configuration against TrueNAS and Omni",
+		Long: `Read the configuration as serve would, read each source once, and say what is wrong
+and what to do. It needs no running oracle, and changes nothing.
+
+It exits with 1 if it finds a problem, and with 0 if it finds only warnings.`,
+		Example: `  headroom doctor --config headroom.yaml
+  headroom doctor --config headroom.yaml -o json | jq '.findings[] | select(.level != "ok")'`,
+		Args: atMost(0),
+	}
+	file, out := cmd.Flags().String("config", "", "the configuration `file` (default: variables alone)"), addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		findings, err := oracle.Doctor(cmd.Context(), *file, getenv)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(findings, func(f oracle.Finding) bool { return f.Level == oracle.Problem }) {
+			err = errors.New("there are problems")
+		}
+		return errors.Join(show(out(), map[string][]oracle.Finding{"findings": findings}, func(p *page, _ map[string][]oracle.Finding) {
+			var rows [][]string
+			for _, f := range findings {
+				rows = append(rows, []string{string(f.Level), f.Subject, f.Message})
+			}
+			p.table([]string{"RESULT", "ABOUT", "FINDING"}, rows)
+		}), err)
+	}
+	return cmd
+}

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/spf13/cobra"
+
+	"github.com/headroom-oracle/headroom/api/restv1"
+)
+
+func newEventsCommand(getenv environment) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "events",
+		Short:   "List who was granted, refused or reclaimed, newest first",
+		Example: "  headroom events\n  headroom events --cluster dev --kind machine-reclaimed",
+		Args:    atMost(0),
+	}
+	kind := cmd.Flags().String("kind", "", "only events of this `kind`")
+	cluster := cmd.Flags().String("cluster", "", "only events of the cluster of this `name`")
+	limit := cmd.Flags().Int("limit", 100, "at most this many, up to 5000")
+	return asClient(cmd, getenv, func(ctx context.Context, c client, _ []string) error {
+		return fetch(c, drawEvents, func() (*http.Response, error) {
+			return c.api.ListEvents(ctx, &restv1.ListEventsParams{Kind: given(cmd, "kind", *kind), Cluster: given(cmd, "cluster", *cluster), Limit: limit})
+		})
+	})
+}
+
+func drawEvents(p *page, list restv1.EventList) {
+	if len(list.Events) == 0 {
+		p.linef("There are no such events.")
+		return
+	}
+	var rows [][]string
+	for _, event := range list.Events {
+		rows = append(rows, []string{p.age(&event.At), event.Kind, fmt.Sprint(event.Repeats + 1), event.Actor, event.Message})
+	}
+	p.table([]string{"AGE", "KIND", "TIMES", "TOKEN", "WHAT"}, rows)
+}

@@ -1,0 +1,58 @@
+package truenas
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"regexp"
+	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+var writingRole = regexp.MustCompile(`"(FULL_ADMIN|VM_WRITE|POOL_WRITE|DATASET_WRITE)"`)
+
+// Inspection is one read of a host, with what only a check-up needs.
+type Inspection struct {
+	View ledger.HostView
+	// CertificateEnds is zero without TLS.
+	CertificateEnds time.Time
+	// Skew is how far the host's clock is ahead; nil if it did not say.
+	Skew *time.Duration
+	// CanWrite is nil if the host did not say what the key may do.
+	CanWrite *bool
+}
+
+// Inspect connects, reads once and hangs up.
+func (s *Source) Inspect(ctx context.Context) (in Inspection, err error) {
+	socket, err := s.dial(ctx)
+	if err != nil {
+		return in, err
+	}
+	if secure, ok := socket.NetConn().(*tls.Conn); ok {
+		in.CertificateEnds = secure.ConnectionState().PeerCertificates[0].NotAfter
+	}
+	c := newConn(ctx, socket, s.limits, s.key, func(message) {})
+	defer c.close()
+	if err := login(c, s.username, s.key); err != nil {
+		return in, err
+	}
+	clock, err := ask[struct {
+		Now struct {
+			Millis int64 `json:"$date"`
+		} `json:"datetime"`
+	}](c, "system.info")
+	if err == nil && clock.Now.Millis > 0 {
+		in.Skew = new(time.Until(time.UnixMilli(clock.Now.Millis)))
+	}
+	me, err := ask[struct {
+		Privilege struct {
+			Roles json.RawMessage `json:"roles"`
+		} `json:"privilege"`
+	}](c, "auth.me")
+	if err == nil && len(me.Privilege.Roles) > 0 {
+		in.CanWrite = new(writingRole.Match(me.Privilege.Roles))
+	}
+	in.View, err = readHost(c)
+	return in, err
+}

@@ -1,0 +1,39 @@
+import { el, size } from "./dom.js";
+
+const mostRows = 500;
+
+function table(headings, rows, ifEmpty) {
+  if (rows.length === 0) return el("p", { className: "muted" }, ifEmpty);
+  return el("table", {},
+    el("thead", {}, el("tr", {}, headings.map((heading) => el("th", { scope: "col" }, heading)))),
+    el("tbody", {}, rows.slice(0, mostRows).map((cells) => el("tr", {}, cells.map((cell) => el("td", {}, cell))))),
+    rows.length > mostRows && el("caption", {}, `The first ${mostRows} of ${rows.length}`));
+}
+
+const shape = ({ cpus, memory }) => (cpus ? `${cpus} vCPU, ${size(memory)}` : "");
+const time = (at) => new Date(at).toLocaleString(undefined, { weekday: "short", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+
+export function drawClasses(classes) {
+  return table(["Class", "Size", "Fits", "Limited by", "Why not more"], classes.map((fit) => [
+    fit.class, shape(fit.shape),
+    el("b", { className: fit.fits > 0 ? "good" : "bad" }, fit.lastKnownFits === undefined ? fit.fits : `0 (was ${fit.lastKnownFits})`),
+    fit.limitedBy, [fit.reason, ...fit.warnings].join(". "),
+  ]), "No classes are known. They come from Omni, and from classFiles.");
+}
+
+export function drawMachines(machines) {
+  return table(["Name", "Host", "Cluster", "Class", "Size", "State"], machines.map((m) => [
+    m.count > 1 ? `${m.name} × ${m.count}` : m.name, m.host, m.controlPlane ? `${m.cluster} (control plane)` : m.cluster, m.class, shape(m.shape),
+    m.error ? el("span", { className: "bad" }, `${m.state}: ${m.error}`) : m.state,
+  ]), "Nothing takes room.");
+}
+
+export function drawReservations(reservations) {
+  return table(["Room", "Cluster", "Until", "Note"], reservations.map((r) => [
+    `${r.count} × ${r.class}`, r.cluster, time(r.expiresAt), r.note ?? r.names.join(", "),
+  ]), "No room is held.");
+}
+
+export function drawEvents(events) {
+  return table(["When", "What"], events.map((e) => [time(e.at), e.repeats ? `${e.message} (${e.repeats + 1} times)` : e.message]), "Nothing has happened yet.");
+}
