@@ -32,7 +32,7 @@ func Replay(text []byte, change WhatIf) (http.Handler, error) {
 	if err := change.applyTo(&file.Snapshot); err != nil {
 		return nil, err
 	}
-	return rest.NewHandler(service.Replay(file.Snapshot), rest.Options{Auth: access.NewAuthenticator(nil), Log: slog.Default()}), nil
+	return rest.NewHandler(service.Replay(file.Snapshot), rest.Options{Auth: access.NewAuthenticator(nil, 0), Log: slog.Default()}), nil
 }
 
 func (w WhatIf) applyTo(s *ledger.Snapshot) error {

@@ -27,7 +27,7 @@ type term struct {
 
 // beginTerm closes db if it fails.
 func (s *Server) beginTerm(ctx context.Context, db *store.Store) (_ *term, err error) {
-	t := &term{server: s, store: db, auth: access.NewAuthenticator(s.cfg.Tokens), notifier: notify.New(s.opts.Log)}
+	t := &term{server: s, store: db, auth: access.NewAuthenticator(s.cfg.Tokens, s.cfg.RateLimit), notifier: notify.New(s.opts.Log)}
 	if t.sources, err = newSources(s.cfg, s.opts.Log); err == nil {
 		t.service, err = service.Start(ctx, service.Options{
 			Config: s.cfg.Ledger, Store: db, Now: time.Now, Log: s.opts.Log, Notify: t.notifier.Notify,

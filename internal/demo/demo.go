@@ -69,7 +69,7 @@ func Start(ctx context.Context) (*Demo, error) {
 
 // NAS is the host, with 60 GiB of VMs made by hand.
 func NAS() nassim.Config {
-	config := nassim.Config{Memory: 256 * nassim.GiB, Cores: 32, Pools: []nassim.Pool{{Name: "tank", Size: 16 * nassim.TiB, Used: 6 * nassim.TiB}}}
+	config := nassim.Config{Memory: 256 * nassim.GiB, Cores: 32, RealtimeInterval: time.Second / 4, Pools: []nassim.Pool{{Name: "tank", Size: 16 * nassim.TiB, Used: 6 * nassim.TiB}}}
 	for _, vm := range []nassim.VM{{Name: "windows_desktop", VCPUs: 8, Memory: 48 * nassim.GiB}, {Name: "home_assistant", VCPUs: 2, Memory: 12 * nassim.GiB}} {
 		disk := "tank/vms/" + vm.Name
 		vm.State, vm.Autostart, vm.Disks = nassim.Running, true, []string{disk}

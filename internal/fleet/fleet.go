@@ -26,12 +26,18 @@ const (
 // Options describe one adapter process.
 type Options struct {
 	// Owner names the adapter. It touches only what carries this name.
-	Owner    string
-	Omni     omniconn.Config
+	Owner string
+	// Dial is called for each new connection to Omni.
+	Dial     func() (*omniconn.Conn, error)
 	Timeouts Timeouts
 	// Observe logs what would be done, and writes nothing.
 	Observe bool
 	Log     *slog.Logger
+}
+
+// AsOperator is the Dial for a real Omni.
+func AsOperator(config omniconn.Config) func() (*omniconn.Conn, error) {
+	return func() (*omniconn.Conn, error) { return omniconn.Dial(config, omniconn.Operator) }
 }
 
 // Fleet is an adapter's connection to Omni, shared by its clusters.
@@ -50,9 +56,6 @@ type Fleet struct {
 
 // New makes no connection. Add the clusters, then call Run.
 func New(opts Options) (*Fleet, error) {
-	if err := opts.Omni.Validate(); err != nil {
-		return nil, err
-	}
 	opts.Timeouts = opts.Timeouts.withDefaults()
 	f := &Fleet{opts: opts, mirror: newMirror(), lost: errors.New("the first read of Omni has not finished")}
 	return f, f.instrument()
@@ -86,7 +89,7 @@ func (f *Fleet) Run(ctx context.Context) {
 
 // watch dials afresh, because gRPC's own back-off grows to minutes.
 func (f *Fleet) watch(ctx context.Context) error {
-	conn, err := omniconn.Dial(f.opts.Omni, omniconn.Operator)
+	conn, err := f.opts.Dial()
 	if err != nil {
 		return err
 	}
@@ -100,7 +103,7 @@ func (f *Fleet) watch(ctx context.Context) error {
 	f.mu.Lock()
 	f.conn, f.lost, f.denied, f.everRead = conn, nil, denied, true
 	f.mu.Unlock()
-	f.opts.Log.Info("watching Omni", "endpoint", f.opts.Omni)
+	f.opts.Log.Info("watching Omni")
 
 	pings := time.NewTicker(pingInterval)
 	defer pings.Stop()

@@ -23,7 +23,7 @@ const (
 
 // Conn is a connection to Omni, safe for concurrent use.
 type Conn struct {
-	client  *client.Client
+	close   func() error
 	state   state.State
 	address string
 	account *serviceaccount.ServiceAccount
@@ -47,7 +47,12 @@ func Dial(cfg Config, needs Role) (*Conn, error) {
 	}
 	// The client's own state resumes a broken watch silently, for many minutes.
 	core := stateclient.NewAdapter(v1alpha1.NewStateClient(omni.Omni()), stateclient.WithDisableWatchRetry())
-	return &Conn{client: omni, state: state.WrapCore(core), address: address, account: account, needs: needs}, nil
+	return &Conn{close: omni.Close, state: state.WrapCore(core), address: address, account: account, needs: needs}, nil
+}
+
+// Over returns a connection to resources that are already at hand.
+func Over(resources state.State) *Conn {
+	return &Conn{close: func() error { return nil }, state: resources, account: &serviceaccount.ServiceAccount{}}
 }
 
 // State is Omni's resources. A watch on it reports a break and does not resume.
@@ -65,4 +70,4 @@ func (c *Conn) Ping(ctx context.Context) error {
 }
 
 // Close ends the connection and every call on it.
-func (c *Conn) Close() error { return c.client.Close() }
+func (c *Conn) Close() error { return c.close() }

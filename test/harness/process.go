@@ -152,6 +152,9 @@ func (p *Process) stop(signal os.Signal) int {
 	return cmd.ProcessState.ExitCode()
 }
 
+// Signal sends a signal that does not end the program.
+func (p *Process) Signal(signal syscall.Signal) { assert.NoError(p.t, syscall.Kill(p.PID(), signal)) }
+
 // PID is that of the running program.
 func (p *Process) PID() int {
 	p.life.Lock()

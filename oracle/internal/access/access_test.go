@@ -22,7 +22,7 @@ func TestTokens(t *testing.T) {
 	a := NewAuthenticator([]Token{
 		{Name: "batch", Secret: "first", Role: RoleScaler, Clusters: []string{"batch"}},
 		{Name: "empty", Role: RoleAdmin},
-	})
+	}, 0)
 	for _, header := range []string{"Bearer first", "bearer  first "} {
 		caller, err := a.Authenticate(Credentials{Authorization: header, Host: "nas.example", Peer: "192.0.2.1:1"})
 		require.NoError(t, err)
@@ -35,7 +35,7 @@ func TestTokens(t *testing.T) {
 
 func TestWithoutTokens(t *testing.T) {
 	const local = "127.0.0.1:1"
-	a := NewAuthenticator(nil)
+	a := NewAuthenticator(nil, 0)
 	for _, c := range []Credentials{
 		{Peer: local, Host: "LocalHost:7480"},
 		{Peer: "[::1]:1", Host: "[::1]:7480"},

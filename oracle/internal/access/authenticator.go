@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/netip"
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+
+	"golang.org/x/time/rate"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 )
@@ -29,17 +32,21 @@ type Credentials struct {
 // secrets, and is safe for concurrent use.
 type Authenticator struct {
 	tokens atomic.Pointer[[]knownToken]
+	// local paces the callers of an oracle without tokens.
+	local *rate.Limiter
 }
 
 type knownToken struct {
 	digest [sha256.Size]byte
 	caller Caller
+	pace   *rate.Limiter
 }
 
 // NewAuthenticator accepts the given tokens. With none, it admits callers on
-// this machine as an anonymous admin, and nobody else.
-func NewAuthenticator(tokens []Token) *Authenticator {
-	a := &Authenticator{}
+// this machine as an anonymous admin, and nobody else. Each token may make
+// perSecond calls, so that a caller in a loop cannot shut out the others; 0 is no limit.
+func NewAuthenticator(tokens []Token, perSecond int) *Authenticator {
+	a := &Authenticator{local: rate.NewLimiter(cmp.Or(rate.Limit(perSecond), rate.Inf), perSecond)}
 	a.Replace(tokens)
 	return a
 }
@@ -49,6 +56,7 @@ func (a *Authenticator) Replace(tokens []Token) {
 	known := make([]knownToken, len(tokens))
 	for i, token := range tokens {
 		known[i] = knownToken{
+			pace:   rate.NewLimiter(a.local.Limit(), a.local.Burst()),
 			digest: sha256.Sum256([]byte(token.Secret)),
 			caller: Caller{Name: token.Name, Role: token.Role, Clusters: slices.Clone(token.Clusters)},
 		}
@@ -57,11 +65,15 @@ func (a *Authenticator) Replace(tokens []Token) {
 }
 
 // Authenticate names the caller. The error is a *ledger.Refusal with
-// CodeUnauthenticated or, where there are no tokens, ledger.CodeForbidden.
+// CodeUnauthenticated, ledger.CodeTooMany or, where there are no tokens, ledger.CodeForbidden.
 func (a *Authenticator) Authenticate(c Credentials) (Caller, error) {
 	tokens := *a.tokens.Load()
 	if len(tokens) == 0 {
-		return admitLocal(c)
+		caller, err := admitLocal(c)
+		if err != nil {
+			return caller, err
+		}
+		return paced(caller, a.local)
 	}
 	scheme, secret, _ := strings.Cut(strings.TrimSpace(c.Authorization), " ")
 	secret = strings.TrimSpace(secret)
@@ -76,7 +88,14 @@ func (a *Authenticator) Authenticate(c Credentials) (Caller, error) {
 	if match < 0 {
 		return Caller{}, ledger.Refuse(CodeUnauthenticated, "the token is not known: use one of those in the oracle's configuration")
 	}
-	return tokens[match].caller, nil
+	return paced(tokens[match].caller, tokens[match].pace)
+}
+
+func paced(caller Caller, pace *rate.Limiter) (Caller, error) {
+	if !pace.Allow() {
+		return Caller{}, ledger.Refuse(ledger.CodeTooMany, "this caller makes over %d calls a second, which is the limit: slow down, or raise rateLimit", pace.Burst())
+	}
+	return caller, nil
 }
 
 // admitLocal checks Host and Origin as well as the peer, because a web page

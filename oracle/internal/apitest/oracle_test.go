@@ -63,7 +63,7 @@ func serve(t *testing.T, s setup, rig *servicetest.Rig) *oracle {
 			{Name: "admin", Secret: adminToken, Role: access.RoleAdmin},
 		}
 	}
-	auth := access.NewAuthenticator(tokens)
+	auth := access.NewAuthenticator(tokens, 0)
 	metrics := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "up 1\n") })
 	o.rest = httptest.NewUnstartedServer(rest.NewHandler(o.Service, rest.Options{Auth: auth, Metrics: metrics, Log: quiet}))
 	if s.tls {

@@ -23,11 +23,13 @@ import (
 )
 
 const (
-	defaultStore  = "headroom.db"
-	defaultMaxAge = time.Minute
-	defaultSettle = 15 * time.Second
-	minMaxAge     = time.Second
-	maxWait       = time.Hour
+	defaultStore     = "headroom.db"
+	defaultMaxAge    = time.Minute
+	defaultSettle    = 15 * time.Second
+	defaultRateLimit = 50_000
+	minRateLimit     = 20
+	minMaxAge        = time.Second
+	maxWait          = time.Hour
 )
 
 // Config is everything the oracle needs to start: validated, with defaults
@@ -45,8 +47,10 @@ type Config struct {
 	Declared map[string]declared.Size
 	Dialects classes.Dialects
 	// Omni is nil when Omni is not a source.
-	Omni      *omniconn.Config
-	Tokens    []access.Token
+	Omni   *omniconn.Config
+	Tokens []access.Token
+	// RateLimit is in calls a second, for each token.
+	RateLimit int
 	Receivers []notify.Receiver
 	// Files are the other files that were read.
 	Files []string
@@ -73,6 +77,9 @@ func Load(path string, getenv func(string) string) (Config, error) {
 	cfg.Listen, cfg.GRPCListen = l.listeners(f, len(cfg.Tokens) > 0)
 	cfg.TLS = l.tls(f.TLS)
 	cfg.Store = l.store(f.Store)
+	if cfg.RateLimit = valueOr(f.RateLimit, defaultRateLimit); cfg.RateLimit < minRateLimit {
+		l.fail("rateLimit", "%d is too low for the page and the adapters: give at least %d calls a second", cfg.RateLimit, minRateLimit)
+	}
 	cfg.Receivers = l.receivers(f.Notifications)
 	l.ledger(f, &cfg)
 	for i, host := range cfg.Ledger.Hosts {
@@ -135,6 +142,7 @@ func (c Config) CheckReload(next Config) error {
 		"listen":            c.Listen == next.Listen,
 		"grpcListen":        c.GRPCListen == next.GRPCListen,
 		"tls":               (c.TLS == nil) == (next.TLS == nil),
+		"rateLimit":         c.RateLimit == next.RateLimit,
 		"store":             c.Store == next.Store,
 		"maxAge":            c.Ledger.MaxAge == next.Ledger.MaxAge,
 		"omni":              reflect.DeepEqual(c.Omni, next.Omni),

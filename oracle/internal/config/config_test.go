@@ -17,6 +17,7 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
 	"github.com/headroom-oracle/headroom/oracle/internal/classes"
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
+	"github.com/headroom-oracle/headroom/oracle/internal/declared"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 	"github.com/headroom-oracle/headroom/oracle/internal/truenas"
 )
@@ -78,17 +79,20 @@ func TestDefaults(t *testing.T) {
 	require.NoError(t, err)
 	want := config.Config{
 		Listen: "127.0.0.1:7480", GRPCListen: "127.0.0.1:7481", Store: filepath.Join(f.dir, "headroom.db"),
-		Ledger: ledger.Config{MaxAge: time.Minute, Settle: 15 * time.Second, Hosts: []ledger.HostConfig{{
+		Ledger: ledger.Config{MaxAge: time.Minute, Settle: 15 * time.Second, Policy: ledger.Policy{
+			Timezone: ledger.Zone{Location: time.UTC}, Lead: 30 * time.Minute, Clusters: map[string]ledger.ClusterPolicy{},
+		}, Hosts: []ledger.HostConfig{{
 			Name: "nas", ProviderID: "truenas", DefaultPool: "default", ARCFloor: ledger.Portion{Size: 4 * ledger.GiB, Percent: 12.5},
 			SystemReserve: 4 * ledger.GiB, VMOverhead: 128 * ledger.MiB, CPURatio: 4, KeepFree: ledger.Portion{Percent: 10},
 		}}},
-		TrueNAS: map[string]truenas.Config{"nas": {URL: "wss://nas.lan/api/current", APIKey: apiKey, PollInterval: 15 * time.Second}},
+		TrueNAS:  map[string]truenas.Config{"nas": {URL: "wss://nas.lan/api/current", APIKey: apiKey, PollInterval: 15 * time.Second}},
+		Declared: map[string]declared.Size{}, Dialects: classes.Dialects{}, Files: []string{filepath.Join(f.dir, "truenas.key")}, RateLimit: 50_000,
 	}
 	assert.Equal(t, want, cfg)
 
 	cfg, err = config.Load("", variables{"TRUENAS_HOST": "nas.lan", "TRUENAS_API_KEY": apiKey}.get)
 	require.NoError(t, err)
-	want.Store = "headroom.db"
+	want.Store, want.Files = "headroom.db", nil
 	assert.Equal(t, want, cfg)
 }
 

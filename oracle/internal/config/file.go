@@ -23,6 +23,7 @@ type file struct {
 	ClassFiles []string           `yaml:"classFiles"`
 	Tokens     []tokenSection     `yaml:"tokens"`
 
+	RateLimit     *int                      `yaml:"rateLimit"`
 	Timezone      string                    `yaml:"timezone"`
 	Lead          *userfile.Duration        `yaml:"lead"`
 	Clusters      map[string]clusterSection `yaml:"clusters"`

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -124,7 +125,7 @@ func (l *Ledger) Due(now time.Time) bool {
 
 // Expire moves on to the terms in force, and returns the reservations whose time is up, ended.
 func (l *Ledger) Expire(now time.Time) []Reservation {
-	l.cached = l.horizon(now)
+	l.started, l.cached = cmp.Or(l.started, now), l.horizon(now)
 	if l.nextExpiry.IsZero() || now.Before(l.nextExpiry) {
 		return nil
 	}

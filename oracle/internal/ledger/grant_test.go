@@ -142,3 +142,18 @@ func TestWithoutOmniOnlyHoldsAreGranted(t *testing.T) {
 	requireRefusal(t, err, CodeInvalid, "configure omni")
 	assert.Equal(t, 10, b.reserve(Request{Class: "small", Count: 10}).Count)
 }
+
+func TestAClockThatJumpsAtARestartDoesNotCutSettlingShort(t *testing.T) {
+	b := newBench(t)
+	r := b.reserve(named("w"))
+	b.Ledger = New(b.cfg, time.Time{}, []Reservation{r})
+	b.wait(time.Hour)
+	b.bootstrap(true)
+	b.readHost()
+	assert.Equal(t, 9, b.fits())
+
+	b.wait(settle)
+	b.bootstrap(false)
+	b.readHost()
+	assert.Equal(t, 10, b.fits())
+}

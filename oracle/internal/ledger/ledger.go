@@ -25,6 +25,8 @@ type Ledger struct {
 	reservedBy map[string]string
 	// nextExpiry is no later than the first ExpiresAt; zero if nothing is held.
 	nextExpiry time.Time
+	// started is the time of the first Expire.
+	started time.Time
 }
 
 // New returns a ledger that has read no source yet. storeCreated is when the
@@ -88,10 +90,19 @@ func (l *Ledger) BootstrapDue() time.Time {
 	var due time.Time
 	for _, r := range l.reservations {
 		if r.State != StateHeld {
-			due = earliest(due, r.EndedAt.Add(l.cfg.Settle))
+			due = earliest(due, l.settledAt(r))
 		}
 	}
 	return due
+}
+
+// settledAt is when no write for an ended reservation can land any more. A time
+// from the store does not count, since the clock may have jumped at the restart.
+func (l *Ledger) settledAt(r Reservation) time.Time {
+	if r.EndedAt.Before(l.started) {
+		return l.started.Add(l.cfg.Settle)
+	}
+	return r.EndedAt.Add(l.cfg.Settle)
 }
 
 // earliest returns the earlier time; zero stands for "never".

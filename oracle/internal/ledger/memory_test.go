@@ -92,6 +92,7 @@ func TestAppsBeyondTheReserveAreCharged(t *testing.T) {
 	assert.Equal(t, 5, b.fits())
 	assert.Contains(t, b.fit("small").Reason, "20.2 GiB more than systemReserve")
 
+	b.readHost()
 	b.nas.VMs = []VM{running("fresh", 8*GiB)}
 	b.readHost()
 	assert.Equal(t, 20*GiB+freeMargin, b.budget().Memory.SystemExcess, "a guest that has touched nothing does not hide the apps")
@@ -138,6 +139,21 @@ func TestAGuestInAnUnknownStateHidesNoAppsAndLeavesNoTrace(t *testing.T) {
 	b.nas.VMs = []VM{running("desktop", 8*GiB-128*MiB)}
 	b.readHost()
 	assert.Zero(t, b.budget().Memory.SystemExcess)
+}
+
+func TestASampleAndAListOfDifferentAgesLeaveNoExcess(t *testing.T) {
+	b := newBench(t, func(b *bench) { b.nas.Live = LiveMemory{ARC: 60 * GiB, Available: GiB} })
+	b.nas.Live.ARC -= 32 * GiB
+	b.ObserveHost("nas", b.nas)
+	assert.Equal(t, 31*GiB+freeMargin, b.budget().Memory.SystemExcess, "a guest that is not listed yet is charged as an app")
+
+	b.nas.VMs = []VM{running("windows", 32*GiB)}
+	b.readHost()
+	assert.Zero(t, b.budget().Memory.SystemExcess, "and no longer once it is listed")
+
+	b.nas.VMs = nil
+	b.readHost()
+	assert.Zero(t, b.budget().Memory.SystemExcess, "nor once it has gone, while the sample is still the old one")
 }
 
 func TestOvercommitIsReported(t *testing.T) {

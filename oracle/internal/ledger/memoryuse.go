@@ -6,10 +6,14 @@ const freeMargin = 256 * MiB
 // memoryUse is what the live samples tell about RAM beyond the configured
 // sizes. It is all zero while there is no sample.
 type memoryUse struct {
+	sample LiveMemory
 	// measured is all RAM in use but ARC.
 	measured Bytes
-	// system is the least that TrueNAS, apps and containers are known to use.
-	system Bytes
+	// listed is the size of the started guests; sampled adds those that stopped after the sample.
+	listed, sampled Bytes
+	// system is the least that TrueNAS, apps and containers seem to use. Of that, confirmed
+	// was measured between two reads with the same guests, so no unlisted guest explains it.
+	system, confirmed Bytes
 	// withheld is what neither guests nor ARC can count on: system, the use that
 	// only a guest in an unknown state would explain, and the free margin.
 	withheld Bytes
@@ -21,7 +25,7 @@ type memoryUse struct {
 //
 // TrueNAS does not say what each guest has touched, so the system's part is
 // what remains when guests have touched everything. A fresh guest would make
-// that look smaller, so the figure falls only as far as measured use does.
+// that look smaller, so the confirmed figure falls only as far as measured use does.
 func (u memoryUse) next(cfg HostConfig, view HostView, repeated bool) memoryUse {
 	if view.Live.ARC <= 0 || view.Live.Available <= 0 {
 		return memoryUse{}
@@ -39,10 +43,17 @@ func (u memoryUse) next(cfg HostConfig, view HostView, repeated bool) memoryUse 
 			ballooned = sum(ballooned, vm.Memory-vm.MinMemory)
 		}
 	}
-	next := memoryUse{measured: sum(sum(view.Memory) - sum(view.Live.ARC, view.Live.Available))}
-	next.system = sum(max(next.measured-guests, u.system-sum(u.measured-next.measured)))
-	next.withheld = sum(max(next.system, next.measured-guests+doubtful), min(view.Live.Available, freeMargin))
-	touched := sum(next.measured - max(next.system, cfg.SystemReserve))
+	next := memoryUse{sample: view.Live, listed: guests, sampled: guests, measured: sum(sum(view.Memory) - sum(view.Live.ARC, view.Live.Available))}
+	if view.Live == u.sample {
+		next.sampled = max(guests, u.sampled)
+	}
+	if !repeated && guests == u.listed {
+		u.confirmed = u.system
+	}
+	next.confirmed = sum(u.confirmed - sum(u.measured-next.measured))
+	next.system = max(next.confirmed, next.measured-next.sampled)
+	next.withheld = sum(max(next.system, next.measured-next.sampled+doubtful), min(view.Live.Available, freeMargin))
+	touched := sum(next.measured - max(next.system, cfg.SystemReserve) - (next.sampled - guests))
 	// TrueNAS itself holds back what balloons withhold.
 	next.untouched = sum(guests - ballooned - touched)
 	if repeated {

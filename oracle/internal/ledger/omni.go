@@ -93,7 +93,7 @@ func (l *Ledger) reconcile(r Reservation, now time.Time) Reservation {
 	switch {
 	case r.State == StateHeld && len(r.Unseen) == 0:
 		r = r.ended(StateFulfilled, now)
-	case r.State != StateHeld && len(r.Unseen) > 0 && !l.omni.view.Bootstrapped.Before(r.EndedAt.Add(l.cfg.Settle)):
+	case r.State != StateHeld && len(r.Unseen) > 0 && !l.omni.view.Bootstrapped.Before(l.settledAt(r)):
 		// The set may have come and gone between two watches, and left a VM.
 		for _, p := range l.placements(r) {
 			p.host.haunt(order{Machine: r.row(p)}, now)

@@ -18,6 +18,8 @@ const (
 	stuckAfter = 15 * time.Minute
 	// handoverGrace is for a debt that arises only when it is due.
 	handoverGrace = 5 * time.Minute
+	// settleGrace lets a moment's double charge pass.
+	settleGrace = 5 * time.Second
 	// startGrace is for the first read of a source.
 	startGrace = time.Minute
 )
@@ -79,7 +81,7 @@ func (m *Monitor) Look() {
 	m.lookAtMachines(machines, fresh)
 	for _, warning := range forecast.Warnings {
 		// A warning starts with a time and ends with a figure, which both move.
-		m.report(history.Topic{Kind: history.GuaranteeUnfit}, m.Now(), 0, "%s", warning)
+		m.report(history.Topic{Kind: history.GuaranteeUnfit}, m.Now(), settleGrace, "%s", warning)
 	}
 	if len(fresh) == len(capacity.Hosts) {
 		sample := history.Sample{At: forecast.Periods[0].From, Memory: map[string]int64{}}

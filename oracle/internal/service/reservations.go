@@ -147,8 +147,12 @@ func (s *Service) change(ctx context.Context, caller access.Caller, id string,
 				return
 			}
 			_, unstored := s.journal.pending(id)
-			wasHeld := r.State == ledger.StateHeld
-			if r, err = edit(r, now); err == nil && (wasHeld || unstored) {
+			before := r
+			if r, err = edit(r, now); err != nil {
+				r = before
+			}
+			// Even a refusal tells the state, so it waits for that to be stored.
+			if unstored || err == nil && before.State == ledger.StateHeld {
 				stored = s.journal.put(r)
 				s.announce()
 			}
@@ -158,7 +162,7 @@ func (s *Service) change(ctx context.Context, caller access.Caller, id string,
 			continue
 		}
 		if stored != nil {
-			err = stored.wait()
+			err = cmp.Or(stored.wait(), err)
 		}
 		if err != nil {
 			return ledger.Reservation{}, err

@@ -24,7 +24,7 @@ func serve(ctx context.Context, cfg config.Config, observe bool, log *slog.Logge
 		return err
 	}
 	defer signals.Close(ctx, log)
-	machines, err := fleet.New(fleet.Options{Owner: "cluster-autoscaler", Omni: cfg.Omni, Timeouts: cfg.Timeouts, Observe: observe, Log: log})
+	machines, err := fleet.New(fleet.Options{Owner: "cluster-autoscaler", Dial: fleet.AsOperator(cfg.Omni), Timeouts: cfg.Timeouts, Observe: observe, Log: log})
 	if err != nil {
 		return err
 	}

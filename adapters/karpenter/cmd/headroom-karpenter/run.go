@@ -37,7 +37,7 @@ func run(stop context.Context, cfg config, kubeconfig string, observe bool, log 
 		return err
 	}
 	defer signals.Close(stop, log)
-	machines, err := fleet.New(fleet.Options{Owner: "karpenter", Omni: cfg.omni, Timeouts: cfg.timeouts, Observe: observe, Log: log})
+	machines, err := fleet.New(fleet.Options{Owner: "karpenter", Dial: fleet.AsOperator(cfg.omni), Timeouts: cfg.timeouts, Observe: observe, Log: log})
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,103 @@
+package scenario
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+type step struct {
+	*site
+	t    *testing.T
+	line string
+	args []string
+}
+
+func (s step) number(i int) int {
+	n, _ := strconv.Atoi(s.args[i])
+	return n
+}
+
+// steps is the language of the files in testdata.
+var steps = map[string]func(step){
+	`at (.+)`: func(s step) {
+		at, err := time.Parse("Mon 2006-01-02 15:04 -07", s.args[0])
+		require.NoError(s.t, err)
+		require.Equal(s.t, s.args[0], at.In(s.zone).Format("Mon 2006-01-02 15:04 -07"), "clocks there never show this")
+		s.at(at)
+	},
+	`(\w+) asks for (\d+) (\w+) and gets (\d+)`: func(s step) {
+		require.Len(s.t, s.grow(s.args[0], s.args[2], s.number(1)), s.number(3), s.line)
+	},
+	`(\w+) is told "(.+)" about (\d+) (\w+)`: func(s step) {
+		e, err := s.Explain(s.args[3], s.args[0], s.number(2), s.now)
+		require.NoError(s.t, err)
+		require.Contains(s.t, e.Summary, s.args[1], s.line)
+	},
+	`(\w+) is guaranteed (\d+) (\w+)`: func(s step) {
+		require.Equal(s.t, s.number(1), s.Share(s.args[0], s.now).Guarantee[s.args[2]], s.line)
+	},
+	`(\w+) keeps (\d+) (\w+) warm`: func(s step) {
+		require.Equal(s.t, s.number(1), s.Share(s.args[0], s.now).Warm[s.args[2]], s.line)
+	},
+	`(\w+) owes nothing`: func(s step) {
+		names, _ := s.owed(s.args[0])
+		require.Empty(s.t, names, s.line)
+	},
+	`(\w+) owes (.+) by (.+)`: func(s step) {
+		names, by := s.owed(s.args[0])
+		require.Equal(s.t, s.args[1:], []string{strings.Join(names, " "), by.In(s.zone).Format("15:04 -07")}, s.line)
+	},
+	`remove (.+)`: func(s step) { s.remove(strings.Fields(s.args[0])...) },
+	`(\S+) cannot be drained`: func(s step) {
+		s.sets[slices.IndexFunc(s.sets, func(set ledger.Set) bool { return set.ID == s.args[0] })].Removable = false
+		s.at(s.now)
+	},
+	`someone starts a VM of (\d+) GiB`: func(s step) {
+		s.nas.VMs = append(s.nas.VMs, ledger.VM{Name: "desktop", State: ledger.VMRunning, CPUs: 1, Memory: ledger.GiB.Times(int64(s.number(0)))})
+		s.at(s.now)
+	},
+	`the forecast warns "(.*)"`: func(s step) {
+		warnings := strings.Join(s.Forecast(s.now).Warnings, "\n")
+		require.Contains(s.t, warnings, s.args[0], s.line)
+		require.Equal(s.t, s.args[0] == "", warnings == "", "%s\n%s", s.line, warnings)
+	},
+}
+
+// A file is the oracle's configuration, a line of dashes, and steps. The host has 144 GiB for guests.
+func TestScenarios(t *testing.T) {
+	const host = "hosts: [{memory: {arcFloor: 28Gi, vmOverhead: 0}}]\n"
+	files, err := filepath.Glob("testdata/*.txt")
+	require.NoError(t, err)
+	require.NotEmpty(t, files)
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			text, err := os.ReadFile(file)
+			require.NoError(t, err)
+			policy, script, _ := strings.Cut(string(text), "\n---\n")
+			site := newSite(loadPolicy(t, host+policy), 176*ledger.GiB)
+			for line := range strings.Lines(script) {
+				if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+					continue
+				}
+				understood := false
+				for pattern, run := range steps {
+					if match := regexp.MustCompile("^" + pattern + "$").FindStringSubmatch(line); match != nil {
+						understood = true
+						run(step{site, t, line, match[1:]})
+					}
+				}
+				require.True(t, understood, "no step reads %q", line)
+			}
+		})
+	}
+}
