@@ -1,0 +1,159 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/headroom-oracle/headroom/test/harness"
+)
+
+// evening is a host on which batch's eight machines fit only if dev gives up one of its two.
+type evening struct {
+	*harness.Site
+	t     *testing.T
+	dev   *harness.Kube
+	batch *adapter
+	// older and newer are dev's sets.
+	older, newer string
+}
+
+// withEachAdapter pins two dev nodes. annotations are for the pod on the newer one.
+func withEachAdapter(t *testing.T, annotations string, scenario func(evening)) {
+	t.Parallel()
+	for name, start := range map[string]func(evening){
+		"Cluster Autoscaler": func(e evening) {
+			access := fmt.Sprintf("kubeconfig: %q", e.dev.UserWithRules("headroom-cluster-autoscaler", "adapter"))
+			a := startAdapter(e.t, e.Site, "dev", workers, adapterOptions{cluster: access})
+			e.t.Cleanup(func() { assert.NotContains(e.t, a.Output(), "is forbidden") })
+			startStandIn(e.t, e.dev, a)
+		},
+		"Karpenter": func(e evening) { startKarpenter(e.t, e.Site, e.dev, "dev", justWorkers) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			e := evening{Site: harness.StartSite(t, 64), t: t}
+			e.AddClass("etl", 2, 4)
+			e.AddCluster("batch")
+			e.batch = startAdapter(t, e.Site, "batch", "{name: etl, class: etl, max: 10}", adapterOptions{})
+			e.dev = e.StartKube("dev")
+			start(e)
+			e.dev.Run(wholes("web", 1))
+			e.older = setsOf(e.dev.AwaitRunning("web", 1)...)[0]
+			forgotten := wholes("forgotten", 1)
+			forgotten.Annotations = annotations
+			e.dev.Run(forgotten)
+			e.newer = setsOf(e.dev.AwaitRunning("forgotten", 1)...)[0]
+			scenario(e)
+		})
+	}
+}
+
+// fall rewrites the oracle's file, so that batch's shift starts in a few seconds.
+func (e evening) fall(reclaim bool) {
+	from := time.Now().UTC().Add(20 * time.Second)
+	e.Configure(fmt.Sprintf(`timezone: UTC
+lead: 20s
+clusters:
+  batch: {shifts: [{from: %q, to: %q, guarantee: {etl: 8}, warm: {etl: 8}}]}
+  dev: {reclaim: %t, guarantee: {worker: 1}}`, from.Format(time.TimeOnly), from.Add(time.Hour).Format(time.TimeOnly), reclaim))
+}
+
+func (e evening) awaitEvent(kind, text string) {
+	harness.Eventually(e.t, func(c *assert.CollectT) { assert.Contains(c, get(c, e.RESTURL+"/v1/events?kind="+kind), text) })
+}
+
+func (e evening) awaitBatch(count int) {
+	harness.Eventually(e.t, func(c *assert.CollectT) { assert.Len(c, e.batch.instances(c, "etl"), count) })
+	assert.EqualValues(e.t, count, e.batch.group(e.t, "etl").GetMinSize(), "the autoscaler leaves warm machines alone")
+}
+
+func (e evening) requireUntouched() {
+	e.awaitBatch(7)
+	assert.Empty(e.t, e.LostSets())
+	for _, workload := range []string{"web", "forgotten"} {
+		assert.False(e.t, e.dev.AwaitRunning(workload, 1)[0].Spec.Unschedulable)
+	}
+	pods, err := e.dev.CoreV1().Pods("").List(e.t.Context(), metav1.ListOptions{})
+	require.NoError(e.t, err)
+	assert.Len(e.t, pods.Items, 2)
+}
+
+func TestHandoverDrainsAPinnedNode(t *testing.T) {
+	withEachAdapter(t, "", func(e evening) {
+		e.fall(true)
+		e.awaitBatch(8)
+		assert.Equal(e.t, []string{e.newer}, e.LostSets())
+		e.awaitEvent("machine-reclaimed", e.newer)
+
+		harness.Eventually(e.t, func(c *assert.CollectT) {
+			assert.Contains(c, e.dev.Events(c, "NoHeadroom"), "Class worker has room for 0")
+		})
+		e.awaitEvent("growth-refused", "cluster dev")
+		e.AwaitSets(1 + 8)
+		e.RequireNoOverbooking()
+	})
+}
+
+func TestHandoverSparesAMarkedNodeAndTakesAnother(t *testing.T) {
+	withEachAdapter(t, `cluster-autoscaler.kubernetes.io/safe-to-evict: "false"`, func(e evening) {
+		e.fall(true)
+		e.awaitBatch(8)
+		assert.Equal(e.t, []string{e.older}, e.LostSets())
+	})
+}
+
+func TestHandoverForcesNoDisruptionBudget(t *testing.T) {
+	withEachAdapter(t, "", func(e evening) {
+		e.dev.Apply("---\n{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: all}, spec: {maxUnavailable: 0, selector: {}}}")
+		e.fall(true)
+		e.awaitEvent("handover-missed", "disruption budgets")
+		e.requireUntouched()
+	})
+}
+
+func TestHandoverRemovesNothingWithoutReclaim(t *testing.T) {
+	withEachAdapter(t, "", func(e evening) {
+		e.fall(false)
+		e.awaitEvent("handover-missed", "set reclaim")
+		e.requireUntouched()
+	})
+}
+
+func TestHandoverThatIsCutShortUncordonsItsNode(t *testing.T) {
+	t.Parallel()
+	site := harness.StartSite(t, 64)
+	kube := site.StartKube("dev")
+	a := startAdapter(t, site, "dev", workers, adapterOptions{cluster: fmt.Sprintf("kubeconfig: %q", kube.Kubeconfig)})
+	require.NoError(t, a.grow("workers", 1))
+	kube.Apply("---\n{apiVersion: v1, kind: Pod, metadata: {name: slow, finalizers: [example.com/slow]}, spec: {containers: [{name: main, image: none}]}}")
+	awaitCordoned := func(want bool) {
+		harness.Eventually(t, func(c *assert.CollectT) {
+			pod, err := kube.CoreV1().Pods("default").Get(t.Context(), "slow", metav1.GetOptions{})
+			require.NoError(c, err)
+			node, err := kube.CoreV1().Nodes().Get(t.Context(), pod.Spec.NodeName, metav1.GetOptions{})
+			require.NoError(c, err)
+			assert.Equal(c, want, node.Spec.Unschedulable)
+		})
+	}
+	awaitCordoned(false)
+	const owing = "clusters: {dev: {reclaim: true}, batch: {guarantee: {worker: 6}}}"
+
+	site.Configure(owing)
+	awaitCordoned(true)
+	site.Configure("")
+	awaitCordoned(false)
+
+	site.Configure(owing)
+	awaitCordoned(true)
+	a.Kill()
+	site.Configure("")
+	site.AwaitFits("worker", 5)
+	a.Restart()
+	awaitCordoned(false)
+	assert.Empty(t, site.LostSets())
+}

@@ -1,0 +1,2 @@
+// Package faults kills, pauses and starves real oracle processes.
+package faults
