@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -52,7 +53,7 @@ func openPage(t *testing.T, url string) browser {
 		defer mu.Unlock()
 		switch event := event.(type) {
 		case *runtime.EventExceptionThrown:
-			wrong = append(wrong, event.ExceptionDetails.Error())
+			wrong = append(wrong, fmt.Sprintf("%+v", event.ExceptionDetails.Exception))
 		case *network.EventRequestWillBeSent:
 			if asked++; !strings.HasPrefix(event.Request.URL, url) && !strings.HasPrefix(event.Request.URL, "data:") {
 				wrong = append(wrong, event.Request.URL)

@@ -42,7 +42,7 @@ func (h *host) join() []charge {
 	}
 	for i, vm := range h.view.VMs {
 		if !vms.taken[i] && (vm.State != VMStopped || vm.Autostart) {
-			charges = append(charges, h.withVM(charge{Machine: Machine{Count: 1, State: MachineProvisioning}}, vm))
+			charges = append(charges, h.withVM(charge{Machine: Machine{Count: 1, State: MachineProvisioning, Request: vm.RequestID}}, vm))
 		}
 	}
 	return charges

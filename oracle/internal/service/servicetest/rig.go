@@ -4,6 +4,7 @@ package servicetest
 
 import (
 	"log/slog"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -127,4 +128,11 @@ func (r *Rig) Refresh() {
 		Pools:    []ledger.Pool{{Name: "tank"}},
 		Datasets: []ledger.Dataset{{Name: "tank", Available: 2 * ledger.TiB, Used: ledger.TiB}},
 	})
+}
+
+// StoreSize is that of the store's main file, in bytes.
+func (r *Rig) StoreSize() uint64 {
+	info, err := os.Stat(r.path)
+	require.NoError(r.t, err)
+	return uint64(info.Size())
 }
