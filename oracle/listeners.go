@@ -68,7 +68,7 @@ func newHTTPServer(handler http.Handler, cfg config.Config, log *slog.Logger) *h
 func (l *listeners) serve(ctx context.Context, cfg config.Config, svc *service.Service, auth *access.Authenticator, opts Options) error {
 	serving, ctx := errgroup.WithContext(ctx)
 	grpcServer := rpc.NewServer(svc, rpc.Options{Auth: auth, TLS: cfg.TLS, Log: opts.Log})
-	restServer := newHTTPServer(rest.NewHandler(svc, rest.Options{Auth: auth, Metrics: opts.Metrics, Log: opts.Log, Closing: ctx.Done()}), cfg, opts.Log)
+	restServer := newHTTPServer(rest.NewHandler(svc, rest.Options{Auth: auth, Metrics: opts.Metrics, Log: opts.Log, Untraced: opts.Untraced, Closing: ctx.Done()}), cfg, opts.Log)
 	serving.Go(func() error { return grpcServer.Serve(netutil.LimitListener(l.grpc, maxConnections)) })
 	serving.Go(func() error { return serveHTTP(restServer, l.rest) })
 	<-ctx.Done()

@@ -30,6 +30,8 @@ type Options struct {
 	Log        *slog.Logger
 	// Metrics is served at /metrics, if it is set.
 	Metrics http.Handler
+	// Untraced says that no traces are exported.
+	Untraced bool
 	// Reload asks for the configuration to be read again, changed or not.
 	Reload <-chan os.Signal
 	// Calendar is the clock of the shifts; by default, real time.

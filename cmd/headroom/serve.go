@@ -58,7 +58,7 @@ func runOracle(ctx context.Context, options oracle.Options, started func(context
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	options.Metrics = signals.Handler()
+	options.Metrics, options.Untraced = signals.Handler(), !signals.Tracing()
 	server, err := oracle.Start(ctx, options)
 	if err != nil {
 		return err

@@ -77,6 +77,12 @@ func Start(ctx context.Context, name, version string, log *slog.Logger) (*Teleme
 // it has only those of the Go runtime and the process.
 func (t *Telemetry) Handler() http.Handler { return t.handler }
 
+// Tracing says whether spans are exported.
+func (t *Telemetry) Tracing() bool {
+	_, exports := t.tracers.(*sdktrace.TracerProvider)
+	return exports
+}
+
 // MeterProvider feeds both Handler and OTLP.
 func (t *Telemetry) MeterProvider() metric.MeterProvider { return t.meters }
 

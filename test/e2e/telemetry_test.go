@@ -74,16 +74,20 @@ func TestOneTraceRunsFromTheAdapterIntoTheOracle(t *testing.T) {
 	require.NoError(t, err)
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
-	env := []string{"OTEL_EXPORTER_OTLP_ENDPOINT=http://" + listener.Addr().String(), "OTEL_EXPORTER_OTLP_PROTOCOL=grpc"}
+	env := []string{"OTEL_EXPORTER_OTLP_ENDPOINT=http://" + listener.Addr().String(), "OTEL_EXPORTER_OTLP_PROTOCOL=grpc", "OTEL_METRIC_EXPORT_INTERVAL=200"}
 	site := harness.StartSite(t, 64, env...)
 	site.AddCluster("batch")
 	a := startAdapter(t, site, "batch", workers, adapterOptions{env: env})
 
 	require.NoError(t, a.grow("workers", 1))
+	harness.Eventually(t, func(c *assert.CollectT) {
+		received.mu.Lock()
+		defer received.mu.Unlock()
+		assert.Subset(c, received.seen[""], []string{"headroom headroom.fits", "headroom headroom.grants", "headroom-cluster-autoscaler headroom.adapter.created"})
+	})
 	require.Zero(t, a.Terminate())
 	require.Zero(t, site.Oracle.Terminate())
 	server.GracefulStop()
-	assert.Subset(t, received.seen[""], []string{"headroom headroom.fits", "headroom headroom.grants", "headroom-cluster-autoscaler headroom.adapter.created"})
 	var growth []string
 	for _, spans := range received.seen {
 		if slices.Contains(spans, "headroom-cluster-autoscaler fleet.Create") {

@@ -74,3 +74,11 @@ func because(fact, cause string) string {
 	}
 	return fact + ": " + cause
 }
+
+// SameUntil is when time alone may change an answer, short of what Due announces.
+func (l *Ledger) SameUntil(fit Fit, now time.Time) time.Time {
+	if fit.LimitedBy == LimitStale || fit.LimitedBy == LimitFrozen || fit.AsOf.IsZero() {
+		return now
+	}
+	return fit.AsOf.Add(l.cfg.MaxAge)
+}

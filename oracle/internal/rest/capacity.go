@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"encoding/json"
 	"net/http"
 
 	"github.com/headroom-oracle/headroom/api/restv1"
@@ -13,8 +14,22 @@ func (s *server) GetCapacity(w http.ResponseWriter, r *http.Request, params rest
 }
 
 func (s *server) GetClass(w http.ResponseWriter, r *http.Request, class string, params restv1.GetClassParams) {
-	fit, err := s.service.Class(class, given(params.Cluster))
-	s.answer(w, r, toFit(fit), err)
+	q := question{class, given(params.Cluster)}
+	reply := s.cache.get(q)
+	if !s.service.Holds(reply.validity) {
+		fit, validity, err := s.service.ClassWithValidity(q.class, q.cluster)
+		if err == nil {
+			reply.body, err = json.Marshal(toFit(fit))
+		}
+		if err != nil {
+			s.refuse(w, r, err)
+			return
+		}
+		reply = cachedReply{append(reply.body, '\n'), validity}
+		s.cache.put(q, reply)
+	}
+	w.Header()["Content-Type"] = jsonType
+	_, _ = w.Write(reply.body) // Only a caller that has left makes this fail.
 }
 
 func (s *server) GetFit(w http.ResponseWriter, r *http.Request, params restv1.GetFitParams) {

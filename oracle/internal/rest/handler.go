@@ -29,6 +29,8 @@ type Options struct {
 	Metrics http.Handler
 	// Log defaults to slog's default logger.
 	Log *slog.Logger
+	// Untraced says that spans go nowhere. None are then made, and no HTTP metrics: they cost more than an answer.
+	Untraced bool
 	// Closing ends the event streams, which would otherwise hold up a shutdown.
 	Closing <-chan struct{}
 }
@@ -40,6 +42,7 @@ type server struct {
 	log     *slog.Logger
 	streams *semaphore.Weighted
 	closing <-chan struct{}
+	cache   replyCache
 }
 
 // NewHandler serves every HTTP route of the oracle.
@@ -62,10 +65,14 @@ func NewHandler(svc *service.Service, options Options) http.Handler {
 	}
 
 	// These run after routing, so spans are named by route and probes make none.
-	routes := router.With(otelhttp.NewMiddleware("headroom",
-		otelhttp.WithServerName("headroom"),
-		otelhttp.WithSpanNameFormatter(func(_ string, r *http.Request) string { return r.Method + " " + route(r) }),
-	), s.checkQuery)
+	var traced chi.Router = router
+	if !options.Untraced {
+		traced = router.With(otelhttp.NewMiddleware("headroom",
+			otelhttp.WithServerName("headroom"),
+			otelhttp.WithSpanNameFormatter(func(_ string, r *http.Request) string { return r.Method + " " + route(r) }),
+		))
+	}
+	routes := traced.With(s.checkQuery)
 	HandlerWithOptions(s, ChiServerOptions{BaseRouter: routes, ErrorHandlerFunc: s.badParameter})
 	aliases := ServerInterfaceWrapper{Handler: s, ErrorHandlerFunc: s.badParameter}
 	routes.Get("/capacity", aliases.GetCapacity)

@@ -23,6 +23,9 @@ func (s *server) authenticate(next http.Handler) http.Handler {
 		})
 		refusal, _ := errors.AsType[*ledger.Refusal](err)
 		switch {
+		case err == nil && r.Method == http.MethodGet && r.URL.Path != readinessPath:
+			// Every role may read, so who is reading is not passed on.
+			next.ServeHTTP(w, r)
 		case err == nil:
 			next.ServeHTTP(w, r.WithContext(access.WithCaller(r.Context(), caller)))
 		case refusal != nil && refusal.Code == access.CodeUnauthenticated && isPublic(r.URL.Path):
@@ -37,10 +40,13 @@ func isPublic(path string) bool {
 	return path == healthPath || path == readinessPath || path == openAPIPath || slices.Contains(web.Paths(), path)
 }
 
+// These header values are shared by all replies, and never changed.
+var noStore, noSniff, jsonType = []string{"no-store"}, []string{"nosniff"}, []string{"application/json"}
+
 func setCommonHeaders(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Cache-Control", "no-store")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
+		header := w.Header()
+		header["Cache-Control"], header["X-Content-Type-Options"] = noStore, noSniff
 		next.ServeHTTP(w, r)
 	})
 }

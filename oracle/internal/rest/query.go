@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"net/http"
@@ -39,7 +38,11 @@ func queryParameters(r *http.Request) []string {
 // must not make a real reservation.
 func (s *server) checkQuery(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := cmp.Or(queryError(r.URL.RawQuery, queryParameters(r)), s.service.Leading()); err != nil {
+		err := s.service.Leading()
+		if err == nil && r.URL.RawQuery != "" {
+			err = queryError(r.URL.RawQuery, queryParameters(r))
+		}
+		if err != nil {
 			s.refuse(w, r, err)
 			return
 		}

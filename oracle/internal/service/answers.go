@@ -23,6 +23,27 @@ func (s *Service) Class(name, cluster string) (fit ledger.Fit, err error) {
 	return fit, err
 }
 
+// Validity says for how long an answer stays exactly as it is. The zero Validity has passed.
+type Validity struct {
+	changed <-chan struct{}
+	until   time.Time
+}
+
+// ClassWithValidity is Class for a caller that keeps the answer.
+func (s *Service) ClassWithValidity(name, cluster string) (fit ledger.Fit, v Validity, err error) {
+	s.read(func(now time.Time) {
+		fit, err = s.ledger.Class(name, cluster, now)
+		v = Validity{s.changed, s.ledger.SameUntil(fit, now)}
+	})
+	return fit, v, err
+}
+
+// Holds says whether an answer is still what would be said now.
+func (s *Service) Holds(v Validity) (holds bool) {
+	s.read(func(now time.Time) { holds = v.changed == s.changed && now.Before(v.until) })
+	return holds
+}
+
 // Fit answers for a shape that is no class. host may be empty if there is one.
 func (s *Service) Fit(host string, shape ledger.Shape, cluster string) (fit ledger.Fit, err error) {
 	s.read(func(now time.Time) { fit, err = s.ledger.Shape(host, shape, cluster, now) })

@@ -134,6 +134,9 @@ func (s *Service) update(change func(now time.Time)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := s.opts.Now()
+	if s.ledger.Due(now) {
+		s.announce()
+	}
 	s.note(s.ledger.Expire(now)...)
 	change(now)
 }
@@ -144,10 +147,7 @@ func (s *Service) read(ask func(now time.Time)) {
 	now := s.opts.Now()
 	if s.ledger.Due(now) {
 		s.mu.RUnlock()
-		s.update(func(now time.Time) {
-			s.announce()
-			ask(now)
-		})
+		s.update(ask)
 		return
 	}
 	defer s.mu.RUnlock()
