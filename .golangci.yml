@@ -17,6 +17,11 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
+    errcheck:
+      # Assertions, which return the refusal that they have checked.
+      exclude-functions:
+        - github.com/headroom-oracle/headroom/oracle/internal/apitest.refused
+        - github.com/headroom-oracle/headroom/oracle/internal/ledger.requireRefusal
     gocognit:
       min-complexity: 30
     nolintlint:

@@ -4,11 +4,13 @@ package oracle
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
@@ -47,6 +49,8 @@ type Server struct {
 	// cfg is the configuration in force, and stamp the state of its files when they were last read.
 	cfg   config.Config
 	stamp string
+	// certificate is the one that both listeners present; a reload replaces it.
+	certificate atomic.Pointer[tls.Certificate]
 	// restAddr and grpcAddr keep a port that was picked at the start.
 	restAddr, grpcAddr string
 	// service is that of the first term as leader, or nil for an oracle that began as a standby.
@@ -61,10 +65,11 @@ type Server struct {
 // until ctx ends.
 func Start(ctx context.Context, opts Options) (*Server, error) {
 	s := &Server{opts: opts, done: make(chan struct{})}
-	var err error
-	if s.cfg, err = s.load(); err != nil {
+	cfg, err := s.load()
+	if err != nil {
 		return nil, err
 	}
+	s.adopt(cfg)
 	db, err := store.Open(ctx, s.cfg.Store, time.Now())
 	if err != nil && !errors.Is(err, store.ErrStandby) {
 		return nil, err
@@ -123,7 +128,9 @@ func (s *Server) standBy(ctx context.Context, listening *listeners) (*term, erro
 	go func() { served <- errors.Join(listening.grpc.Close(), serveHTTP(server, listening.rest)) }()
 	defer func() {
 		_ = server.Close()
-		<-served
+		if err := <-served; err != nil {
+			s.opts.Log.Warn("the standby's listener failed", "error", err)
+		}
 	}()
 	for logged := ""; ; {
 		db, err := store.Open(ctx, s.cfg.Store, time.Now())

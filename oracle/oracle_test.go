@@ -1,11 +1,14 @@
 package oracle
 
 import (
+	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
 	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -14,6 +17,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/internal/sim"
 	"github.com/headroom-oracle/headroom/internal/sim/nassim"
+	"github.com/headroom-oracle/headroom/internal/testcert"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 )
 
@@ -87,4 +91,26 @@ func TestAReleasedNameIsFreedOnceNoWriteCanLand(t *testing.T) {
 
 	server.awaitFits(t, "nas", 12)
 	assert.GreaterOrEqual(t, time.Since(r.EndedAt), settle)
+}
+
+func TestARenewedCertificateIsServedWithoutARestart(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	renew := func() *tls.Config {
+		ca, err := testcert.NewCA()
+		require.NoError(t, err)
+		cert, err := ca.Server()
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "tls.pem"), append(cert.CertPEM, cert.KeyPEM...), 0o600))
+		return &tls.Config{RootCAs: ca.Pool(), NextProtos: []string{"h2"}}
+	}
+	renew()
+	server := watchWorld(t, startWorld(t, sim.Config{}), sim.OracleConfig{Extra: fmt.Sprintf("tls: {certFile: %[1]q, keyFile: %[1]q}", filepath.Join(dir, "tls.pem"))})
+	trust := renew()
+	for _, address := range []string{server.RESTAddr(), server.GRPCAddr()} {
+		require.Eventually(t, func() bool {
+			conn, err := tls.Dial("tcp", address, trust)
+			return err == nil && conn.Close() == nil
+		}, patience, 10*tick)
+	}
 }

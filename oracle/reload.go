@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"os"
 	"strings"
@@ -22,6 +23,16 @@ func (s *Server) load() (config.Config, error) {
 		s.stamp = stampOf(s.opts.ConfigFile, cfg.Files)
 	}
 	return cfg, err
+}
+
+// adopt puts cfg in force, and its certificate on the listeners that already run.
+func (s *Server) adopt(cfg config.Config) {
+	if cfg.TLS != nil {
+		s.certificate.Store(&cfg.TLS.Certificates[0])
+		cfg.TLS.Certificates = nil
+		cfg.TLS.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.certificate.Load(), nil }
+	}
+	s.cfg = cfg
 }
 
 // stampOf changes with any of the files, also when Kubernetes swaps the link to one.
@@ -45,7 +56,7 @@ func (s *Server) reload() error {
 		s.opts.Log.Error("the configuration file was refused, and the one before stays in force", "error", err)
 		return err
 	}
-	s.cfg = cfg
+	s.adopt(cfg)
 	s.opts.Log.Info("the configuration was reloaded")
 	return nil
 }

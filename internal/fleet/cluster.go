@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -30,8 +31,8 @@ type Cluster struct {
 	// written and removed hold our own changes until the mirror shows them.
 	written map[string]set
 	removed map[string]bool
-	// registered holds the sets whose Node an autoscaler has shown.
-	registered map[string]bool
+	// registered holds the sets whose Node an autoscaler has shown, each with its request at the time.
+	registered map[string]string
 	// wanted is when each generated class was last asked for.
 	wanted map[string]time.Time
 }
@@ -40,7 +41,7 @@ type Cluster struct {
 func (f *Fleet) AddCluster(name string, oracle headroomv1.OracleClient, kube kubernetes.Interface) *Cluster {
 	c := &Cluster{
 		name: name, fleet: f, oracle: oracle, kube: kube, room: newRoom(name, oracle), log: f.opts.Log.With("cluster", name),
-		written: map[string]set{}, removed: map[string]bool{}, registered: map[string]bool{}, wanted: map[string]time.Time{},
+		written: map[string]set{}, removed: map[string]bool{}, registered: map[string]string{}, wanted: map[string]time.Time{},
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -60,15 +61,23 @@ func (c *Cluster) Blocked() error {
 	return err
 }
 
+// Current says why Machines may be short, or is nil. An Omni without the cluster may be the wrong one, or half restored.
+func (c *Cluster) Current() error {
+	if err := c.fleet.Current(); err != nil {
+		return err
+	}
+	if cluster, ok := c.fleet.mirror.clusters.Get(c.name); !ok || cluster.tearingDown {
+		return fmt.Errorf("there is no cluster %q in Omni, or it is being deleted: check the name with `omnictl get clusters`", c.name)
+	}
+	return nil
+}
+
 func (c *Cluster) writer() (*omniconn.Conn, error) {
 	conn, err := c.fleet.writer()
-	if err != nil {
+	if err = cmp.Or(err, c.Current()); err != nil {
 		return nil, err
 	}
-	switch cluster, ok := c.fleet.mirror.clusters.Get(c.name); {
-	case !ok || cluster.tearingDown:
-		return nil, fmt.Errorf("there is no cluster %q in Omni, or it is being deleted: check the name with `omnictl get clusters`", c.name)
-	case has(cluster.annotations, omni.ClusterLocked):
+	if cluster, _ := c.fleet.mirror.clusters.Get(c.name); has(cluster.annotations, omni.ClusterLocked) {
 		return nil, fmt.Errorf("cluster %s is locked in Omni: run `omnictl cluster unlock %[1]s` to let it scale", c.name)
 	}
 	return conn, nil

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // nodeState is what Kubernetes says about disrupting nodes.
@@ -34,26 +36,69 @@ func (c *Cluster) readNodes(ctx context.Context) (nodeState, error) {
 // protects honours the marks of both autoscalers, whichever runs.
 func (s nodeState) protects(nodeName string) string {
 	for _, node := range s.nodes {
-		if node.Name == nodeName && (isOn(node.Annotations[doNotDisrupt]) || isOn(node.Annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"])) {
-			return "its node is marked not to be disrupted"
+		if why := Marked(node); node.Name == nodeName && why != "" {
+			return why
 		}
 	}
-	for _, pod := range s.pods {
-		if nodeName == "" || pod.Spec.NodeName != nodeName || pod.DeletionTimestamp != nil {
-			continue
-		}
+	for _, pod := range s.podsOn(nodeName) {
 		if why := Undisruptable(pod); why != "" {
 			return why
 		}
-		if owner := metav1.GetControllerOf(&pod); owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node") {
-			continue
+	}
+	for _, budget := range s.budgetsOn(nodeName) {
+		if budget.Status.DisruptionsAllowed < 1 {
+			return fmt.Sprintf("disruption budget %s/%s allows no eviction", budget.Namespace, budget.Name)
 		}
-		for _, budget := range s.budgets {
-			selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-			if budget.Namespace == pod.Namespace && budget.Status.DisruptionsAllowed < 1 && (err != nil || selector.Matches(labels.Set(pod.Labels))) {
-				return fmt.Sprintf("disruption budget %s/%s allows no eviction", budget.Namespace, budget.Name)
-			}
+	}
+	return ""
+}
+
+func (s nodeState) podsOn(nodeName string) []corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(s.pods), func(pod corev1.Pod) bool {
+		return nodeName == "" || pod.Spec.NodeName != nodeName || pod.DeletionTimestamp != nil
+	})
+}
+
+// budgetsOn lists the budgets that a drain of the node would draw on.
+func (s nodeState) budgetsOn(nodeName string) []policyv1.PodDisruptionBudget {
+	evicted := slices.DeleteFunc(s.podsOn(nodeName), func(pod corev1.Pod) bool {
+		owner := metav1.GetControllerOf(&pod)
+		return owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node")
+	})
+	return slices.DeleteFunc(slices.Clone(s.budgets), func(budget policyv1.PodDisruptionBudget) bool {
+		selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+		return !slices.ContainsFunc(evicted, func(pod corev1.Pod) bool {
+			return budget.Namespace == pod.Namespace && (err != nil || selector.Matches(labels.Set(pod.Labels)))
+		})
+	})
+}
+
+// inTurn returns the due machines that share no budget with each other or with a node that is
+// being drained. The others wait to see what that budget allows afterwards.
+func (s nodeState) inTurn(due []Machine, draining []string) []Machine {
+	drawnOn := map[types.UID]bool{}
+	draw := func(nodeName string) {
+		for _, budget := range s.budgetsOn(nodeName) {
+			drawnOn[budget.UID] = true
 		}
+	}
+	for _, nodeName := range draining {
+		draw(nodeName)
+	}
+	var first []Machine
+	for _, m := range due {
+		if !slices.ContainsFunc(s.budgetsOn(m.NodeName), func(b policyv1.PodDisruptionBudget) bool { return drawnOn[b.UID] }) {
+			first = append(first, m)
+			draw(m.NodeName)
+		}
+	}
+	return first
+}
+
+// Marked says why a node must not be drained, or is empty.
+func Marked(node corev1.Node) string {
+	if isOn(node.Annotations[doNotDisrupt]) || isOn(node.Annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"]) {
+		return "its node is marked not to be disrupted"
 	}
 	return ""
 }

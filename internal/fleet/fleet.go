@@ -66,6 +66,9 @@ func (f *Fleet) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	for _, c := range f.clusters {
+		if c.kube == nil {
+			c.log.Info("there is no access to Kubernetes, so waiting pods get no Event and no machine is handed over: give a kubeconfig, or inCluster")
+		}
 		running.Go(func() { c.room.follow(ctx, c.log) })
 		running.Go(func() { c.keepUp(ctx) })
 		running.Go(func() { c.tellWaiting(ctx) })

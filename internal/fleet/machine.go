@@ -22,7 +22,7 @@ type Machine struct {
 	Annotations map[string]string
 	// NodeName is empty until the machine has its configuration.
 	NodeName string
-	// Joined says that it has had a Node at some time.
+	// Joined says that it has had a Node at some time. A replacement that Omni orders must join anew.
 	Joined bool
 	// Removing says that its set is being torn down.
 	Removing bool
@@ -32,17 +32,21 @@ type Machine struct {
 	Overdue bool
 	// Pinned, if set, says why it must not be removed.
 	Pinned string
+
+	// request is the set's oldest running MachineRequest. Ready-made machines have none.
+	request header
+}
+
+// wasJoined reads a note of a join: the ID of the request that joined, or nothing if that was not known.
+func (m Machine) wasJoined(notes map[string]string, key string) bool {
+	request, noted := notes[key]
+	return noted && (request == "" || m.request.id == "" || request == m.request.id)
 }
 
 // Machines lists the cluster's machines, oldest first, as last seen.
 func (c *Cluster) Machines() []Machine {
 	machines := c.fromSets()
 	m := c.fleet.mirror
-	for _, request := range m.requests.List() {
-		if machine := machines[request.labels[omni.LabelMachineRequestSet]]; machine != nil && !request.tearingDown {
-			machine.Failure, _ = m.failures.Get(request.id)
-		}
-	}
 	for _, member := range m.members.List() {
 		if machine := machines[member.set]; machine != nil {
 			machine.NodeName, machine.Joined = cmp.Or(member.nodeName, machine.NodeName), machine.Joined || member.ready
@@ -58,7 +62,8 @@ func (c *Cluster) Machines() []Machine {
 		if machine.Joined {
 			machine.Failure = ""
 		}
-		machine.Overdue = !machine.Joined && time.Since(machine.Created) > time.Duration(c.fleet.opts.Timeouts.Join)
+		ordered := slices.MaxFunc([]time.Time{machine.Created, machine.request.created}, time.Time.Compare)
+		machine.Overdue = !machine.Joined && time.Since(ordered) > time.Duration(c.fleet.opts.Timeouts.Join)
 		list = append(list, *machine)
 	}
 	slices.SortFunc(list, func(a, b Machine) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name)) })
@@ -77,11 +82,21 @@ func (c *Cluster) fromSets() map[string]*Machine {
 		}
 		machines[id] = &Machine{
 			Name: id, Group: s.labels[LabelGroup], Class: s.class, Created: s.created, Annotations: s.annotations,
-			Joined: has(s.annotations, annotationJoined) || c.registered[id], Removing: s.tearingDown || c.removed[id],
+			Removing: s.tearingDown || c.removed[id],
 		}
 		if s.count > 1 || s.unlimited {
 			machines[id].Pinned = "its set was scaled by hand, so other machines would go with it: set its count back to 1"
 		}
+	}
+	for _, request := range c.fleet.mirror.requests.List() {
+		m := machines[request.labels[omni.LabelMachineRequestSet]]
+		if m != nil && !request.tearingDown && (m.request.id == "" || request.created.Before(m.request.created)) {
+			m.request = request
+			m.Failure, _ = c.fleet.mirror.failures.Get(request.id)
+		}
+	}
+	for id, m := range machines {
+		m.Joined = m.wasJoined(m.Annotations, annotationJoined) || m.wasJoined(c.registered, id)
 	}
 	return machines
 }
@@ -111,7 +126,7 @@ func (c *Cluster) MachineOfNode(nodeName, providerID string) (Machine, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	machine := machines[0]
-	c.registered[machine.Name] = true
+	c.registered[machine.Name] = machine.request.id
 	machine.Joined, machine.Overdue, machine.Failure = true, false, ""
 	return machine, true
 }
@@ -141,5 +156,5 @@ func (c *Cluster) catchUp() {
 		return !shown && !written
 	}
 	maps.DeleteFunc(c.removed, func(id string, _ bool) bool { return gone(id) })
-	maps.DeleteFunc(c.registered, func(id string, _ bool) bool { return gone(id) })
+	maps.DeleteFunc(c.registered, func(id, _ string) bool { return gone(id) })
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -45,6 +46,14 @@ func (c *Cluster) owed() map[string]bool {
 type eviction struct {
 	cancel context.CancelFunc
 	done   chan struct{}
+	// err may be read once done is closed.
+	err error
+}
+
+// failure keeps a machine that could not be drained for a time, so that the oracle asks for another.
+type failure struct {
+	until time.Time
+	why   string
 }
 
 // reclaim marks the machines that must stay, so that the oracle asks for others, and evicts those that it asks for.
@@ -69,25 +78,47 @@ func (u *upkeep) reclaim(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var errs []error
+	due, err := u.judge(ctx, machines, nodes, owed)
+	for _, m := range due {
+		u.evict(ctx, m)
+	}
+	return err
+}
+
+// judge updates the marks, and returns the machines to evict. There are none while another machine
+// is leaving that the oracle does not know of yet, since that one may well pay the debt.
+func (u *upkeep) judge(ctx context.Context, machines []Machine, nodes nodeState, owed map[string]bool) (due []Machine, err error) {
+	var (
+		wait     bool
+		draining []string
+	)
 	for _, m := range machines {
-		if m.Removing || u.evictions[m.Name] != nil || !owed[m.Name] && !has(m.Annotations, omniconn.AnnotationKeep) {
+		if m.Removing || u.evictions[m.Name] != nil {
+			draining = append(draining, m.NodeName)
 			continue
 		}
-		why, err := u.reclaimer.Protects(ctx, m)
-		if err != nil {
-			errs = append(errs, ignoring(err, ErrLeaving))
+		why, unknown := u.reclaimer.Protects(ctx, m)
+		if unknown != nil {
+			err, wait = errors.Join(err, ignoring(unknown, ErrLeaving)), wait || !owed[m.Name]
+			draining = append(draining, m.NodeName)
 			continue
 		}
-		why = cmp.Or(why, m.Pinned, nodes.protects(m.NodeName))
+		if !owed[m.Name] && !has(m.Annotations, omniconn.AnnotationKeep) {
+			continue
+		}
+		why = cmp.Or(why, m.Pinned, nodes.protects(m.NodeName), u.failures[m.Name].why)
 		if why != m.Annotations[omniconn.AnnotationKeep] {
 			u.log.InfoContext(ctx, "whether a machine can be handed over has changed", "machine", m.Name, "staysBecause", why)
-			errs = append(errs, u.annotate(ctx, m.Name, omniconn.AnnotationKeep, why, why != ""))
+			err = errors.Join(err, u.annotate(ctx, m.Name, omniconn.AnnotationKeep, why, why != ""))
 		} else if why == "" && u.owedSince(m.Name) >= u.fleet.Leftover() {
-			u.evict(ctx, m)
+			due = append(due, m)
 		}
 	}
-	return errors.Join(errs...)
+	if wait {
+		clear(u.debts)
+		return nil, err
+	}
+	return nodes.inTurn(due, draining), err
 }
 
 // owedSince lets a debt that is only a moment's double charge pass.
@@ -101,6 +132,7 @@ func (u *upkeep) owedSince(name string) time.Duration {
 // endEvictions stops those that are no longer wanted, and forgets those that have ended.
 func (u *upkeep) endEvictions(owed map[string]bool) {
 	maps.DeleteFunc(u.debts, func(name string, _ time.Time) bool { return !owed[name] })
+	maps.DeleteFunc(u.failures, func(_ string, f failure) bool { return time.Now().After(f.until) })
 	for name := range owed {
 		u.debts[name] = cmp.Or(u.debts[name], time.Now())
 	}
@@ -112,6 +144,9 @@ func (u *upkeep) endEvictions(owed map[string]bool) {
 		case <-e.done:
 			delete(u.evictions, name)
 			delete(u.debts, name)
+			if e.err != nil {
+				u.failures[name] = failure{time.Now().Add(10 * u.fleet.Leftover()), fmt.Sprintf("its last drain failed: %.200s", e.err.Error())}
+			}
 		default:
 		}
 	}
@@ -124,13 +159,14 @@ func (u *upkeep) evict(ctx context.Context, m Machine) {
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	e := &eviction{cancel, make(chan struct{})}
+	e := &eviction{cancel: cancel, done: make(chan struct{})}
 	u.evictions[m.Name], u.tidy = e, false
 	u.log.InfoContext(ctx, "handing over a machine", "machine", m.Name, "node", m.NodeName)
 	go func() {
 		defer close(e.done)
 		defer cancel()
 		if err := u.reclaimer.Evict(ctx, m); err != nil && ctx.Err() == nil {
+			e.err = err
 			u.log.WarnContext(ctx, "a machine could not be handed over", "machine", m.Name, "error", err)
 		}
 	}()

@@ -21,7 +21,7 @@ var ErrJoined = errors.New("it has joined the cluster")
 func (c *Cluster) Remove(ctx context.Context, name, why string) error {
 	ctx, span := otel.Tracer(scope).Start(ctx, "fleet.Remove")
 	defer span.End()
-	if err := c.fleet.Current(); err != nil {
+	if err := c.Current(); err != nil {
 		return err
 	}
 	machine, ok := c.Machine(name)

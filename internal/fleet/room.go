@@ -39,6 +39,7 @@ type room struct {
 	away    error
 	classes map[string]*headroomv1.Fit
 	share   *headroomv1.Share
+	heard   time.Time
 	// resized caches answers for shapes until the oracle next reports a change.
 	resized map[resizing]*headroomv1.Fit
 }
@@ -101,7 +102,7 @@ func (r *room) take(message *headroomv1.WatchResponse) {
 		r.away = fmt.Errorf("the oracle is not ready: %s", omni.GetReason())
 		return
 	}
-	r.classes, r.share = classes, message.GetShare()
+	r.classes, r.share, r.heard = classes, message.GetShare(), time.Now()
 }
 
 // Room answers from memory.
@@ -182,11 +183,15 @@ func (c *Cluster) share() *headroomv1.Share {
 	return c.room.share
 }
 
-// Warm is how many machines of each class the cluster is to keep, as last heard. The caller may change the map.
+// Warm is how many machines of each class the cluster is to keep. It outlasts a restart of the
+// oracle, but not a long absence. The caller may change the map.
 func (c *Cluster) Warm() map[string]int {
 	c.room.mu.Lock()
 	defer c.room.mu.Unlock()
 	warm := map[string]int{}
+	if c.room.away != nil && time.Since(c.room.heard) > 10*c.fleet.Leftover() {
+		return warm
+	}
 	for class, count := range c.room.share.GetWarm() {
 		warm[class] = int(count)
 	}

@@ -12,14 +12,15 @@ import (
 	"github.com/siderolabs/omni/client/pkg/omni/resources/siderolink"
 )
 
-// unlinkDisconnected ends the wait for a reset that cannot happen.
+// unlinkDisconnected ends the wait for a reset that cannot happen. A ready-made machine
+// is waited for, since without its Link it would be gone from Omni for good.
 func (u *upkeep) unlinkDisconnected(ctx context.Context) error {
 	var errs []error
 	m := u.fleet.mirror
 	for _, node := range m.setNodes.List() {
 		s, _ := m.sets.Get(node.labels[omni.LabelMachineSet])
 		link, linked := m.links.Get(node.id)
-		if u.owns(s.header) && s.tearingDown && linked && !link.connected && !link.tearingDown &&
+		if u.owns(s.header) && s.tearingDown && linked && has(link.labels, omni.LabelMachineRequest) && !link.connected && !link.tearingDown &&
 			u.lasted("disconnected "+node.id, time.Duration(u.fleet.opts.Timeouts.Disconnect)) {
 			errs = append(errs, u.discard(ctx, siderolink.NewLink(node.id, nil), "its machine is being removed and does not answer"))
 		}

@@ -28,11 +28,12 @@ type upkeep struct {
 	// debts holds when the oracle first asked for each set, and evictions those that are being drained.
 	debts     map[string]time.Time
 	evictions map[string]*eviction
+	failures  map[string]failure
 	tidy      bool
 }
 
 func (c *Cluster) keepUp(ctx context.Context) {
-	u := upkeep{Cluster: c, debts: map[string]time.Time{}, evictions: map[string]*eviction{}}
+	u := upkeep{Cluster: c, debts: map[string]time.Time{}, evictions: map[string]*eviction{}, failures: map[string]failure{}}
 	defer func() {
 		for _, e := range u.evictions {
 			<-e.done
@@ -77,8 +78,9 @@ func (u *upkeep) lasted(condition string, d time.Duration) bool {
 func (u *upkeep) markJoined(ctx context.Context) error {
 	var errs []error
 	for _, machine := range u.Machines() {
-		if machine.Joined && !machine.Removing && !has(machine.Annotations, annotationJoined) {
-			errs = append(errs, u.annotate(ctx, machine.Name, annotationJoined, "", true))
+		noted, marked := machine.Annotations[annotationJoined]
+		if machine.Joined && !machine.Removing && (!marked || machine.request.id != "" && noted != machine.request.id) {
+			errs = append(errs, u.annotate(ctx, machine.Name, annotationJoined, machine.request.id, true))
 		}
 	}
 	return errors.Join(errs...)

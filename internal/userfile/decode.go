@@ -58,7 +58,7 @@ func (d *decoder) fail(node *yaml.Node, setting, format string, args ...any) {
 
 func (d *decoder) value(node *yaml.Node, out reflect.Value, setting string) {
 	node = target(node)
-	_, isText := out.Addr().Interface().(encoding.TextUnmarshaler)
+	_, isText := reflect.TypeAssert[encoding.TextUnmarshaler](out.Addr())
 	switch {
 	case isNull(node), out.Type() == reflect.TypeFor[Ignored]():
 	case out.Kind() == reflect.Pointer:
@@ -90,7 +90,7 @@ func (d *decoder) scalar(node *yaml.Node, out reflect.Value, setting string) {
 // setScalar goes by the field's type and not by YAML's, so that a quoted number
 // is a number, 010 is ten, and a name such as "no" or "1e3" stays as written.
 func setScalar(text string, out reflect.Value) error {
-	if field, ok := out.Addr().Interface().(encoding.TextUnmarshaler); ok {
+	if field, ok := reflect.TypeAssert[encoding.TextUnmarshaler](out.Addr()); ok {
 		return field.UnmarshalText([]byte(text))
 	}
 	trimmed := strings.TrimSpace(text)

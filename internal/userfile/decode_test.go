@@ -71,7 +71,7 @@ func TestLoadNamesLineAndFix(t *testing.T) {
 		fmt.Fprintf(&bomb, "  - &a%d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
 	}
 	for text, want := range map[string]string{
-		"on: true\ngroups:\n  - nmae: a":   `f.yaml:3: groups[0]: unknown key "nmae": the nearest known key is "name"`,
+		"on: true\ngroups:\n  - namo: a":   `f.yaml:3: groups[0]: unknown key "namo": the nearest known key is "name"`,
 		"token: hunter2":                   `nearest known key is "tokenFile"`,
 		"token_file: a":                    `nearest known key is "tokenFile"`,
 		"max: 3":                           `indent it under "groups"`,

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/headroom-oracle/headroom/test/harness"
 )
@@ -128,6 +129,7 @@ func TestHandoverThatIsCutShortUncordonsItsNode(t *testing.T) {
 	t.Parallel()
 	site := harness.StartSite(t, 64)
 	kube := site.StartKube("dev")
+	site.AddCluster("batch")
 	a := startAdapter(t, site, "dev", workers, adapterOptions{cluster: fmt.Sprintf("kubeconfig: %q", kube.Kubeconfig)})
 	require.NoError(t, a.grow("workers", 1))
 	kube.Apply("---\n{apiVersion: v1, kind: Pod, metadata: {name: slow, finalizers: [example.com/slow]}, spec: {containers: [{name: main, image: none}]}}")
@@ -141,7 +143,7 @@ func TestHandoverThatIsCutShortUncordonsItsNode(t *testing.T) {
 		})
 	}
 	awaitCordoned(false)
-	const owing = "clusters: {dev: {reclaim: true}, batch: {guarantee: {worker: 6}}}"
+	const owing = "clusters: {dev: {reclaim: true}, batch: {guarantee: {worker: 5}}}"
 
 	site.Configure(owing)
 	awaitCordoned(true)
@@ -152,8 +154,21 @@ func TestHandoverThatIsCutShortUncordonsItsNode(t *testing.T) {
 	awaitCordoned(true)
 	a.Kill()
 	site.Configure("")
-	site.AwaitFits("worker", 5)
+	site.AwaitFits("worker", 4)
 	a.Restart()
 	awaitCordoned(false)
+
+	// A node that is marked during its drain stays.
+	site.Configure(owing)
+	awaitCordoned(true)
+	pods := kube.CoreV1().Pods("default")
+	pod, err := pods.Get(t.Context(), "slow", metav1.GetOptions{})
+	require.NoError(t, err)
+	_, err = kube.CoreV1().Nodes().Patch(t.Context(), pod.Spec.NodeName, types.MergePatchType,
+		[]byte(`{"metadata": {"annotations": {"karpenter.sh/do-not-disrupt": "true"}}}`), metav1.PatchOptions{})
+	require.NoError(t, err)
+	_, err = pods.Patch(t.Context(), "slow", types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`), metav1.PatchOptions{})
+	require.NoError(t, err)
+	a.AwaitOutput("its node is marked")
 	assert.Empty(t, site.LostSets())
 }

@@ -127,6 +127,9 @@ func TestAdapterLeavesPinnedMachines(t *testing.T) {
 	require.NoError(t, errors.Join(err, site.Omni.ScaleSet(scaled.Set, 2)))
 	a.Restart()
 	a.awaitMax("workers", 5)
+	reply, err := a.NodeGroupForNode(t.Context(), &externalgrpc.NodeQuery{Node: lockedNode})
+	require.NoError(t, err)
+	assert.EqualValues(t, 2, reply.GetGroup().GetMinSize(), "so that the autoscaler does not drain it in vain")
 	assert.ErrorContains(t, a.delete("workers", lockedNode), "machine unlock")
 	assert.ErrorContains(t, a.delete("workers", scaledNode), "stays")
 	assert.Empty(t, site.LostSets())
@@ -192,6 +195,48 @@ func TestAdapterCleansUpByItself(t *testing.T) {
 	assert.NoError(t, err)
 }
 
+func TestAdapterGivesUpOnAReplacementThatNeverJoins(t *testing.T) {
+	t.Parallel()
+	site, a := startBatch(t, adapterOptions{top: "timeouts: {join: 2s, leftover: 1s}"})
+	staying, _ := join(t, site, a)
+	lost, _ := join(t, site, a)
+	site.Omni.BlockJoins(func(omnisim.Node) bool { return true })
+	_, err := site.Omni.State().Teardown(t.Context(), siderolink.NewLink(lost.UUID, nil).Metadata())
+	require.NoError(t, err)
+	assert.Equal(t, []string{staying.Set}, site.AwaitSets(1))
+}
+
+func TestAdapterWaitsForAReadyMadeMachineThatIsOff(t *testing.T) {
+	t.Parallel()
+	site := harness.StartSite(t, 64)
+	site.AddCluster("batch")
+	addGPUMachine(t, site)
+	a := startAdapter(t, site, "batch", workers+", {name: gpu, class: gpu, max: 1}", adapterOptions{})
+	a.awaitMax("gpu", 1)
+	require.NoError(t, a.grow("gpu", 1))
+	ready, err := site.Omni.AwaitNodes(t.Context(), site.AwaitSets(1)[0], 1)
+	require.NoError(t, err)
+	vm, node := join(t, site, a)
+	require.NoError(t, errors.Join(site.Omni.Disconnect(ready[0].UUID), site.Omni.Disconnect(vm.UUID)))
+	require.NoError(t, a.delete("gpu", &externalgrpc.Node{Name: ready[0].Name, ProviderId: ready[0].Kubelet.ProviderID}))
+	require.NoError(t, a.delete("workers", node))
+
+	assert.Equal(t, []string{ready[0].Set}, site.AwaitSets(1))
+	require.NoError(t, site.Omni.Reconnect(ready[0].UUID))
+	site.AwaitFits("gpu", 1)
+}
+
+func TestWarmMachinesThatExistCountInAnyGroup(t *testing.T) {
+	t.Parallel()
+	site := harness.StartSite(t, 64)
+	site.AddCluster("batch")
+	a := startAdapter(t, site, "batch", "{name: first, class: worker, max: 9}, "+workers, adapterOptions{})
+	require.NoError(t, a.grow("workers", 2))
+	site.Configure("clusters: {batch: {warm: {worker: 3}}}")
+	harness.Eventually(t, func(c *assert.CollectT) { assert.EqualValues(c, 1, a.group(c, "first").GetMinSize()) })
+	assert.Equal(t, []int{1, 2}, []int{a.target("first"), a.target("workers")})
+}
+
 func TestAdapterReleasesAGrantThatItCannotWrite(t *testing.T) {
 	t.Parallel()
 	site, a := startBatch(t, adapterOptions{})
@@ -248,11 +293,14 @@ func TestAdapterPicksUpAnnotatedClassesAndOutlivesBrokenGroups(t *testing.T) {
 	t.Parallel()
 	site := harness.StartSite(t, 64)
 	site.AddCluster("batch")
-	for name, most := range map[string]string{"good": "4", "bad": "many"} {
+	addClass := func(name, most string) {
 		require.NoError(t, site.Omni.AddClass(omnisim.Class{
 			Name: name, Provider: site.ProviderID, Hardware: omnisim.Hardware{CPUs: 2, MemoryMiB: 4096, DiskGiB: 40},
 			Annotations: map[string]string{"bearbinary.com/autoscale-min": "2", "bearbinary.com/autoscale-max": most},
 		}))
+	}
+	for name, most := range map[string]string{"good": "4", "bad": "many"} {
+		addClass(name, most)
 		site.AddSet(omnisim.Set{ID: "batch-" + name, Cluster: "batch", Class: name, Count: 1})
 	}
 	a := startAdapter(t, site, "batch", "{name: lost, class: nothing, max: 2}, {name: control, extends: batch-control-planes, max: 2}", adapterOptions{})
@@ -274,6 +322,10 @@ func TestAdapterPicksUpAnnotatedClassesAndOutlivesBrokenGroups(t *testing.T) {
 		require.NoError(t, err)
 		assert.InDelta(t, 0.163, price.GetPrice(), 0.001)
 	}
+
+	addClass("good", "4x")
+	harness.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, a.group(c, "batch-good").GetDebug(), "autoscale-max") })
+	assert.EqualValues(t, 1, a.group(t, "batch-good").GetMinSize(), "a typo costs no machine")
 }
 
 func TestAdapterServesSeveralClustersOverMutualTLS(t *testing.T) {

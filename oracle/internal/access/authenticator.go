@@ -2,6 +2,7 @@ package access
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/netip"
@@ -31,9 +32,16 @@ type Credentials struct {
 // Authenticator turns credentials into a Caller. It keeps only digests of the
 // secrets, and is safe for concurrent use.
 type Authenticator struct {
-	tokens atomic.Pointer[[]knownToken]
+	tokens atomic.Pointer[tokenList]
 	// local paces the callers of an oracle without tokens.
 	local *rate.Limiter
+}
+
+type tokenList struct {
+	known []knownToken
+	// valid ends when a caller that the list admits is admitted no longer.
+	valid  context.Context
+	revoke context.CancelFunc
 }
 
 type knownToken struct {
@@ -51,7 +59,7 @@ func NewAuthenticator(tokens []Token, perSecond int) *Authenticator {
 	return a
 }
 
-// Replace applies to calls that begin after it.
+// Replace applies to calls that begin after it. It must not run twice at once.
 func (a *Authenticator) Replace(tokens []Token) {
 	known := make([]knownToken, len(tokens))
 	for i, token := range tokens {
@@ -61,13 +69,34 @@ func (a *Authenticator) Replace(tokens []Token) {
 			caller: Caller{Name: token.Name, Role: token.Role, Clusters: slices.Clone(token.Clusters)},
 		}
 	}
-	a.tokens.Store(&known)
+	next, before := &tokenList{known: known}, a.tokens.Load()
+	if before != nil && next.covers(before) {
+		next.valid, next.revoke = before.valid, before.revoke
+		a.tokens.Store(next)
+		return
+	}
+	next.valid, next.revoke = context.WithCancel(context.Background())
+	if a.tokens.Store(next); before != nil {
+		before.revoke()
+	}
 }
+
+func (l *tokenList) covers(other *tokenList) bool {
+	if len(other.known) == 0 {
+		return len(l.known) == 0
+	}
+	return !slices.ContainsFunc(other.known, func(old knownToken) bool {
+		return !slices.ContainsFunc(l.known, func(t knownToken) bool { return t.digest == old.digest })
+	})
+}
+
+// UntilRevoked ends when any token is taken away. Streams end with it, and their callers connect again.
+func (a *Authenticator) UntilRevoked() context.Context { return a.tokens.Load().valid }
 
 // Authenticate names the caller. The error is a *ledger.Refusal with
 // CodeUnauthenticated, ledger.CodeTooMany or, where there are no tokens, ledger.CodeForbidden.
 func (a *Authenticator) Authenticate(c Credentials) (Caller, error) {
-	tokens := *a.tokens.Load()
+	tokens := a.tokens.Load().known
 	if len(tokens) == 0 {
 		caller, err := admitLocal(c)
 		if err != nil {

@@ -1,6 +1,7 @@
 package apitest
 
 import (
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -17,6 +18,7 @@ import (
 	"github.com/headroom-oracle/headroom/api/client"
 	pb "github.com/headroom-oracle/headroom/api/headroomv1"
 	"github.com/headroom-oracle/headroom/internal/testcert"
+	"github.com/headroom-oracle/headroom/oracle/internal/access"
 )
 
 func TestTokensOverTLS(t *testing.T) {
@@ -103,4 +105,24 @@ func TestClientTrustsOnlyItsCAFile(t *testing.T) {
 	assert.Equal(t, codes.Unavailable, status.Code(err))
 	assert.ErrorContains(t, err, "certificate")
 	assert.NotErrorAs(t, err, new(*client.Refusal))
+}
+
+func TestStreamsEndWhenATokenIsRevoked(t *testing.T) {
+	o := start(t, setup{tokens: true})
+	watch, err := o.overGRPC(readerToken).Watch(t.Context(), &pb.WatchRequest{})
+	require.NoError(t, err)
+	_, err = watch.Recv()
+	require.NoError(t, err)
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, o.rest.URL+"/v1/events", nil)
+	require.NoError(t, err)
+	request.Header = http.Header{"Accept": {"text/event-stream"}, "Authorization": {"Bearer " + readerToken}}
+	events, err := (&http.Client{Timeout: patience}).Do(request)
+	require.NoError(t, err)
+	defer events.Body.Close()
+
+	o.auth.Replace([]access.Token{{Name: "admin", Secret: adminToken, Role: access.RoleAdmin}})
+	_, err = io.ReadAll(events.Body)
+	require.NoError(t, err)
+	_, err = watch.Recv()
+	assert.ErrorContains(t, err, "tokens have changed")
 }

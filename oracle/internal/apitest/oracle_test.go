@@ -42,6 +42,7 @@ type oracle struct {
 	*servicetest.Rig
 	t           *testing.T
 	ca          *testcert.CA
+	auth        *access.Authenticator
 	rest        *httptest.Server
 	grpc        *rpc.Server
 	grpcAddress string
@@ -63,9 +64,9 @@ func serve(t *testing.T, s setup, rig *servicetest.Rig) *oracle {
 			{Name: "admin", Secret: adminToken, Role: access.RoleAdmin},
 		}
 	}
-	auth := access.NewAuthenticator(tokens, 0)
+	o.auth = access.NewAuthenticator(tokens, 0)
 	metrics := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "up 1\n") })
-	o.rest = httptest.NewUnstartedServer(rest.NewHandler(o.Service, rest.Options{Auth: auth, Metrics: metrics, Log: quiet}))
+	o.rest = httptest.NewUnstartedServer(rest.NewHandler(o.Service, rest.Options{Auth: o.auth, Metrics: metrics, Log: quiet}))
 	if s.tls {
 		var err error
 		o.ca, err = testcert.NewCA()
@@ -74,7 +75,7 @@ func serve(t *testing.T, s setup, rig *servicetest.Rig) *oracle {
 		require.NoError(t, err)
 		o.rest.TLS = &tls.Config{Certificates: []tls.Certificate{cert.TLS}}
 	}
-	o.grpc = rpc.NewServer(o.Service, rpc.Options{Auth: auth, TLS: o.rest.TLS, Log: quiet})
+	o.grpc = rpc.NewServer(o.Service, rpc.Options{Auth: o.auth, TLS: o.rest.TLS, Log: quiet})
 	if s.tls {
 		o.rest.StartTLS()
 	} else {

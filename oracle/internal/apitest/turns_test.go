@@ -97,7 +97,7 @@ func TestEventsStreamAndResume(t *testing.T) {
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, o.rest.URL+"/v1/events", nil)
 		require.NoError(t, err)
 		request.Header = http.Header{"Accept": {"text/event-stream"}, "Last-Event-Id": {lastID}}
-		stream, err := http.DefaultClient.Do(request) //nolint:bodyclose // Cleanup closes it.
+		stream, err := http.DefaultClient.Do(request)
 		require.NoError(t, err)
 		t.Cleanup(func() { _ = stream.Body.Close() })
 		lines := bufio.NewScanner(stream.Body)

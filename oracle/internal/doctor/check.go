@@ -151,7 +151,8 @@ func (f *findings) checkHost(s survey, h hostSurvey) {
 	if h.Skew != nil && h.Skew.Abs() > mostSkew {
 		f.add(Warning, subject, "its clock is %s from this machine's, and at 5 minutes Omni refuses keys: turn on NTP on both", h.Skew.Abs().Round(time.Second))
 	}
-	if leftovers := leftoverZvols(h.View, s.omni.View.Requests); len(leftovers) > 0 {
+	// Without Omni's requests, a machine that is being built would look like a leftover.
+	if leftovers := leftoverZvols(h.View, s.omni.View.Requests); len(leftovers) > 0 && s.hasOmni() {
 		f.add(Warning, subject, "%d zvols of the provider have no VM and no request, and still take space: delete them if you do not need their data: %s",
 			len(leftovers), strings.Join(leftovers[:min(len(leftovers), 10)], ", "))
 	}

@@ -75,7 +75,7 @@ func (l *Ledger) fitClass(class Class, cluster string, now time.Time) Fit {
 func (l *Ledger) fitOnHost(fit Fit, h *host, shape Shape, cluster string, now time.Time) Fit {
 	fit.Host, fit.Shape = h.cfg.Name, h.resolve(shape)
 	limits := l.frozen(h.cfg.Name, cluster, now)
-	if connected, known := l.omni.view.Providers[h.cfg.ProviderID]; known && !connected {
+	if l.providerOffline(h) {
 		limits = append(limits, limited{LimitProvider, none("Omni reports provider %q offline: start it, or check its log", h.cfg.ProviderID)})
 	}
 	if h.read {
@@ -87,6 +87,11 @@ func (l *Ledger) fitOnHost(fit Fit, h *host, shape Shape, cluster string, now ti
 		fit.TooLarge = fit.Fits == 0 && h.everFits(shape).fits == 0
 	}
 	return fit.asOf(l.freshness(h, now))
+}
+
+func (l *Ledger) providerOffline(h *host) bool {
+	connected, known := l.omni.view.Providers[h.cfg.ProviderID]
+	return known && !connected
 }
 
 // everFits is what the host's memory and cores would allow if it were empty.

@@ -14,8 +14,13 @@ type Forecast struct {
 	Lead     time.Duration
 	Periods  []Period
 	// Warnings name guarantees that cannot fit, and terms that measure nothing.
-	Warnings []string
+	Warnings []Warning
 }
+
+// Warning is about a host, a cluster, or a class in a cluster's terms. Its text changes with times and figures.
+type Warning struct{ Host, Cluster, Class, Text string }
+
+func (w Warning) String() string { return w.Text }
 
 // Period is a span in which no shift starts or ends.
 type Period struct {
@@ -44,7 +49,7 @@ func (l *Ledger) Forecast(now time.Time) Forecast {
 			on := h.weigh(m)
 			if on.Problem != "" && !flagged[on.Problem] {
 				flagged[on.Problem] = true
-				f.Warnings = append(f.Warnings, fmt.Sprintf("from %s, %s", l.clock(from), on.Problem))
+				f.Warnings = append(f.Warnings, Warning{Host: on.Host, Text: fmt.Sprintf("from %s, %s", l.clock(from), on.Problem)})
 			}
 			period.Hosts = append(period.Hosts, on)
 		}
@@ -75,15 +80,19 @@ func (h *host) weigh(m moment) HostPeriod {
 	return on
 }
 
+func (l *Ledger) lacksCluster(name string) bool {
+	return l.cfg.Omni && !slices.ContainsFunc(l.omni.view.Sets, func(s Set) bool { return s.Cluster == name })
+}
+
 // policyWarnings waits for Omni, which may yet bring the classes and clusters.
-func (l *Ledger) policyWarnings() (warnings []string) {
+func (l *Ledger) policyWarnings() (warnings []Warning) {
 	if l.cfg.Omni && !l.omni.read {
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.cfg.Clusters)) {
 		cluster := l.cfg.Clusters[name]
-		if l.cfg.Omni && !slices.ContainsFunc(l.omni.view.Sets, func(s Set) bool { return s.Cluster == name }) {
-			warnings = append(warnings, fmt.Sprintf("cluster %s has terms, and no MachineSet in Omni: check its name", name))
+		if l.lacksCluster(name) {
+			warnings = append(warnings, Warning{Cluster: name, Text: fmt.Sprintf("cluster %s has terms, and no MachineSet in Omni: check its name", name)})
 		}
 		named := map[string]int{}
 		for _, shift := range append([]Shift{{Terms: cluster.Terms}}, cluster.Shifts...) {
@@ -93,7 +102,8 @@ func (l *Ledger) policyWarnings() (warnings []string) {
 		}
 		for _, class := range slices.Sorted(maps.Keys(named)) {
 			if l.measuringStick(class).host == nil {
-				warnings = append(warnings, fmt.Sprintf("the terms of cluster %s name %q, which is no usable class on any host, so they keep and limit no room for it: see `headroom capacity`", name, class))
+				warnings = append(warnings, Warning{Cluster: name, Class: class, Text: fmt.Sprintf(
+					"the terms of cluster %s name %q, which is no usable class on any host, so they keep and limit no room for it: see `headroom capacity`", name, class)})
 			}
 		}
 	}

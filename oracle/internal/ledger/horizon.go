@@ -19,6 +19,8 @@ type moment struct {
 	terms map[string]Terms
 	// stakes holds the guarantees and limits of each host, in the order of their clusters.
 	stakes map[*host][]stake
+	// unmeasured holds the clusters with a guarantee whose class is missing or unusable.
+	unmeasured map[string]bool
 }
 
 // stake is one cluster's terms on one host. limit is nil where there is none.
@@ -60,10 +62,15 @@ func (l *Ledger) horizonAt(at time.Time) horizon {
 }
 
 func (l *Ledger) momentAt(at time.Time) moment {
-	m := moment{at: at, terms: map[string]Terms{}, stakes: map[*host][]stake{}}
+	m := moment{at: at, terms: map[string]Terms{}, stakes: map[*host][]stake{}, unmeasured: map[string]bool{}}
 	for _, name := range slices.Sorted(maps.Keys(l.cfg.Clusters)) {
 		terms := l.cfg.Clusters[name].termsAt(l.cfg.Timezone, at)
 		m.terms[name] = terms
+		for class, count := range terms.Guarantee {
+			if count > 0 && l.measuringStick(class).host == nil && !l.classes[class].ReadyMade {
+				m.unmeasured[name] = true
+			}
+		}
 		guarantees, limits := l.batches(terms.Guarantee), l.batches(terms.Limit)
 		for h, guarantee := range guarantees {
 			m.stakes[h] = append(m.stakes[h], stake{name, guarantee, limits[h]})

@@ -58,7 +58,7 @@ func (l *Ledger) requestOrder(h *host, request MachineRequest) order {
 	row.Name, row.Set, row.Request = request.ID, request.Set, request.ID
 	row.Since, row.Error = cmp.Or(request.Created, set.Created), request.Error
 	switch {
-	case request.TearingDown:
+	case request.TearingDown || set.TearingDown:
 		row.State = MachineRemoving
 	case request.Failed:
 		row.State = MachineFailed

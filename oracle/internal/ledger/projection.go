@@ -12,11 +12,9 @@ func (l *Ledger) explainWhen(e *Explanation, h *host, cluster string, now time.T
 	calendar := l.cfg.Calendar
 	start := calendar.Time(now)
 	instants := append(l.cfg.changes(start, start.Add(week)), start)
-	expiries := map[string]time.Time{}
 	for id := range h.holds {
 		if r := l.reservations[id]; r.Kind == KindHold {
-			expiries[id] = calendar.Time(r.ExpiresAt)
-			instants = append(instants, expiries[id])
+			instants = append(instants, calendar.Time(r.ExpiresAt))
 		}
 	}
 	thaw := start
@@ -35,8 +33,7 @@ func (l *Ledger) explainWhen(e *Explanation, h *host, cluster string, now time.T
 	slices.SortFunc(instants, time.Time.Compare)
 	instants = slices.CompactFunc(instants, time.Time.Equal)
 	for _, at := range instants[:min(len(instants), mostProjections)] {
-		expired := func(m Machine) bool { return !expiries[m.Reservation].IsZero() && !expiries[m.Reservation].After(at) }
-		fits := l.project(h, e.Fit.Shape, cluster, at, expired)
+		fits := l.project(h, e.Fit.Shape, cluster, at, now)
 		if fits <= e.Fit.Fits {
 			continue
 		}
@@ -51,16 +48,11 @@ func (l *Ledger) explainWhen(e *Explanation, h *host, cluster string, now time.T
 
 // project is what would fit at a calendar time, if the machines that are leaving,
 // expired, or owed by a cluster with reclaim had gone, and all others stayed.
-func (l *Ledger) project(h *host, shape Shape, cluster string, at time.Time, expired func(Machine) bool) int {
+func (l *Ledger) project(h *host, shape Shape, cluster string, at, now time.Time) int {
 	z, a, t := l.horizonAt(at), h.openAccount(), h.total.clone()
-	a.machines = slices.DeleteFunc(a.machines, func(m Machine) bool {
-		if expired(m) {
-			a.give(m, 1)
-		}
-		return expired(m)
-	})
+	a.lapse(l.expiredBy(at))
 	paid := account{host: h, free: a.free, use: maps.Clone(a.use)}
-	for _, debt := range a.debts(z) {
+	for _, debt := range l.debts(a, z, now) {
 		for _, m := range debt.Machines {
 			if m.Removable && l.cfg.Clusters[debt.Cluster].Reclaim {
 				paid.give(m, 1)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/history"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
@@ -20,6 +21,9 @@ func (m *Monitor) lookAtMachines(machines []ledger.Machine, fresh map[string]boo
 	sets := map[string]bool{}
 	for _, machine := range machines {
 		sets[machine.Set] = true
+		if machine.State == ledger.MachineState(ledger.VMRunning) && m.Now().Sub(m.owed[machine.Set]) > settleGrace {
+			delete(m.owed, machine.Set)
+		}
 		if !fresh[machine.Host] || machine.Line == ledger.LineHeld {
 			continue
 		}
@@ -38,11 +42,11 @@ func (m *Monitor) lookAtMachines(machines []ledger.Machine, fresh map[string]boo
 		}
 		m.built[host] = now
 	}
-	maps.DeleteFunc(m.owed, func(set string, _ bool) bool { return !sets[set] })
+	maps.DeleteFunc(m.owed, func(set string, _ time.Time) bool { return !sets[set] })
 }
 
 func (m *Monitor) kindOfRemoval(machine ledger.Machine) history.Kind {
-	if m.owed[machine.Set] {
+	if _, owed := m.owed[machine.Set]; owed {
 		return history.MachineReclaimed
 	}
 	return history.MachineRemoved

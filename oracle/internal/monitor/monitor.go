@@ -43,8 +43,8 @@ type Monitor struct {
 	was, is map[history.Topic]condition
 	// built holds the clusters' VMs by host and request; a host is absent until it has been read.
 	built map[string]map[string]ledger.Machine
-	// owed holds the sets that were leaving as the debt of a cluster with reclaim.
-	owed map[string]bool
+	// owed holds when each set was last the debt of a cluster with reclaim. One that starts to leave soon after stays in it.
+	owed map[string]time.Time
 }
 
 type condition struct {
@@ -80,8 +80,7 @@ func (m *Monitor) Look() {
 	m.lookAtDebts(shares, forecast)
 	m.lookAtMachines(machines, fresh)
 	for _, warning := range forecast.Warnings {
-		// A warning starts with a time and ends with a figure, which both move.
-		m.report(history.Topic{Kind: history.GuaranteeUnfit}, m.Now(), settleGrace, "%s", warning)
+		m.report(history.Topic{Kind: history.GuaranteeUnfit, Host: warning.Host, Cluster: warning.Cluster, Class: warning.Class}, m.Now(), settleGrace, "%s", warning)
 	}
 	if len(fresh) == len(capacity.Hosts) {
 		sample := history.Sample{At: forecast.Periods[0].From, Memory: map[string]int64{}}
@@ -141,14 +140,16 @@ func (m *Monitor) lookAtSources(capacity ledger.Capacity) (fresh map[string]bool
 func (m *Monitor) lookAtDebts(shares []ledger.Share, forecast ledger.Forecast) {
 	const never = 1<<63 - 1
 	if m.owed == nil {
-		m.owed = map[string]bool{}
+		m.owed = map[string]time.Time{}
 	}
 	for _, share := range shares {
 		for _, debt := range share.Debts {
 			var names []string
 			for _, machine := range debt.Machines {
 				names = append(names, machine.Name)
-				m.owed[machine.Set] = share.Reclaim && machine.Removable
+				if share.Reclaim && machine.Removable {
+					m.owed[machine.Set] = m.Now()
+				}
 			}
 			after, advice := time.Duration(never), "see the Events and disruption budgets of its pods, and its adapter's log"
 			if debt.Overdue {

@@ -52,4 +52,30 @@ func TestEachConditionIsReportedOnceWhenItBegins(t *testing.T) {
 	omni.Sets = nil
 	assert.Empty(t, after(time.Second, true))
 	assert.Equal(t, only(history.GuaranteeUnfit), after(settleGrace, true))
+
+	config := rig.Service.Snapshot().Config
+	config.Clusters = map[string]ledger.ClusterPolicy{"batch": {Terms: ledger.Terms{Guarantee: map[string]int{"small": 99}}}}
+	rig.Service.Reconfigure(config)
+	after(time.Second, true)
+	assert.Equal(t, only(history.GuaranteeUnfit), after(settleGrace, true), "one warning does not hide the next")
+}
+
+func TestOnlyAMachineThatLeavesWhileOwedIsHandedOver(t *testing.T) {
+	for want, lapses := range map[history.Kind]bool{history.MachineReclaimed: false, history.MachineRemoved: true} {
+		rig := servicetest.New(t, servicetest.Options{})
+		m := Monitor{History: rig.Service.History(), Now: rig.Now, Log: slog.New(slog.DiscardHandler)}
+		machine := ledger.Machine{Host: "nas", Line: ledger.LineVMs, State: "running", Cluster: "dev", Set: "w", Request: "w-1", Removable: true}
+		fresh := map[string]bool{"nas": true}
+		m.is = map[history.Topic]condition{}
+		m.lookAtDebts([]ledger.Share{{Reclaim: true, Debts: []ledger.Debt{{Machines: []ledger.Machine{machine}}}}}, rig.Service.Forecast())
+		m.lookAtMachines([]ledger.Machine{machine}, fresh)
+		if !lapses {
+			machine.State = ledger.MachineRemoving
+		}
+		rig.Advance(time.Minute)
+		m.lookAtMachines([]ledger.Machine{machine}, fresh)
+		m.lookAtMachines(nil, fresh)
+		events, _ := m.History.Events(history.Filter{Limit: 1})
+		assert.Equal(t, want, events[0].Kind)
+	}
 }

@@ -46,6 +46,7 @@ func (s *server) streamEvents(w http.ResponseWriter, r *http.Request, filter his
 		return
 	}
 	defer s.streams.Release(1)
+	admitted := s.auth.UntilRevoked()
 	if newest, _ := s.service.History().Events(history.Filter{Limit: 1}); filter.After == 0 && len(newest) > 0 {
 		filter.After = newest[0].ID
 	}
@@ -68,6 +69,8 @@ func (s *server) streamEvents(w http.ResponseWriter, r *http.Request, filter his
 		case <-r.Context().Done():
 			return
 		case <-s.closing:
+			return
+		case <-admitted.Done():
 			return
 		case <-grown:
 		case <-time.After(keepAlive):

@@ -29,7 +29,7 @@ func (s *server) ListClusters(w http.ResponseWriter, r *http.Request) {
 
 func (s *server) GetForecast(w http.ResponseWriter, r *http.Request) {
 	f := s.service.Forecast()
-	s.answer(w, r, restv1.Forecast{Timezone: f.Timezone, Lead: f.Lead.String(), Periods: each(f.Periods, toPeriod), Warnings: orEmpty(f.Warnings)}, nil)
+	s.answer(w, r, restv1.Forecast{Timezone: f.Timezone, Lead: f.Lead.String(), Periods: each(f.Periods, toPeriod), Warnings: each(f.Warnings, ledger.Warning.String)}, nil)
 }
 
 func (s *server) GetSnapshot(w http.ResponseWriter, r *http.Request) {

@@ -44,6 +44,7 @@ func (g *guard) call(ctx context.Context, request any, info *grpc.UnaryServerInf
 
 func (g *guard) stream(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
 	defer g.finish(stream.Context(), info.FullMethod, &err)
+	admitted := g.auth.UntilRevoked()
 	caller, err := g.auth.Authenticate(credentialsOf(stream.Context()))
 	if err != nil {
 		return err
@@ -56,7 +57,11 @@ func (g *guard) stream(server any, stream grpc.ServerStream, info *grpc.StreamSe
 	ctx, cancel := context.WithCancel(access.WithCaller(stream.Context(), caller))
 	defer cancel()
 	defer context.AfterFunc(g.serving, cancel)()
+	defer context.AfterFunc(admitted, cancel)()
 	err = handle(server, guardedStream{ServerStream: stream, ctx: ctx})
+	if admitted.Err() != nil {
+		return status.Error(codes.Unavailable, "the oracle's tokens have changed: connect again")
+	}
 	if g.serving.Err() != nil {
 		return status.Error(codes.Unavailable, "the oracle is shutting down: connect again")
 	}

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -59,15 +60,43 @@ var steps = map[string]func(step){
 	},
 	`remove (.+)`: func(s step) { s.remove(strings.Fields(s.args[0])...) },
 	`(\S+) cannot be drained`: func(s step) {
-		s.sets[slices.IndexFunc(s.sets, func(set ledger.Set) bool { return set.ID == s.args[0] })].Removable = false
+		s.set(s.args[0]).Removable = false
 		s.at(s.now)
+	},
+	`(\S+) starts to leave`: func(s step) {
+		s.set(s.args[0]).TearingDown = true
+		s.at(s.now)
+	},
+	`(?:class (\w+)|no class) is missing`: func(s step) {
+		s.deletedClass = s.args[0]
+		s.at(s.now)
+	},
+	`the provider is (offline|online)`: func(s step) {
+		s.providerOffline = s.args[0] == "offline"
+		s.at(s.now)
+	},
+	`the pool is (locked|unlocked)`: func(s step) {
+		s.nas.Pools = []ledger.Pool{{Name: "default", Problem: map[string]string{"locked": "it is locked"}[s.args[0]]}}
+		s.at(s.now)
+	},
+	`someone holds (\d+) (\w+) for (\d+) minutes`: func(s step) {
+		request, _ := ledger.Request{Class: s.args[1], Count: s.number(0), TTL: time.Duration(s.number(2)) * time.Minute}.Normalized()
+		_, err := s.Reserve(s.line, ledger.Origin{}, request, s.now)
+		require.NoError(s.t, err, s.line)
+	},
+	`(\w+) is deleted from Omni`: func(s step) {
+		s.clusters = slices.DeleteFunc(s.clusters, func(name string) bool { return name == s.args[0] })
+		s.at(s.now)
+	},
+	`(\w+) is frozen for a minute`: func(s step) {
+		s.SetFreezes([]ledger.Freeze{{Cluster: s.args[0], Until: s.now.Add(time.Minute)}})
 	},
 	`someone starts a VM of (\d+) GiB`: func(s step) {
 		s.nas.VMs = append(s.nas.VMs, ledger.VM{Name: "desktop", State: ledger.VMRunning, CPUs: 1, Memory: ledger.GiB.Times(int64(s.number(0)))})
 		s.at(s.now)
 	},
 	`the forecast warns "(.*)"`: func(s step) {
-		warnings := strings.Join(s.Forecast(s.now).Warnings, "\n")
+		warnings := strings.Trim(fmt.Sprint(s.Forecast(s.now).Warnings), "[]")
 		require.Contains(s.t, warnings, s.args[0], s.line)
 		require.Equal(s.t, s.args[0] == "", warnings == "", "%s\n%s", s.line, warnings)
 	},

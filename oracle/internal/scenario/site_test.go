@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,7 @@ import (
 var sizes = map[string]ledger.Shape{
 	"small":  {CPUs: 2, Memory: 4 * ledger.GiB, Disks: []ledger.Disk{{Size: 40 * ledger.GiB}}},
 	"medium": {CPUs: 4, Memory: 12 * ledger.GiB, Disks: []ledger.Disk{{Size: 80 * ledger.GiB}}},
+	"odd":    {CPUs: 2, Memory: 14 * ledger.GiB, Disks: []ledger.Disk{{Size: 40 * ledger.GiB}}},
 	"etl":    {CPUs: 4, Memory: 16 * ledger.GiB, Disks: []ledger.Disk{{Size: 100 * ledger.GiB}}},
 }
 
@@ -29,6 +31,10 @@ type site struct {
 	nas  ledger.HostView
 	sets []ledger.Set
 	made int
+
+	clusters        []string
+	deletedClass    string
+	providerOffline bool
 }
 
 func loadPolicy(t *testing.T, text string) ledger.Config {
@@ -40,7 +46,7 @@ func loadPolicy(t *testing.T, text string) ledger.Config {
 }
 
 func newSite(cfg ledger.Config, memory ledger.Bytes) *site {
-	return &site{Ledger: ledger.New(cfg, time.Time{}, nil), zone: cfg.Timezone.Location, nas: ledger.HostView{
+	return &site{Ledger: ledger.New(cfg, time.Time{}, nil), zone: cfg.Timezone.Location, clusters: slices.Collect(maps.Keys(cfg.Clusters)), nas: ledger.HostView{
 		Memory: memory, Cores: 32, Pools: []ledger.Pool{{Name: "default"}}, Datasets: []ledger.Dataset{{Name: "default", Available: 8 * ledger.TiB}},
 	}}
 }
@@ -48,9 +54,14 @@ func newSite(cfg ledger.Config, memory ledger.Bytes) *site {
 func (s *site) at(now time.Time) {
 	s.now = now
 	s.Expire(now)
-	omni := ledger.OmniView{Bootstrapped: now, AsOf: now, Sets: slices.Clone(s.sets)}
+	omni := ledger.OmniView{Bootstrapped: now, AsOf: now, Sets: slices.Clone(s.sets), Providers: map[string]bool{"truenas": !s.providerOffline}}
 	for name, shape := range sizes {
-		omni.Classes = append(omni.Classes, ledger.Class{Name: name, ProviderID: "truenas", Shape: shape})
+		if name != s.deletedClass {
+			omni.Classes = append(omni.Classes, ledger.Class{Name: name, ProviderID: "truenas", Shape: shape})
+		}
+	}
+	for _, cluster := range s.clusters {
+		omni.Sets = append(omni.Sets, ledger.Set{ID: cluster + "-control-planes", Cluster: cluster, ControlPlane: true})
 	}
 	nas := s.nas
 	nas.Began, nas.VMs = now, slices.Clone(nas.VMs)
@@ -77,6 +88,10 @@ func (s *site) grow(cluster, class string, count int) (names []string) {
 		s.at(s.now)
 	}
 	return names
+}
+
+func (s *site) set(name string) *ledger.Set {
+	return &s.sets[slices.IndexFunc(s.sets, func(set ledger.Set) bool { return set.ID == name })]
 }
 
 func (s *site) remove(names ...string) {

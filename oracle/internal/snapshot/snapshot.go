@@ -35,7 +35,7 @@ func Decode(text []byte) (File, error) {
 	case f.Format > format:
 		return f, fmt.Errorf("a newer Headroom wrote this snapshot (format %d): upgrade Headroom", f.Format)
 	case err != nil:
-		return f, fmt.Errorf("this is no whole snapshot (%.200s): make one with `headroom snapshot`", err)
+		return f, fmt.Errorf("this is no whole snapshot (%.200s): make one with `headroom snapshot`", err.Error())
 	case f.Format < 1 || len(f.Config.Hosts) == 0:
 		return f, errors.New("this JSON is no snapshot: make one with `headroom snapshot`")
 	}

@@ -23,7 +23,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		group("max: 1"):                      "needs class",
 		group("class: c"):                    "needs max",
 		group("class: c, min: 2, max: 1"):    "min is 2 and max is 1",
-		group("clas: c"):                     `nearest known key is "class"`,
+		group("klass: c"):                    `nearest known key is "class"`,
 		group("class: c, max: 1, taints: a"): "key=value:NoSchedule",
 		group("class: c, max: 1, labels: {node-role.kubernetes.io/worker: ''}"): "may not set the label",
 		group("class: c, max: 1, resources: {gpu: 1}"):                          "nvidia.com/gpu: 1",

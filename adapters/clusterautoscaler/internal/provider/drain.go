@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -42,7 +43,10 @@ func (p *Provider) Evict(ctx context.Context, m fleet.Machine) error {
 		err = p.cordon(ctx, node.Name, true)
 	}
 	if err == nil {
-		err = p.drain(ctx, node.Name)
+		err = p.drain(ctx, node)
+	}
+	if err == nil {
+		err = p.checkDrained(ctx, m)
 	}
 	if err = cmp.Or(err, ctx.Err()); err == nil {
 		err = p.cluster.Remove(context.WithoutCancel(ctx), m.Name, why)
@@ -53,13 +57,43 @@ func (p *Provider) Evict(ctx context.Context, m fleet.Machine) error {
 	return err
 }
 
-func (p *Provider) drain(ctx context.Context, node string) error {
+// checkDrained judges the machine again, since a drain can take minutes.
+func (p *Provider) checkDrained(ctx context.Context, m fleet.Machine) error {
+	node, err := p.kube.CoreV1().Nodes().Get(ctx, m.NodeName, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	left, errs := p.drainer(ctx, node).GetPodsForDeletion(node.Name)
+	protected, err := p.Protects(ctx, m)
+	switch why := cmp.Or(protected, fleet.Marked(*node)); {
+	case len(errs) > 0 || err != nil:
+		return errors.Join(append(errs, err)...)
+	case why != "":
+		return errors.New(why)
+	case !node.Spec.Unschedulable || len(left.Pods()) > 0:
+		return errors.New("its node was uncordoned, or has new pods")
+	}
+	return nil
+}
+
+func (p *Provider) drainer(ctx context.Context, node *corev1.Node) *drain.Helper {
 	helper := &drain.Helper{
 		Ctx: ctx, Client: p.kube, Out: io.Discard, ErrOut: io.Discard, Timeout: drainTimeout, GracePeriodSeconds: -1, EvictErrorRetryDelay: 5 * time.Second,
 		// Force only lets a pod without a controller be evicted like any other: the forgotten pod is the point.
 		Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true,
 	}
-	list, errs := helper.GetPodsForDeletion(node)
+	if !slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	}) {
+		// No kubelet is there to confirm that an evicted pod has ended.
+		helper.SkipWaitForDeleteTimeoutSeconds = 60
+	}
+	return helper
+}
+
+func (p *Provider) drain(ctx context.Context, node *corev1.Node) error {
+	helper := p.drainer(ctx, node)
+	list, errs := helper.GetPodsForDeletion(node.Name)
 	if len(errs) > 0 {
 		return errors.Join(errs...)
 	}

@@ -3,6 +3,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,7 +80,12 @@ func (p *Provider) groups() []Group {
 		name := fleet.LabelValue(set.ID)
 		taken := slices.ContainsFunc(groups, func(g Group) bool { return g.Extends == set.ID || g.Group == name })
 		if !taken && class.Annotations[annotationMin]+class.Annotations[annotationMax] != "" {
-			groups = append(groups, annotatedGroup(name, set, class))
+			g := annotatedGroup(name, set, class)
+			if g.problem != nil {
+				// Nobody knows its min, so it keeps what it has.
+				g.Min = len(p.machines(name))
+			}
+			groups = append(groups, g)
 		}
 	}
 	for i := range groups {
@@ -153,7 +159,8 @@ func (p *Provider) Refresh(context.Context, *emptypb.Empty) (*emptypb.Empty, err
 		if _, known := p.cluster.Fleet().Class(g.Class); g.problem == nil && !known {
 			g.problem = fmt.Errorf("there is no class %q in Omni: see `omnictl get machineclasses`", g.Class)
 		}
-		p.report(g.Group, g.problem)
+		_, unreadable := p.cluster.Template(g.Spec, fleet.Size{})
+		p.report(g.Group, cmp.Or(g.problem, unreadable))
 	}
 	for _, machine := range p.cluster.Machines() {
 		if !named[machine.Group] {

@@ -49,8 +49,12 @@ func (p *Provider) instanceID(name string) string {
 // NodeGroupForNode answers without a group for a node that is not ours.
 func (p *Provider) NodeGroupForNode(_ context.Context, query *externalgrpc.NodeQuery) (*externalgrpc.GroupOfNode, error) {
 	reply := &externalgrpc.GroupOfNode{}
-	if _, id := p.identify(query.GetNode()); id != "" {
+	if name, id := p.identify(query.GetNode()); id != "" {
 		if g, err := p.group(id); err == nil {
+			if machine, _ := p.cluster.Machine(name); machine.Pinned != "" {
+				// The autoscaler judges a node by the min in this reply, and would drain it in vain.
+				g.Min = max(g.Min, p.target(id))
+			}
 			reply.Group = p.describe(g)
 		}
 	}

@@ -66,7 +66,7 @@ func (p *Provider) delete(ctx context.Context, from string, node *externalgrpc.N
 	if name == "" {
 		set, minted := p.cluster.SetOf(node.GetProviderId())
 		if _, exists := p.cluster.Machine(set); minted && !exists {
-			return p.cluster.Fleet().Current()
+			return p.cluster.Current()
 		}
 	}
 	if name == "" || group != from {

@@ -40,15 +40,19 @@ func (p *Provider) warmUp(ctx context.Context) (tried bool) {
 }
 
 // shareOutWarm gives each class's warm machines to its groups in order, less those of the user's own sets.
+// Machines that exist count first.
 func (p *Provider) shareOutWarm(groups []Group) {
 	warm := p.cluster.Warm()
 	for _, set := range p.cluster.WorkerSets() {
 		warm[set.Class] -= set.Count
 	}
-	for i := range groups {
-		g := &groups[i]
-		g.warm = max(min(warm[g.Class], g.Max), 0)
-		warm[g.Class] -= g.warm
+	for _, most := range []func(Group) int{func(g Group) int { return min(p.target(g.Group), g.Max) }, func(g Group) int { return g.Max }} {
+		for i := range groups {
+			if g := &groups[i]; warm[g.Class] > 0 {
+				more := min(warm[g.Class], most(*g)-g.warm)
+				g.warm, warm[g.Class] = g.warm+more, warm[g.Class]-more
+			}
+		}
 	}
 }
 

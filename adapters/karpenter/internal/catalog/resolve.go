@@ -38,6 +38,8 @@ func resolve(ctx context.Context, cluster *fleet.Cluster, nodeClass *v1alpha1.Om
 	r := resolver{cluster: cluster, previous: nodeClass.Status.InstanceTypes}
 	if _, err := cluster.Resolve(fleet.Spec{Extends: nodeClass.Spec.Extends}); err != nil {
 		r.complain("%v", err)
+	} else if _, err := cluster.Template(fleet.Spec{Extends: nodeClass.Spec.Extends}, fleet.Size{}); err != nil {
+		r.complain("nothing is offered, because %v", err)
 	}
 	for _, term := range nodeClass.Spec.Classes {
 		r.addClasses(term)

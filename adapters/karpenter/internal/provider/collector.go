@@ -44,8 +44,8 @@ func (c *Collector) Register(_ context.Context, m manager.Manager) error {
 func (c *Collector) Reconcile(ctx context.Context) (reconciler.Result, error) {
 	again := reconciler.Result{RequeueAfter: collectInterval}
 	cluster := c.Provider.cluster
-	if blocked := cluster.Blocked() != nil; blocked {
-		return again, nil
+	if cluster.Blocked() != nil {
+		return again, nil //nolint:nilerr // The fleet logs why, and an error would slow the next round.
 	}
 	claims, err := c.Provider.claimsBySet(ctx, c.Provider.kube)
 	if err != nil {

@@ -85,10 +85,10 @@ func (p *Provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1
 		switch code := codeOf(err); {
 		case err == nil:
 			return p.launched(name, l), nil
-		case code == client.CodeNoRoom, code == client.CodeStale, code == client.CodeKeyReused:
-			// The last means that an earlier try reserved another type, which may be yet to come.
+		case code == client.CodeNoRoom, code == client.CodeStale:
 			refusals = append(refusals, fmt.Errorf("%s: %w", t.Name, err))
-		case code == client.CodeGone, errors.Is(err, fleet.ErrSpent):
+		case code == client.CodeGone, code == client.CodeKeyReused, errors.Is(err, fleet.ErrSpent):
+			// An earlier try has used the name. Karpenter makes a new claim.
 			return nil, cloudprovider.NewInsufficientCapacityError(err)
 		case errors.Is(err, fleet.ErrObserving):
 			return nil, cloudprovider.NewCreateError(err, "Observing", err.Error())

@@ -93,7 +93,7 @@ func (p *Provider) find(providerID string) (fleet.Machine, error) {
 	if !ours {
 		return fleet.Machine{}, fmt.Errorf("%.100q is no machine of cluster %s: check the cluster in the adapter's file", providerID, p.cluster.Name())
 	}
-	if err := p.cluster.Fleet().Current(); err != nil {
+	if err := p.cluster.Current(); err != nil {
 		return fleet.Machine{}, err
 	}
 	machine, ok := p.cluster.Machine(name)
@@ -123,7 +123,7 @@ func (p *Provider) Get(_ context.Context, providerID string) (*karpv1.NodeClaim,
 
 // List fails rather than come back short, since Karpenter deletes the claims that it lacks.
 func (p *Provider) List(context.Context) ([]*karpv1.NodeClaim, error) {
-	if err := p.cluster.Fleet().Current(); err != nil {
+	if err := p.cluster.Current(); err != nil {
 		return nil, err
 	}
 	var claims []*karpv1.NodeClaim

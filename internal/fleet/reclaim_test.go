@@ -1,0 +1,85 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/headroom-oracle/headroom/api/headroomv1"
+)
+
+// leaving names the machine whose removal cannot be stopped. Its evictions fail.
+type leaving string
+
+func (l leaving) Protects(_ context.Context, m Machine) (string, error) {
+	if m.Name == string(l) {
+		return "", ErrLeaving
+	}
+	return "", nil
+}
+func (leaving) Evict(context.Context, Machine) error { return errors.New("the node is gone") }
+func (leaving) Tidy(context.Context) error           { return nil }
+
+func newUpkeep(t *testing.T, reclaimer Reclaimer) *upkeep {
+	f, err := New(Options{Log: slog.New(slog.DiscardHandler), Observe: true})
+	require.NoError(t, err)
+	c := f.AddCluster("dev", nil, nil)
+	c.ReclaimWith(reclaimer)
+	return &upkeep{Cluster: c, debts: map[string]time.Time{}, evictions: map[string]*eviction{}, failures: map[string]failure{}}
+}
+
+// due judges machines a and b, of which those named have long been owed.
+func due(t *testing.T, u *upkeep, nodes nodeState, names ...string) (evicted []string) {
+	owed := map[string]bool{}
+	for _, name := range names {
+		owed[name], u.debts[name] = true, time.Now().Add(-time.Hour)
+	}
+	machines, err := u.judge(t.Context(), []Machine{{Name: "a", NodeName: "a"}, {Name: "b", NodeName: "b"}}, nodes, owed)
+	require.NoError(t, err)
+	for _, m := range machines {
+		evicted = append(evicted, m.Name)
+	}
+	return evicted
+}
+
+func TestNoSecondMachineGoesForADebtThatHasMoved(t *testing.T) {
+	assert.Empty(t, due(t, newUpkeep(t, leaving("a")), nodeState{}, "b"))
+	assert.Equal(t, []string{"b"}, due(t, newUpkeep(t, leaving("a")), nodeState{}, "a", "b"))
+}
+
+func TestNodesThatShareABudgetAreDrainedInTurn(t *testing.T) {
+	nodes := nodeState{pods: []corev1.Pod{{Spec: corev1.PodSpec{NodeName: "a"}}, {Spec: corev1.PodSpec{NodeName: "b"}}}}
+	assert.Equal(t, []string{"a", "b"}, due(t, newUpkeep(t, leaving("")), nodes, "a", "b"))
+	nodes.budgets = []policyv1.PodDisruptionBudget{{
+		Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{}}, Status: policyv1.PodDisruptionBudgetStatus{DisruptionsAllowed: 1},
+	}}
+	assert.Equal(t, []string{"a"}, due(t, newUpkeep(t, leaving("")), nodes, "a", "b"))
+	assert.Empty(t, due(t, newUpkeep(t, leaving("a")), nodes, "a", "b"))
+}
+
+func TestAMachineWhoseDrainFailedIsPassedOver(t *testing.T) {
+	u := newUpkeep(t, leaving(""))
+	u.fleet.opts.Observe = false
+	u.evict(t.Context(), Machine{Name: "a"})
+	<-u.evictions["a"].done
+	u.fleet.opts.Observe = true
+	u.endEvictions(map[string]bool{"a": true})
+	assert.Equal(t, []string{"b"}, due(t, u, nodeState{}, "a", "b"))
+}
+
+func TestWarmMachinesOutlastARestartOfTheOracleOnly(t *testing.T) {
+	c := newUpkeep(t, nil).Cluster
+	c.room.take(&headroomv1.WatchResponse{Share: &headroomv1.Share{Warm: map[string]int32{"etl": 8}}})
+	c.room.away = errors.New("away")
+	assert.Equal(t, map[string]int{"etl": 8}, c.Warm())
+	c.room.heard = time.Now().Add(-time.Hour)
+	assert.Empty(t, c.Warm())
+}
