@@ -6,10 +6,18 @@ PACKAGES ?= ./...
 TESTFLAGS ?=
 DEMOFLAGS ?=
 TOOLS ?= $(CURDIR)/bin/tools
+PREFIX ?= $(HOME)/.local
+PROGRAMS ?= cmd/headroom adapters/clusterautoscaler/cmd/headroom-cluster-autoscaler adapters/karpenter/cmd/headroom-karpenter
+IMAGES ?= dist/images
+ARCH ?= amd64
+TAG ?= local
+DISTFLAGS ?= --snapshot
+FUZZTIME ?= 10s
 
 BUF := github.com/bufbuild/buf/cmd/buf@v1.75.0
 CONTROLLER_GEN := sigs.k8s.io/controller-tools/cmd/controller-gen@v0.21.0
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+GORELEASER := github.com/goreleaser/goreleaser/v2@v2.17.0
 GOTESTSUM := gotest.tools/gotestsum@v1.13.0
 OAPI_CODEGEN := github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0
 PROTOC_GEN_GO := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
@@ -19,6 +27,10 @@ export PATH := $(TOOLS):$(PATH)
 
 need = sh .ci/need-tools "$(TOOLS)"
 
+static-build = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w'
+# These tests mostly wait, so more run at once than there are cores.
+patient = -timeout 40m -parallel 5
+
 # Runs a command in every module, and fails at the end if it failed in any.
 in-modules = modules='$(MODULES)'; failed=; \
 	for module in $${modules:?go.work gave none: is Go installed?}; do \
@@ -26,10 +38,11 @@ in-modules = modules='$(MODULES)'; failed=; \
 	done; \
 	[ -z "$$failed" ] || { echo "$@ failed in:$$failed" >&2; exit 1; }
 
-.PHONY: help demo build test lint generate check-generated generators
+.PHONY: help demo build install images dist test e2e-cluster-autoscaler e2e-karpenter faults bench \
+	lint generate check-generated generators test-programs
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-23s %s\n", $$1, $$2}' Makefile
 
 demo: ## Run the oracle against a simulated TrueNAS and Omni
 	go build -o bin/headroom ./cmd/headroom
@@ -40,9 +53,44 @@ build: ## Compile every module, and put the programs in bin/
 		programs=$$(go list -f '{{if eq .Name "main"}}{{.ImportPath}}{{end}}' $(PACKAGES)) && \
 		{ [ -z "$$programs" ] || go build -o "$(CURDIR)/bin/" $$programs; })
 
-test: ## Run the tests, and list the skipped ones with their reasons
+install: ## Put the three programs in PREFIX/bin
+	$(static-build) -o "$(patsubst ~/%,$(HOME)/%,$(PREFIX))/bin/" $(addprefix ./,$(PROGRAMS))
+
+images: ## Build container images for ARCH as archives in dist/images; needs no Docker
+	GOOS=linux GOARCH=$(ARCH) $(static-build) -o bin/linux-$(ARCH)/ $(addprefix ./,$(PROGRAMS))
+	mkdir -p "$(IMAGES)"
+	for name in $(notdir $(PROGRAMS)); do \
+		go run ./deploy/images bin/linux-$(ARCH)/$$name $$name:$(TAG) "$(IMAGES)/$$name.tar" || exit; \
+	done
+
+dist: ## Build archives for Linux and macOS, with checksums, in dist/
+	@command -v goreleaser >/dev/null || $(need) $(GORELEASER)
+	env goreleaser release --clean --timeout 2h $(DISTFLAGS)
+
+test: test-programs ## Run the tests, and list the skipped ones with their reasons
 	@$(need) $(GOTESTSUM)
-	@$(call in-modules,gotestsum --format pkgname --format-hide-empty-pkg -- -timeout 20m $(PACKAGES) $(TESTFLAGS))
+	@$(call in-modules,gotestsum --format pkgname --format-hide-empty-pkg -- $(patient) $(PACKAGES) $(TESTFLAGS))
+
+e2e-cluster-autoscaler: test-programs ## Run its scenarios; CLUSTER_AUTOSCALER_BIN names the real one
+	go test ./test/e2e -v -count 1 $(patient) -run 'Autoscaler|Adapter' $(TESTFLAGS)
+
+e2e-karpenter: test-programs ## Run its scenarios
+	go test ./test/e2e -v -count 1 $(patient) -run Karpenter $(TESTFLAGS)
+
+faults: test-programs ## Simulate a million steps, kill the oracle 200 times, soak and fuzz
+	go test ./oracle/internal/faults -v -count 1 -steps 1000000 $(TESTFLAGS)
+	go test ./test/faults -v -count 1 $(patient) -kills 200 -soak 20
+	for target in config:Config classes:ProviderData classes:ClassFile truenas:Replies apitest:Requests; do \
+		go test ./oracle/internal/$${target%:*} -run '^$$' -fuzz "Fuzz$${target#*:}" -fuzztime $(FUZZTIME) || exit; \
+	done
+
+bench: ## Measure speed and memory; see docs/benchmarks.md
+	go test ./test/bench -v -run '^$$' -bench . -benchtime 1x $(patient)
+	go test ./test/e2e -run '^$$' -bench . -benchtime 200x
+	go test ./oracle/internal/ledger -run '^$$' -bench . -count 3
+
+test-programs:
+	@sh .ci/need-programs "$(TOOLS)"
 
 lint: ## Run golangci-lint
 	@$(need) $(GOLANGCI_LINT)

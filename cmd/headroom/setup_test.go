@@ -52,7 +52,8 @@ func TestInitWritesWhatDoctorAndServeTake(t *testing.T) {
 	assert.Contains(t, variables{}.want(t, cli.ExitFailure, args...).stderr, "is in the way")
 
 	// Its suggestions work once they are uncommented.
-	writeFile(t, dir, "headroom.yaml", strings.NewReplacer(":7480", ":0", ":7481", ":0", "# guarantee", "guarantee", "# shifts", "shifts", "#   - {", "  - {").Replace(written))
+	writeFile(t, dir, "headroom.yaml", strings.NewReplacer("# listen", "listen", "# grpcListen", "grpcListen", "0.0.0.0:7480", "127.0.0.1:0", "0.0.0.0:7481", "127.0.0.1:0",
+		"# guarantee", "guarantee", "# shifts", "shifts", "#   - {", "  - {").Replace(written))
 	findings := variables{}.want(t, cli.ExitOK, "doctor", "--config", file).stdout
 	assert.Contains(t, findings, "every guarantee of the week ahead fits")
 	assert.NotRegexp(t, "(?m)^warning", strings.ReplaceAll(findings, "warning  host nas      its certificate is valid only", ""))

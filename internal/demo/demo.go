@@ -47,7 +47,12 @@ type cluster struct {
 	busy [24]int
 	// sets are oldest first.
 	sets []string
+	// owedFor counts the ticks for which it has had a debt.
+	owedFor int
 }
+
+// drainTicks is how long a node takes to drain.
+const drainTicks = 6
 
 // Start returns once every VM runs.
 func Start(ctx context.Context) (*Demo, error) {
@@ -134,9 +139,13 @@ func (d *Demo) scale(ctx context.Context, oracle headroomv1.OracleClient, c *clu
 		return err
 	}
 	wanted, leaving := max(c.busy[hour], int(reply.GetShare().GetWarm()[c.class])), -1
+	debts := reply.GetShare().GetDebts()
+	if c.owedFor++; len(debts) == 0 {
+		c.owedFor = 0
+	}
 	if len(c.sets) > wanted {
 		leaving = len(c.sets) - 1
-	} else if debts := reply.GetShare().GetDebts(); len(debts) > 0 {
+	} else if c.owedFor > drainTicks {
 		leaving = slices.Index(c.sets, debts[0].GetMachines()[0].GetSet())
 	}
 	if leaving >= 0 {

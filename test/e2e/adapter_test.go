@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -123,9 +122,7 @@ func withEachAutoscaler(t *testing.T, scenario func(t *testing.T, start autoscal
 		scenario(t, startStandIn)
 	})
 	t.Run("real", func(t *testing.T) {
-		if os.Getenv("CLUSTER_AUTOSCALER_BIN") == "" {
-			t.Skip("SKIPPED, NOT PASSED: the real Cluster Autoscaler was not run; name its binary in CLUSTER_AUTOSCALER_BIN")
-		}
+		harness.RealAutoscaler(t)
 		t.Parallel()
 		scenario(t, startRealAutoscaler)
 	})
@@ -133,7 +130,7 @@ func withEachAutoscaler(t *testing.T, scenario func(t *testing.T, start autoscal
 
 func startRealAutoscaler(t *testing.T, kube *harness.Kube, a *adapter, flags ...string) {
 	process := harness.Start(t, nil, append([]string{
-		os.Getenv("CLUSTER_AUTOSCALER_BIN"), "--kubeconfig", kube.UserWithRules("headroom-cluster-autoscaler", "autoscaler"), "--namespace=default",
+		harness.RealAutoscaler(t), "--kubeconfig", kube.UserWithRules("headroom-cluster-autoscaler", "autoscaler"), "--namespace=default",
 		"--cloud-provider=externalgrpc", "--cloud-config", harness.WriteFile(t, t.TempDir(), "cloud.yaml", "address: "+a.address+"\ngrpc_timeout: 20s"),
 		"--address", harness.FreeAddress(t), "--expander=least-waste", "--v=1", "--scan-interval=1s",
 		"--scale-down-unneeded-time=3s", "--scale-down-delay-after-add=0s", "--scale-down-delay-after-failure=1s",

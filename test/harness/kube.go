@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -20,7 +21,10 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 )
+
+func init() { log.SetLogger(logr.Discard()) }
 
 // Kube is a real etcd and API server.
 type Kube struct {
@@ -72,6 +76,14 @@ func (k *Kube) KubeconfigOf(name string) string {
 	config, err := user.KubeConfig()
 	require.NoError(k.t, err)
 	return WriteFile(k.t, k.t.TempDir(), "kubeconfig", string(config))
+}
+
+// KubeconfigOfServiceAccount is KubeconfigOf for the name that a pod's token has.
+func (k *Kube) KubeconfigOfServiceAccount(namespace, name string) string {
+	k.t.Helper()
+	_, err := k.CoreV1().ServiceAccounts(namespace).Get(k.t.Context(), name, metav1.GetOptions{})
+	require.NoError(k.t, err)
+	return k.KubeconfigOf("system:serviceaccount:" + namespace + ":" + name)
 }
 
 // UserWithRules returns a kubeconfig with the rights that a chart's file of rules gives, and no others.

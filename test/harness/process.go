@@ -34,7 +34,17 @@ func Need(t testing.TB, program string) string {
 	t.Helper()
 	path, err := exec.LookPath(program)
 	if err != nil {
-		t.Skipf("SKIPPED, NOT PASSED: %s is not on PATH; `make test` installs it", program)
+		t.Skipf("SKIPPED, NOT PASSED: %s is not on PATH; `make test` installs what it can", program)
+	}
+	return path
+}
+
+// RealAutoscaler is the path of a Cluster Autoscaler, or skips the test.
+func RealAutoscaler(t testing.TB) string {
+	t.Helper()
+	path := os.Getenv("CLUSTER_AUTOSCALER_BIN")
+	if path == "" {
+		t.Skip("SKIPPED, NOT PASSED: the real Cluster Autoscaler was not run; name its binary in CLUSTER_AUTOSCALER_BIN")
 	}
 	return path
 }

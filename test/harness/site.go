@@ -63,6 +63,9 @@ func (s *Site) Configure(extra string) string {
 	return path
 }
 
+// GRPCAddress is the oracle's.
+func (s *Site) GRPCAddress() string { return s.config.GRPCListen }
+
 // AdapterFile writes an adapter's file: the oracle and Omni, short timeouts, and rest.
 func (s *Site) AdapterFile(name, rest string) string {
 	text := fmt.Sprintf("oracle: {address: %q}\n", s.config.GRPCListen)

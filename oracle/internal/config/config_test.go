@@ -145,6 +145,25 @@ func TestDocumentedExamples(t *testing.T) {
 	}, full.Tokens)
 }
 
+func TestExamplesOnOtherPages(t *testing.T) {
+	pages, err := filepath.Glob("../../../docs/*.md")
+	require.NoError(t, err)
+	f, count := newFolder(t), 0
+	f.write("webhook.secret", opsToken)
+	for _, name := range pages {
+		page, err := os.ReadFile(name)
+		require.NoError(t, err)
+		for _, block := range regexp.MustCompile("(?s)```yaml\n# headroom.yaml\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
+			if count++; !strings.Contains(block[1], "hosts:") {
+				block[1] += oneHost
+			}
+			_, err := f.load(block[1], nil)
+			assert.NoError(t, err, name)
+		}
+	}
+	assert.Positive(t, count)
+}
+
 func TestMistakesNameLineAndFix(t *testing.T) {
 	f := newFolder(t)
 	f.write("spaced.token", secretMark+" 0123456789 0123456789")

@@ -51,11 +51,13 @@ export function drawUsage({ samples, givenBackGiBHours }, timezone) {
   const top = total(peaks);
   const start = Date.parse(samples[0].at);
   const span = Date.parse(samples.at(-1).at) + 5 * minute - start;
+  // A sample stands until the next, but a long gap stays a gap.
+  const lasts = (i) => (samples[i + 1] ? Math.min(Date.parse(samples[i + 1].at) - Date.parse(samples[i].at), 30 * minute) : 5 * minute);
   return [
     el("p", {}, el("b", {}, `${Math.round(givenBackGiBHours)} GiB-hours given back`), el("span", { className: "muted" }, ` since ${clock(start, timezone)}, against each cluster at its peak`)),
-    el("div", { className: "chart", role: "img", ariaLabel: "The memory of each cluster's workers over time" }, samples.map((sample) => el("div", {
+    el("div", { className: "chart", role: "img", ariaLabel: "The memory of each cluster's workers over time" }, samples.map((sample, i) => el("div", {
       title: `${clock(sample.at, timezone)}: ${size(top - total(sample.memory))} given back`,
-      style: { left: percent((Date.parse(sample.at) - start) / span), width: `calc(${percent((5 * minute) / span)} + .5px)` },
+      style: { left: percent((Date.parse(sample.at) - start) / span), width: `calc(${percent(lasts(i) / span)} + .5px)` },
     }, clusters.map((cluster) => el("span", { style: { height: percent((sample.memory[cluster] ?? 0) / top), background: colourOf(cluster) } }))))),
     legend([...clusters.map((cluster, i) => ({ text: `${cluster}, at most ${size(peaks[i])}`, colour: colourOf(cluster) })), { text: "given back", colour: "var(--free)" }]),
   ];

@@ -1,0 +1,15 @@
+{{- if not .Values.rbacOnlyFor }}
+{{- $cluster := dict "name" .Values.cluster "listen" "127.0.0.1:8086" "groups" .Values.groups }}
+{{- $access := .Values.kubeconfigSecret | empty | ternary (dict "inCluster" true) (dict "kubeconfig" "/etc/kube/kubeconfig") }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "common.metadata" . | nindent 2 }}
+data:
+  adapter.yaml: |
+    metricsListen: ":8087"
+    {{- merge (dict "clusters" (list (merge $cluster $access))) (pick .Values "oracle" "omni" "timeouts") | toYaml | nindent 4 }}
+  cloud.yaml: |
+    address: 127.0.0.1:8086
+    grpc_timeout: {{ .Values.autoscaler.grpcTimeout }}
+{{- end }}

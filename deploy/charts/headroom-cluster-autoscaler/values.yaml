@@ -1,0 +1,51 @@
+# Required: the image that `make images` builds, under the name that you pushed it as.
+image: ""
+
+# The cluster's name in Omni.
+cluster: ""
+# These four are keys of the adapter's file.
+oracle: {}
+omni: {}
+timeouts: {}
+groups: []
+# Secrets that you made. Each of their keys becomes a file beside the adapter's, which the autoscaler cannot read.
+secrets: []
+# Log what would be done, and write nothing.
+observe: false
+
+autoscaler:
+  # Required: the official Cluster Autoscaler image for your minor release of Kubernetes.
+  image: ""
+  # Growth waits for the oracle and then for Omni, which can pass the default of 5s.
+  grpcTimeout: 30s
+  flags:
+    expander: least-waste
+    enforce-node-group-min-size: true
+    # Room that another cluster frees does not end a back-off, so keep it short.
+    initial-node-group-backoff-duration: 30s
+    max-node-group-backoff-duration: 2m
+    node-group-backoff-reset-timeout: 10m
+    # Otherwise an edited class goes unnoticed while its group is empty.
+    node-info-cache-expire-time: 10m
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 1Gi}
+
+# In a management cluster: the Secret whose key `kubeconfig` opens the cluster to scale.
+kubeconfigSecret: ""
+# In the cluster to scale: install nothing but the rights of this user, who is that kubeconfig's.
+rbacOnlyFor: ""
+
+# More variables for Headroom's container, such as OTEL_EXPORTER_OTLP_ENDPOINT.
+env: []
+resources:
+  requests: {cpu: 20m, memory: 64Mi}
+  limits: {memory: 512Mi}
+imagePullSecrets: []
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+topologySpreadConstraints: []
+# The pod never runs on a node that Headroom made, and a cluster may have no other workers.
+tolerations:
+  - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}

@@ -1,0 +1,7 @@
+apiVersion: v2
+name: headroom-karpenter
+description: Karpenter with Headroom's provider and its CRDs, for one Omni cluster
+version: 0.1.0
+kubeVersion: ">= 1.30.0-0"
+dependencies:
+  - {name: common, version: 0.1.0, repository: "file://../common"}

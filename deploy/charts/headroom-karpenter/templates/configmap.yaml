@@ -1,0 +1,9 @@
+{{- if not .Values.rbacOnlyFor }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "common.metadata" . | nindent 2 }}
+data:
+  adapter.yaml: |
+    {{- pick .Values "cluster" "oracle" "omni" "timeouts" | toYaml | nindent 4 }}
+{{- end }}

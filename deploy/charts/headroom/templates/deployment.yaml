@@ -1,0 +1,61 @@
+{{- $postgres := .Values.postgres.secret }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "common.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ if $postgres }}{{ .Values.postgres.replicas }}{{ else }}1{{ end }}
+  # A new oracle is not Ready until the old one has let go of the store.
+  strategy: {type: Recreate}
+  selector:
+    matchLabels:
+      {{- include "common.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "common.selector" . | nindent 8 }}
+      {{- /* The keys that are left out are reloaded without a restart. */}}
+      {{- $checksum := omit .Values.config "timezone" "lead" "clusters" "freezes" "notifications" "tokens" | toJson | sha256sum }}
+      annotations: {{ merge (dict "headroom.dev/config" $checksum) .Values.podAnnotations | toJson }}
+    spec:
+      {{- include "common.pod" . | nindent 6 }}
+      automountServiceAccountToken: false
+      containers:
+        - name: headroom
+          {{- include "common.container" . | nindent 10 }}
+          args: [serve, --config=/etc/headroom/headroom.yaml, --log-format=json]
+          env:
+            - {name: HEADROOM_LISTEN, value: ":7480"}
+            - {name: HEADROOM_GRPC_LISTEN, value: ":7481"}
+            {{- if $postgres }}
+            - name: HEADROOM_STORE
+              valueFrom: {secretKeyRef: {name: {{ quote $postgres }}, key: {{ quote .Values.postgres.key }}}}
+            {{- else }}
+            - {name: HEADROOM_STORE, value: /data/headroom.db}
+            {{- end }}
+            {{- range .Values.env }}
+            - {{ toJson . }}
+            {{- end }}
+          ports:
+            - {name: http, containerPort: 7480}
+            - {name: grpc, containerPort: 7481}
+          livenessProbe:
+            httpGet: {path: /healthz, port: http, scheme: {{ if .Values.config.tls }}HTTPS{{ else }}HTTP{{ end }}}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          # Only the leader opens this port. /readyz would also hide an oracle that can say why it is stale.
+          readinessProbe:
+            tcpSocket: {port: grpc}
+            periodSeconds: 2
+            failureThreshold: 1
+          volumeMounts:
+            - {name: config, mountPath: /etc/headroom, readOnly: true}
+            {{- if not $postgres }}
+            - {name: store, mountPath: /data}
+            {{- end }}
+      volumes:
+        {{- include "common.configVolume" . | nindent 8 }}
+        {{- if not $postgres }}
+        - name: store
+          persistentVolumeClaim: {claimName: {{ include "common.name" . }}}
+        {{- end }}

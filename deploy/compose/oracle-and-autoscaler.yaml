@@ -1,0 +1,59 @@
+# For TrueNAS: Apps > Discover Apps > Install via YAML. See docs/setup.md.
+# No Omni key enters the cluster. These directories belong to the apps user (568):
+#   /mnt/tank/headroom          headroom.yaml and its keys
+#   /mnt/tank/headroom-adapter  adapter.yaml, operator.key and the cluster's token
+#   /mnt/tank/headroom-batch    kubeconfig, and cloud.yaml with these two lines:
+#     address: 127.0.0.1:8086
+#     grpc_timeout: 30s
+# For each further cluster, add it to adapter.yaml and copy the autoscaler, with other ports.
+x-hardened: &hardened
+  # The three talk over the NAS's loopback, where they need no certificates.
+  network_mode: host
+  user: "568:568"
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  mem_limit: 512m
+  restart: unless-stopped
+
+services:
+  oracle:
+    <<: *hardened
+    image: headroom:local
+    pull_policy: never
+    command: [serve, --config=/data/headroom.yaml]
+    environment:
+      HEADROOM_LISTEN: ":7480"
+      HEADROOM_GRPC_LISTEN: "127.0.0.1:7481"
+    volumes: ["/mnt/tank/headroom:/data"]
+    healthcheck:
+      test: [CMD, /usr/local/bin/headroom, health]
+
+  adapter:
+    <<: *hardened
+    image: headroom-cluster-autoscaler:local
+    pull_policy: never
+    command: [--config=/etc/headroom/adapter.yaml]
+    volumes:
+      - /mnt/tank/headroom-adapter:/etc/headroom:ro
+      - /mnt/tank/headroom-batch:/etc/batch:ro
+
+  autoscaler-batch:
+    <<: *hardened
+    # Replace this with the official Cluster Autoscaler image for the cluster's minor release of Kubernetes.
+    image: replace-with-cluster-autoscaler
+    entrypoint: [/cluster-autoscaler]
+    command:
+      - --cloud-provider=externalgrpc
+      - --cloud-config=/etc/batch/cloud.yaml
+      - --kubeconfig=/etc/batch/kubeconfig
+      - --namespace=headroom
+      - --address=127.0.0.1:8085
+      - --expander=least-waste
+      - --enforce-node-group-min-size=true
+      - --initial-node-group-backoff-duration=30s
+      - --max-node-group-backoff-duration=2m
+      - --node-group-backoff-reset-timeout=10m
+      - --node-info-cache-expire-time=10m
+    volumes: ["/mnt/tank/headroom-batch:/etc/batch:ro"]
+    depends_on: [adapter]

@@ -1,0 +1,45 @@
+groups:
+  - name: headroom
+    rules:
+      - alert: HeadroomDown
+        expr: absent(headroom_view_stale)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No oracle reports, so no cluster can grow. See its log, and the token that Prometheus uses.
+      - alert: HeadroomSourceStale
+        expr: headroom_view_stale == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The oracle cannot read {{ $labels.source }}{{ with $labels.host }} on {{ . }}{{ end }}, and grants nothing there. Run headroom doctor.
+      - alert: HeadroomStoreFailing
+        expr: headroom_refusals_total{reason="store"} > 0 unless headroom_refusals_total{reason="store"} == headroom_refusals_total{reason="store"} offset 10m
+        labels: {severity: critical}
+        annotations:
+          summary: The oracle cannot store grants. Check its disk or database.
+      - alert: HeadroomOvercommitted
+        expr: headroom_memory_bytes{line="free"} < 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: More RAM is taken on {{ $labels.host }} than its guests may have. See headroom machines.
+      # A cache that has never been warm is small for want of reads, not of room.
+      - alert: HeadroomARCUnderFloor
+        expr: headroom_arc_size_bytes < 0.9 * headroom_arc_floor_bytes and max_over_time(headroom_arc_size_bytes[1d]) >= headroom_arc_floor_bytes
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The ZFS cache on {{ $labels.host }} has shrunk under its floor. Stop a VM or an app, or raise systemReserve.
+      - alert: HeadroomMachineStuck
+        expr: headroom_adapter_machines{state="stuck"} > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A machine of {{ $labels.cluster }}/{{ $labels.group }} has failed or does not join. See headroom machines.
+      - alert: HeadroomAdapterBlocked
+        expr: headroom_adapter_blocked == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Cluster {{ $labels.cluster }} cannot grow because of {{ $labels.by }}. See its adapter's log.

@@ -1,0 +1,2 @@
+// Package deploy tests what deploy/ ships against the real programs.
+package deploy

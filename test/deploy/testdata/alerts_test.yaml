@@ -1,0 +1,39 @@
+rule_files: [../../../deploy/monitoring/alerts.yaml]
+tests:
+  - name: A healthy site with a cold cache is quiet
+    interval: 1m
+    input_series:
+      - {series: 'headroom_view_stale{source="omni"}', values: 0x60}
+      - {series: 'headroom_memory_bytes{host="nas",line="free"}', values: 0x60}
+      - {series: 'headroom_arc_size_bytes{host="nas"}', values: 2+0x60}
+      - {series: 'headroom_arc_floor_bytes{host="nas"}', values: 8+0x60}
+      - {series: 'headroom_refusals_total{reason="store"}', values: 3+0x60}
+      - {series: 'headroom_adapter_blocked{cluster="dev",by="omni"}', values: 0x60}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 50m, exp_samples: []}
+  - name: Each trouble has its alert
+    interval: 1m
+    input_series:
+      - {series: 'headroom_view_stale{source="omni"}', values: 1+0x60}
+      - {series: 'headroom_memory_bytes{host="nas",line="free"}', values: -1+0x60}
+      - {series: 'headroom_arc_size_bytes{host="nas"}', values: 9 2+0x60}
+      - {series: 'headroom_arc_floor_bytes{host="nas"}', values: 8+0x60}
+      - {series: 'headroom_refusals_total{reason="store"}', values: _x45 1+0x15}
+      - {series: 'headroom_adapter_machines{cluster="dev",group="a",state="stuck"}', values: 1+0x60}
+      - {series: 'headroom_adapter_blocked{cluster="dev",by="omni"}', values: 1+0x60}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 50m
+        exp_samples:
+          - {labels: '{alertname="HeadroomSourceStale"}', value: 1}
+          - {labels: '{alertname="HeadroomStoreFailing"}', value: 1}
+          - {labels: '{alertname="HeadroomOvercommitted"}', value: 1}
+          - {labels: '{alertname="HeadroomARCUnderFloor"}', value: 1}
+          - {labels: '{alertname="HeadroomMachineStuck"}', value: 1}
+          - {labels: '{alertname="HeadroomAdapterBlocked"}', value: 1}
+  - name: No oracle reports
+    interval: 1m
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="HeadroomDown"}', value: 1}]
