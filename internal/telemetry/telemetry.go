@@ -83,9 +83,6 @@ func (t *Telemetry) Tracing() bool {
 	return exports
 }
 
-// MeterProvider feeds both Handler and OTLP.
-func (t *Telemetry) MeterProvider() metric.MeterProvider { return t.meters }
-
 // Shutdown sends what is still buffered, until ctx ends.
 func (t *Telemetry) Shutdown(ctx context.Context) error {
 	// Side by side, so that one slow collector does not use up the other's time.

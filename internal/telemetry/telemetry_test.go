@@ -149,7 +149,6 @@ func TestVariablesChooseWhatIsPushed(t *testing.T) {
 			assert.Contains(t, page, "go_goroutines")
 			assert.Contains(t, page, "process_cpu_seconds_total")
 			assert.Equal(t, !strings.Contains(variables, "DISABLED"), strings.Contains(page, "grants_total 3"), page)
-			assert.Equal(t, otel.GetMeterProvider(), telemetry.MeterProvider())
 
 			require.NoError(t, telemetry.Shutdown(t.Context()))
 			collector.mu.Lock()

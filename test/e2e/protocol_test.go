@@ -359,7 +359,10 @@ func TestAdapterServesSeveralClustersOverMutualTLS(t *testing.T) {
 // BenchmarkAdapterGrowth measures from the autoscaler's call to the arrival of the set at Omni,
 // which includes the oracle's durable grant and the write of the patch.
 func BenchmarkAdapterGrowth(b *testing.B) {
-	site, a := startBatch(b, adapterOptions{})
+	site := harness.StartSite(b, 512)
+	site.AddCluster("batch")
+	a := startAdapter(b, site, "batch", "{name: workers, class: tiny, max: 100}", adapterOptions{})
+	a.awaitMax("workers", min(site.Fits(b, "tiny"), 100))
 	arrived := make(chan omnisim.Write, 1)
 	site.Omni.SetWriteHook(func(_ context.Context, write omnisim.Write) error {
 		if write.Type == omni.MachineSetType && write.Verb == omnisim.Create {
@@ -367,16 +370,15 @@ func BenchmarkAdapterGrowth(b *testing.B) {
 		}
 		return nil
 	})
-	site.Omni.SetDelays(omnisim.Delays{RequestLoop: time.Second})
+	// The simulated provider would compete for the cores.
+	site.Omni.SetDelays(omnisim.Delays{RequestLoop: time.Hour})
 	var delays []time.Duration
 	for b.Loop() {
 		called := time.Now()
 		require.NoError(b, a.grow("workers", 1))
 		write := <-arrived
 		delays = append(delays, write.Received.Sub(called))
-		require.NoError(b, site.Omni.RemoveSet(write.ID))
-		site.AwaitFits("worker", 6)
-		site.AwaitSets(0)
+		time.Sleep(100 * time.Millisecond)
 	}
 	slices.Sort(delays)
 	b.ReportMetric(0, "ns/op")
