@@ -17,11 +17,6 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
-    errcheck:
-      # Assertions, which return the refusal that they have checked.
-      exclude-functions:
-        - github.com/headroom-oracle/headroom/oracle/internal/apitest.refused
-        - github.com/headroom-oracle/headroom/oracle/internal/ledger.requireRefusal
     gocognit:
       min-complexity: 30
     nolintlint:
@@ -32,6 +27,9 @@ linters:
     presets:
       - comments
       - std-error-handling
+    rules:
+      # These assertions return the refusal that they have checked.
+      - {linters: [errcheck], path: _test\.go, source: '^\s*(refused|requireRefusal)\('}
 
 formatters:
   enable:

@@ -1,13 +1,13 @@
 # For TrueNAS: Apps > Discover Apps > Install via YAML. See docs/setup.md.
 # No Omni key enters the cluster. These directories belong to the apps user (568):
 #   /mnt/tank/headroom          headroom.yaml and its keys
-#   /mnt/tank/headroom-adapter  adapter.yaml, operator.key and the cluster's token
+#   /mnt/tank/headroom-adapter  adapter.yaml, operator.key, the cluster's token and the oracle's cert.pem
 #   /mnt/tank/headroom-batch    kubeconfig, and cloud.yaml with these two lines:
 #     address: 127.0.0.1:8086
 #     grpc_timeout: 30s
 # For each further cluster, add it to adapter.yaml and copy the autoscaler, with other ports.
 x-hardened: &hardened
-  # The three talk over the NAS's loopback, where they need no certificates.
+  # The three talk over the NAS's loopback, where the adapter needs no certificates.
   network_mode: host
   user: "568:568"
   read_only: true

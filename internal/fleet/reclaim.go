@@ -89,7 +89,7 @@ func (u *upkeep) reclaim(ctx context.Context) error {
 // is leaving that the oracle does not know of yet, since that one may well pay the debt.
 func (u *upkeep) judge(ctx context.Context, machines []Machine, nodes nodeState, owed map[string]bool) (due []Machine, err error) {
 	var (
-		wait     bool
+		waitFor  string
 		draining []string
 	)
 	for _, m := range machines {
@@ -99,8 +99,10 @@ func (u *upkeep) judge(ctx context.Context, machines []Machine, nodes nodeState,
 		}
 		why, unknown := u.reclaimer.Protects(ctx, m)
 		if unknown != nil {
-			err, wait = errors.Join(err, ignoring(unknown, ErrLeaving)), wait || !owed[m.Name]
-			draining = append(draining, m.NodeName)
+			err, draining = errors.Join(err, ignoring(unknown, ErrLeaving)), append(draining, m.NodeName)
+			if !owed[m.Name] && len(owed) > 0 {
+				waitFor = m.Name
+			}
 			continue
 		}
 		if !owed[m.Name] && !has(m.Annotations, omniconn.AnnotationKeep) {
@@ -114,9 +116,9 @@ func (u *upkeep) judge(ctx context.Context, machines []Machine, nodes nodeState,
 			due = append(due, m)
 		}
 	}
-	if wait {
+	if waitFor != "" {
 		clear(u.debts)
-		return nil, err
+		return nil, cmp.Or(err, fmt.Errorf("no machine is handed over until %s has left: if that lasts, see what blocks its drain", waitFor))
 	}
 	return nodes.inTurn(due, draining), err
 }

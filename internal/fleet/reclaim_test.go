@@ -51,7 +51,11 @@ func due(t *testing.T, u *upkeep, nodes nodeState, names ...string) (evicted []s
 }
 
 func TestNoSecondMachineGoesForADebtThatHasMoved(t *testing.T) {
-	assert.Empty(t, due(t, newUpkeep(t, leaving("a")), nodeState{}, "b"))
+	u := newUpkeep(t, leaving("a"))
+	u.debts["b"] = time.Now().Add(-time.Hour)
+	machines, err := u.judge(t.Context(), []Machine{{Name: "a"}, {Name: "b"}}, nodeState{}, map[string]bool{"b": true})
+	assert.Empty(t, machines)
+	assert.ErrorContains(t, err, "until a has left")
 	assert.Equal(t, []string{"b"}, due(t, newUpkeep(t, leaving("a")), nodeState{}, "a", "b"))
 }
 

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -34,6 +35,13 @@ func TestMain(m *testing.M) {
 }
 
 func query(c *caller) (int, error) { return c.call(http.MethodGet, "/capacity/small", "", "") }
+
+var shapes atomic.Int64
+
+// queryAnew asks what nobody has asked, so that no reply can be reused.
+func queryAnew(c *caller) (int, error) {
+	return c.call(http.MethodGet, fmt.Sprintf("/v1/fit?cpus=2&memory=%dKi&disk=40Gi", 4<<20+shapes.Add(1)), "", "")
+}
 
 func reserve(c *caller) (int, error) {
 	return c.call(http.MethodPost, "/v1/reservations", "", `{"class": "small", "count": 1, "ttl": "1s"}`)
@@ -83,6 +91,7 @@ func BenchmarkAgainstPlacement(b *testing.B) {
 	for range rounds {
 		theirs := f.add("Placement queries/s, "+forQueries.name, rate(b, forQueries.url, queryCallers, 2*time.Second, math.MaxInt, queryPlacement))
 		f.add("  ratio of queries", f.add("Headroom queries/s", rate(b, oracle.URL, queryCallers, 2*time.Second, math.MaxInt, query))/theirs)
+		f.add("  ratio of new queries", f.add("Headroom queries/s, each new", rate(b, oracle.URL, queryCallers, 2*time.Second, math.MaxInt, queryAnew))/theirs)
 		theirs = f.add("Placement allocations/s, "+forAllocations.name, rate(b, forAllocations.url, 1, time.Hour, 20, allocate))
 		f.add("  ratio of reservations", f.add("Headroom reservations/s, one client", grantRate(b, oracle, 1))/theirs)
 	}

@@ -136,7 +136,8 @@ func TestTheKarpenterChartRunsInEitherCluster(t *testing.T) {
 		}
 		hook, err := r.helm(values, "template", "--show-only", "templates/crds.yaml")
 		require.NoError(t, err)
-		r.kube.Apply(hook[strings.Index(hook, "---"):])
+		_, manifests, _ := strings.Cut(hook, "---")
+		r.kube.Apply(manifests)
 		var job batchv1.Job
 		require.NoError(t, r.get(name+"-crds", &job))
 		r.run(r.admit(job.Spec.Template.Spec), 0, harness.Build(t, name)).AwaitOutput("applied nodeclaims")

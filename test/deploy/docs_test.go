@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/headroom-oracle/headroom/internal/testcert"
 	"github.com/headroom-oracle/headroom/test/harness"
 )
 
@@ -31,6 +32,9 @@ func TestTheManualsExamplesLoad(t *testing.T) {
 	for _, cluster := range []string{"batch", "dev"} {
 		harness.WriteFile(t, site.Dir, "scaler-"+cluster+".token", "0123456789abcdef")
 	}
+	ca, err := testcert.NewCA()
+	require.NoError(t, err)
+	harness.WriteFile(t, site.Dir, "cert.pem", string(ca.PEM()))
 	checked := 0
 	for _, page := range pages(t) {
 		for _, block := range regexp.MustCompile("(?s)```yaml\n(([^\n]*).*?)```").FindAllStringSubmatch(read(t, page), -1) {

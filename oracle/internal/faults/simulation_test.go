@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -203,7 +204,8 @@ func TestTheSimulationMissesNoRule(t *testing.T) {
 			for seed := first; seed <= 300 && broken == ""; seed++ {
 				broken = simulate(t, seed, without).broken
 			}
-			t.Log(broken)
+			verdict, _, _ := strings.Cut(broken, "\n")
+			t.Log("tripped, as it must:", verdict)
 			assert.Contains(t, broken, "promised twice")
 		})
 	}

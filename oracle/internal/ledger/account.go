@@ -79,7 +79,7 @@ func (a *account) collect(z horizon, creditors []unmet) (taken []Machine) {
 	for _, movable := range []bool{true, false} {
 		usefulAlone = useful
 		for i, m := range a.machines {
-			if !m.isWorker() || (m.Removable || m.Line == LineHeld) != movable || !trial.borrowed(z, m, need.beyond(trial.free)) {
+			if !m.isWorker() || m.movable() != movable || !trial.borrowed(z, m, need.beyond(trial.free)) {
 				continue
 			}
 			trial.give(m, 1)
@@ -89,9 +89,10 @@ func (a *account) collect(z horizon, creditors []unmet) (taken []Machine) {
 			}
 		}
 	}
-	// Those that help by themselves are not spared for one that nobody may remove.
+	// What can go must help by itself, since the others may never go.
 	alone := a.spare(nil, slices.Clone(picked[:usefulAlone]), need)
-	picked = append(alone, a.spare(alone, picked[usefulAlone:useful], need)...)
+	others := a.spare(alone, picked[usefulAlone:useful], need)
+	picked = slices.Concat(alone, slices.DeleteFunc(others, func(i int) bool { return a.machines[i].movable() }))
 	slices.Sort(picked)
 	for _, i := range picked {
 		taken = append(taken, a.machines[i])

@@ -24,6 +24,8 @@ func (m Machine) leaving() bool {
 	return m.State == MachineRemoving || m.State == MachineDropped || m.State == MachineSettling
 }
 
+func (m Machine) movable() bool { return m.Removable || m.Line == LineHeld }
+
 func (m Machine) isWorker() bool { return m.Cluster != "" && !m.ControlPlane }
 
 // Debts lists what is owed on every host whose view is fresh. Nothing is owed to a cluster that could not use it.
