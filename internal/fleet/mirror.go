@@ -25,6 +25,8 @@ type mirror struct {
 	setNodes   *omniconn.Table[header]
 	members    *omniconn.Table[member]
 	links      *omniconn.Table[link]
+	// configVersions holds the Talos version that each cluster was created on, which decides the form of its config.
+	configVersions *omniconn.Table[string]
 }
 
 // header is a resource's metadata.
@@ -91,11 +93,13 @@ func newMirror() mirror {
 			}
 		}),
 		links: omniconn.NewTable(func(r *siderolink.Link) link { return link{headerOf(r), r.TypedSpec().Value.GetConnected()} }),
+
+		configVersions: omniconn.NewTable(func(r *omni.ClusterConfigVersion) string { return r.TypedSpec().Value.GetVersion() }),
 	}
 }
 
 func (m mirror) tables() []omniconn.AnyTable {
-	return []omniconn.AnyTable{m.clusters, m.classes, m.sets, m.patches, m.extensions, m.requests, m.failures, m.setNodes, m.members, m.links}
+	return []omniconn.AnyTable{m.clusters, m.classes, m.sets, m.patches, m.extensions, m.requests, m.failures, m.setNodes, m.members, m.links, m.configVersions}
 }
 
 func headerOf[R resource.Resource](r R) header {

@@ -32,7 +32,7 @@ func exposureOf(typ resource.Type) exposure {
 		return removable
 	case omni.ClusterStatusType, omni.MachineSetStatusType, omni.ClusterMachineType, omni.ClusterMachineStatusType,
 		omni.ClusterMachineIdentityType, omni.ClusterMachineRequestStatusType, omni.MachineType,
-		omni.MachineStatusType, omni.InfraProviderCombinedStatusType,
+		omni.MachineStatusType, omni.InfraProviderCombinedStatusType, omni.ClusterConfigVersionType,
 		infra.MachineRequestStatusType, infra.InfraProviderStatusType:
 		return readable
 	default:

@@ -19,6 +19,7 @@ const (
 	cleanupController       = "MachineRequestStatusCleanupController"
 	requestStatusController = "ClusterMachineRequestStatusController"
 	clusterController       = "ClusterController"
+	configVersionController = "ClusterConfigVersionController"
 	machineController       = "MachineController"
 	machineStatusController = "MachineStatusController"
 	memberStatusController  = "ClusterMachineStatusController"

@@ -12,7 +12,8 @@ func (p *pass) cascadeTeardowns() {
 	for _, cluster := range all[*omni.Cluster](p.journal) {
 		id := cluster.Metadata().ID()
 		if p.hold(cluster, clusterController) && tearingDown(cluster) &&
-			each(groupBy[*omni.MachineSet](p.journal, omni.LabelCluster)[id], p.teardown) && p.removeLayers(omni.LabelCluster, id) {
+			each(groupBy[*omni.MachineSet](p.journal, omni.LabelCluster)[id], p.teardown) && p.removeLayers(omni.LabelCluster, id) &&
+			p.remove(omni.NewClusterConfigVersion(id).Metadata()) {
 			p.release(cluster, clusterController)
 		}
 	}

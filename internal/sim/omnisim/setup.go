@@ -55,12 +55,32 @@ type Patch struct {
 	Labels map[string]string
 }
 
-// AddCluster creates a cluster without machines.
+// AddCluster creates a cluster without machines, on Omni's default Talos version.
 func (o *Omni) AddCluster(name string) error {
+	return o.AddClusterOn(name, constants.DefaultTalosVersion)
+}
+
+// AddClusterOn creates a cluster on a Talos version such as 1.14.0. Its config keeps that version's form for good.
+func (o *Omni) AddClusterOn(name, talosVersion string) error {
+	created := omni.NewClusterConfigVersion(name)
+	created.Metadata().Labels().Set(omni.LabelCluster, name)
+	created.TypedSpec().Value.Version = "v" + talosVersion
+	if err := o.store.Create(o.ctx, created, state.WithCreateOwner(configVersionController)); err != nil {
+		return err
+	}
 	cluster := omni.NewCluster(name)
-	cluster.TypedSpec().Value.TalosVersion = constants.DefaultTalosVersion
+	cluster.TypedSpec().Value.TalosVersion = talosVersion
 	cluster.TypedSpec().Value.KubernetesVersion = kubernetesVersion
 	return o.store.Create(o.ctx, cluster)
+}
+
+// UpgradeCluster changes the Talos version that a cluster's new machines run.
+func (o *Omni) UpgradeCluster(name, talosVersion string) error {
+	_, err := safe.StateUpdateWithConflicts(o.ctx, o.store, omni.NewCluster(name).Metadata(), func(cluster *omni.Cluster) error {
+		cluster.TypedSpec().Value.TalosVersion = talosVersion
+		return nil
+	})
+	return err
 }
 
 // LockCluster locks or unlocks a cluster.

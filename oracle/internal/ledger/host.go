@@ -100,9 +100,7 @@ func (h *host) haunt(o order, now time.Time) {
 func (h *host) recount() {
 	h.charges = h.join()
 	h.base = newTally()
-	for _, zvol := range h.view.Zvols {
-		h.base.addGrowth(h.storage, zvol)
-	}
+	h.chargeGrowth()
 	for _, c := range h.charges {
 		h.base.add(h, c)
 	}

@@ -3,7 +3,6 @@ package truenas
 import (
 	"context"
 	"encoding/json"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -145,26 +144,12 @@ func (w *watch) publishView() {
 	w.publish(*w.view)
 }
 
-// event leaves out the changed row: it can be partial, and can hold a passphrase.
-type event struct {
-	Collection string `json:"collection"`
-	Fields     struct {
-		Memory json.RawMessage `json:"memory"`
-	} `json:"fields"`
-}
-
-// notified runs on the connection's goroutine.
-func (w *watch) notified(m message) {
-	var e event
-	_ = json.Unmarshal(m.Params, &e) // an event that cannot be read is still a cue
-	if !strings.HasPrefix(e.Collection, realtimeName) {
-		w.source.Refresh()
-		return
-	}
-	if m.Method == "notify_unsubscribed" {
+// realtimeNotified takes a message of the realtime subscription.
+func (w *watch) realtimeNotified(method string, memory json.RawMessage) {
+	if method == "notify_unsubscribed" {
 		w.resubscribe.Store(true)
 	}
-	w.offer(decodeSample(e.Fields.Memory))
+	w.offer(decodeSample(memory))
 }
 
 // offer replaces a sample that run has not taken yet.
