@@ -123,7 +123,7 @@ func (c *Cluster) plan(spec Spec, names []string) ([]plan, error) {
 	extensions, hasExtensions := c.baseExtensions(spec)
 	plans := make([]plan, len(names))
 	for i, name := range names {
-		own, err := ownPatch(c.ProviderID(name), spec.Labels, inherited.lacking(spec.Taints))
+		own, err := ownPatch(c.ProviderID(name), inherited.ownLabels(spec), inherited.lacking(spec.Taints))
 		if err != nil {
 			return nil, err
 		}

@@ -21,9 +21,11 @@ type Spec struct {
 	Class string
 	// Extends names a MachineSet whose patches and extensions are copied.
 	Extends string
-	// Labels and Taints are for the Node.
+	// Labels and Taints are for the Node, and win over the user's patches.
 	Labels map[string]string
 	Taints []corev1.Taint
+	// DefaultLabels are for the Node too, but give way to Labels and to the user's patches.
+	DefaultLabels map[string]string
 	// Annotations are for the MachineSet.
 	Annotations map[string]string
 }
@@ -123,7 +125,19 @@ func (c *Cluster) inherited(spec Spec) (kubelet, error) {
 func (c *Cluster) Template(spec Spec, size Size) (Template, error) {
 	k, unread := c.inherited(spec)
 	t, err := k.template(size)
-	maps.Copy(t.Labels, spec.Labels)
+	maps.Copy(t.Labels, k.ownLabels(spec))
 	t.Taints = append(t.Taints, k.lacking(spec.Taints)...)
 	return t, cmp.Or(unread, err)
+}
+
+// ownLabels are those of the spec that Headroom has to write.
+func (k *kubelet) ownLabels(spec Spec) map[string]string {
+	labels := map[string]string{}
+	for key, value := range spec.DefaultLabels {
+		if !has(k.labels, key) {
+			labels[key] = value
+		}
+	}
+	maps.Copy(labels, spec.Labels)
+	return labels
 }

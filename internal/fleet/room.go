@@ -27,9 +27,6 @@ type Room struct {
 	TooLarge bool
 }
 
-// Size is the hardware of a machine, in vCPUs and bytes. Disk is its system disk.
-type Size struct{ CPUs, Memory, Disk int64 }
-
 // room follows what the oracle says for one cluster.
 type room struct {
 	cluster string

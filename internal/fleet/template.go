@@ -20,29 +20,6 @@ const (
 	systemPartitions = 2202 * mebibyte
 )
 
-// Template is what a Node will look like. Its figures err on the low side, since
-// an overstated node is bought for a pod that it cannot hold.
-type Template struct {
-	Capacity corev1.ResourceList
-	// Reserved is what the kubelet keeps from pods.
-	Reserved corev1.ResourceList
-	Labels   map[string]string
-	Taints   []corev1.Taint
-}
-
-// Allocatable is Capacity less Reserved.
-func (t Template) Allocatable() corev1.ResourceList {
-	left := t.Capacity.DeepCopy()
-	for name, reserved := range t.Reserved {
-		amount := left[name]
-		if amount.Sub(reserved); amount.Sign() < 0 {
-			amount = resource.Quantity{}
-		}
-		left[name] = amount
-	}
-	return left
-}
-
 func (k *kubelet) template(size Size) (Template, error) {
 	// The kernel keeps a part of RAM, and XFS of the partition.
 	memory := max(size.Memory/100*97-100*mebibyte, 0)
@@ -96,18 +73,4 @@ func amountOf(text string, whole int64) (resource.Quantity, error) {
 		amount = *resource.NewQuantity(int64(float64(whole)*amount.AsApproximateFloat64()/100)+1, resource.BinarySI)
 	}
 	return amount, nil
-}
-
-// Price is a stable figure per hour that grows with size. It only ranks machines;
-// memory weighs most, since that is what a host runs out of.
-func Price(resources corev1.ResourceList) float64 {
-	price := 0.02*resources.Cpu().AsApproximateFloat64() +
-		0.01*resources.Memory().AsApproximateFloat64()/gibibyte +
-		0.0001*resources.StorageEphemeral().AsApproximateFloat64()/gibibyte
-	for name, amount := range resources {
-		if strings.Contains(string(name), "/") {
-			price += amount.AsApproximateFloat64()
-		}
-	}
-	return price
 }
