@@ -16,8 +16,22 @@ type Class struct {
 	ReadyMade bool
 	// Problem, when set, says why the class is unusable and how to mend it.
 	Problem string
+	// Intended is the size that a class with a Problem asks for, if that much can be read.
+	// Its Shape is then empty, so that no guarantee keeps room for it.
+	Intended Shape `json:",omitzero"`
+	// Interfaces are the host's network interfaces that each VM is attached to.
+	Interfaces []string `json:",omitempty"`
 	// Warnings name things that work but are probably not meant.
 	Warnings []string
+}
+
+// orderedShape is what a machine of the class is charged once Omni wants it.
+// A class that cannot be built is charged too: it may be mended at any moment.
+func (c Class) orderedShape() Shape {
+	if c.Problem != "" {
+		return c.Intended
+	}
+	return c.Shape
 }
 
 // Shape is the size of one VM.

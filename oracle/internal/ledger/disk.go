@@ -53,9 +53,14 @@ func (h *host) datasetBound(t tally, d diskDemand) bound {
 	if _, isRoot := h.storage.pools[d.dataset.Name]; isRoot && h.keepFree(d.dataset) > kept {
 		kept, why = h.keepFree(d.dataset), "keepFree"
 	}
-	return bound{howMany(free-kept, d.each), func() string {
-		return fmt.Sprintf("%s has %s free, of which %s stays for %s, and each VM reserves %s",
+	fits := howMany(free-kept, d.each)
+	return bound{fits, func() string {
+		reason := fmt.Sprintf("%s has %s free, of which %s stays for %s, and each VM reserves %s",
 			d.dataset.Name, max(free, 0), kept, why, d.each)
+		if growthCostsAMachine := howMany(free+load.growth-kept, d.each) > fits; growthCostsAMachine {
+			reason += "; " + h.explainGrowth(d.dataset.Name, load.growth)
+		}
+		return reason
 	}}
 }
 

@@ -9,6 +9,9 @@ import (
 // ZvolDataset is the dataset in which the provider keeps its zvols.
 const ZvolDataset = "omni-vms"
 
+// IsProviderZvol says whether a zvol of this name lies where the provider keeps its own.
+func IsProviderZvol(name string) bool { return path.Base(path.Dir(name)) == ZvolDataset }
+
 // storage indexes the pools, filesystems and zvols of a HostView.
 type storage struct {
 	pools    map[string]Pool
@@ -16,6 +19,8 @@ type storage struct {
 	zvols    map[string]Zvol
 	// built holds the last elements of the names of the provider's zvols.
 	built map[string]bool
+	// growth is worked out anew whenever the host's VMs or Omni's orders change.
+	growth growthBook
 }
 
 func newStorage(view HostView) storage {
@@ -33,7 +38,7 @@ func newStorage(view HostView) storage {
 	}
 	for _, zvol := range view.Zvols {
 		s.zvols[zvol.Name] = zvol
-		if path.Base(path.Dir(zvol.Name)) == ZvolDataset {
+		if IsProviderZvol(zvol.Name) {
 			s.built[path.Base(zvol.Name)] = true
 		}
 	}
@@ -62,12 +67,6 @@ func (s storage) cost(disk Disk) (reserved, slack Bytes) {
 	}
 	reserved = s.pools[disk.Pool].reservation(disk.Size, 0)
 	return reserved, sum(sum(disk.Size, ceilDiv(sum(disk.Size), 4)) - reserved)
-}
-
-// growth is what a zvol may still take beyond what ZFS has set aside for it.
-func (s storage) growth(zvol Zvol) Bytes {
-	pool, _, _ := strings.Cut(zvol.Name, "/")
-	return sum(s.pools[pool].reservation(zvol.Size, zvol.BlockSize) - sum(max(zvol.Reserved, zvol.Written)))
 }
 
 // unbuilt returns those disks of a request that have no zvol yet.

@@ -26,6 +26,8 @@ type datasetLoad struct {
 	Lines[Bytes]
 	// slack is the most that an unbuilt disk must leave over to be created last.
 	slack Bytes
+	// growth is the part of the vms line that existing zvols may still take.
+	growth Bytes
 }
 
 func newTally() tally { return tally{datasets: map[string]datasetLoad{}, use: map[string]room{}} }
@@ -96,11 +98,11 @@ func (t *tally) refund(r room) {
 }
 
 // addGrowth charges what an existing zvol may still take from its pool.
-func (t *tally) addGrowth(s storage, zvol Zvol) {
-	growth := s.growth(zvol)
-	for dataset := range s.ancestors(zvol.Name) {
+func (t *tally) addGrowth(s storage, zvol growingZvol) {
+	for dataset := range s.ancestors(zvol.name) {
 		load := t.datasets[dataset.Name]
-		load.add(LineVMs, growth)
+		load.add(LineVMs, zvol.growth)
+		load.growth = sum(load.growth, zvol.growth)
 		t.datasets[dataset.Name] = load
 	}
 }
