@@ -31,6 +31,12 @@ type systemInfo struct {
 	Cores   int64        `json:"cores"`
 }
 
+// hostReader makes the reads of one connection. Its zero value is ready for use.
+type hostReader struct{}
+
+// read reads the host once. If followed is not nil, it names the datasets that classes build in.
+func (*hostReader) read(c *conn, _ func() []string) (ledger.HostView, error) { return readHost(c) }
+
 // readHost makes seven calls, at most four at a time.
 func readHost(c *conn) (ledger.HostView, error) {
 	began := time.Now()
