@@ -19,6 +19,7 @@ type OracleConfig struct {
 	Listen       string        // default 127.0.0.1:0
 	GRPCListen   string        // default 127.0.0.1:0
 	Store        string        // default headroom.db, beside the file
+	OmniEndpoint string        // default Omni's own
 	Settle       time.Duration // default 200ms
 	PollInterval time.Duration // default 1s
 	// HostExtra is YAML added to every host, such as "memory: {arcFloor: 8Gi}".
@@ -36,7 +37,7 @@ func (w *World) WriteOracleConfig(dir string, config OracleConfig) (string, erro
 	fmt.Fprintf(&text, "listen: %q\ngrpcListen: %q\nstore: %q\n",
 		cmp.Or(config.Listen, freePort), cmp.Or(config.GRPCListen, freePort), cmp.Or(config.Store, "headroom.db"))
 	fmt.Fprintf(&text, "omni:\n  endpoint: %q\n  serviceAccountKeyFile: reader.key\n  settle: %s\nhosts:\n",
-		w.Omni.Endpoint(), cmp.Or(config.Settle, 200*time.Millisecond))
+		cmp.Or(config.OmniEndpoint, w.Omni.Endpoint()), cmp.Or(config.Settle, 200*time.Millisecond))
 	for _, host := range w.Hosts {
 		keyFile, caFile := host.Name+"-truenas.key", host.Name+"-ca.pem"
 		files[keyFile], files[caFile] = host.NAS.APIKey(), string(host.NAS.CAPEM())

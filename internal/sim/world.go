@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/headroom-oracle/headroom/internal/sim/nassim"
 	"github.com/headroom-oracle/headroom/internal/sim/omnisim"
@@ -44,10 +43,6 @@ type Host struct {
 	NAS         *nassim.NAS
 	Provider    *providersim.Provider
 }
-
-// heartbeatInterval is shorter than a real provider's, so that a loaded machine
-// does not make Omni report it offline.
-const heartbeatInterval = 5 * time.Second
 
 // Start returns once Omni reports every provider connected. ctx bounds only that
 // wait: the world runs until Close.
@@ -88,7 +83,6 @@ func (w *World) addHost(ctx context.Context, config HostConfig) (err error) {
 	provider.ID, provider.DefaultPool = host.ProviderID, host.DefaultPool
 	provider.State, provider.NAS = w.Omni.State(), host.NAS
 	provider.OnBoot, provider.OnHalt = w.Omni.Boot, func(_, uuid string) { w.Omni.Halt(uuid) }
-	provider.HeartbeatInterval = cmp.Or(provider.HeartbeatInterval, heartbeatInterval)
 	if host.Provider, err = providersim.Start(context.WithoutCancel(ctx), provider); err != nil {
 		host.NAS.Close()
 		return fmt.Errorf("host %q: %w", host.Name, err)

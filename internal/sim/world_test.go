@@ -148,7 +148,8 @@ func TestRemovingARequestOrALinkBuildsAReplacement(t *testing.T) {
 }
 
 func TestShrinkingASharedSetDeletesItsOldestMachine(t *testing.T) {
-	world := start(t, sim.Config{})
+	// Omni deletes a second machine too if its size loop overtakes the labels of the first. This is its calm case.
+	world := start(t, sim.Config{Omni: omnisim.Config{Delays: omnisim.Delays{SizeLoop: 300 * time.Millisecond}}})
 	addWorkers(t, world, 1)
 	oldest := await(t, world, workers, 1)[0]
 	require.NoError(t, world.Omni.ScaleSet(workers, 3))

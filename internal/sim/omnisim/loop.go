@@ -45,7 +45,6 @@ func (o *Omni) startLoops() {
 // loop runs reconcile after each change to anything, on a goroutine of its own.
 func (o *Omni) loop(reconcile func(*pass), delay func(Delays) time.Duration) {
 	o.tasks.Go(func() {
-
 		for o.wait(o.ctx, time.Now(), func() time.Duration { return max(delay(o.Delays()), coalesce) }) {
 			changed := o.journal.changed.next()
 			p := &pass{Omni: o}

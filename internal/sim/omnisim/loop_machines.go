@@ -1,6 +1,8 @@
 package omnisim
 
 import (
+	"cmp"
+
 	"github.com/cosi-project/runtime/pkg/resource"
 	"github.com/siderolabs/omni/client/api/omni/specs"
 	"github.com/siderolabs/omni/client/pkg/constants"
@@ -71,7 +73,7 @@ func (p *pass) describe(link *siderolink.Link) {
 	p.put(described, machineController)
 
 	spec := status.TypedSpec().Value
-	spec.Connected, spec.TalosVersion = connected, "v"+constants.DefaultTalosVersion
+	spec.Connected, spec.TalosVersion = connected, "v"+cmp.Or(m.TalosVersion, constants.DefaultTalosVersion)
 	spec.Network = &specs.MachineStatusSpec_NetworkStatus{Hostname: hostname(uuid)}
 	if exists {
 		spec.Hardware = m.status()
@@ -115,13 +117,13 @@ func (p *pass) describeUse(status *omni.MachineStatus) {
 	}
 }
 
-func (h Hardware) status() *specs.MachineStatusSpec_HardwareStatus {
+func (m Machine) status() *specs.MachineStatusSpec_HardwareStatus {
 	return &specs.MachineStatusSpec_HardwareStatus{
 		Arch:          "amd64",
-		Processors:    []*specs.MachineStatusSpec_HardwareStatus_Processor{{CoreCount: uint32(h.CPUs), ThreadCount: uint32(h.CPUs)}},
-		MemoryModules: []*specs.MachineStatusSpec_HardwareStatus_MemoryModule{{SizeMb: uint32(h.MemoryMiB)}},
+		Processors:    []*specs.MachineStatusSpec_HardwareStatus_Processor{{CoreCount: uint32(m.CPUs), ThreadCount: uint32(m.CPUs)}},
+		MemoryModules: []*specs.MachineStatusSpec_HardwareStatus_MemoryModule{{SizeMb: uint32(m.MemoryMiB)}},
 		Blockdevices: []*specs.MachineStatusSpec_HardwareStatus_BlockDevice{
-			{Size: uint64(h.DiskGiB) << 30, LinuxName: "/dev/vda", Transport: "virtio", SystemDisk: true},
+			{Size: uint64(m.DiskGiB) << 30, LinuxName: "/dev/vda", Transport: "virtio", SystemDisk: !m.Uninstalled},
 		},
 	}
 }

@@ -8,23 +8,26 @@ import (
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
 )
 
-// joinAndReset gives each MachineSetNode a ClusterMachine, brings that into Kubernetes,
-// and wipes it when the MachineSetNode is torn down.
+// joinAndReset gives each MachineSetNode a ClusterMachine, and brings that into Kubernetes.
+// A MachineSetNode that is torn down goes at once. Its ClusterMachine stays until the machine is wiped.
 func (p *pass) joinAndReset() {
 	for _, node := range all[*omni.MachineSetNode](p.journal) {
 		uuid := node.Metadata().ID()
-		member := find[*omni.ClusterMachine](p.journal, uuid)
-		switch {
-		case tearingDown(node) && member == nil:
+		isNew := find[*omni.ClusterMachine](p.journal, uuid) == nil
+		if tearingDown(node) {
 			p.release(node, setStatusController)
-		case tearingDown(node):
-			p.reset(member)
-		case member != nil:
-			p.join(member)
-		case p.linked(uuid) && p.hold(node, setStatusController):
-			member = omni.NewClusterMachine(uuid)
+		} else if isNew && p.linked(uuid) && p.hold(node, setStatusController) {
+			member := omni.NewClusterMachine(uuid)
 			copyMembership(member, node)
 			p.create(member, setStatusController)
+		}
+	}
+	for _, member := range all[*omni.ClusterMachine](p.journal) {
+		node := find[*omni.MachineSetNode](p.journal, member.Metadata().ID())
+		if tearingDown(member) || node == nil || tearingDown(node) {
+			p.reset(member)
+		} else {
+			p.join(member)
 		}
 	}
 }
@@ -32,41 +35,52 @@ func (p *pass) joinAndReset() {
 func (p *pass) join(member *omni.ClusterMachine) {
 	uuid := member.Metadata().ID()
 	reachable := p.reachable(uuid)
-	node, joined := p.member(uuid)
-	switch {
-	case joined:
+	if node, joined := p.member(uuid); joined {
 		p.setConnected(node, reachable)
-	case reachable && p.elapsed(member.Metadata().Created(), p.Delays().Join):
-		node, joined = p.bootKubelet(member)
-		if joined {
-			defer p.announce(Joined, node)
-		}
-	}
-	if !joined {
-		p.reportMember(member, specs.ClusterMachineStatusSpec_BOOTING)
+		p.reportMember(member, specs.ClusterMachineStatusSpec_RUNNING, nil)
 		return
 	}
-	identity := omni.NewClusterMachineIdentity(uuid)
+	if !reachable || !p.elapsed(member.Metadata().Created(), p.Delays().Join) {
+		p.reportMember(member, specs.ClusterMachineStatusSpec_BOOTING, nil)
+		return
+	}
+	status := find[*omni.MachineStatus](p.journal, uuid)
+	if status == nil {
+		return
+	}
+	node, refusal := p.bootKubelet(member, status)
+	switch {
+	case refusal != nil:
+		// The machine stays in maintenance mode, which Omni calls configuring.
+		p.reportMember(member, specs.ClusterMachineStatusSpec_CONFIGURING, refusal)
+	case p.stallOf(node) == Installing:
+		p.reportMember(member, specs.ClusterMachineStatusSpec_INSTALLING, nil)
+	case p.joinBlocked(node):
+		p.reportMember(member, specs.ClusterMachineStatusSpec_BOOTING, nil)
+	case p.stallOf(node) == Unregistered:
+		p.identify(member, node)
+		p.reportMember(member, specs.ClusterMachineStatusSpec_BOOTING, nil)
+	default:
+		p.identify(member, node)
+		p.reportMember(member, specs.ClusterMachineStatusSpec_RUNNING, nil)
+		p.announce(Joined, node)
+	}
+}
+
+// identify records the node's name, which Omni learns from Talos and not from Kubernetes.
+func (p *pass) identify(member *omni.ClusterMachine, node Node) {
+	identity := omni.NewClusterMachineIdentity(node.UUID)
 	copyMembership(identity, member)
 	identity.TypedSpec().Value.Nodename = node.Name
 	p.put(identity, identityController)
-	p.reportMember(member, specs.ClusterMachineStatusSpec_RUNNING)
 }
 
-// bootKubelet describes the node that a machine becomes, if nothing keeps it from joining.
-func (p *pass) bootKubelet(member *omni.ClusterMachine) (node Node, ok bool) {
+// bootKubelet describes the node that a machine becomes. An error is Talos's refusal of its config.
+func (p *pass) bootKubelet(member *omni.ClusterMachine, status *omni.MachineStatus) (Node, error) {
 	uuid := member.Metadata().ID()
 	m, _ := p.machine(uuid)
-	status := find[*omni.MachineStatus](p.journal, uuid)
-	if status == nil {
-		return Node{}, false
-	}
 	kubelet, err := p.kubeletOf(member)
-	if err != nil {
-		p.log.Warn("a machine cannot apply its config patches", "machine", uuid, "error", err)
-		return Node{}, false
-	}
-	node = Node{
+	return Node{
 		Cluster:       label(member, omni.LabelCluster),
 		Set:           label(member, omni.LabelMachineSet),
 		ControlPlane:  hasLabel(member, omni.LabelControlPlaneRole),
@@ -77,24 +91,24 @@ func (p *pass) bootKubelet(member *omni.ClusterMachine) (node Node, ok bool) {
 		MachineLabels: maps.Clone(status.Metadata().Labels().Raw()),
 		Kubelet:       kubelet,
 		Connected:     true,
-	}
-	return node, !p.joinBlocked(node)
+	}, err
 }
 
-// reset wipes a machine and lets it go. Only the teardown of its Link skips the wipe.
+// reset wipes a machine and lets it go. It waits for ever for one that is disconnected or
+// is installing. Only the teardown of its Link skips the wipe.
 func (p *pass) reset(member *omni.ClusterMachine) {
 	uuid := member.Metadata().ID()
 	if !tearingDown(member) {
 		p.teardown(member.Metadata())
 		return
 	}
-	p.reportMember(member, specs.ClusterMachineStatusSpec_DESTROYING)
+	p.reportMember(member, specs.ClusterMachineStatusSpec_DESTROYING, nil)
 	node, joined := p.member(uuid)
 	wipe, reachable := p.linked(uuid), p.reachable(uuid)
 	if joined {
 		node = p.setConnected(node, reachable)
 	}
-	if wipe && (!reachable || !p.elapsed(member.Metadata().Updated(), p.Delays().Reset)) {
+	if wipe && (!reachable || p.installing(member) || !p.elapsed(member.Metadata().Updated(), p.Delays().Reset)) {
 		return
 	}
 	if wipe {
@@ -107,7 +121,17 @@ func (p *pass) reset(member *omni.ClusterMachine) {
 	each([]resource.Resource{omni.NewClusterMachineIdentity(uuid), omni.NewClusterMachineStatus(uuid), member}, p.remove)
 }
 
-func (p *pass) reportMember(member *omni.ClusterMachine, stage specs.ClusterMachineStatusSpec_Stage) {
+func (p *pass) installing(member *omni.ClusterMachine) bool {
+	uuid := member.Metadata().ID()
+	status := find[*omni.MachineStatus](p.journal, uuid)
+	if _, joined := p.member(uuid); joined || status == nil {
+		return false
+	}
+	node, refusal := p.bootKubelet(member, status)
+	return refusal == nil && p.stallOf(node) == Installing
+}
+
+func (p *pass) reportMember(member *omni.ClusterMachine, stage specs.ClusterMachineStatusSpec_Stage, configError error) {
 	uuid := member.Metadata().ID()
 	status := omni.NewClusterMachineStatus(uuid)
 	spec, labels := status.TypedSpec().Value, status.Metadata().Labels()
@@ -117,6 +141,9 @@ func (p *pass) reportMember(member *omni.ClusterMachine, stage specs.ClusterMach
 		labels.Set(omni.ClusterMachineStatusLabelNodeName, identity.TypedSpec().Value.Nodename)
 	}
 	spec.Stage, spec.ConfigUpToDate = stage, stage == specs.ClusterMachineStatusSpec_RUNNING
+	if configError != nil {
+		spec.LastConfigError = configError.Error()
+	}
 	if p.reachable(uuid) {
 		labels.Set(omni.MachineStatusLabelConnected, "")
 		spec.Ready = stage == specs.ClusterMachineStatusSpec_RUNNING

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/blang/semver/v4"
 	"github.com/siderolabs/omni/client/api/omni/specs"
 	"github.com/siderolabs/omni/client/pkg/cosi/labels"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
@@ -41,14 +42,15 @@ func (p *pass) fillSets() {
 
 func (p *pass) adopt(set *omni.MachineSet, count int) {
 	class := find[*omni.MachineClass](p.journal, omni.GetMachineAllocation(set).Name)
-	if class == nil {
+	cluster := find[*omni.Cluster](p.journal, label(set, omni.LabelCluster))
+	if class == nil || cluster == nil {
 		return
 	}
 	for _, machine := range all[*omni.MachineStatus](p.journal) {
 		if count == 0 {
 			return
 		}
-		if !p.adoptable(machine) || !belongs(machine, set, class) {
+		if !p.adoptable(machine) || !belongs(machine, set, class) || !runsUsableTalos(machine, cluster) {
 			continue
 		}
 		node := omni.NewMachineSetNode(machine.Metadata().ID(), set)
@@ -62,6 +64,17 @@ func (p *pass) adopt(set *omni.MachineSet, count int) {
 func (p *pass) adoptable(machine *omni.MachineStatus) bool {
 	return hasLabel(machine, omni.MachineStatusLabelAvailable) && hasLabel(machine, omni.MachineStatusLabelReadyToUse) &&
 		!hasLabel(machine, labelEvicted) && !p.requestEnded(machine) && p.linked(machine.Metadata().ID())
+}
+
+// runsUsableTalos says that adopting the machine needs no downgrade. One that is not
+// installed yet must run the cluster's own minor version.
+func runsUsableTalos(machine *omni.MachineStatus, cluster *omni.Cluster) bool {
+	runs, runsErr := semver.ParseTolerant(label(machine, omni.MachineStatusLabelTalosVersion))
+	wanted, wantedErr := semver.Parse(cluster.TypedSpec().Value.TalosVersion)
+	if runsErr != nil || wantedErr != nil || runs.Major > wanted.Major || runs.Minor > wanted.Minor {
+		return false
+	}
+	return hasLabel(machine, omni.MachineStatusLabelInstalled) || runs.Major == wanted.Major && runs.Minor == wanted.Minor
 }
 
 func belongs(machine *omni.MachineStatus, set *omni.MachineSet, class *omni.MachineClass) bool {

@@ -29,6 +29,10 @@ type Machine struct {
 	Hardware
 	// Labels are what label-matching classes select on.
 	Labels map[string]string
+	// TalosVersion is what it runs, such as 1.12.4. The default is Omni's.
+	TalosVersion string
+	// Uninstalled says that it runs from an ISO or the network.
+	Uninstalled bool
 }
 
 // machine is a computer as it really is, whatever Omni knows of it.
@@ -65,7 +69,8 @@ func (o *Omni) Boot(requestID, uuid string) {
 	if set := label(request, omni.LabelMachineRequestSet); set != "" {
 		labels[omni.LabelMachineRequestSet] = set
 	}
-	o.powerOn(machine{Machine: Machine{UUID: uuid, Hardware: hardware, Labels: labels}, request: requestID})
+	vm := Machine{UUID: uuid, Hardware: hardware, Labels: labels, TalosVersion: request.TypedSpec().Value.TalosVersion, Uninstalled: true}
+	o.powerOn(machine{Machine: vm, request: requestID})
 }
 
 func (o *Omni) powerOn(m machine) {

@@ -81,6 +81,7 @@ type Omni struct {
 	writes      []Write
 	machines    map[string]machine
 	joinBlock   func(Node) bool
+	stall       func(Node) Stall
 	providers   map[string]bool
 	members     map[string]Node
 	nodeEvents  []NodeEvent

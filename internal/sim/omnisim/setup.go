@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/cosi-project/runtime/pkg/resource"
 	"github.com/cosi-project/runtime/pkg/safe"
@@ -12,6 +13,7 @@ import (
 	"github.com/siderolabs/omni/client/pkg/constants"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/infra"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
+	"google.golang.org/protobuf/types/known/timestamppb"
 )
 
 // The helpers in this file write to the store directly: they are not validated,
@@ -172,10 +174,26 @@ func (o *Omni) SetProviderConnected(id string, connected bool) error {
 	o.mu.Lock()
 	o.providers[id] = connected
 	o.mu.Unlock()
+	return o.registerProvider(id)
+}
+
+func (o *Omni) registerProvider(id string) error {
 	if err := o.store.Create(o.ctx, infra.NewProviderStatus(id)); !state.IsConflictError(err) {
 		return err
 	}
 	return nil
+}
+
+// Heartbeat records a provider's heartbeat with the time on that provider's own clock.
+// An unknown provider is registered, without a schema.
+func (o *Omni) Heartbeat(id string, providerTime time.Time) error {
+	if err := o.registerProvider(id); err != nil {
+		return err
+	}
+	return safe.StateModify(o.ctx, o.store, infra.NewProviderHealthStatus(id), func(health *infra.ProviderHealthStatus) error {
+		health.TypedSpec().Value.LastHeartbeatTimestamp = timestamppb.New(providerTime)
+		return nil
+	})
 }
 
 // AwaitProvider blocks until Omni reports the provider connected.
