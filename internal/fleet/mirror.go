@@ -15,7 +15,7 @@ import (
 
 // mirror holds what the adapters need of Omni. Each table may lag on its own.
 type mirror struct {
-	clusters   *omniconn.Table[header]
+	clusters   *omniconn.Table[clusterState]
 	classes    *omniconn.Table[Class]
 	sets       *omniconn.Table[set]
 	patches    *omniconn.Table[patch]
@@ -35,6 +35,13 @@ type header struct {
 	labels, annotations map[string]string
 	created             time.Time
 	tearingDown         bool
+}
+
+// clusterState is an Omni Cluster.
+type clusterState struct {
+	header
+	// talosVersion is what its new machines run.
+	talosVersion string
 }
 
 type set struct {
@@ -69,7 +76,9 @@ type link struct {
 
 func newMirror() mirror {
 	return mirror{
-		clusters: omniconn.NewTable(headerOf[*omni.Cluster]),
+		clusters: omniconn.NewTable(func(r *omni.Cluster) clusterState {
+			return clusterState{headerOf(r), r.TypedSpec().Value.GetTalosVersion()}
+		}),
 		classes:  omniconn.NewTable(toClass),
 		sets: omniconn.NewTable(func(r *omni.MachineSet) set {
 			allocation := omni.GetMachineAllocation(r)

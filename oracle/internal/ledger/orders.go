@@ -52,7 +52,7 @@ func (l *Ledger) requestOrder(h *host, request MachineRequest) order {
 	set := l.omni.sets[request.Set]
 	shape := request.Shape
 	if shape.Memory == 0 {
-		shape = l.classes[set.Class].Shape
+		shape = l.classes[set.Class].orderedShape()
 	}
 	row := set.row(placement{h, h.resolve(shape)}, 1)
 	row.Name, row.Set, row.Request = request.ID, request.Set, request.ID
@@ -74,7 +74,7 @@ func (l *Ledger) requestOrder(h *host, request MachineRequest) order {
 func (l *Ledger) setPlacements(set Set, requestSet RequestSet) []placement {
 	class := l.classes[set.Class]
 	return widest(
-		l.place(class.ProviderID, class.Shape),
+		l.place(class.ProviderID, class.orderedShape()),
 		l.place(requestSet.ProviderID, requestSet.Shape),
 		l.omni.promised[set.ID],
 	)
