@@ -60,6 +60,8 @@ type Config struct {
 	VMs       []VM
 	Instances []Instance
 
+	Interfaces []string // that a VM's NIC can be attached to; default br0 and eno1
+
 	FreeDelay time.Duration // how long ZFS takes to return the space of a deleted dataset
 
 	Username string // owner of the API key; default "headroom"
@@ -94,6 +96,9 @@ func (c Config) withDefaults() Config {
 	c.IdleTimeout = cmp.Or(c.IdleTimeout, time.Minute)
 	if len(c.Roles) == 0 {
 		c.Roles = []Role{ReadonlyAdmin}
+	}
+	if len(c.Interfaces) == 0 {
+		c.Interfaces = []string{"br0", "eno1"}
 	}
 	if len(c.Pools) == 0 {
 		c.Pools = []Pool{{Name: "tank", Size: 4 * TiB}}

@@ -30,6 +30,8 @@ type Traffic struct {
 	RateLimited     int // calls refused by the limit before login
 	TooManyCalls    int // calls refused because 20 were in flight
 	MostConcurrent  int // most calls in flight on one connection, waiting ones included
+	DatasetsOpened  int // ZFS datasets that calls had to open
+	DatasetWalks    int // calls that went through all of them
 }
 
 // Traffic is a snapshot of the counters.

@@ -41,6 +41,7 @@ type VM struct {
 	Cores       int    // default 1
 	Threads     int    // default 1
 	Autostart   bool
+	Bootloader  string   // UEFI or UEFI_CSM; empty for the default, UEFI
 	Disks       []string // zvol names
 	PCIDevices  []string
 	State       State // default Stopped
@@ -84,6 +85,8 @@ func (n *NAS) defineVM(spec VM) (*VM, *Error) {
 	vm := spec.clone()
 	vm.VCPUs, vm.Cores, vm.Threads = cmp.Or(vm.VCPUs, 1), cmp.Or(vm.Cores, 1), cmp.Or(vm.Threads, 1)
 	switch {
+	case !slices.Contains([]string{"", "UEFI", "UEFI_CSM"}, vm.Bootloader):
+		return nil, invalid("vm_create.bootloader", "Input should be 'UEFI_CSM' or 'UEFI'")
 	case !vmNamePattern.MatchString(vm.Name):
 		return nil, invalid("vm_create.name", "Only alphanumeric characters and underscores are allowed.")
 	case n.findVM(vm.Name) != nil:

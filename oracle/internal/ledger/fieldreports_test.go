@@ -80,6 +80,7 @@ func TestReportRaidzInflatesAZvol(t *testing.T) {
 	b := newBench(t, func(b *bench) {
 		b.nas.Pools, b.nas.Datasets = []Pool{pool}, []Dataset{{Name: "tank", Available: 25 * TiB}}
 		b.nas.Zvols = []Zvol{{Name: "tank/sparse", Size: 16 * TiB, BlockSize: 8 * KiB}}
+		b.nas.VMs = []VM{{Name: "vm", State: VMStopped, Zvols: []string{"tank/sparse"}}}
 	})
 	assert.Zero(t, b.fits(), "as a sparse zvol it overcommits the pool")
 

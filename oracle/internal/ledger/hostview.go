@@ -16,8 +16,11 @@ type HostView struct {
 	VMs   []VM
 	Zvols []Zvol
 	Pools []Pool
-	// Datasets holds every visible filesystem, pool roots included.
+	// Datasets holds every visible filesystem, pool roots included. On a large host,
+	// those in which no class builds may be as old as the last walk.
 	Datasets []Dataset
+	// Interfaces are the network interfaces that a VM can be attached to, or nil where the host does not say.
+	Interfaces []string `json:",omitempty"`
 	// Startable is the most memory that TrueNAS would let a VM start with
 	// (vm.get_available_memory), or nil where it does not say.
 	Startable *Bytes

@@ -49,6 +49,7 @@ func (l *Ledger) budget(h *host, now time.Time) Budget {
 			warn("pool %s is %s short of what is promised plus keepFree: delete data or snapshots", pool.Pool, -pool.Free)
 		}
 	}
+	b.Warnings = append(b.Warnings, h.thinWarnings()...)
 	return b
 }
 

@@ -48,6 +48,9 @@ func defaultLimits(poll time.Duration) limits {
 
 // Source keeps reading one host.
 type Source struct {
+	// Followed, if set before Run, names the datasets that classes build in. Every read measures them afresh.
+	Followed func() []string
+
 	username, key string
 	endpoint      *url.URL
 	dialer        *websocket.Dialer

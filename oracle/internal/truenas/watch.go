@@ -31,6 +31,7 @@ type watch struct {
 	resubscribe atomic.Bool
 	warnOnce    sync.Once
 
+	reader hostReader
 	// worked says that a read has succeeded on this connection.
 	worked bool
 	// view is the last read, or nil if it failed.
@@ -81,7 +82,7 @@ func (w *watch) read() error {
 	default:
 	}
 	w.view = nil
-	view, err := readHost(w.conn)
+	view, err := w.reader.read(w.conn, w.source.Followed)
 	if err != nil {
 		return err
 	}
