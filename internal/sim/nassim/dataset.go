@@ -19,6 +19,7 @@ type Dataset struct {
 	Quota      int64 // limits it and its descendants
 	RefQuota   int64 // limits its own data, and lowers the space that it reports
 	Locked     bool  // encrypted, with its key unloaded; so are its descendants
+	ReadOnly   bool  // so are its descendants
 	Properties map[string]string
 }
 
@@ -30,9 +31,11 @@ type dataset struct {
 	quota, refquota int64
 	encrypted       bool
 	locked          bool
+	readOnly        bool
 	properties      map[string]string
 
 	volsize, blockSize, refreservation int64
+	instance                           string
 }
 
 func (d *dataset) isVolume() bool { return d.volsize > 0 }
@@ -46,8 +49,24 @@ func (d *dataset) sum(of func(*dataset) int64) int64 {
 	return total
 }
 
-func (d *dataset) used() int64 {
-	return d.sum(func(d *dataset) int64 { return max(d.data, d.refreservation) })
+func (d *dataset) used() int64 { return usage{}.of(d) }
+
+// usage remembers what datasets use, so that one reply adds up each tree once. It holds only until the next change.
+type usage map[*dataset]int64
+
+func (u usage) of(d *dataset) int64 {
+	if used, known := u[d]; known {
+		return used
+	}
+	used := max(d.data, d.refreservation)
+	if len(d.children) == 0 {
+		return used
+	}
+	for _, child := range d.children {
+		used += u.of(child)
+	}
+	u[d] = used
+	return used
 }
 
 func (d *dataset) unusedReservation() int64 { return max(0, d.refreservation-d.data) }
@@ -63,24 +82,28 @@ func (n *NAS) lineage(d *dataset) []*dataset {
 }
 
 // room is what d and its descendants may still take from the pool.
-func (n *NAS) room(d *dataset) int64 {
+func (n *NAS) room(d *dataset, used usage) int64 {
 	p := n.poolOf(d.name)
-	room := p.Size - p.freeing - n.datasets[p.Name].used()
+	room := p.Size - p.freeing - used.of(n.datasets[p.Name])
 	for _, ancestor := range n.lineage(d) {
 		if ancestor.quota > 0 {
-			room = min(room, ancestor.quota-ancestor.used())
+			room = min(room, ancestor.quota-used.of(ancestor))
 		}
 	}
 	return max(0, room)
 }
 
 // available is the ZFS property of that name.
-func (n *NAS) available(d *dataset) int64 {
-	available := n.room(d) + d.unusedReservation()
+func (n *NAS) available(d *dataset, used usage) int64 {
+	available := n.room(d, used) + d.unusedReservation()
 	if d.refquota > 0 {
 		return max(0, min(available, d.refquota-d.data))
 	}
 	return available
+}
+
+func (n *NAS) isReadOnly(d *dataset) bool {
+	return slices.ContainsFunc(n.lineage(d), func(d *dataset) bool { return d.readOnly })
 }
 
 func (n *NAS) isLocked(d *dataset) bool {
@@ -141,6 +164,7 @@ func (d *dataset) configure(spec Dataset) {
 	}
 	d.quota, d.refquota, d.properties = spec.Quota, spec.RefQuota, maps.Clone(spec.Properties)
 	d.locked, d.encrypted = spec.Locked, d.encrypted || spec.Locked
+	d.readOnly = spec.ReadOnly
 }
 
 func (n *NAS) link(d *dataset) {
@@ -149,17 +173,27 @@ func (n *NAS) link(d *dataset) {
 	n.datasets[d.name] = d
 }
 
-// parentFor checks that a dataset of this name can be made now.
+// parentFor checks that a dataset of this name can be made now, in the order of pool.dataset.create.
 func (n *NAS) parentFor(name string) (*dataset, *Error) {
 	const field = "pool_dataset_create.name"
+	longest := 255
+	if n.cfg.Release == Release2504 {
+		longest = 200
+	}
 	parent := n.datasets[path.Dir(name)]
 	switch {
-	case !datasetNamePattern.MatchString(name):
-		return nil, invalid(field, "%q is not a valid dataset name", name)
+	case !datasetNamePattern.MatchString(name) || len(name) > longest:
+		return nil, invalid(field, "Invalid dataset name")
+	case n.hidden(name):
+		return nil, invalid(field, "'%s' is using system internal managed dataset. Please specify a different parent.", name)
+	case parent == nil || n.hidden(parent.name):
+		return nil, &Error{Errno: ENOENT, Field: field, Reason: "Parent dataset (" + path.Dir(name) + ") does not exist."}
+	case n.isReadOnly(parent):
+		return nil, invalid("pool_dataset_create.readonly", "Turn off readonly mode on %s to create %s", parent.name, name)
+	case parent.isVolume():
+		return nil, invalid(field, "%s: parent may not be a ZFS volume", parent.name)
 	case n.datasets[name] != nil:
 		return nil, &Error{Errno: EEXIST, Field: field, Reason: "Path " + name + " already exists"}
-	case parent == nil || parent.isVolume():
-		return nil, &Error{Errno: ENOENT, Field: field, Reason: "Parent dataset does not exist for specified name"}
 	case !n.poolOf(name).writable():
 		return nil, refuse(EFAULT, "Pool %s is %s", n.poolOf(name).Name, n.poolOf(name).Health)
 	case n.isLocked(parent):
@@ -176,10 +210,10 @@ func (n *NAS) CreateDataset(spec Dataset) error {
 // EnsureDataset is CreateDataset, but leaves an existing dataset as it is and counts that as no refusal.
 func (n *NAS) EnsureDataset(spec Dataset) error {
 	return n.change("pool.dataset.create", spec.Name, func() *Error {
-		if n.datasets[spec.Name] != nil {
-			return nil
+		if err := n.createDataset(spec); err != nil && err.Errno != EEXIST {
+			return err
 		}
-		return n.createDataset(spec)
+		return nil
 	})
 }
 
@@ -188,7 +222,7 @@ func (n *NAS) createDataset(spec Dataset) *Error {
 	if err != nil {
 		return err
 	}
-	if spec.Used > n.room(parent) {
+	if spec.Used > n.room(parent, usage{}) {
 		return outOfSpace(spec.Name)
 	}
 	d := &dataset{name: spec.Name}
@@ -218,7 +252,7 @@ func (n *NAS) UpdateDataset(spec Dataset) error {
 		if d.isVolume() {
 			return invalid("pool_dataset_update", "%s is a zvol", d.name)
 		}
-		if spec.Used-d.data > n.room(d) {
+		if spec.Used-d.data > n.room(d, usage{}) {
 			return outOfSpace(d.name)
 		}
 		d.configure(spec)
@@ -236,7 +270,7 @@ func (n *NAS) write(d *dataset, size int64) *Error {
 	if d.isVolume() {
 		size = min(size, n.poolOf(d.name).footprint(d.volsize, d.blockSize)-d.data)
 	}
-	if size > n.available(d) {
+	if size > n.available(d, usage{}) {
 		return outOfSpace(d.name)
 	}
 	d.data = max(0, d.data+size)
@@ -258,9 +292,25 @@ func (n *NAS) DeleteDataset(name string) error {
 			p.freeing += d.data
 			time.AfterFunc(n.cfg.FreeDelay, func() { n.locked(func() { p.freeing -= d.data }) })
 		}
-		n.publish(event{Msg: "removed", Collection: "pool.dataset.query", ID: name})
+		n.publishDestroyed(name)
 		return nil
 	})
+}
+
+// PruneSnapshots destroys snapshots of a dataset. They take no space here, but TrueNAS tells of each as of a removed dataset.
+func (n *NAS) PruneSnapshots(name string, snapshots ...string) error {
+	return n.changeDataset("pool.snapshot.delete", name, func(*dataset) *Error {
+		for _, snapshot := range snapshots {
+			n.publishDestroyed(name + "@" + snapshot)
+		}
+		return nil
+	})
+}
+
+func (n *NAS) publishDestroyed(name string) {
+	if !n.hidden(name) {
+		n.publish(event{Msg: "removed", Collection: "pool.dataset.query", ID: name})
+	}
 }
 
 // Space is a dataset's used and available, as ZFS reports them.
@@ -274,5 +324,5 @@ func (n *NAS) Space(name string) (Space, bool) {
 	if d == nil || n.poolOf(name).Health == Offline {
 		return Space{}, false
 	}
-	return Space{Used: d.used(), Available: n.available(d)}, true
+	return Space{Used: d.used(), Available: n.available(d, usage{})}, true
 }

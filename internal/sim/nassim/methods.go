@@ -58,7 +58,13 @@ func (n *NAS) hostMethod(name string) (method, bool) {
 	case "pool.query":
 		return method{role: PoolRead, handle: queried(func(query) []row { return rowsOf(n.pools, n.poolRow) })}, true
 	case "pool.dataset.query":
-		return method{role: DatasetRead, handle: queried(func(q query) []row { return n.walkDatasets(n.datasetTrees(), q) })}, true
+		return method{role: DatasetRead, handle: queried(n.queryDatasets)}, true
+	case "zfs.resource.query":
+		return method{role: ZFSResourceRead, handle: n.queryResources}, n.cfg.Release != Release2504
+	case "virt.instance.device_list":
+		return method{role: VirtInstanceRead, handle: n.listInstanceDevices}, n.cfg.Release != Release26
+	case "vm.device.nic_attach_choices":
+		return method{role: VMDeviceRead, handle: plain(n.interfaceChoices)}, true
 	}
 	return method{}, false
 }

@@ -3,7 +3,6 @@ package nassim
 import (
 	"cmp"
 	"fmt"
-	"math/big"
 	"slices"
 	"strings"
 )
@@ -129,9 +128,9 @@ func (p *pool) footprint(size, blockSize int64) int64 {
 	var data int64
 	for _, vdev := range p.Vdevs {
 		if vdev.parity() > 0 {
-			charge := big.NewInt(blocks)
-			charge.Mul(charge, big.NewInt(vdev.sectorsFor(blockSize)*accountingBlock))
-			data = max(data, charge.Quo(charge, big.NewInt(vdev.sectorsFor(accountingBlock))).Int64())
+			// ZFS divides in units of 512 bytes, and rounds down before it multiplies.
+			raw := blocks * (vdev.sectorsFor(blockSize) << vdev.Ashift)
+			data = max(data, raw/(vdev.sectorsFor(accountingBlock)<<vdev.Ashift/512)*(accountingBlock/512))
 		}
 	}
 	metadata := int64(fixedBlocks)

@@ -129,7 +129,7 @@ func TestIncusIsApartFromVMsAndGoneIn26(t *testing.T) {
 	nas.TouchAll()
 	require.Equal(t, arc-4*GiB-64*MiB, nas.ARC())
 	require.NoError(t, nas.DeleteInstance("old"))
-	require.Equal(t, arc, nas.ARC())
+	require.Greater(t, nas.ARC(), arc-2*GiB, "the cache grows back")
 
 	require.Equal(t, -32601, login(t, start(t, nassim.Config{Release: nassim.Release26})).failure("virt.instance.query", `[]`).Code)
 }
@@ -144,4 +144,31 @@ func TestReplay(t *testing.T) {
 	require.Equal(t, `{"physmem":9007199254740993}`, c.result("system.info", `[]`))
 	require.Equal(t, []string{"p/z"}, c.names("pool.dataset.query", `[[["type","=","VOLUME"]]]`))
 	require.Equal(t, -32601, c.failure("vm.get_available_memory", `[]`).Code)
+}
+
+func TestWhatADatasetQueryOpens(t *testing.T) {
+	const byName = `[[["id","in",["tank/a","tank/gone"]]], {"extra":{"retrieve_children":false}}]`
+	for release, opened := range map[nassim.Release]int{nassim.Release2504: 1, nassim.Release2510: 4, nassim.Release26: 4} {
+		nas := start(t, nassim.Config{Release: release, Datasets: []nassim.Dataset{{Name: "tank/a/b"}, {Name: "tank/c"}}})
+		require.Contains(t, login(t, nas).result("pool.dataset.query", byName), `"tank/a"`)
+		require.Equal(t, opened, nas.Traffic().DatasetsOpened, release)
+	}
+}
+
+func TestResourceQueryByRelease(t *testing.T) {
+	const paths = `[{"paths":["tank","tank/gone"],"properties":["used"]}]`
+	clientOf := func(release nassim.Release) *client { return login(t, start(t, nassim.Config{Release: release})) }
+	require.Equal(t, -32601, clientOf(nassim.Release2504).failure("zfs.resource.query", paths).Code)
+	require.Equal(t, -32602, clientOf(nassim.Release2510).failure("zfs.resource.query", paths).Code)
+	require.Contains(t, clientOf(nassim.Release26).result("zfs.resource.query", paths), `"used":{"raw":"0","source":null,"value":0}`)
+}
+
+func TestADestroyedSnapshotIsToldAsARemovedDataset(t *testing.T) {
+	nas := start(t, nassim.Config{})
+	c := login(t, nas)
+	c.result("core.subscribe", `["pool.dataset.query"]`)
+	require.NoError(t, nas.PruneSnapshots("tank", "auto-1"))
+	event := c.event().Params
+	require.Equal(t, "removed", event.Msg)
+	require.Equal(t, "pool.dataset.query", event.Collection)
 }

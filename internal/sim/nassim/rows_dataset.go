@@ -1,7 +1,6 @@
 package nassim
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -10,10 +9,17 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// hidden tells the datasets that TrueNAS leaves out of replies, though they take space.
+// hidden tells the datasets that TrueNAS leaves out of replies, though they take space. It looks anywhere in the name.
+func (n *NAS) hidden(name string) bool {
+	if n.cfg.Release == Release2504 && strings.HasSuffix(name, "/ix-applications") {
+		return false
+	}
+	return hidden(name)
+}
+
 func hidden(name string) bool {
-	parts := strings.Split(name, "/")
-	return len(parts) > 1 && slices.Contains([]string{".system", "ix-apps", "ix-applications", ".ix-virt"}, parts[1])
+	internal := []string{"/.system", "/ix-apps", "/ix-applications", "/.ix-virt"}
+	return slices.ContainsFunc(internal, func(part string) bool { return strings.Contains(name, part) })
 }
 
 func property(parsed any, raw string, value any, source string) row {
@@ -33,7 +39,21 @@ func setting(size int64) row {
 }
 
 // datasetRow has the default properties, and its descendants nested.
-func (n *NAS) datasetRow(d *dataset) row {
+func (n *NAS) datasetRow(d *dataset) row { return n.datasetTree(d, usage{}) }
+
+func (n *NAS) datasetTree(d *dataset, used usage) row {
+	children := []row{}
+	for _, child := range d.children {
+		if !n.hidden(child.name) {
+			children = append(children, n.datasetTree(child, used))
+		}
+	}
+	r := n.datasetAlone(d, used)
+	r["children"] = children
+	return r
+}
+
+func (n *NAS) datasetAlone(d *dataset, usage usage) row {
 	user := row{}
 	for _, ancestor := range slices.Backward(n.lineage(d)) {
 		for key, value := range ancestor.properties {
@@ -44,20 +64,18 @@ func (n *NAS) datasetRow(d *dataset) row {
 			user[key] = p
 		}
 	}
-	children := []row{}
-	for _, child := range d.children {
-		if !hidden(child.name) {
-			children = append(children, n.datasetRow(child))
-		}
+	used := usage.of(d)
+	readOnly := property(false, "off", "OFF", "DEFAULT")
+	if n.isReadOnly(d) {
+		readOnly = property(true, "on", "ON", "LOCAL")
 	}
-	used := d.used()
 	r := row{
-		"id": d.name, "name": d.name, "pool": n.poolOf(d.name).Name, "children": children, "user_properties": user,
-		"used": measured(used), "available": measured(n.available(d)),
+		"id": d.name, "name": d.name, "pool": n.poolOf(d.name).Name, "children": []row{}, "user_properties": user,
+		"used": measured(used), "available": measured(n.available(d, usage)),
 		"usedbydataset": measured(d.data), "usedbyrefreservation": measured(d.unusedReservation()),
 		"usedbychildren": measured(used - d.data - d.unusedReservation()), "usedbysnapshots": measured(0),
 		"reservation": setting(0), "refreservation": setting(d.refreservation),
-		"compression": property("lz4", "lz4", "LZ4", "DEFAULT"), "readonly": property(false, "off", "OFF", "DEFAULT"),
+		"compression": property("lz4", "lz4", "LZ4", "DEFAULT"), "readonly": readOnly,
 		"copies": property(1, "1", "1", "DEFAULT"),
 	}
 	if d.isVolume() {
@@ -84,71 +102,4 @@ func (n *NAS) encryptionFields(d *dataset) row {
 		"encrypted": false, "encryption_root": nil, "key_loaded": false, "locked": false,
 		"encryption_algorithm": property("off", "off", nil, "DEFAULT"), "key_format": property("none", "none", nil, "DEFAULT"),
 	}
-}
-
-func (n *NAS) datasetTrees() []row {
-	var roots []row
-	for _, p := range n.pools {
-		if p.Health != Offline {
-			roots = append(roots, n.datasetRow(n.datasets[p.Name]))
-		}
-	}
-	return roots
-}
-
-func enabled(option *bool) bool { return option == nil || *option }
-
-// walkDatasets lists the rows that a query's filters get to see, cut down as its "extra" asks.
-func (n *NAS) walkDatasets(roots []row, q query) []row {
-	extra := q.options.Extra
-	// Without retrieve_children 25.04 leaves the pool roots only to open datasets by name, and later releases only for a filter.
-	descend := enabled(extra.Flat) && enabled(extra.Children) || q.namesDatasets() ||
-		len(q.filters) > 0 && n.cfg.Release != Release2504
-	var rows []row
-	for _, r := range roots {
-		rows = append(rows, n.trimDataset(r, q))
-		if descend {
-			rows = append(rows, n.walkDatasets(asRows(r["children"]), q)...)
-		}
-	}
-	return rows
-}
-
-// namesDatasets tells whether the only filter is a name or a list of names.
-func (q query) namesDatasets() bool {
-	if len(q.filters) != 1 {
-		return false
-	}
-	parts, _ := q.filters[0].([]any)
-	return len(parts) == 3 && (parts[0] == "id" || parts[0] == "name") && (parts[1] == "=" || parts[1] == "in")
-}
-
-func (n *NAS) trimDataset(full row, q query) row {
-	extra, r := q.options.Extra, maps.Clone(full)
-	r["children"] = []row{}
-	if enabled(extra.Children) {
-		r["children"] = rowsOf(asRows(full["children"]), func(child row) row { return n.trimDataset(child, q) })
-	}
-	if !enabled(extra.UserProps) {
-		delete(r, "user_properties")
-	}
-	if extra.Properties == nil {
-		return r
-	}
-	asked := func(name string) bool { return slices.Contains(extra.Properties, name) }
-	zfsNames := map[string]string{"encryption_algorithm": "encryption", "key_format": "keyformat", "deduplication": "dedup"}
-	maps.DeleteFunc(r, func(key string, value any) bool {
-		object, _ := value.(row)
-		return object["rawvalue"] != nil && !asked(cmp.Or(zfsNames[key], key))
-	})
-	showLock := slices.ContainsFunc([]string{"encryption", "encryptionroot", "keyformat", "keylocation", "keystatus"}, asked)
-	if n.cfg.Release == Release2504 {
-		showLock = asked("encryption") && asked("keystatus")
-	}
-	if !showLock {
-		for _, key := range []string{"encrypted", "encryption_root", "key_loaded", "locked"} {
-			delete(r, key)
-		}
-	}
-	return r
 }

@@ -18,7 +18,8 @@ type Zvol struct {
 	Encrypted  bool
 	Written    int64 // space that its data takes
 	Properties map[string]string
-	Reserved   int64 // its refreservation, which the host works out
+	Instance   string // the Incus guest that has it; a root disk is named POOL/.ix-virt/virtual-machines/GUEST.block
+	Reserved   int64  // its refreservation, which the host works out
 }
 
 func (n *NAS) newVolume(spec Zvol) (*dataset, *Error) {
@@ -34,7 +35,7 @@ func (n *NAS) newVolume(spec Zvol) (*dataset, *Error) {
 	footprint := n.poolOf(spec.Name).footprint(spec.Size, blockSize)
 	d := &dataset{
 		name: spec.Name, volsize: spec.Size, blockSize: blockSize, data: max(0, min(spec.Written, footprint)),
-		encrypted: spec.Encrypted, properties: maps.Clone(spec.Properties),
+		encrypted: spec.Encrypted, properties: maps.Clone(spec.Properties), instance: spec.Instance,
 	}
 	switch {
 	case spec.Sparse:
@@ -47,7 +48,7 @@ func (n *NAS) newVolume(spec Zvol) (*dataset, *Error) {
 }
 
 // CreateZvol makes a zvol under an existing parent. TrueNAS refuses one above 80% of the parent's
-// available space, sparse or not, and ZFS one whose reservation does not fit.
+// available space, sparse or not, and ZFS one whose reservation does not fit. What other sparse zvols may grow does not count.
 func (n *NAS) CreateZvol(spec Zvol) error {
 	return n.change("pool.dataset.create", spec.Name, func() *Error {
 		parent, err := n.parentFor(spec.Name)
@@ -58,10 +59,10 @@ func (n *NAS) CreateZvol(spec Zvol) error {
 		if err != nil {
 			return err
 		}
-		if float64(spec.Size) > float64(n.available(parent))*0.8 {
+		if float64(spec.Size) > float64(n.available(parent, usage{}))*0.8 {
 			return invalid("pool_dataset_create.volsize", "It is not recommended to use more than 80%% of your available space for VOLUME")
 		}
-		if d.used() > n.room(parent) {
+		if d.used() > n.room(parent, usage{}) {
 			return refuse(ENOSPC, "cannot create '%s': out of space", spec.Name)
 		}
 		n.link(d)
@@ -89,7 +90,7 @@ func (n *NAS) Zvols() []Zvol {
 		if d := n.datasets[name]; d.isVolume() {
 			zvols = append(zvols, Zvol{
 				Name: name, Size: d.volsize, BlockSize: d.blockSize, Sparse: d.refreservation == 0, Encrypted: d.encrypted,
-				Written: d.data, Properties: maps.Clone(d.properties), Reserved: d.refreservation,
+				Written: d.data, Properties: maps.Clone(d.properties), Reserved: d.refreservation, Instance: d.instance,
 			})
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 
 	"github.com/google/uuid"
@@ -58,13 +59,23 @@ func (b Builder) prepareISOCache(data providerData, isoSize int64) error {
 	if _, ok := b.NAS.Space(data.Pool); !ok {
 		return fmt.Errorf("pool %q not found on TrueNAS", data.Pool)
 	}
-	return b.ensureUnder(data.root(), nassim.Dataset{Name: "talos-iso", Used: isoSize})
+	if err := b.ensureUnder(data.root(), nassim.Dataset{Name: "talos-iso", Used: isoSize}); err != nil {
+		return err
+	}
+	if data.Architecture != "amd64" && data.Architecture != "arm64" {
+		return errors.New("ISO download failed: the image factory has no such architecture")
+	}
+	return nil
 }
 
 // ensureUnder makes a disk's base dataset and one child of it. Like the provider, it makes no higher ancestor.
 func (b Builder) ensureUnder(d disk, child nassim.Dataset) error {
 	child.Name = d.base() + "/" + child.Name
-	for _, dataset := range []nassim.Dataset{{Name: d.base()}, child} {
+	datasets := []nassim.Dataset{child}
+	if d.Prefix != "" {
+		datasets = []nassim.Dataset{{Name: d.base()}, child}
+	}
+	for _, dataset := range datasets {
 		if err := b.NAS.EnsureDataset(dataset); err != nil {
 			return fmt.Errorf("failed to ensure dataset %q: %w", dataset.Name, err)
 		}
@@ -102,6 +113,9 @@ func (a *attempt) run(data providerData) error {
 }
 
 func (a *attempt) create(data providerData) error {
+	if err := data.validate(); err != nil {
+		return err
+	}
 	if err := checkPools(a.NAS, data); err != nil {
 		return err
 	}
@@ -132,6 +146,22 @@ func (a *attempt) create(data providerData) error {
 		}
 	}
 	a.vm.Disks = a.zvols
+	return a.connect(data)
+}
+
+// connect attaches the NICs, and then reads the subnets for a config patch.
+func (a *attempt) connect(data providerData) error {
+	for _, name := range data.interfaces() {
+		if err := a.NAS.AttachNIC(a.vm.Name, name); err != nil {
+			return fmt.Errorf("failed to attach NIC: %w", err)
+		}
+	}
+	for subnet := range strings.SplitSeq(data.Subnets, ",") {
+		subnet = strings.TrimSpace(subnet)
+		if _, _, err := net.ParseCIDR(subnet); err != nil && subnet != "" {
+			return fmt.Errorf("failed to build advertised_subnets config patch: %w", err)
+		}
+	}
 	return nil
 }
 
@@ -163,6 +193,7 @@ func (a *attempt) defineVM(data providerData) error {
 		Memory:      data.MemoryMiB * nassim.MiB,
 		MinMemory:   data.MinMemoryMiB * nassim.MiB,
 		Autostart:   true,
+		Bootloader:  data.BootMethod,
 	})
 	if err != nil {
 		return err

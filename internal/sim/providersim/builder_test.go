@@ -64,11 +64,13 @@ func TestRefusalsThatBuildNothing(t *testing.T) {
 		"memory: 7373":                         "committed to RUNNING guests",
 		"disk_size: 81":                        "failed to create zvol",
 		"dataset_prefix: small":                "more than 80%",
-		"dataset_prefix: two/levels":           "Parent dataset does not exist",
+		"dataset_prefix: two/levels":           "Parent dataset (tank/two) does not exist",
 		"pool: nope":                           `pool "nope" not found`,
 		"disk_size: 19":                        "invalid MachineClass config: disk_size",
 		"min_memory: 8192":                     "invalid MachineClass config: min_memory",
-		"dataset_prefix: a//b":                 "invalid MachineClass config",
+		"dataset_prefix: a//b":                 "Invalid dataset name",
+		"network_interface: br 0":              "invalid MachineClass config",
+		"encrypted: maybe":                     "failed to unmarshal",
 		"memory: 4Gi":                          "failed to unmarshal",
 	} {
 		require.ErrorContains(t, b.Build("r", data), text, data)
@@ -105,4 +107,11 @@ func TestAForeignVMIsNeitherAdoptedNorRemoved(t *testing.T) {
 	require.ErrorContains(t, b.Build("r", ""), "refusing to adopt")
 	require.NoError(t, b.Remove("r"))
 	require.Len(t, b.NAS.VMs(), 1)
+}
+
+func TestTrueNASRefusesBIOSAfterTheRootDiskIsMade(t *testing.T) {
+	b := builder(t, nassim.Config{})
+	require.ErrorContains(t, b.Build("r", "boot_method: BIOS"), "'UEFI_CSM' or 'UEFI'")
+	require.Len(t, b.NAS.Zvols(), 1)
+	require.Empty(t, b.NAS.VMs())
 }

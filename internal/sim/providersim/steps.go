@@ -11,7 +11,6 @@ import (
 	"github.com/siderolabs/omni/client/pkg/infra/provision"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/infra"
 	"go.uber.org/zap"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/headroom-oracle/headroom/internal/sim/nassim"
 )
@@ -24,7 +23,7 @@ type provisioner struct{ *Provider }
 func (p provisioner) ProvisionSteps() []provision.Step[*machine] {
 	step := func(name string, run func(context.Context, request, providerData) error) provision.Step[*machine] {
 		return provision.NewStep(name, func(ctx context.Context, _ *zap.Logger, r request) error {
-			data, err := p.dataOf(r)
+			data, err := decodeData(r.UnmarshalProviderData, p.cfg.DefaultPool)
 			if err == nil {
 				err = run(ctx, r, data)
 			}
@@ -32,19 +31,6 @@ func (p provisioner) ProvisionSteps() []provision.Step[*machine] {
 		})
 	}
 	return []provision.Step[*machine]{step("uploadISO", p.uploadISO), step("createVM", p.createVM), step("healthCheck", p.healthCheck)}
-}
-
-func (p provisioner) dataOf(r request) (providerData, error) {
-	// The controller decodes with another YAML module, so the document is passed on as text.
-	var document map[string]any
-	if err := r.UnmarshalProviderData(&document); err != nil {
-		return providerData{}, fmt.Errorf("failed to unmarshal provider data: %w", err)
-	}
-	text, err := yaml.Marshal(document)
-	if err != nil {
-		return providerData{}, err
-	}
-	return parseData(string(text), p.cfg.DefaultPool)
 }
 
 func (p provisioner) uploadISO(ctx context.Context, r request, data providerData) error {
@@ -67,7 +53,10 @@ func (p provisioner) createVM(ctx context.Context, r request, data providerData)
 		r.State.Metadata().Annotations().Set(zvolsAnnotation, strings.Join(a.zvols, "\n"))
 	}
 	// The NIC is attached after the last disk, so a VM that lacks a disk runs but never reaches Omni.
-	if a.started && len(a.vm.Disks) == len(data.disks()) && p.cfg.OnBoot != nil {
+	// Nor does one whose NIC was refused, or whose image is for another processor.
+	hasNetwork := data.Interface == "" || slices.Contains(p.cfg.NAS.Config().Interfaces, data.Interface)
+	reachesOmni := len(a.vm.Disks) == len(data.disks()) && hasNetwork && data.Architecture == "amd64"
+	if a.started && reachesOmni && p.cfg.OnBoot != nil {
 		p.cfg.OnBoot(id, a.vm.UUID)
 	}
 	return err
