@@ -27,11 +27,8 @@ func (d Dialects) FromSpec(name string, spec *specs.MachineClassSpec) Class {
 	case provision != nil && provision.GetProviderId() == "":
 		class.Problem = "autoprovision has no providerid: give the ID of the provider, such as truenas"
 	case provision != nil:
-		var err error
 		class.ProviderID = provision.GetProviderId()
-		if class.Shape, class.Warnings, err = d.classShape(class.ProviderID, provision.GetProviderData()); err != nil {
-			class.Problem = err.Error()
-		}
+		d.fill(&class.Class, provision.GetProviderData())
 	case len(spec.GetMatchLabels()) == 0:
 		class.Problem = "the class has neither autoprovision nor matchlabels: give one of them"
 	default:

@@ -21,7 +21,7 @@ func provisioned(data string) *specs.MachineClassSpec {
 func TestShape(t *testing.T) {
 	defaults := ledger.Shape{CPUs: 2, Memory: 4 * ledger.GiB, Disks: []ledger.Disk{{Size: 40 * ledger.GiB}}}
 	for data, want := range map[string]ledger.Shape{
-		"network_interface: br0":                    defaults,
+		"boot_method: UEFI":                         defaults,
 		`{"cpus": 0, "memory": 4096.0, "pool": ""}`: defaults,
 		`
 cpus: 8
@@ -31,7 +31,7 @@ pool: tank
 dataset_prefix: k8s/prod
 additional_disks:
   - {size: 10, pool: fast}
-  - {size: 20, dataset_prefix: /data//cold/}
+  - {size: 20, dataset_prefix: data/cold}
 storage_disk_size: 5`: {CPUs: 8, Memory: 16 * ledger.GiB, Disks: []ledger.Disk{
 			{Pool: "tank", Prefix: "k8s/prod", Size: 100 * ledger.GiB},
 			{Pool: "tank", Prefix: "k8s/prod", Size: 5 * ledger.GiB},
@@ -52,7 +52,7 @@ func TestProblems(t *testing.T) {
 		"memory: 99999999999999999999999":   "cannot be read",
 		"memory: 2048\nmemory: 4096":        "cannot be read",
 		"cpus: -1":                          "cpus: -1",
-		"cpus: 513":                         "use 1 to 512",
+		"cpus: 513":                         "use 1 to 255",
 		"min_memory: 8192":                  "use 1024 to 4096",
 		"disk_size: 19":                     "use 20 to",
 		"storage_disk_size: 4":              "storage_disk_size: 4",
@@ -77,9 +77,73 @@ func TestProblems(t *testing.T) {
 	assert.Contains(t, classes.Dialects{}.FromSpec("c", &specs.MachineClassSpec{MatchLabels: []string{"a in b"}}).Problem, "no selector")
 }
 
+// Each of these has sizes that are in order, so what Omni wants of it is still charged.
+func TestSettingsThatKeepAVMFromBeingBuilt(t *testing.T) {
+	for data, want := range map[string]string{
+		"boot_method: BIOS":                `"BIOS", which TrueNAS refuses: use UEFI`,
+		"boot_method: uefi":                "use UEFI",
+		"boot_method: [UEFI]":              "cannot be read",
+		"architecture: arm64":              "use amd64",
+		"architecture: x86_64":             "use amd64",
+		"cpus: 256":                        "use 1 to 255",
+		`encrypted: "true"`:                "true or false",
+		"encrypted: 1":                     "true or false",
+		"extensions: siderolabs/zfs":       "as lists",
+		`extensions: [""]`:                 "extensions[0]",
+		"extensions: [a/b, a b]":           "extensions[1]",
+		"extensions: [../a]":               "extensions[0]",
+		"network_interface: br 0":          "network_interface",
+		"network_interface: {name: br0}":   "cannot be read",
+		"advertised_subnets: 10.0.0.1":     "like 10.0.0.0/24",
+		"advertised_subnets: [10.0.0.0/8]": "cannot be read",
+		"additional_nics: [br1]":           "cannot be read",
+		"additional_nics: [{mtu: 9000}]":   "no additional_nics[0].network_interface",
+
+		"additional_nics: [{network_interface: a, mtu: 9217}]":                "use 576 to 9216",
+		"additional_nics: [{network_interface: a, type: virtio}]":             "use VIRTIO or E1000",
+		"additional_nics: [{network_interface: a, dhcp: auto}]":               "true or false",
+		"additional_nics: [{network_interface: a/b}]":                         "additional_nics[0].network_interface",
+		"network_interface: a\nadditional_nics: [{network_interface: a}]":     `"a" twice`,
+		"additional_nics: [" + strings.Repeat("{},", 17) + "]":                "17 additional_nics",
+		"additional_disks: [{size: 5, filesystem: zfs}]":                      "use xfs or ext4",
+		"additional_disks: [{size: 5, encrypted: maybe}]":                     "true or false",
+		"additional_disks: [{size: 5, name: my disk}]":                        "additional_disks[0].name",
+		"additional_disks: [{size: 5, dataset_prefix: data/}]":                "slash",
+		"additional_disks: [{size: 5, name: data-2}, {size: 5}]":              `same volume name, "data-2"`,
+		"storage_disk_size: 5\nadditional_disks: [{size: 5, name: longhorn}]": "storage_disk_size and additional_disks[0]",
+	} {
+		data += "\nmemory: 8192"
+		class := classes.Dialects{}.FromSpec("c", provisioned(data))
+		assert.Contains(t, class.Problem, want, data)
+		assert.Zero(t, class.Shape, data)
+		assert.Equal(t, 8*ledger.GiB, class.Intended.Memory, data)
+		requested, err := classes.Dialects{}.RequestedShape("truenas", data)
+		require.NoError(t, err, data)
+		assert.Equal(t, class.Intended, requested, data)
+	}
+}
+
+func TestEverySettingInOrder(t *testing.T) {
+	class := classes.Dialects{}.FromSpec("c", provisioned(`
+boot_method: UEFI_CSM
+architecture: amd64
+encrypted: true
+extensions: [siderolabs/nfs-utils]
+network_interface: br0
+additional_nics: [{network_interface: vlan.7, type: E1000, mtu: 9216, dhcp: false}]
+advertised_subnets: "10.0.0.0/24, fd00::/64,"
+storage_disk_size: 5
+additional_disks: [{size: 5, name: data-1, filesystem: ext4}, {size: 5}]`))
+	assert.Empty(t, class.Problem)
+	assert.Empty(t, class.Warnings)
+	assert.Equal(t, []string{"br0", "vlan.7"}, class.Interfaces)
+}
+
 func TestWarnings(t *testing.T) {
 	for data, want := range map[string]string{
-		"":                 "defaults apply",
+		"":                                      "defaults apply",
+		"extensions: [siderolabs/zfs, me/mine]": `lacks "me/mine"`,
+		"additional_nics: [{network_interface: a, MTU: 9000}]": `"MTU" in additional_nics[0]`,
 		"min_memory: 2048": "charged 4 GiB, not 2 GiB",
 		"Memory: 8192":     `ignores "Memory" in providerdata: the nearest key it knows is "memory"`,
 		"additional_disks: [{size: 5, pol: fast}]": `"pol" in additional_disks[0]`,

@@ -41,12 +41,18 @@ func (d Dialects) RequestedShape(providerID, text string) (ledger.Shape, error) 
 	return requestedShape(text)
 }
 
-func (d Dialects) classShape(providerID, text string) (ledger.Shape, []string, error) {
-	if dialect, ok := d[providerID]; ok {
-		shape, err := dialect.shape(text)
-		return shape, nil, err
+// fill gives a provider's class its shape, or else a problem.
+func (d Dialects) fill(class *ledger.Class, text string) {
+	var err error
+	if dialect, ok := d[class.ProviderID]; ok {
+		class.Shape, err = dialect.shape(text)
+	} else {
+		err = readClass(class, text)
 	}
-	return classShape(text)
+	if err != nil {
+		class.Problem = err.Error()
+		class.Intended, _ = d.RequestedShape(class.ProviderID, text) // It stays empty if the sizes are the problem.
+	}
 }
 
 // shape needs the first CPU field and memory, since a provider's defaults are not known here.

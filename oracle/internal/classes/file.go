@@ -106,7 +106,10 @@ func fromDocument(doc *userfile.Document, dialects Dialects) (class ledger.Class
 		unknownKeys = append(unknownKeys, doc.Errorf("spec.autoprovision.configpatch", "Omni drops this key, and the sizes under it: rename it to providerdata").Error())
 	}
 	if problem := d.problem(doc, class, mistake); problem != nil {
-		class = ledger.Class{Name: class.Name, ProviderID: class.ProviderID, ReadyMade: class.ReadyMade, Problem: strings.ReplaceAll(problem.Error(), "\n", "; ")}
+		class = ledger.Class{
+			Name: class.Name, ProviderID: class.ProviderID, ReadyMade: class.ReadyMade,
+			Problem: strings.ReplaceAll(problem.Error(), "\n", "; "), Intended: class.Intended,
+		}
 	}
 	class.Warnings = append(unknownKeys, class.Warnings...)
 	return class, true, nil

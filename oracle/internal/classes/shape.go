@@ -4,16 +4,12 @@ package classes
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/headroom-oracle/headroom/internal/userfile"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 )
 
@@ -32,9 +28,12 @@ const (
 	maxExtraDisks   = 16
 )
 
+// maxTrueNASCPUs is the most that vm.create takes, which is less than the provider lets through.
+const maxTrueNASCPUs = 255
+
 const maxDataSize = 1 << 20
 
-var zfsName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]*$`)
+var safeName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]*$`)
 
 // providerData is the part of the provider's settings that takes room. It is
 // read as the provider reads it, with the same library and exact keys, since
@@ -70,36 +69,50 @@ func requestedShape(text string) (ledger.Shape, error) {
 	return data.shape(), nil
 }
 
-// classShape sizes a machine that the provider would agree to build.
-func classShape(text string) (ledger.Shape, []string, error) {
+// readClass fills in a class of the TrueNAS provider from its data.
+func readClass(class *ledger.Class, text string) error {
 	data, err := parseData(text)
 	if err != nil {
-		return ledger.Shape{}, nil, err
+		return err
 	}
-	warnings := ignoredKeys(text)
-	if err := cmp.Or(data.checkSizes(true), data.checkRules()); err != nil {
-		return ledger.Shape{}, warnings, err
+	var settings vmSettings
+	if err := decode(text, &settings); err != nil {
+		return err
+	}
+	class.Warnings = ignoredKeys(text)
+	if err := cmp.Or(data.checkSizes(true), data.checkLocations(), settings.check(data)); err != nil {
+		return err
 	}
 	shape := data.shape()
+	class.Shape, class.Interfaces = shape, settings.interfaces()
+	class.Warnings = append(class.Warnings, settings.warnings()...)
 	if strings.TrimSpace(text) == "" {
-		warnings = append(warnings, fmt.Sprintf("providerdata is empty, so the provider's defaults apply: %d vCPUs, %s of memory and %s of disk",
+		class.Warnings = append(class.Warnings, fmt.Sprintf("providerdata is empty, so the provider's defaults apply: %d vCPUs, %s of memory and %s of disk",
 			shape.CPUs, shape.Memory, shape.Disks[0].Size))
 	}
 	if data.MinMemory > 0 && data.MinMemory < data.Memory {
-		warnings = append(warnings, fmt.Sprintf("min_memory makes no more room: a guest can grow to its memory, so each is charged %s, not %s",
+		class.Warnings = append(class.Warnings, fmt.Sprintf("min_memory makes no more room: a guest can grow to its memory, so each is charged %s, not %s",
 			shape.Memory, shape.MinMemory))
 	}
-	return shape, warnings, nil
+	return nil
+}
+
+func decode[T providerData | vmSettings](text string, into *T) error {
+	if len(text) > maxDataSize {
+		return fmt.Errorf("providerdata is larger than %s: shorten it", ledger.Bytes(maxDataSize))
+	}
+	if err := yaml.Unmarshal([]byte(text), into); err != nil {
+		return fmt.Errorf("providerdata cannot be read (%.200q): it must be YAML or JSON, with memory in MiB and disks in GiB as whole numbers without a unit or quotes, "+
+			"encrypted and dhcp as true or false, and extensions, additional_disks and additional_nics as lists",
+			strings.Join(strings.Fields(err.Error()), " "))
+	}
+	return nil
 }
 
 func parseData(text string) (providerData, error) {
 	var data providerData
-	if len(text) > maxDataSize {
-		return data, fmt.Errorf("providerdata is larger than %s: shorten it", ledger.Bytes(maxDataSize))
-	}
-	if err := yaml.Unmarshal([]byte(text), &data); err != nil {
-		return data, fmt.Errorf("providerdata cannot be read (%.200q): it must be YAML or JSON, with memory in MiB and disks in GiB as whole numbers without a unit or quotes",
-			strings.Join(strings.Fields(err.Error()), " "))
+	if err := decode(text, &data); err != nil {
+		return data, err
 	}
 	data.CPUs = cmp.Or(data.CPUs, defaultCPUs)
 	data.Memory = cmp.Or(data.Memory, defaultMemoryMiB)
@@ -115,12 +128,15 @@ func (d providerData) extraDisks() []extraDisk {
 	return append([]extraDisk{{Size: d.StorageDiskSize}}, d.AdditionalDisks...)
 }
 
-func (d providerData) checkSizes(withMinimums bool) error {
+func (d providerData) checkSizes(ofAClass bool) error {
 	var first error
 	check := func(key string, value, least, most int64, unit string) {
-		if first == nil && (value < 0 || value > most || withMinimums && value < least) {
+		if first == nil && (value < 0 || value > most || ofAClass && value < least) {
 			first = fmt.Errorf("providerdata has %s: %d, which the provider refuses: use %d to %d (%s)", key, value, least, most, unit)
 		}
+	}
+	if ofAClass && d.CPUs > maxTrueNASCPUs {
+		return fmt.Errorf("providerdata has cpus: %d, which TrueNAS refuses: use 1 to %d", d.CPUs, maxTrueNASCPUs)
 	}
 	check("cpus", d.CPUs, 1, maxCPUs, "vCPUs")
 	check("memory", d.Memory, minMemoryMiB, maxMemoryMiB, "MiB")
@@ -140,18 +156,22 @@ func (d providerData) checkSizes(withMinimums bool) error {
 	return first
 }
 
-func (d providerData) checkRules() error {
-	if d.Prefix != "" && slices.Contains(strings.Split(d.Prefix, "/"), "") {
-		return fmt.Errorf("providerdata has dataset_prefix %.80q: remove the leading, trailing or doubled slash", d.Prefix)
-	}
-	for _, disk := range d.shape().Disks {
+func (d providerData) checkLocations() error {
+	for _, disk := range append([]extraDisk{{Pool: d.Pool, Prefix: d.Prefix}}, d.AdditionalDisks...) {
 		if disk.Pool != "" {
 			if err := CheckPool(disk.Pool); err != nil {
 				return fmt.Errorf("providerdata: %w", err)
 			}
 		}
+		if disk.Prefix == "" {
+			continue
+		}
 		for name := range strings.SplitSeq(disk.Prefix, "/") {
-			if name != "" && !zfsName.MatchString(name) {
+			switch {
+			case name == "":
+				// The provider lets this pass for an extra disk, and TrueNAS then refuses the dataset's name.
+				return fmt.Errorf("providerdata has dataset_prefix %.80q: remove the leading, trailing or doubled slash", disk.Prefix)
+			case !safeName.MatchString(name):
 				return fmt.Errorf("providerdata has dataset_prefix %.80q: use letters, digits and . _ - between the slashes, starting with a letter or digit", disk.Prefix)
 			}
 		}
@@ -164,7 +184,7 @@ func CheckPool(name string) error {
 	switch {
 	case strings.Contains(name, "/"):
 		return fmt.Errorf("pool %.80q is a path: name the pool alone; a dataset under it goes in a class's dataset_prefix", name)
-	case !zfsName.MatchString(name):
+	case !safeName.MatchString(name):
 		return fmt.Errorf("pool %.80q is not a name that the provider accepts: use letters, digits and . _ -", name)
 	}
 	return nil
@@ -179,30 +199,4 @@ func (d providerData) shape() ledger.Shape {
 		})
 	}
 	return shape
-}
-
-// ignoredKeys warns of keys that the provider skips, such as "Memory" or "cpu".
-func ignoredKeys(text string) []string {
-	const maxWarnings = 10
-	var warnings []string
-	check := func(block map[string]yaml.Node, where string, known ...string) {
-		for _, key := range slices.Sorted(maps.Keys(block)) {
-			if !slices.Contains(known, key) && len(warnings) < maxWarnings {
-				warnings = append(warnings, fmt.Sprintf("the provider ignores %.64q in %s: the nearest key it knows is %q", key, where, userfile.Nearest(key, known)))
-			}
-		}
-	}
-	var top map[string]yaml.Node
-	var nested struct {
-		Disks []map[string]yaml.Node `yaml:"additional_disks"`
-	}
-	if err := errors.Join(yaml.Unmarshal([]byte(text), &top), yaml.Unmarshal([]byte(text), &nested)); err != nil {
-		return []string{"providerdata has keys that are not plain names, which the provider ignores"}
-	}
-	check(top, "providerdata", "cpus", "memory", "min_memory", "disk_size", "pool", "dataset_prefix", "storage_disk_size", "additional_disks",
-		"network_interface", "additional_nics", "boot_method", "architecture", "extensions", "encrypted", "advertised_subnets")
-	for i, disk := range nested.Disks {
-		check(disk, fmt.Sprintf("additional_disks[%d]", i), "size", "pool", "dataset_prefix", "encrypted", "name", "filesystem")
-	}
-	return warnings
 }

@@ -105,6 +105,15 @@ omni: {endpoint: "https://omni.lan", serviceAccountKeyFile: reader.key, settle: 
 	assert.Zero(t, cfg.Ledger.Settle)
 }
 
+func TestThinPolicy(t *testing.T) {
+	f := newFolder(t)
+	for setting, all := range map[string]bool{"{}": false, "{thin: null}": false, "{thin: vms}": false, "{thin: all}": true, "{Thin: ALL}": true} {
+		cfg, err := f.load(oneHost+"    disk: "+setting, nil)
+		require.NoError(t, err, setting)
+		assert.Equal(t, all, cfg.Ledger.Hosts[0].ChargeAllThin, setting)
+	}
+}
+
 func TestDocumentedExamples(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/configuration.md")
 	require.NoError(t, err)
@@ -178,6 +187,7 @@ func TestMistakesNameLineAndFix(t *testing.T) {
 		{oneHost + "    memory: {arcFloor: 32}", "has no unit"},
 		{oneHost + "    disk: {keepFree: 100%}", "from 0 to under 100"},
 		{oneHost + "    disk: {keepFree: NaN%}", "from 0 to under 100"},
+		{oneHost + "    disk: {thin: true}", `:3: hosts[0].disk.thin: "true" is not known: write vms`},
 		{oneHost + "    cpu: {ratio: 0}", ":3: hosts[0].cpu.ratio: 0 is out of range"},
 		{oneHost + "    defaultPool: tank/vms", ":3: hosts[0].defaultPool: pool"},
 		{oneHost + "    name: my nas", ":3: hosts[0].name: \"my nas\" is not a usable name"},

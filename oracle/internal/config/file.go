@@ -51,7 +51,8 @@ type hostSection struct {
 		Ratio *float64 `yaml:"ratio"`
 	} `yaml:"cpu"`
 	Disk struct {
-		KeepFree *portion `yaml:"keepFree"`
+		KeepFree *portion    `yaml:"keepFree"`
+		Thin     *thinPolicy `yaml:"thin"`
 	} `yaml:"disk"`
 }
 
@@ -98,6 +99,22 @@ func (p *portion) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%.40q is not a percentage from 0 to under 100: write it like 12.5%%", text)
 	}
 	p.Percent = percent
+	return nil
+}
+
+// thinPolicy says which sparse zvols are charged their growth: "vms" or "all".
+type thinPolicy struct{ all bool }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (p *thinPolicy) UnmarshalText(text []byte) error {
+	switch strings.ToLower(strings.TrimSpace(string(text))) {
+	case "vms":
+		p.all = false
+	case "all":
+		p.all = true
+	default:
+		return fmt.Errorf("%.40q is not known: write vms to charge the growth of the thin volumes that VMs have, or all to charge every one", text)
+	}
 	return nil
 }
 

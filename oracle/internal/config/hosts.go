@@ -85,6 +85,7 @@ func (l *loader) host(at string, section hostSection) ledger.HostConfig {
 		VMOverhead:    ledger.Bytes(valueOr(section.Memory.VMOverhead, userfile.Size(defaultVMOverhead))),
 		CPURatio:      valueOr(section.CPU.Ratio, defaultCPURatio),
 		KeepFree:      ledger.Portion(valueOr(section.Disk.KeepFree, portion{Percent: defaultKeepFreePercent})),
+		ChargeAllThin: valueOr(section.Disk.Thin, thinPolicy{}).all,
 	}
 	l.name(at+".name", host.Name)
 	l.name(at+".providerID", host.ProviderID)

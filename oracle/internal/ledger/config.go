@@ -35,20 +35,9 @@ type HostConfig struct {
 	CPURatio float64
 	// KeepFree is the part of each pool that is never promised.
 	KeepFree Portion
-	// Thin says which sparse zvols are charged their growth.
-	Thin ThinPolicy `json:",omitempty"`
+	// ChargeAllThin charges every sparse zvol its growth, and not only those of VMs.
+	ChargeAllThin bool `json:",omitempty"`
 }
-
-// ThinPolicy says which sparse zvols are charged what they may still grow.
-type ThinPolicy int
-
-const (
-	// ThinAll charges every sparse zvol. It is the zero value, so that a snapshot
-	// which has no such setting gives the answers that it gave when it was made.
-	ThinAll ThinPolicy = iota
-	// ThinVMs charges those that a VM has or that Omni ordered, and leaves the others to KeepFree.
-	ThinVMs
-)
 
 // Portion is a part of some total: the larger of a size and a percentage.
 type Portion struct {

@@ -48,7 +48,7 @@ func (l *Ledger) creditors(a *account, m moment, now time.Time) []unmet {
 	return slices.DeleteFunc(h.unmetGuarantees(m, a.use, ""), func(u unmet) bool {
 		maps.DeleteFunc(u.room, func(d dimension, amount int64) bool { return !l.holdsAClass(h, d, amount) })
 		buildable := slices.ContainsFunc(u.guarantee, func(b batch) bool {
-			return b.count > 0 && !slices.ContainsFunc(b.shape.Disks, func(d Disk) bool { return h.diskProblem(d) != "" })
+			return b.count > 0 && h.disksProblem(b.shape.Disks) == "" && h.interfacesProblem(b.interfaces) == ""
 		})
 		return len(u.room) == 0 || !buildable || l.lacksCluster(u.cluster) || l.frozen(h.cfg.Name, u.cluster, now) != nil
 	})

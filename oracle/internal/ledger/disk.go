@@ -18,11 +18,11 @@ type diskDemand struct {
 // diskBound checks the pool's root, every quota above each disk, and the
 // nearest parent that exists.
 func (h *host) diskBound(t tally, shape Shape) bound {
+	if problem := h.disksProblem(shape.Disks); problem != "" {
+		return none("%s", problem)
+	}
 	var demands []diskDemand
 	for _, disk := range shape.Disks {
-		if problem := h.diskProblem(disk); problem != "" {
-			return none("%s", problem)
-		}
 		reserved, slack := h.storage.cost(disk)
 		nearest := true
 		for dataset := range h.storage.ancestors(disk.parent()) {
@@ -66,24 +66,6 @@ func (h *host) datasetBound(t tally, d diskDemand) bound {
 
 func (h *host) keepFree(root Dataset) Bytes {
 	return h.cfg.KeepFree.Of(sum(root.Used, root.Available))
-}
-
-// diskProblem says why the disk cannot be created at all, if it cannot.
-func (h *host) diskProblem(disk Disk) string {
-	pool, ok := h.storage.pools[disk.Pool]
-	if !ok {
-		return fmt.Sprintf("host %s has no pool %q: set the class's pool, or the host's defaultPool, to one of %s",
-			h.cfg.Name, disk.Pool, listed(slices.Sorted(maps.Keys(h.storage.pools))))
-	}
-	if problem := h.poolProblem(pool); problem != "" {
-		return fmt.Sprintf("pool %s is unusable: %s", pool.Name, problem)
-	}
-	for dataset := range h.storage.ancestors(disk.parent()) {
-		if dataset.Problem != "" {
-			return fmt.Sprintf("dataset %s is unusable: %s", dataset.Name, dataset.Problem)
-		}
-	}
-	return ""
 }
 
 func (h *host) poolProblem(pool Pool) string {

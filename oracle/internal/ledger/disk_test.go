@@ -24,6 +24,12 @@ func TestReservationByLayout(t *testing.T) {
 	assert.Equal(t, raidz(2, 5).reservation(TiB, 0), mixed.reservation(TiB, 0), "the worst vdev counts")
 }
 
+// ZFS scales the whole volume, and not each block: 40 GiB on a 4-wide raidz1 is 2,621,440 blocks of 24 KiB, at 128 to 176.
+func TestRAIDZReservationIsRoundedOnce(t *testing.T) {
+	const data, metadata = 46854188683, (7 + 2560 + 3 + 1) * 256 * KiB
+	assert.Equal(t, data+metadata, raidz(1, 4).reservation(40*GiB, 0))
+}
+
 func available(space Bytes) func(*bench) {
 	return func(b *bench) { b.nas.Datasets = []Dataset{{Name: "tank", Available: space, Used: 1000*GiB - space}} }
 }
@@ -51,13 +57,6 @@ func TestKeepFreeIsAPartOfTheWholePool(t *testing.T) {
 	assert.Equal(t, []PoolBudget{{
 		Pool: "tank", Total: 1000 * GiB, Used: 800 * GiB, KeepFree: 100 * GiB, Lines: Lines[Bytes]{Free: 100 * GiB},
 	}}, b.budget().Pools)
-}
-
-func TestOnlySparseZvolsAreChargedAgain(t *testing.T) {
-	b := newBench(t, func(b *bench) {
-		b.nas.Zvols = []Zvol{thick("tank/thick", 500*GiB), {Name: "tank/sparse", Size: 100 * GiB, Written: 30 * GiB}}
-	})
-	assert.Equal(t, thick("", 100*GiB).Reserved-30*GiB, b.budget().Pools[0].VMs)
 }
 
 func TestSiblingsUnderOneQuotaShareIt(t *testing.T) {

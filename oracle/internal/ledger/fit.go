@@ -69,6 +69,10 @@ func (l *Ledger) fitClass(class Class, cluster string, now time.Time) Fit {
 		return fit.bounded(limited{LimitProvider, none("the class belongs to provider %q, which no host has: "+
 			"set it as a host's providerID if it builds VMs there", class.ProviderID)})
 	}
+	if problem := h.interfacesProblem(class.Interfaces); problem != "" {
+		fit.Shape = h.resolve(class.Shape)
+		return fit.bounded(limited{LimitClass, none("%s", problem)}).asOf(l.freshness(h, now))
+	}
 	return l.fitOnHost(fit, h, class.Shape, cluster, now)
 }
 

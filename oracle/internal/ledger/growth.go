@@ -25,7 +25,7 @@ type growthBook struct {
 	uncharged []growingZvol
 }
 
-// chargeGrowth charges zvols what they may still grow, as far as the host's ThinPolicy asks.
+// chargeGrowth charges zvols what they may still grow, if they belong to a machine or the host charges them all.
 func (h *host) chargeGrowth() {
 	var book growthBook
 	isOfAMachine := h.machineZvols()
@@ -34,7 +34,7 @@ func (h *host) chargeGrowth() {
 		isThin := zvol.Reserved < zvol.Size
 		switch {
 		case growing.growth == 0:
-		case h.cfg.Thin == ThinAll || isOfAMachine(zvol):
+		case h.cfg.ChargeAllThin || isOfAMachine(zvol):
 			book.charged = append(book.charged, growing)
 			h.base.addGrowth(h.storage, growing)
 		case isThin:
@@ -84,7 +84,7 @@ func (s storage) growthOf(zvol Zvol) Bytes {
 // explainGrowth names the volumes for whose growth space is kept in a dataset.
 func (h *host) explainGrowth(dataset string, total Bytes) string {
 	advice := "free some space, or remove a volume that is not needed"
-	if h.cfg.Thin == ThinAll {
+	if h.cfg.ChargeAllThin {
 		advice = "free some space, or set disk.thin to vms to charge only the disks of VMs"
 	}
 	zvols := zvolsBelow(dataset, h.storage.growth.charged)

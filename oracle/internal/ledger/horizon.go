@@ -32,6 +32,8 @@ type stake struct {
 type batch struct {
 	shape Shape
 	count int
+	// interfaces are those of the class.
+	interfaces []string
 }
 
 // horizon is cached by Expire, so that an answer does not walk the schedule.
@@ -88,7 +90,7 @@ func (l *Ledger) batches(counts map[string]int) map[*host][]batch {
 	byHost := map[*host][]batch{}
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
 		if p := l.measuringStick(name); p.host != nil {
-			byHost[p.host] = append(byHost[p.host], batch{p.shape, counts[name]})
+			byHost[p.host] = append(byHost[p.host], batch{shape: p.shape, count: counts[name], interfaces: l.classes[name].Interfaces})
 		}
 	}
 	return byHost

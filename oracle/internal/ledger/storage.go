@@ -45,6 +45,9 @@ func newStorage(view HostView) storage {
 	return s
 }
 
+// base is the dataset that the disk's pool and dataset_prefix name.
+func (d Disk) base() string { return path.Join(d.Pool, d.Prefix) }
+
 // parent is the dataset in which the provider would create the disk.
 func (d Disk) parent() string { return path.Join(d.Pool, d.Prefix, ZvolDataset) }
 

@@ -28,10 +28,11 @@ func (p Pool) reservation(size, blockSize Bytes) Bytes {
 		blockSize = p.defaultBlockSize()
 	}
 	blocks := int64(ceilDiv(sum(size), blockSize))
-	perBlock := blockSize
+	data := times(blockSize, blocks)
 	for _, vdev := range p.Vdevs {
 		if vdev.Parity > 0 && vdev.Width > vdev.Parity {
-			perBlock = max(perBlock, vdev.allocated(blockSize)*recordSize/vdev.allocated(recordSize))
+			raw := times(vdev.allocated(blockSize), blocks)
+			data = max(data, scale(raw, int64(recordSize), int64(vdev.allocated(recordSize))))
 		}
 	}
 	indirect := int64(fixedIndirectBlocks)
@@ -39,7 +40,7 @@ func (p Pool) reservation(size, blockSize Bytes) Bytes {
 		n = ceilDiv(n, pointersPerBlock)
 		indirect += n
 	}
-	return sum(times(perBlock, blocks), times(indirectBlock, indirect))
+	return sum(data, times(indirectBlock, indirect))
 }
 
 // allocated is the raw space of one block, with parity and padding.
