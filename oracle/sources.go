@@ -52,6 +52,9 @@ func newSources(cfg config.Config, log *slog.Logger) (sources, error) {
 func (s sources) run(ctx context.Context, svc *service.Service) {
 	var running sync.WaitGroup
 	for name, host := range s.hosts {
+		if nas, ok := host.(*truenas.Source); ok {
+			nas.Followed = func() []string { return svc.DiskParents(name) }
+		}
 		running.Go(func() {
 			host.Run(ctx,
 				func(view ledger.HostView) { svc.ObserveHost(name, view) },

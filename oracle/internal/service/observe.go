@@ -20,6 +20,12 @@ func (s *Service) ObserveHost(name string, view ledger.HostView) {
 	})
 }
 
+// DiskParents names the datasets of a host in which classes and reservations build.
+func (s *Service) DiskParents(host string) (names []string) {
+	s.read(func(time.Time) { names = s.ledger.DiskParents(host) })
+	return names
+}
+
 // FailHost records why the named host cannot be read.
 func (s *Service) FailHost(name string, err error) {
 	s.update(func(time.Time) {

@@ -95,7 +95,8 @@ func explainLoss(err error, limit ledger.Bytes) error {
 	case websocket.IsCloseError(err, websocket.ClosePolicyViolation):
 		return errors.New("TrueNAS closed the connection because this address is not on its allowlist: " + allowlistAdvice)
 	case errors.Is(err, websocket.ErrReadLimit):
-		return fmt.Errorf("TrueNAS sent a reply larger than the limit of %s: look for a runaway number of datasets or VMs", limit)
+		return fmt.Errorf("TrueNAS sent a reply larger than the limit of %s, so the host cannot be read: "+
+			"count its datasets with `zfs list -H | wc -l`, and remove those that are not needed", limit)
 	default:
 		return fmt.Errorf("the connection to TrueNAS was lost (%s): if this lasts, check the host and the network", quote(err.Error()))
 	}
@@ -156,9 +157,13 @@ func ask[T any](c *conn, method string, params ...any) (result T, err error) {
 		return result, err
 	}
 	if string(text) == "null" || json.Unmarshal(text, &result) != nil {
-		return result, fmt.Errorf("the reply to %s has an unknown form: check that Headroom supports this TrueNAS release", method)
+		return result, unknownForm(method)
 	}
 	return result, nil
+}
+
+func unknownForm(method string) error {
+	return fmt.Errorf("the reply to %s has an unknown form: check that Headroom supports this TrueNAS release", method)
 }
 
 // sleep reports whether d passed before ctx ended.

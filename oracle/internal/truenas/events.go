@@ -8,7 +8,9 @@ import (
 // event leaves out the changed row: it can be partial, and can hold a passphrase.
 type event struct {
 	Collection string `json:"collection"`
-	Fields     struct {
+	// ID is empty for the collections that number their rows.
+	ID     string `json:"id"`
+	Fields struct {
 		Memory json.RawMessage `json:"memory"`
 	} `json:"fields"`
 }
@@ -17,9 +19,17 @@ type event struct {
 func (w *watch) notified(m message) {
 	var e event
 	_ = json.Unmarshal(m.Params, &e) // an event that cannot be read is still a cue
-	if !strings.HasPrefix(e.Collection, realtimeName) {
+	isOfADataset := e.Collection == "pool.dataset.query"
+	isOfASnapshotOrBookmark := isOfADataset && strings.ContainsAny(e.ID, "@#")
+	switch {
+	case strings.HasPrefix(e.Collection, realtimeName):
+		w.realtimeNotified(m.Method, e.Fields.Memory)
+	case isOfASnapshotOrBookmark:
+		// Pruning sends one of these for each snapshot. It only frees space, which the next poll sees.
+	case isOfADataset:
+		w.reader.datasets.changes.add(e.ID)
 		w.source.Refresh()
-		return
+	default:
+		w.source.Refresh()
 	}
-	w.realtimeNotified(m.Method, e.Fields.Memory)
 }

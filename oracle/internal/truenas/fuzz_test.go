@@ -14,16 +14,17 @@ import (
 func FuzzReplies(f *testing.F) {
 	f.Add(`[{"name": "a", "memory": 1024, "vcpus": 1, "status": {"state": "RUNNING"}, "devices": [{"attributes": {"dtype": "DISK", "path": "/dev/zvol/tank/a"}}]}]`,
 		`[{"name": "tank", "status": "ONLINE", "topology": {"data": [{"type": "RAIDZ1", "children": [{}, {}, {}]}]}}]`,
-		`[{"name": "tank", "type": "FILESYSTEM", "available": {"rawvalue": "999999999999"}, "used": {"rawvalue": "1"}}, {"name": "tank/a", "type": "VOLUME", "volsize": {"rawvalue": "1024"}}]`)
+		`[{"id": "tank", "type": "FILESYSTEM", "available": {"rawvalue": "999999999999"}, "used": {"rawvalue": "1"}}, {"id": "tank/a", "type": "VOLUME", "volsize": {"rawvalue": "1024"}}]`)
 	f.Fuzz(func(t *testing.T, vms, pools, datasets string) {
 		r := replies{system: systemInfo{Version: "25.10.1", Memory: 64 * ledger.GiB, Cores: 8}}
-		_, _, _ = json.Unmarshal([]byte(vms), &r.vms), json.Unmarshal([]byte(pools), &r.pools), json.Unmarshal([]byte(datasets), &r.datasets)
-		r.instances, r.zvols = r.vms, r.datasets
+		r.vms, r.pools = decodeList[json.RawMessage]([]byte(vms)), decodeList[json.RawMessage]([]byte(pools))
+		r.instances = r.vms
 		now := time.Unix(1, 0)
-		view, err := r.view(now)
+		b, err := r.builder(now)
 		require.NoError(t, err)
+		b.addDatasets(newCatalogue(decodeList[datasetRow]([]byte(datasets))))
 		l := ledger.New(ledger.Config{Hosts: []ledger.HostConfig{{Name: "nas", DefaultPool: "tank", CPURatio: 1}}, MaxAge: time.Minute}, now, nil)
-		l.ObserveHost("nas", view)
+		l.ObserveHost("nas", b.HostView)
 		fit, err := l.Shape("", ledger.Shape{CPUs: 1, Memory: ledger.GiB, Disks: []ledger.Disk{{Size: ledger.GiB}}}, "", now)
 		require.NoError(t, err)
 		require.LessOrEqual(t, fit.FitsBy[ledger.LimitMemory], 64)

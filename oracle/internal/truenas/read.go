@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -17,12 +19,10 @@ const maxFigure = 1 << 60
 // rows is a listing. Each row is decoded alone, so that a bad one spoils no other.
 type rows []json.RawMessage
 
-// replies holds the answers to the calls of one read.
+// replies holds the answers to the first calls of a read.
 type replies struct {
-	vms, instances, zvols rows
-	pools, datasets       rows
+	vms, instances, pools rows
 	system                systemInfo
-	startable             *ledger.Bytes
 }
 
 type systemInfo struct {
@@ -31,28 +31,65 @@ type systemInfo struct {
 	Cores   int64        `json:"cores"`
 }
 
-// hostReader makes the reads of one connection. Its zero value is ready for use.
-type hostReader struct{}
-
-// read reads the host once. If followed is not nil, it names the datasets that classes build in.
-func (*hostReader) read(c *conn, _ func() []string) (ledger.HostView, error) { return readHost(c) }
-
-// readHost makes seven calls, at most four at a time.
-func readHost(c *conn) (ledger.HostView, error) {
-	began := time.Now()
-	var r replies
-	// What uses room is listed before what is left is measured. Anything made
-	// in between is then charged twice, instead of not at all.
-	if err := r.listGuests(c); err != nil {
-		return ledger.HostView{}, err
-	}
-	if err := r.measureRoom(c); err != nil {
-		return ledger.HostView{}, err
-	}
-	return r.view(began)
+// hostReader makes the reads of one connection, one after another. Its zero value is ready for use.
+type hostReader struct {
+	datasets datasetReader
+	incus    incusDisks
 }
 
-func (r *replies) listGuests(c *conn) error {
+// readHost reads a host of which nothing is known yet.
+func readHost(c *conn) (ledger.HostView, error) { return new(hostReader).read(c, nil) }
+
+// read makes at most four calls at a time. If followed is not nil, it names the datasets that classes build in.
+func (h *hostReader) read(c *conn, followed func() []string) (ledger.HostView, error) {
+	began := time.Now()
+	datasets := &datasetRead{datasetReader: &h.datasets, conn: c}
+	if followed != nil {
+		datasets.parents = followed()
+	}
+	// What uses room is listed before what is left is measured. Anything made
+	// in between is then charged twice, instead of not at all.
+	b, err := h.listUse(c, datasets, began)
+	if err == nil {
+		err = measureRoom(c, datasets, b)
+	}
+	if err != nil {
+		h.datasets.forget()
+		return ledger.HostView{}, err
+	}
+	b.addDatasets(h.datasets.known)
+	if h.datasets.lacksResourceQuery {
+		b.warnOfHiddenDisks()
+	}
+	return b.HostView, nil
+}
+
+// listUse lists the guests, and then their disks.
+func (h *hostReader) listUse(c *conn, datasets *datasetRead, began time.Time) (*builder, error) {
+	var r replies
+	if err := r.gather(c); err != nil {
+		return nil, err
+	}
+	b, err := r.builder(began)
+	if err != nil {
+		return nil, err
+	}
+	if err := h.incus.attach(c, b); err != nil {
+		return nil, err
+	}
+	var pools, zvols []string
+	for _, pool := range b.Pools {
+		if pool.Problem == "" {
+			pools = append(pools, pool.Name)
+		}
+	}
+	for _, vm := range b.VMs {
+		zvols = append(zvols, vm.Zvols...)
+	}
+	return b, datasets.list(pools, zvols)
+}
+
+func (r *replies) gather(c *conn) error {
 	var calls errgroup.Group
 	calls.Go(func() (err error) {
 		r.vms, err = ask[rows](c, "vm.query")
@@ -65,50 +102,55 @@ func (r *replies) listGuests(c *conn) error {
 		return err
 	})
 	calls.Go(func() (err error) {
-		r.zvols, err = ask[rows](c, "pool.dataset.query", [][3]string{{"type", "=", "VOLUME"}}, zvolOptions())
-		return err
-	})
-	return calls.Wait()
-}
-
-func (r *replies) measureRoom(c *conn) error {
-	var calls errgroup.Group
-	calls.Go(func() (err error) {
 		r.system, err = ask[systemInfo](c, "system.info")
-		return err
-	})
-	calls.Go(func() error {
-		startable, err := ask[ledger.Bytes](c, "vm.get_available_memory")
-		if isMethodNotFound(err) {
-			return nil
-		}
-		r.startable = new(min(max(startable, 0), maxFigure))
 		return err
 	})
 	calls.Go(func() (err error) {
 		r.pools, err = ask[rows](c, "pool.query")
 		return err
 	})
-	calls.Go(func() (err error) {
-		r.datasets, err = ask[rows](c, "pool.dataset.query", [][3]string{}, filesystemOptions())
-		return err
-	})
 	return calls.Wait()
 }
 
-func (r *replies) view(began time.Time) (ledger.HostView, error) {
+// builder starts a view with all but the datasets and what is left.
+func (r *replies) builder(began time.Time) (*builder, error) {
 	if r.system.Memory <= 0 || r.system.Memory > maxFigure || r.system.Cores <= 0 {
-		return ledger.HostView{}, errors.New("system.info gives no usable physmem and cores: check that Headroom supports this TrueNAS release")
+		return nil, errors.New("system.info gives no usable physmem and cores: check that Headroom supports this TrueNAS release")
 	}
-	b := builder{ledger.HostView{
-		Began: began, Version: r.system.Version, Memory: r.system.Memory, Cores: r.system.Cores, Startable: r.startable,
-	}}
+	b := &builder{ledger.HostView{Began: began, Version: r.system.Version, Memory: r.system.Memory, Cores: r.system.Cores}}
 	b.addVMs(r.vms)
 	b.addInstances(r.instances)
-	b.addZvols(r.zvols)
 	b.addPools(r.pools)
-	b.addFilesystems(r.datasets)
-	return b.HostView, nil
+	return b, nil
+}
+
+func measureRoom(c *conn, datasets *datasetRead, b *builder) error {
+	var calls errgroup.Group
+	calls.Go(datasets.measure)
+	calls.Go(func() error {
+		startable, err := ask[ledger.Bytes](c, "vm.get_available_memory")
+		if isMethodNotFound(err) {
+			return nil
+		}
+		b.Startable = new(min(max(startable, 0), maxFigure))
+		return err
+	})
+	calls.Go(func() error { return b.addInterfaces(c) })
+	return calls.Wait()
+}
+
+// addInterfaces lists what a VM's NIC can be attached to. No count depends on that, so a refusal does not fail the read.
+func (b *builder) addInterfaces(c *conn) error {
+	choices, err := ask[map[string]json.RawMessage](c, "vm.device.nic_attach_choices")
+	switch {
+	case err == nil:
+		b.Interfaces = slices.Sorted(maps.Keys(choices))
+	case c.life.Err() != nil || isLoggedOut(err):
+		return err
+	case !isMethodNotFound(err):
+		b.warn("the network interfaces of classes are not checked: %v", err)
+	}
+	return nil
 }
 
 // builder fills a view from listings.

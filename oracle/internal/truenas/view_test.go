@@ -49,6 +49,7 @@ func TestReadsAHost(t *testing.T) {
 		assert.Equal(t, 128*ledger.GiB, view.Memory)
 		assert.EqualValues(t, 24, view.Cores)
 		assert.Empty(t, view.Warnings)
+		assert.Equal(t, []string{"br0", "eno1"}, view.Interfaces)
 		require.NotNil(t, view.Startable)
 		assert.Greater(t, *view.Startable, 64*ledger.GiB)
 
@@ -132,11 +133,15 @@ func listing(t *testing.T, text string) (parsed rows) {
 	return parsed
 }
 
-func viewOf(t *testing.T, r replies) ledger.HostView {
+// viewOf builds a view of these replies, and of the text of a walk if there is one.
+func viewOf(t *testing.T, r replies, walks ...string) ledger.HostView {
 	r.system = systemInfo{Version: "25.10.1", Memory: 64 * ledger.GiB, Cores: 16}
-	view, err := r.view(time.Time{})
+	b, err := r.builder(time.Time{})
 	require.NoError(t, err)
-	return view
+	for _, walk := range walks {
+		b.addDatasets(newCatalogue(decodeList[datasetRow]([]byte(walk))))
+	}
+	return b.HostView
 }
 
 func TestAnUnreadableVMIsNeverFree(t *testing.T) {
@@ -165,12 +170,12 @@ func TestDiskPathsBecomeZvolNames(t *testing.T) {
 
 func TestBadDatasetsSpoilNoOthers(t *testing.T) {
 	const space = `"type":"FILESYSTEM","available":{"rawvalue":"5"},"used":{"rawvalue":"3"}`
-	tree := listing(t, `[{"id":"tank",`+space+`,"children":[
+	tree := `[{"id":"tank",` + space + `,"children":[
 		{"id":"tank/bad","type":"FILESYSTEM","available":17,"used":{"rawvalue":"3"}},
 		{"id":"tank/sizeless","type":"VOLUME","volsize":{"rawvalue":"-"}},
 		{"id":"tank/vague","type":"VOLUME","volsize":{"rawvalue":"9"}},
-		{"id":"tank/ro",`+space+`,"readonly":{"rawvalue":"on"}}]}, "junk", {"id":"tank/ro",`+space+`}]`)
-	view := viewOf(t, replies{zvols: tree, datasets: tree})
+		{"id":"tank/ro",` + space + `,"readonly":{"rawvalue":"on"}}]}, "junk", {"id":"tank/ro",` + space + `}]`
+	view := viewOf(t, replies{}, tree)
 	assert.Equal(t, []ledger.Dataset{
 		{Name: "tank", Available: 5, Used: 3},
 		{Name: "tank/bad", Used: 3, Problem: "its space is unreadable"},
@@ -181,6 +186,13 @@ func TestBadDatasetsSpoilNoOthers(t *testing.T) {
 
 	flooded := viewOf(t, replies{pools: slices.Repeat(listing(t, `[null]`), 1000)})
 	assert.Len(t, flooded.Warnings, maxWarnings+1)
+}
+
+func TestNothingIsBuiltInAnUnencryptedDatasetInsideAnEncryptedOne(t *testing.T) {
+	const space = `"type":"FILESYSTEM","available":{"rawvalue":"5"},"used":{"rawvalue":"3"}`
+	view := viewOf(t, replies{}, `[{"id":"tank","encrypted":true,`+space+`}, {"id":"tank/a","encrypted":true,`+space+`}, {"id":"tank/b",`+space+`}]`)
+	assert.Empty(t, view.Datasets[1].Problem)
+	assert.Contains(t, view.Datasets[2].Problem, "unencrypted inside")
 }
 
 func TestPoolLayouts(t *testing.T) {
