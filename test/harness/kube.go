@@ -43,6 +43,8 @@ func StartAPIServer(t testing.TB) *Kube {
 	server := &envtest.APIServer{Path: Need(t, "kube-apiserver")}
 	// No controller here would lift the taint of a new node.
 	server.Configure().Append("disable-admission-plugins", "TaintNodesByCondition")
+	// Talos runs the API server with both, and they decide what a node may say of itself.
+	server.Configure().Set("authorization-mode", "Node,RBAC").Append("enable-admission-plugins", "NodeRestriction")
 	k := &Kube{t: t, env: &envtest.Environment{
 		ControlPlane:       envtest.ControlPlane{APIServer: server, Etcd: &envtest.Etcd{Path: Need(t, "etcd")}, KubectlPath: "unused"},
 		UseExistingCluster: new(false), ControlPlaneStartTimeout: Patience, ControlPlaneStopTimeout: Patience,

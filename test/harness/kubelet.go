@@ -3,30 +3,36 @@ package harness
 import (
 	"context"
 	"maps"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/headroom-oracle/headroom/internal/sim/omnisim"
+	"github.com/headroom-oracle/headroom/internal/sim/talossim"
 )
 
 // runKubelets is the only fake part of Kubernetes: it registers the cluster's machines,
 // deletes their Nodes as Omni does, and starts and stops the pods bound to them.
+// Like a real kubelet it registers once, so a Node that is deleted stays deleted.
 func (k *Kube) runKubelets(omni *omnisim.Omni, cluster string) {
 	ctx, cancel := context.WithCancel(context.Background())
 	stop := omni.OnNode(func(event omnisim.NodeEvent) {
-		switch node := nodeOf(event.Node); {
-		case event.Node.Cluster != cluster:
+		switch machine := event.Node; {
+		case machine.Cluster != cluster, machine.Kubelet.Failure != "":
 		case event.Change == omnisim.Joined:
-			assert.NoError(k.t, k.Client.Create(ctx, node))
+			assert.NoError(k.t, k.join(ctx, machine))
 		case event.Change == omnisim.Left:
-			assert.NoError(k.t, client.IgnoreNotFound(k.Client.Delete(ctx, node)))
+			assert.NoError(k.t, client.IgnoreNotFound(k.Client.Delete(ctx, nodeOf(machine))))
 		}
 	})
 	var running sync.WaitGroup
@@ -43,36 +49,58 @@ func (k *Kube) runKubelets(omni *omnisim.Omni, cluster string) {
 	})
 }
 
-// nodeOf shares no arithmetic with the adapters. Its memory follows two kernel logs
-// of Talos: 85 MiB reserved of 2 GiB, and 466 MiB of 16 GiB.
+// join registers the Node with the node's own identity, and then sends Talos's labels and taints in one update.
+// On a worker Talos uses that identity too, so the API server decides what arrives.
+func (k *Kube) join(ctx context.Context, machine omnisim.Node) error {
+	config := rest.CopyConfig(k.env.Config)
+	config.Impersonate = rest.ImpersonationConfig{UserName: "system:node:" + machine.Name, Groups: []string{"system:nodes"}}
+	sender, err := client.New(config, client.Options{Mapper: k.Client.RESTMapper()})
+	if err != nil {
+		return err
+	}
+	node := nodeOf(machine)
+	if err := sender.Create(ctx, node); err != nil {
+		return err
+	}
+	if machine.ControlPlane {
+		sender = k.Client
+	}
+	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		if err := sender.Get(ctx, client.ObjectKeyFromObject(node), node); err != nil {
+			return err
+		}
+		updated := talossim.Metadata{Labels: node.Labels, Taints: node.Spec.Taints}.With(machine.Kubelet.Requested)
+		node.Labels, node.Spec.Taints = updated.Labels, updated.Taints
+		return sender.Update(ctx, node)
+	})
+	if apierrors.IsForbidden(err) {
+		k.t.Logf("Talos's update was refused: %v", err)
+		return nil
+	}
+	return client.IgnoreNotFound(err)
+}
+
+// nodeOf is the Node that a machine's kubelet registers.
 func nodeOf(machine omnisim.Node) *corev1.Node {
-	mebibytes := func(n int) resource.Quantity { return *resource.NewQuantity(int64(n)<<20, resource.BinarySI) }
-	memory, disk := machine.MemoryMiB-85-(machine.MemoryMiB-2048)*381/14336, (machine.DiskGiB<<10)-2202-64
-	capacity := corev1.ResourceList{
-		"cpu": *resource.NewQuantity(int64(machine.CPUs), resource.DecimalSI), "pods": resource.MustParse("110"),
-		"memory": mebibytes(memory), "ephemeral-storage": mebibytes(disk),
-	}
-	if gpus, err := strconv.Atoi(machine.MachineLabels["gpus"]); err == nil {
-		capacity["nvidia.com/gpu"] = *resource.NewQuantity(int64(gpus), resource.DecimalSI)
-	}
-	allocatable := capacity.DeepCopy()
-	allocatable["cpu"] = *resource.NewMilliQuantity(int64(machine.CPUs)*1000-50, resource.DecimalSI)
-	allocatable["memory"], allocatable["ephemeral-storage"] = mebibytes(memory-484), mebibytes(disk*9/10-256)
+	kubelet := machine.Kubelet
 	node := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: machine.Name, Labels: map[string]string{
 			corev1.LabelHostname: machine.Name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64",
 		}},
-		Spec: corev1.NodeSpec{ProviderID: machine.Kubelet.ProviderID},
-		Status: corev1.NodeStatus{Capacity: capacity, Allocatable: allocatable, Conditions: []corev1.NodeCondition{
-			{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", LastTransitionTime: metav1.Now()},
-		}},
+		Spec: corev1.NodeSpec{ProviderID: kubelet.ProviderID, Taints: slices.Clone(kubelet.Registered.Taints)},
+		Status: corev1.NodeStatus{
+			Capacity:    kubelet.Capacity.DeepCopy(),
+			Allocatable: kubelet.Allocatable.DeepCopy(),
+			NodeInfo:    corev1.NodeSystemInfo{SystemUUID: machine.UUID},
+			Conditions: []corev1.NodeCondition{
+				{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", LastTransitionTime: metav1.Now()},
+			},
+		},
 	}
-	maps.Copy(node.Labels, machine.Kubelet.Labels)
-	for _, taint := range machine.Kubelet.Taints {
-		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
-	}
-	if machine.ControlPlane {
-		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: "node-role.kubernetes.io/control-plane", Effect: corev1.TaintEffectNoSchedule})
+	maps.Copy(node.Labels, kubelet.Registered.Labels)
+	if gpus, err := strconv.Atoi(machine.MachineLabels["gpus"]); err == nil {
+		count := *resource.NewQuantity(int64(gpus), resource.DecimalSI)
+		node.Status.Capacity["nvidia.com/gpu"], node.Status.Allocatable["nvidia.com/gpu"] = count, count
 	}
 	return node
 }

@@ -8,87 +8,105 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 
+	"github.com/siderolabs/omni/client/pkg/omni/resources/infra"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/headroom-oracle/headroom/internal/sim/talossim"
 )
 
-// Kubelet is what a machine's config patches, layered, tell its kubelet.
-type Kubelet struct {
-	// ProviderID is from extraArgs provider-id, or else extraConfig.providerID.
-	ProviderID string
-	// Labels joins extraArgs node-labels and machine.nodeLabels.
-	Labels map[string]string
-	// Taints are extraConfig.registerWithTaints.
-	Taints []Taint
-}
+// Kubelet is what Talos makes of a machine and its config patches.
+type Kubelet = talossim.Node
 
-// Taint is a Kubernetes taint.
-type Taint struct {
-	Key    string `yaml:"key"`
-	Value  string `yaml:"value"`
-	Effect string `yaml:"effect"`
-}
-
-// talosConfig is the part of a Talos config that reaches the kubelet.
-type talosConfig struct {
-	Machine struct {
-		NodeLabels map[string]string `yaml:"nodeLabels"`
-		Kubelet    struct {
-			ExtraArgs struct {
-				NodeLabels string `yaml:"node-labels"`
-				ProviderID string `yaml:"provider-id"`
-			} `yaml:"extraArgs"`
-			ExtraConfig struct {
-				ProviderID string  `yaml:"providerID"`
-				Taints     []Taint `yaml:"registerWithTaints"`
-			} `yaml:"extraConfig"`
-		} `yaml:"kubelet"`
-	} `yaml:"machine"`
-}
-
-// merge applies a patch as Talos does: maps merge, lists grow and scalars are replaced.
-func (c *talosConfig) merge(patch *omni.ConfigPatch) error {
-	data, err := patch.TypedSpec().Value.GetUncompressedData()
+// kubeletOf boots the simulated Talos. An error is its refusal of the machine's config.
+func (o *Omni) kubeletOf(member *omni.ClusterMachine) (Kubelet, error) {
+	computer, err := o.computerOf(member)
 	if err != nil {
-		return err
+		return Kubelet{}, err
 	}
-	defer data.Free()
-	extra := &c.Machine.Kubelet.ExtraConfig
-	for documents := yaml.NewDecoder(bytes.NewReader(data.Data())); ; {
-		earlier := extra.Taints
-		extra.Taints = nil
-		err := documents.Decode(c)
-		extra.Taints = slices.Concat(earlier, extra.Taints)
-		if errors.Is(err, io.EOF) {
-			return nil
+	var patches []string
+	for _, patch := range o.patchesOf(member) {
+		data, err := patch.TypedSpec().Value.GetUncompressedData()
+		if err != nil {
+			return Kubelet{}, fmt.Errorf("patch %s: %w", patch.Metadata().ID(), err)
+		}
+		patches = append(patches, string(data.Data()))
+		data.Free()
+	}
+	return talossim.Boot(computer, patches...)
+}
+
+func (o *Omni) computerOf(member *omni.ClusterMachine) (talossim.Machine, error) {
+	name := label(member, omni.LabelCluster)
+	cluster, created := find[*omni.Cluster](o.journal, name), find[*omni.ClusterConfigVersion](o.journal, name)
+	if cluster == nil || created == nil {
+		return talossim.Machine{}, fmt.Errorf("cluster %q has no config version", name)
+	}
+	m, _ := o.machine(member.Metadata().ID())
+	// A test need not give a ready-made machine any hardware.
+	computer := talossim.Machine{
+		CreatedOn:    created.TypedSpec().Value.Version,
+		Runs:         cluster.TypedSpec().Value.TalosVersion,
+		ControlPlane: hasLabel(member, omni.LabelControlPlaneRole),
+		CPUs:         cmp.Or(m.CPUs, 2),
+		MemoryMiB:    cmp.Or(m.MemoryMiB, 4096),
+		DisksGiB:     []int{cmp.Or(m.DiskGiB, 40)},
+	}
+	if request := find[*infra.MachineRequest](o.journal, m.request); request != nil {
+		computer.KernelArgs = request.TypedSpec().Value.KernelArgs
+		computer.DisksGiB = append(computer.DisksGiB, extraDisks(request.TypedSpec().Value.ProviderData)...)
+	}
+	return computer, nil
+}
+
+// extraDisks reads the provider data of TrueNAS or Proxmox. Boot has already reported data that is unreadable.
+func extraDisks(providerData string) (sizesGiB []int) {
+	var data struct {
+		Storage    int `yaml:"storage_disk_size"`
+		Additional []struct {
+			TrueNAS int `yaml:"size"`
+			Proxmox int `yaml:"disk_size"`
+		} `yaml:"additional_disks"`
+	}
+	_ = yaml.Unmarshal([]byte(providerData), &data)
+	if data.Storage > 0 {
+		sizesGiB = append(sizesGiB, data.Storage)
+	}
+	for _, disk := range data.Additional {
+		sizesGiB = append(sizesGiB, cmp.Or(disk.TrueNAS, disk.Proxmox))
+	}
+	return sizesGiB
+}
+
+// checkPatchData is omni.ValidateConfigPatch as an Omni that offers Talos 1.14 has it.
+// The loader in the client library is older than that release's documents.
+func checkPatchData(data []byte) error {
+	var older bytes.Buffer
+	encoder, hasNewer := yaml.NewEncoder(&older), false
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document map[string]yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
 		} else if err != nil {
 			return err
 		}
-	}
-}
-
-func (o *Omni) kubeletOf(member *omni.ClusterMachine) (Kubelet, error) {
-	var config talosConfig
-	for _, patch := range o.patchesOf(member) {
-		if err := config.merge(patch); err != nil {
-			return Kubelet{}, fmt.Errorf("patch %s: %w", patch.Metadata().ID(), err)
+		isNewer, err := talossim.CheckKeys(document["kind"].Value, slices.Collect(maps.Keys(document)))
+		if !isNewer && document != nil {
+			err = encoder.Encode(document)
 		}
-	}
-	from := config.Machine.Kubelet
-	kubelet := Kubelet{
-		ProviderID: cmp.Or(from.ExtraArgs.ProviderID, from.ExtraConfig.ProviderID),
-		Labels:     map[string]string{},
-		Taints:     from.ExtraConfig.Taints,
-	}
-	for pair := range strings.SplitSeq(from.ExtraArgs.NodeLabels, ",") {
-		if key, value, _ := strings.Cut(strings.TrimSpace(pair), "="); key != "" {
-			kubelet.Labels[key] = value
+		if err != nil {
+			return err
 		}
+		hasNewer = hasNewer || isNewer
 	}
-	maps.Copy(kubelet.Labels, config.Machine.NodeLabels)
-	return kubelet, nil
+	switch {
+	case !hasNewer:
+		return omni.ValidateConfigPatch(data)
+	case older.Len() > 0:
+		return omni.ValidateConfigPatch(older.Bytes())
+	}
+	return nil
 }
 
 // patchesOf returns a machine's patches in the order they apply: those of its cluster,

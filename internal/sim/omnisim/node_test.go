@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/types/known/timestamppb"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/headroom-oracle/headroom/internal/sim/omnisim"
 )
@@ -35,11 +36,9 @@ func TestAReadyMadeMachineJoinsWithItsPatchesAndIsAvailableAgainAfterwards(t *te
 	assert.Equal(t, omnisim.Joined, joined.Change)
 	assert.Equal(t, uuid, joined.Node.UUID)
 	assert.Equal(t, "8", joined.Node.MachineLabels[omni.MachineStatusLabelCores])
-	assert.Equal(t, omnisim.Kubelet{
-		ProviderID: "last",
-		Labels:     map[string]string{"a": "cluster", "b": "set", "c": "1", "d": "2"},
-		Taints:     []omnisim.Taint{{Key: "a", Effect: "NoSchedule"}, {Key: "b", Value: "x", Effect: "NoExecute"}},
-	}, joined.Node.Kubelet)
+	assert.Equal(t, "last", joined.Node.Kubelet.ProviderID)
+	assert.Equal(t, map[string]string{"a": "cluster", "b": "set", "c": "1", "d": "2"}, joined.Node.Kubelet.Labels)
+	assert.Equal(t, []corev1.Taint{{Key: "a", Effect: "NoSchedule"}, {Key: "b", Value: "x", Effect: "NoExecute"}}, joined.Node.Kubelet.Taints)
 	identity, err := safe.StateGetByID[*omni.ClusterMachineIdentity](f.ctx, f.operator, uuid)
 	require.NoError(t, err)
 	assert.Equal(t, joined.Node.Name, identity.TypedSpec().Value.Nodename)

@@ -137,5 +137,5 @@ func (o *Omni) checkPatch(isNew bool, patch *omni.ConfigPatch) error {
 		return err
 	}
 	defer data.Free()
-	return omni.ValidateConfigPatch(data.Data())
+	return checkPatchData(data.Data())
 }
