@@ -39,14 +39,19 @@ func (o *Omni) kubeletOf(member *omni.ClusterMachine) (Kubelet, error) {
 
 func (o *Omni) computerOf(member *omni.ClusterMachine) (talossim.Machine, error) {
 	name := label(member, omni.LabelCluster)
-	cluster, created := find[*omni.Cluster](o.journal, name), find[*omni.ClusterConfigVersion](o.journal, name)
-	if cluster == nil || created == nil {
-		return talossim.Machine{}, fmt.Errorf("cluster %q has no config version", name)
+	cluster := find[*omni.Cluster](o.journal, name)
+	if cluster == nil {
+		return talossim.Machine{}, fmt.Errorf("cluster %q does not exist", name)
+	}
+	// Only AddClusterOn records a version. A cluster that came through the API was created on the one that it has.
+	createdOn := cluster.TypedSpec().Value.TalosVersion
+	if created := find[*omni.ClusterConfigVersion](o.journal, name); created != nil {
+		createdOn = created.TypedSpec().Value.Version
 	}
 	m, _ := o.machine(member.Metadata().ID())
 	// A test need not give a ready-made machine any hardware.
 	computer := talossim.Machine{
-		CreatedOn:    created.TypedSpec().Value.Version,
+		CreatedOn:    createdOn,
 		Runs:         cluster.TypedSpec().Value.TalosVersion,
 		ControlPlane: hasLabel(member, omni.LabelControlPlaneRole),
 		CPUs:         cmp.Or(m.CPUs, 2),
