@@ -13,6 +13,11 @@ import (
 	"github.com/headroom-oracle/headroom/api/headroomv1"
 )
 
+const (
+	mebibyte = 1 << 20
+	gibibyte = 1 << 30
+)
+
 // Class is an Omni MachineClass.
 type Class struct {
 	Name                string

@@ -115,27 +115,32 @@ type plan struct {
 }
 
 func (c *Cluster) plan(spec Spec, names []string) ([]plan, error) {
-	inherited, err := c.inherited(spec)
+	nodePlan, err := c.planNode(spec)
 	if err != nil {
 		return nil, err
 	}
-	base := c.basePatches(spec)
+	// The patches may ask for more CPUs, memory or disks than the class has. A ready-made machine's size is not known yet.
+	if room := c.Room(spec.Class); !room.ReadyMade {
+		if _, err := nodePlan.Template(c.hardware(spec.Class, room.Size)); err != nil {
+			return nil, err
+		}
+	}
 	extensions, hasExtensions := c.baseExtensions(spec)
 	plans := make([]plan, len(names))
 	for i, name := range names {
-		own, err := ownPatch(c.ProviderID(name), inherited.ownLabels(spec), inherited.lacking(spec.Taints))
+		own, err := nodePlan.OwnPatch(c.ProviderID(name))
 		if err != nil {
 			return nil, err
 		}
 		// Patches apply in the order of their IDs: the copies keep theirs, and ours comes last.
-		patches := map[string][]byte{"900-" + name: own}
-		for _, p := range base {
-			patches["400-"+name+"-"+p.id] = []byte(p.data)
+		patches := map[string]string{"900-" + name: own}
+		for _, p := range nodePlan.Copies {
+			patches["400-"+name+"-"+p.ID] = p.Data
 		}
 		p := plan{set: c.newSet(spec, name)}
 		for id, data := range patches {
 			r := omni.NewConfigPatch(id)
-			if err := r.TypedSpec().Value.SetUncompressedData(data); err != nil {
+			if err := r.TypedSpec().Value.SetUncompressedData([]byte(data)); err != nil {
 				return nil, err
 			}
 			p.layers = append(p.layers, r)

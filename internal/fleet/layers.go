@@ -1,10 +1,8 @@
 package fleet
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
@@ -103,41 +101,4 @@ func (c *Cluster) baseExtensions(spec Spec) (names []string, ok bool) {
 		}
 	}
 	return names, ok
-}
-
-// inherited is what the cluster's and the base's patches tell the kubelet.
-func (c *Cluster) inherited(spec Spec) (kubelet, error) {
-	var k kubelet
-	for _, p := range slices.Concat(c.patchesOf(""), c.basePatches(spec)) {
-		err := p.err
-		if err == nil {
-			err = k.apply(p.data)
-		}
-		if err != nil {
-			return k, fmt.Errorf("config patch %s cannot be read, so the node cannot be predicted: %w", p.id, err)
-		}
-	}
-	return k, nil
-}
-
-// Template predicts the Node of a machine of the spec with the given hardware.
-// With an error, the template has what could be read.
-func (c *Cluster) Template(spec Spec, size Size) (Template, error) {
-	k, unread := c.inherited(spec)
-	t, err := k.template(size)
-	maps.Copy(t.Labels, k.ownLabels(spec))
-	t.Taints = append(t.Taints, k.lacking(spec.Taints)...)
-	return t, cmp.Or(unread, err)
-}
-
-// ownLabels are those of the spec that Headroom has to write.
-func (k *kubelet) ownLabels(spec Spec) map[string]string {
-	labels := map[string]string{}
-	for key, value := range spec.DefaultLabels {
-		if !has(k.labels, key) {
-			labels[key] = value
-		}
-	}
-	maps.Copy(labels, spec.Labels)
-	return labels
 }

@@ -79,7 +79,7 @@ func newMirror() mirror {
 		clusters: omniconn.NewTable(func(r *omni.Cluster) clusterState {
 			return clusterState{headerOf(r), r.TypedSpec().Value.GetTalosVersion()}
 		}),
-		classes:  omniconn.NewTable(toClass),
+		classes: omniconn.NewTable(toClass),
 		sets: omniconn.NewTable(func(r *omni.MachineSet) set {
 			allocation := omni.GetMachineAllocation(r)
 			return set{

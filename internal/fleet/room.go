@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/headroom-oracle/headroom/api/headroomv1"
+	"github.com/headroom-oracle/headroom/internal/talosnode"
 )
 
 // silence is how long a watch may say nothing; the oracle promises a message every 10 seconds.
@@ -21,7 +22,7 @@ type Room struct {
 	Reason string
 	// Host and Size are the last known; Size is zero if there never was one.
 	Host      string
-	Size      Size
+	Size      talosnode.Size
 	ReadyMade bool
 	// TooLarge says that none would fit even on an empty host.
 	TooLarge bool
@@ -102,6 +103,13 @@ func (r *room) take(message *headroomv1.WatchResponse) {
 	r.classes, r.share, r.heard = classes, message.GetShare(), time.Now()
 }
 
+// lastFit is the oracle's last answer for a class, or nil.
+func (r *room) lastFit(class string) *headroomv1.Fit {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.classes[class]
+}
+
 // Room answers from memory.
 func (c *Cluster) Room(class string) Room {
 	c.room.mu.Lock()
@@ -153,7 +161,7 @@ func (c *Cluster) roomOf(fit *headroomv1.Fit, away error) Room {
 	shape := fit.GetShape()
 	room := Room{
 		Fits: int(fit.GetFits()), Reason: fit.GetReason(), Host: fit.GetHost(), ReadyMade: fit.GetReadyMade(), TooLarge: fit.GetTooLarge(),
-		Size: Size{CPUs: shape.GetCpus(), Memory: shape.GetMemory()},
+		Size: talosnode.Size{CPUs: shape.GetCpus(), Memory: shape.GetMemory()},
 	}
 	if disks := shape.GetDisks(); len(disks) > 0 {
 		room.Size.Disk = disks[0].GetSize()

@@ -2,75 +2,71 @@ package fleet
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"maps"
-	"strconv"
-	"strings"
 
-	"github.com/dustin/go-humanize"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/headroom-oracle/headroom/internal/talosnode"
 )
 
-const (
-	mebibyte = 1 << 20
-	gibibyte = 1 << 30
-	// systemPartitions is what Talos takes of the system disk before EPHEMERAL.
-	systemPartitions = 2202 * mebibyte
-)
+// metaNetworkConfig is the key of the META partition under which Talos finds a network config.
+const metaNetworkConfig = 0x0a
 
-func (k *kubelet) template(size Size) (Template, error) {
-	// The kernel keeps a part of RAM, and XFS of the partition.
-	memory := max(size.Memory/100*97-100*mebibyte, 0)
-	partition := max(size.Disk-systemPartitions, 0)
-	if limit, err := humanize.ParseBytes(k.ephemeralLimit); err == nil {
-		partition = int64(min(uint64(partition), limit))
-	} else if strings.HasSuffix(k.ephemeralLimit, "%") {
-		limit, _ := amountOf(k.ephemeralLimit, partition)
-		partition = min(partition, limit.Value())
-	}
-	disk := partition / 100 * 98
-	pods, _ := strconv.ParseInt(k.maxPods, 10, 32)
-	t := Template{
-		Capacity: corev1.ResourceList{
-			corev1.ResourceCPU:              *resource.NewQuantity(size.CPUs, resource.DecimalSI),
-			corev1.ResourceMemory:           *resource.NewQuantity(memory/mebibyte*mebibyte, resource.BinarySI),
-			corev1.ResourceEphemeralStorage: *resource.NewQuantity(disk/mebibyte*mebibyte, resource.BinarySI),
-			corev1.ResourcePods:             *resource.NewQuantity(cmp.Or(pods, 110), resource.DecimalSI),
-		},
-		Reserved: corev1.ResourceList{}, Labels: map[string]string{}, Taints: k.taints,
-	}
-	maps.Copy(t.Labels, k.labels)
-
-	system := k.systemReserved
-	if len(system) == 0 {
-		system = map[string]string{"cpu": "50m", "memory": "384Mi", "ephemeral-storage": "256Mi"}
-	}
-	pages, _ := strconv.ParseInt(k.hugePages, 10, 32)
-	eviction := map[string]string{
-		"memory": cmp.Or(k.evictionHard["memory.available"], "100Mi"), "ephemeral-storage": cmp.Or(k.evictionHard["nodefs.available"], "10%"),
-	}
-	var errs []error
-	for _, kept := range []map[string]string{system, k.kubeReserved, eviction, {"memory": fmt.Sprint(2*pages, "Mi")}} {
-		for name, capacity := range t.Capacity {
-			amount, err := amountOf(kept[string(name)], capacity.Value())
-			amount.Add(t.Reserved[name])
-			t.Reserved[name], errs = amount, append(errs, err)
-		}
-	}
-	return t, errors.Join(errs...)
+// Template predicts the Node of a machine of the spec with the given hardware. The spec's class supplies
+// kernel arguments and other disks. An error says why no such machine can be made; the template then has what could be read.
+func (c *Cluster) Template(spec Spec, size talosnode.Size) (talosnode.Template, error) {
+	nodePlan, planErr := c.planNode(spec)
+	template, err := nodePlan.Template(c.hardware(spec.Class, size))
+	return template, cmp.Or(planErr, err)
 }
 
-// amountOf reads a quantity, or a percentage of whole.
-func amountOf(text string, whole int64) (resource.Quantity, error) {
-	number, isPercent := strings.CutSuffix(cmp.Or(text, "0"), "%")
-	amount, err := resource.ParseQuantity(number)
-	if err != nil {
-		return amount, fmt.Errorf("a config patch has the kubelet reserve %.40q, which is no quantity: write it like 500Mi", text)
+// hardware adds the other disks of the class, as the oracle last reported them.
+func (c *Cluster) hardware(class string, size talosnode.Size) talosnode.Hardware {
+	fit := c.room.lastFit(class)
+	hardware := talosnode.Hardware{Size: size}
+	if disks := fit.GetShape().GetDisks(); len(disks) > 0 && !fit.GetReadyMade() {
+		hardware.AllDisksKnown = true
+		for _, disk := range disks[1:] {
+			hardware.OtherDisks = append(hardware.OtherDisks, disk.GetSize())
+		}
 	}
-	if isPercent {
-		amount = *resource.NewQuantity(int64(float64(whole)*amount.AsApproximateFloat64()/100)+1, resource.BinarySI)
+	return hardware
+}
+
+// planNode gathers what Omni has on a machine of the spec. It returns a plan even with an error.
+func (c *Cluster) planNode(spec Spec) (*talosnode.Plan, error) {
+	cluster, _ := c.fleet.mirror.clusters.Get(c.name)
+	createdOn, _ := c.fleet.mirror.configVersions.Get(c.name)
+	class, _ := c.fleet.Class(spec.Class)
+	clusterPatches, clusterErr := readPatches(c.patchesOf(""))
+	basePatches, baseErr := readPatches(c.basePatches(spec))
+	nodePlan, err := talosnode.NewPlan(talosnode.Order{
+		CreatedOn: createdOn, Runs: cluster.talosVersion,
+		ClusterPatches: clusterPatches, BasePatches: basePatches,
+		Class: spec.Class, KernelArgs: class.spec.GetAutoProvision().GetKernelArgs(),
+		Labels: spec.Labels, DefaultLabels: spec.DefaultLabels, Taints: spec.Taints,
+	})
+	return nodePlan, cmp.Or(clusterErr, baseErr, err, class.checkMetaValues())
+}
+
+func readPatches(patches []patch) (read []talosnode.Patch, err error) {
+	for _, p := range patches {
+		if p.err != nil {
+			return read, fmt.Errorf("config patch %s cannot be read, so the node cannot be predicted: %w", p.id, p.err)
+		}
+		read = append(read, talosnode.Patch{ID: p.id, Data: p.data})
 	}
-	return amount, nil
+	return read, nil
+}
+
+// checkMetaValues refuses a class that writes one machine's address or hostname into the META partition of all.
+func (c Class) checkMetaValues() error {
+	for _, meta := range c.spec.GetAutoProvision().GetMetaValues() {
+		var network struct{ Addresses, Hostnames []yaml.Node }
+		isNetwork := meta.GetKey() == metaNetworkConfig && yaml.Unmarshal([]byte(meta.GetValue()), &network) == nil
+		if isNetwork && len(network.Addresses)+len(network.Hostnames) > 0 {
+			return fmt.Errorf("class %s gives every machine the same address or hostname by META key 0x0a: remove that value", c.Name)
+		}
+	}
+	return nil
 }

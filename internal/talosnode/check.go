@@ -25,21 +25,50 @@ func ParseTaint(text string) (corev1.Taint, error) {
 	return t, nil
 }
 
-// CheckNodeLabel refuses a label that a worker may not give its own Node.
+// checkTaint refuses a taint that Kubernetes would, which is stricter about spelling than ParseTaint.
+func checkTaint(taint corev1.Taint) error {
+	parsed, err := ParseTaint(taint.ToString())
+	if err == nil && parsed != taint {
+		return fmt.Errorf("%.80q is no taint: write it as %s", taint.ToString(), parsed.ToString())
+	}
+	return err
+}
+
+// CheckNodeLabel refuses a label that a group cannot give its Nodes.
 func CheckNodeLabel(key, value string) error {
+	if err := checkLabelSyntax(key, value); err != nil {
+		return err
+	}
+	if !workerMaySet(key) {
+		return fmt.Errorf("a worker may not set the label %s on its own Node: use a domain of your own", key)
+	}
+	if key == corev1.LabelHostname {
+		return fmt.Errorf("the label %s names one machine, so a group cannot set it: use a label of your own", key)
+	}
+	return nil
+}
+
+func checkLabelSyntax(key, value string) error {
 	if problems := slices.Concat(validation.IsQualifiedName(key), validation.IsValidLabelValue(value)); len(problems) > 0 {
 		return fmt.Errorf("%.80q is no valid label: %s", key+"="+value, problems[0])
 	}
-	domain, _, _ := strings.Cut(key, "/")
-	under := func(parent string) bool {
-		return strings.Contains(key, "/") && strings.HasSuffix("."+domain, "."+parent)
-	}
-	allowed := under("node.kubernetes.io") || under("kubelet.kubernetes.io") ||
-		slices.Contains([]string{corev1.LabelArchStable, corev1.LabelOSStable, corev1.LabelTopologyZone, corev1.LabelTopologyRegion}, key)
-	if (under("kubernetes.io") || under("k8s.io")) && !allowed {
-		return fmt.Errorf("a worker may not set the label %s on its own Node: use a domain of your own", key)
-	}
 	return nil
+}
+
+// wellKnownLabels are the single labels in Kubernetes's domains that NodeRestriction leaves to a node.
+var wellKnownLabels = []string{
+	corev1.LabelHostname, corev1.LabelArchStable, corev1.LabelOSStable, corev1.LabelTopologyZone, corev1.LabelTopologyRegion,
+	corev1.LabelFailureDomainBetaZone, corev1.LabelFailureDomainBetaRegion, corev1.LabelInstanceType,
+	"beta.kubernetes.io/arch", "beta.kubernetes.io/os",
+}
+
+// workerMaySet says whether NodeRestriction lets a worker put the label on its own Node.
+func workerMaySet(key string) bool {
+	domain, _, hasDomain := strings.Cut(key, "/")
+	under := func(parent string) bool { return hasDomain && strings.HasSuffix("."+domain, "."+parent) }
+	isReserved := under("kubernetes.io") || under("k8s.io")
+	isForNodes := under("node.kubernetes.io") || under("kubelet.kubernetes.io") || slices.Contains(wellKnownLabels, key)
+	return !isReserved || isForNodes
 }
 
 // CheckExtendedResource refuses anything but a whole number of a resource such as nvidia.com/gpu.

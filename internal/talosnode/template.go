@@ -1,4 +1,3 @@
-// Package talosnode writes the Talos patch that a new machine needs, and predicts the Node that results.
 package talosnode
 
 import (
@@ -8,16 +7,28 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-const gibibyte = 1 << 30
+const (
+	mebibyte = 1 << 20
+	gibibyte = 1 << 30
+)
 
-// Size is the hardware of a machine, in vCPUs and bytes. Disk is its system disk.
+// Size is the hardware of a machine, in vCPUs and bytes. Disk is its system disk. Zero means not known.
 type Size struct{ CPUs, Memory, Disk int64 }
+
+// Hardware is a Size with the machine's other disks.
+type Hardware struct {
+	Size
+	OtherDisks []int64
+	// AllDisksKnown is false for a machine that may have disks that are not listed.
+	AllDisksKnown bool
+}
 
 // Template is what a Node will look like. Its figures err on the low side, since
 // an overstated node is bought for a pod that it cannot hold.
 type Template struct {
+	// Capacity counts huge pages twice, as a Node does: in memory, and as a resource of their own.
 	Capacity corev1.ResourceList
-	// Reserved is what the kubelet keeps from pods.
+	// Reserved is what the kubelet keeps from pods. The huge pages in Capacity are not part of it.
 	Reserved corev1.ResourceList
 	Labels   map[string]string
 	Taints   []corev1.Taint
@@ -25,29 +36,27 @@ type Template struct {
 	Warnings []string
 }
 
-// Allocatable is Capacity less Reserved.
+// Allocatable is Capacity less Reserved, and its memory is also less the huge pages.
 func (t Template) Allocatable() corev1.ResourceList {
 	left := t.Capacity.DeepCopy()
-	for name, reserved := range t.Reserved {
+	subtract := func(name corev1.ResourceName, taken resource.Quantity) {
 		amount := left[name]
-		if amount.Sub(reserved); amount.Sign() < 0 {
+		if amount.Sub(taken); amount.Sign() < 0 {
 			amount = resource.Quantity{}
 		}
 		left[name] = amount
 	}
+	for name, reserved := range t.Reserved {
+		subtract(name, reserved)
+	}
+	for name, amount := range t.Capacity {
+		if isHugePages(name) {
+			subtract(corev1.ResourceMemory, amount)
+		}
+	}
 	return left
 }
 
-// Price is a stable figure per hour that grows with size. It only ranks machines;
-// memory weighs most, since that is what a host runs out of.
-func Price(resources corev1.ResourceList) float64 {
-	price := 0.02*resources.Cpu().AsApproximateFloat64() +
-		0.01*resources.Memory().AsApproximateFloat64()/gibibyte +
-		0.0001*resources.StorageEphemeral().AsApproximateFloat64()/gibibyte
-	for name, amount := range resources {
-		if strings.Contains(string(name), "/") {
-			price += amount.AsApproximateFloat64()
-		}
-	}
-	return price
+func isHugePages(name corev1.ResourceName) bool {
+	return strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
 }
