@@ -22,6 +22,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/headroom-oracle/headroom/internal/sim/omnisim"
 )
 
 func init() { log.SetLogger(logr.Discard()) }
@@ -67,6 +69,16 @@ func startKube(t testing.TB) *Kube {
 	flags := []string{"--kubeconfig", k.Kubeconfig, "--leader-elect=false", "--secure-port=0"}
 	Start(t, nil, append([]string{scheduler}, flags...)...)
 	Start(t, nil, append([]string{controllers, "--controllers=deployment,replicaset,disruption,podgc"}, flags...)...)
+	return k
+}
+
+// StartAPIServerOn adds a cluster that was created on a Talos version, with an API server that its machines join.
+func (s *Site) StartAPIServerOn(cluster, talosVersion string) *Kube {
+	s.t.Helper()
+	k := StartAPIServer(s.t)
+	k.runKubelets(s.Omni, cluster)
+	require.NoError(s.t, s.Omni.AddClusterOn(cluster, talosVersion))
+	s.AddSet(omnisim.Set{ID: cluster + "-control-planes", Cluster: cluster, Class: "tiny", Count: 1, ControlPlane: true})
 	return k
 }
 
