@@ -68,11 +68,28 @@ func (c config) with(patches ...*parsedPatch) config {
 			if document.isDelete() {
 				delete(documents, id)
 			} else {
-				documents[id] = merged(documents[id], document, "")
+				documents[id] = merged(lasting(documents[id]), document, "")
 			}
 		}
 	}
 	return config{c.runs, documents}
+}
+
+// lasting is what a document keeps when another is laid over it.
+// Talos takes a volume's selector and least size from the later one, even if that has none.
+func lasting(document *tree) *tree {
+	if kindOf(document) != kindVolume {
+		return document
+	}
+	provisioning := document.field("provisioning")
+	if provisioning == nil {
+		return document
+	}
+	kept := &tree{origin: provisioning.origin, fields: map[string]*tree{}}
+	maps.Copy(kept.fields, provisioning.fields)
+	delete(kept.fields, "diskSelector")
+	delete(kept.fields, "minSize")
+	return document.replaced("provisioning", kept)
 }
 
 // document returns one that has no name.

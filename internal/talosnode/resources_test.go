@@ -85,6 +85,10 @@ var allocatableCases = map[string]struct {
 		site{disksGiB: []int{16, 50, 300}, base: []string{ephemeral(`diskSelector: {match: 'disk.transport == "virtio" && disk.size > 100u * GB'}`)}},
 		amounts{"ephemeral-storage": "276166Mi"},
 	},
+	"a later patch drops the selector": {
+		site{disksGiB: []int{40, 300}, cluster: []string{ephemeral("diskSelector: {match: '!system_disk'}")}, base: []string{ephemeral("grow: true")}},
+		amounts{"ephemeral-storage": "34568Mi"},
+	},
 	"a volume for the kubelet": {
 		site{createdOn: "1.14.0", base: []string{document("VolumeConfig", "name: KUBELET, provisioning: {maxSize: 10GiB}")}},
 		amounts{"ephemeral-storage": "8902Mi"},

@@ -36,6 +36,7 @@ func generate(contract int) config {
 	if contract >= 14 {
 		generated["KubeletConfig"] = object{"image": image}
 		generated["KubeNodeConfig"] = object{}
+		generated["UnattendedInstallConfig"] = object{}
 		return generated
 	}
 	machine["kubelet"] = object{"image": image}
@@ -169,6 +170,9 @@ func (c config) applyDocument(document object) error {
 	if c[id] == nil {
 		c[id] = object{}
 	}
+	// The Merge methods of cel.Expression and ByteSize take the later value, even if it is unset.
+	delete(c[id].object("provisioning"), "diskSelector")
+	delete(c[id].object("provisioning"), "minSize")
 	mergeInto(c[id], document, "")
 	return nil
 }

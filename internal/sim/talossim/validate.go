@@ -45,15 +45,35 @@ func (b boot) validate() error {
 		return err
 	}
 	errs := []error{
-		b.checkKubelet(), b.checkNode(), b.checkHostname(),
+		b.checkKubelet(), b.checkNode(), b.checkHostname(), b.checkVolumes(), b.checkInstall(),
 		wrap("invalid machine node labels", labels.Validate(b.nodeLabels())),
 		wrap("invalid machine node taints", labels.ValidateTaints(b.nodeTaints())),
 	}
-	install := b.machine().object("install")
-	if len(install.list("extraKernelArgs")) > 0 && install["grubUseUKICmdline"] == "true" {
-		errs = append(errs, errors.New("install.extraKernelArgs and install.grubUseUKICmdline can't be used together"))
-	}
 	return errors.Join(errs...)
+}
+
+func (b boot) checkInstall() error {
+	install := b.machine().object("install")
+	if install != nil && b.config["UnattendedInstallConfig"] != nil {
+		return errors.New("UnattendedInstallConfig config is incompatible with v1alpha1 config (.machine.install)")
+	}
+	if len(install.list("extraKernelArgs")) > 0 && install["grubUseUKICmdline"] == "true" {
+		return errors.New("install.extraKernelArgs and install.grubUseUKICmdline can't be used together")
+	}
+	return nil
+}
+
+func (b boot) checkVolumes() error {
+	supported := []string{"STATE", "EPHEMERAL", "IMAGECACHE"}
+	if b.release >= 14 {
+		supported = append(supported, "ETCD", "CRI", "KUBELET", "LOG")
+	}
+	for id := range b.config {
+		if name, isVolume := strings.CutPrefix(id, "VolumeConfig/"); isVolume && !slices.Contains(supported, name) {
+			return fmt.Errorf("%s: only %q volumes are supported", id, supported)
+		}
+	}
+	return nil
 }
 
 func wrap(what string, err error) error {
