@@ -99,3 +99,27 @@ func addHugePagesClass(t *testing.T, site *harness.Site) {
 		return nil
 	}))
 }
+
+// The second disk's size comes from the oracle, which reads it in the provider's dialect.
+func TestATemplateFindsEphemeralOnASecondDisk(t *testing.T) {
+	t.Parallel()
+	site := harness.StartSite(t, 64)
+	site.AddCluster("batch")
+	require.NoError(t, site.Omni.SetProviderConnected("proxmox", true))
+	require.NoError(t, site.Omni.AddClass(omnisim.Class{
+		Name: "pve", Provider: "proxmox", ProviderData: "{cores: 4, sockets: 1, memory: 8192, disk_size: 16, additional_disks: [{disk_size: 300}]}",
+	}))
+	site.Configure("  - {name: pve, providerID: proxmox, declared: {provider: proxmox, cores: 16, memory: 48Gi, disk: 1000Gi}}\n")
+	site.Oracle.Restart()
+	const patch = "{apiVersion: v1alpha1, kind: VolumeConfig, name: EPHEMERAL, provisioning: {diskSelector: {match: '!system_disk'}, grow: true}}"
+	require.NoError(t, site.Omni.AddPatch(omnisim.Patch{ID: "400-base", Cluster: "batch", Set: "batch-base", Data: patch}))
+	site.AddSet(omnisim.Set{ID: "batch-base", Cluster: "batch", Class: "pve"})
+	a := startAdapter(t, site, "batch", "{name: pve, extends: batch-base, max: 1}", adapterOptions{})
+	a.awaitMax("pve", 1)
+
+	// XFS keeps 64 MiB of the disk, and the kubelet a tenth and 256 MiB.
+	const actual = ((300<<10-64)*9/10 - 256) << 20
+	predicted := a.template(t, "pve").Status.Allocatable.StorageEphemeral().Value()
+	assert.LessOrEqual(t, predicted, int64(actual))
+	assert.InEpsilon(t, actual, predicted, 0.05)
+}
