@@ -86,6 +86,7 @@ func TestSettingsThatKeepAVMFromBeingBuilt(t *testing.T) {
 		"architecture: arm64":              "use amd64",
 		"architecture: x86_64":             "use amd64",
 		"cpus: 256":                        "use 1 to 255",
+		"dataset_prefix: 2026-01-31":       "put it in quotes",
 		`encrypted: "true"`:                "true or false",
 		"encrypted: 1":                     "true or false",
 		"extensions: siderolabs/zfs":       "as lists",
@@ -127,6 +128,7 @@ func TestEverySettingInOrder(t *testing.T) {
 	class := classes.Dialects{}.FromSpec("c", provisioned(`
 boot_method: UEFI_CSM
 architecture: amd64
+dataset_prefix: "2026-01-31"
 encrypted: true
 extensions: [siderolabs/nfs-utils]
 network_interface: br0

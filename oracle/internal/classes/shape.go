@@ -80,7 +80,7 @@ func readClass(class *ledger.Class, text string) error {
 		return err
 	}
 	class.Warnings = ignoredKeys(text)
-	if err := cmp.Or(data.checkSizes(true), data.checkLocations(), settings.check(data)); err != nil {
+	if err := cmp.Or(data.checkSizes(true), data.checkLocations(), settings.check(data), checkDates(text)); err != nil {
 		return err
 	}
 	shape := data.shape()
@@ -97,7 +97,7 @@ func readClass(class *ledger.Class, text string) error {
 	return nil
 }
 
-func decode[T providerData | vmSettings](text string, into *T) error {
+func decode[T providerData | vmSettings | names](text string, into *T) error {
 	if len(text) > maxDataSize {
 		return fmt.Errorf("providerdata is larger than %s: shorten it", ledger.Bytes(maxDataSize))
 	}
