@@ -33,7 +33,7 @@ func TestTenFitOnTheRecordedHost(t *testing.T) {
 	fit := server.fit(t, "small")
 	assert.Equal(t, 10, fit.Fits)
 	assert.Equal(t, map[ledger.Limit]int{"memory": 10, "cpu": 44, "disk": 62}, fit.FitsBy)
-	assert.Equal(t, "41.8 GiB is free for guests and each VM needs 4.1 GiB", fit.Reason)
+	assert.Equal(t, "41.4 GiB is free for guests and each VM needs 4.1 GiB; ZFS keeps 2.4 GiB free", fit.Reason)
 }
 
 func TestQueriesAndGrantsNeverCallTrueNAS(t *testing.T) {

@@ -151,7 +151,7 @@ func drawHost(p *page, host restv1.Host) {
 	size, memory, cpu := quantity.Format, host.Memory, host.CPU
 	aside := fmt.Sprintf("%s ARC floor, %s system", size(memory.ARCFloor), size(memory.SystemReserve))
 	if memory.SystemExcess > 0 {
-		aside += ", " + size(memory.SystemExcess) + " more in use"
+		aside += ", " + size(memory.SystemExcess) + " more in use or kept free by ZFS"
 	}
 	rows := [][]string{
 		{"memory", size(memory.Total), size(memory.VMs), size(memory.Pending), size(memory.Held), size(memory.Free), aside},

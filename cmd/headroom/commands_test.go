@@ -27,7 +27,7 @@ func TestCapacityAndMachines(t *testing.T) {
 
 	all := user.want(t, cli.ExitOK, "capacity", "--cluster", "dev").stdout
 	assert.Regexp(t, `small +nas +2 +4 GiB +40 GiB +9 +memory +\S`, all)
-	assert.Regexp(t, `memory +64 GiB +10.1 GiB +0 B +4.1 GiB +37.8 GiB +8 GiB ARC floor, 4 GiB system`, all)
+	assert.Regexp(t, `memory +64 GiB +10.1 GiB +0 B +4.1 GiB +37.3 GiB +8 GiB ARC floor, 4 GiB system`, all)
 	assert.Regexp(t, `vCPUs +64 \(16 x 4\) +2 +0 +2 +60`, all)
 	assert.Contains(t, all, "pool tank")
 

@@ -36,7 +36,7 @@ host at night, and dev by day. It touches no real system and keeps nothing.`,
   headroom demo --listen 127.0.0.1:8480 --grpc-listen 127.0.0.1:8481`,
 		Args: atMost(0),
 	}
-	config := sim.OracleConfig{Extra: demo.Policy}
+	config := sim.OracleConfig{HostExtra: demo.HostPolicy, Extra: demo.Policy}
 	day := cmd.Flags().Duration("day", 5*time.Minute, "how long a simulated day takes; 0 stops the clock")
 	cmd.Flags().StringVar(&config.Listen, "listen", defaultListen, "loopback `address` for REST")
 	cmd.Flags().StringVar(&config.GRPCListen, "grpc-listen", "127.0.0.1:7481", "loopback `address` for gRPC")

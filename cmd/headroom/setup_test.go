@@ -93,7 +93,7 @@ func TestDoctorFindsEachMistake(t *testing.T) {
 func TestSnapshotsAndPlansAnswerAsTheOracleDoes(t *testing.T) {
 	t.Parallel()
 	world, dir := startWorld(t), t.TempDir()
-	file, err := world.WriteOracleConfig(dir, sim.OracleConfig{Extra: "clusters: {dev: {guarantee: {medium: 5}}}"})
+	file, err := world.WriteOracleConfig(dir, sim.OracleConfig{HostExtra: demo.HostPolicy, Extra: "clusters: {dev: {guarantee: {medium: 5}}}"})
 	require.NoError(t, err)
 	_, user := startOracle(t, file)
 	user.want(t, cli.ExitOK, "reserve", "small", "--cluster=batch", "--note=hunter2", "--idempotency-key=hunter3")

@@ -31,6 +31,9 @@ clusters:
       - {from: "08:00", to: "18:00", guarantee: {medium: 5}}
 `
 
+// HostPolicy is the demo's part of a host's section. Its floor leaves room for batch's eight machines at night.
+const HostPolicy = "memory: {arcFloor: 24Gi}"
+
 // StartsAt is the time of day at which the demo begins. Nothing changes for the next five hours.
 const StartsAt = 13 * time.Hour
 

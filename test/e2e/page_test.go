@@ -109,7 +109,7 @@ func TestPageShowsTheDemoBreathe(t *testing.T) {
 	address := harness.FreeAddress(t)
 	harness.Start(t, []string{"TMPDIR=" + t.TempDir()}, harness.Build(t, "headroom"), "demo", "--day=1m", "--listen", address, "--grpc-listen", harness.FreeAddress(t)).AwaitOutput("Ctrl-C")
 	page := openPage(t, "http://"+address+"/")
-	page.await("ARC floor 32 GiB")
+	page.await("ARC floor 24 GiB")
 	page.await("batch 140 GiB")
 	page.await("cluster dev handed over machine")
 	page.await("dev 64 GiB")

@@ -47,10 +47,12 @@ type Config struct {
 
 	// The ARC takes what guests, apps, SystemUse and KeptFree leave, between ARCMin and ARCMax.
 	SystemUse  int64 // kernel and middleware; default 2 GiB
-	KeptFree   int64 // RAM that ZFS leaves free; default 256 MiB
+	KeptFree   int64 // the tunable zfs_arc_sys_free; default as OpenZFS works it out, a little over Memory/32
 	VMOverhead int64 // what QEMU itself takes per active guest; default 64 MiB
 	ARCMin     int64 // default Memory/32
 	ARCMax     int64 // default max(Memory − 1 GiB, 5/8 Memory)
+	// ReclaimableSlabs is the part of the ARC that the kernel counts in MemAvailable as well; default none.
+	ReclaimableSlabs int64
 
 	// What the host already holds. It is put in place without the start gate and the 80% rule,
 	// and missing parent datasets are made.
@@ -83,7 +85,7 @@ func (c Config) withDefaults() Config {
 	c.Memory = cmp.Or(c.Memory, 64*GiB)
 	c.Cores = cmp.Or(c.Cores, 16)
 	c.SystemUse = cmp.Or(c.SystemUse, 2*GiB)
-	c.KeptFree = cmp.Or(c.KeptFree, 256*MiB)
+	c.KeptFree = cmp.Or(c.KeptFree, arcSysFree(c.Memory))
 	c.VMOverhead = cmp.Or(c.VMOverhead, 64*MiB)
 	c.ARCMin = cmp.Or(c.ARCMin, c.Memory/32)
 	c.ARCMax = cmp.Or(c.ARCMax, max(c.Memory-GiB, c.Memory/8*5))
@@ -112,7 +114,7 @@ func (c Config) validate() error {
 		return fmt.Errorf("release %q is not simulated: use %s, %s or %s", c.Release, Release2504, Release2510, Release26)
 	case c.Release == Release26 && len(c.Instances) > 0:
 		return errors.New("TrueNAS 26 has no Incus: drop Instances or pick a 25.x release")
-	case min(c.Memory, c.SystemUse, c.KeptFree, c.VMOverhead, c.ARCMin, int64(c.Cores)) < 0:
+	case min(c.Memory, c.SystemUse, c.KeptFree, c.VMOverhead, c.ARCMin, c.ReclaimableSlabs, int64(c.Cores)) < 0:
 		return errors.New("sizes and the number of cores cannot be negative")
 	case c.ARCMin > c.ARCMax:
 		return fmt.Errorf("ARCMin (%d) exceeds ARCMax (%d)", c.ARCMin, c.ARCMax)

@@ -67,25 +67,38 @@ func (s *session) sampleRealtime(ctx context.Context, name, arguments string) {
 		s.sendJSON(row{"method": "notify_unsubscribed", "params": row{"collection": name, "error": failure}})
 		return
 	}
-	for {
+	// Netdata collects every 2 seconds, so a sample is up to that old when it is sent.
+	interval := cmp.Or(n.cfg.RealtimeInterval, time.Duration(options.Interval)*time.Second)
+	age := min(2*time.Second, interval/2)
+	for wait := time.Duration(0); ; wait = age {
+		var sample row
+		n.locked(func() { sample = n.realtimeSample() })
+		if !s.sleep(wait) {
+			return
+		}
 		n.locked(func() {
-			if ctx.Err() == nil {
-				s.notify(event{Msg: "added", Collection: name, Fields: n.realtimeSample()})
+			if ctx.Err() == nil && sample != nil {
+				s.notify(event{Msg: "added", Collection: name, Fields: sample})
 			}
 		})
-		select {
-		case <-ctx.Done():
+		if !s.sleep(interval-age) || ctx.Err() != nil {
 			return
-		case <-time.After(cmp.Or(n.cfg.RealtimeInterval, time.Duration(options.Interval)*time.Second)):
 		}
 	}
 }
 
+// realtimeSample is nil where the host sends none.
 func (n *NAS) realtimeSample() row {
+	switch {
+	case n.faults.netdataDown && n.cfg.Release == Release2504:
+		return row{"failed_to_connect": true}
+	case n.faults.netdataDown:
+		return nil
+	}
 	memory := row{
 		"arc_size":                  n.arcSize(),
-		"arc_free_memory":           n.memAvailable(),
-		"arc_available_memory":      n.memAvailable() - n.cfg.KeptFree,
+		"arc_free_memory":           n.freeMemory(),
+		"arc_available_memory":      n.freeMemory() - n.cfg.KeptFree,
 		"physical_memory_total":     n.cfg.Memory,
 		"physical_memory_available": n.memAvailable(),
 	}

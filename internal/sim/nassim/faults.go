@@ -36,6 +36,7 @@ type faultState struct {
 	dropEvents   bool
 	libvirtDown  bool
 	realtimeZero bool
+	netdataDown  bool
 	keyRevoked   bool
 }
 
@@ -93,6 +94,7 @@ func (n *NAS) Up() {
 			return
 		}
 		n.faults.down, n.bootedAt, n.memory.arcMax = false, time.Now(), n.cfg.ARCMax
+		n.memory.arc = 0
 		clear(n.anonymous)
 		for _, instance := range n.instances {
 			if instance.Autostart {
@@ -158,3 +160,7 @@ func (n *NAS) SetLibvirtDown(down bool) { n.locked(func() { n.faults.libvirtDown
 
 // SetRealtimeZero makes every figure of reporting.realtime read 0, as when netdata lacks the metric.
 func (n *NAS) SetRealtimeZero(zero bool) { n.locked(func() { n.faults.realtimeZero = zero }) }
+
+// SetNetdataDown stops the source of reporting.realtime, which can still be subscribed to.
+// Release 25.04 then sends samples without figures, and later ones send nothing.
+func (n *NAS) SetNetdataDown(down bool) { n.locked(func() { n.faults.netdataDown = down }) }

@@ -18,6 +18,16 @@ func roundHost(vms ...nassim.VM) nassim.Config {
 
 const roundRoom = 20*GiB + 900*MiB
 
+// regrownARC is where a round host's cache stops growing, with a 32nd of its size still free.
+const regrownARC = 22 * GiB * 32 / 33
+
+// The figures are worked out from arc_set_sys_free: at 64 GiB, 2 GiB and 7.5 watermarks of 32 MiB.
+func TestZFSKeepsAbout1In32OfRAMFree(t *testing.T) {
+	for memory, kept := range map[int64]int64{16 * GiB: 632 * MiB, 64 * GiB: 2288 * MiB, 256 * GiB: 8672 * MiB, 16 * nassim.TiB: 512*GiB + 1920*MiB} {
+		require.Equal(t, memory-2*GiB-kept, start(t, nassim.Config{Memory: memory}).ARC())
+	}
+}
+
 func TestStartGate(t *testing.T) {
 	nas := start(t, roundHost(nassim.VM{Name: "over", Memory: roundRoom + MiB}, nassim.VM{Name: "exact", Memory: roundRoom}))
 	require.Equal(t, strconv.Itoa(roundRoom), login(t, nas).result("vm.get_available_memory", `[]`))
@@ -42,7 +52,7 @@ func TestUntouchedPagesLetABurstExhaustTheHostLater(t *testing.T) {
 	for _, vm := range nas.VMs() {
 		require.NoError(t, nas.DeleteVM(vm.Name))
 	}
-	require.EqualValues(t, 22*GiB, nas.ARC())
+	require.InDelta(t, regrownARC, nas.ARC(), MiB)
 	require.EqualValues(t, 2*GiB, nas.LowestARC())
 }
 
@@ -61,7 +71,7 @@ func TestOvercommitLowersTheARCUntilTheVMStops(t *testing.T) {
 	require.NoError(t, nas.StartVMOvercommitted("big"))
 	require.EqualValues(t, 12*GiB, nas.ARC())
 	require.NoError(t, nas.StopVM("big"))
-	require.EqualValues(t, 22*GiB, nas.ARC())
+	require.InDelta(t, regrownARC, nas.ARC(), MiB)
 }
 
 func TestAppsAndSuspendedVMsSqueezeTheARC(t *testing.T) {
@@ -133,7 +143,7 @@ func TestZvolRefusals(t *testing.T) {
 	}
 
 	require.ErrorIs(t, create("wide/z", 80), nassim.ENOSPC, "the reservation with parity is above 100 GiB")
-	require.ErrorIs(t, create("tank/missing/z", 1), nassim.ENOENT)
+	require.ErrorContains(t, create("tank/missing/z", 1), "does not exist")
 	require.ErrorContains(t, create("tank/vault/child/z", 1), "must be unlocked")
 	require.NoError(t, nas.UpdateDataset(nassim.Dataset{Name: "tank/vault"}))
 	require.NoError(t, create("tank/vault/child/z", 1))

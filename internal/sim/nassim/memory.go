@@ -1,7 +1,19 @@
 package nassim
 
+import "math"
+
+// arcSysFree is the RAM that OpenZFS 2.3 and 2.4 keep free on Linux, as arc_set_sys_free has it.
+// TrueNAS leaves the tunable alone.
+func arcSysFree(allMemory int64) int64 {
+	watermark := int64(math.Sqrt(float64(allMemory/KiB*16))) * KiB
+	watermark = min(max(watermark, 128*KiB), 256*MiB)
+	boosted := watermark + watermark*150/100
+	return 3*boosted + allMemory/32
+}
+
 type memoryState struct {
 	apps      int64
+	arc       int64 // its size at the last change of the host
 	arcMax    int64 // starts with overcommit lower it
 	lowestARC int64
 	exhausted bool
@@ -26,12 +38,21 @@ func (n *NAS) unclaimed() int64 {
 	return left
 }
 
+// arcSize is that of a busy cache. It shrinks when less than KeptFree is free, and grows only
+// while a 32nd of its own size is free on top of that (arc_no_grow_shift).
 func (n *NAS) arcSize() int64 {
-	return max(n.cfg.ARCMin, min(n.memory.arcMax, n.unclaimed()-n.cfg.KeptFree))
+	room := n.unclaimed() - n.cfg.KeptFree
+	shrunk, grown := min(n.memory.arc, room), room/33*32
+	return max(n.cfg.ARCMin, min(n.memory.arcMax, max(shrunk, grown)))
 }
 
-// memAvailable is the kernel's MemAvailable, which does not count the ARC as reclaimable.
-func (n *NAS) memAvailable() int64 { return max(0, n.unclaimed()-n.arcSize()) }
+// freeMemory is what ZFS takes to be free.
+func (n *NAS) freeMemory() int64 { return max(0, n.unclaimed()-n.arcSize()) }
+
+// memAvailable is the kernel's MemAvailable. Of the ARC it counts only the reclaimable slabs.
+func (n *NAS) memAvailable() int64 {
+	return n.freeMemory() + min(n.cfg.ReclaimableSlabs, n.arcSize())
+}
 
 // availableForGuests is vm.get_available_memory. Only ballooned-out RAM is held back, so a guest
 // without min_memory is charged no more than it has touched.
@@ -49,7 +70,8 @@ func (n *NAS) availableForGuests(overcommit bool) int64 {
 }
 
 func (n *NAS) observeMemory() {
-	n.memory.lowestARC = min(n.memory.lowestARC, n.arcSize())
+	n.memory.arc = n.arcSize()
+	n.memory.lowestARC = min(n.memory.lowestARC, n.memory.arc)
 	n.memory.exhausted = n.memory.exhausted || n.unclaimed() < n.cfg.ARCMin
 }
 

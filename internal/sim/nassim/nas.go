@@ -57,7 +57,7 @@ func Start(cfg Config) (*NAS, error) {
 		apiKey:    "1-" + (rand.Text() + rand.Text() + rand.Text())[:64],
 		bootedAt:  time.Now(),
 		datasets:  map[string]*dataset{},
-		memory:    memoryState{arcMax: cfg.ARCMax, lowestARC: cfg.ARCMax},
+		memory:    memoryState{arc: cfg.ARCMax, arcMax: cfg.ARCMax, lowestARC: cfg.ARCMax},
 		faults:    faultState{byMethod: map[string]*activeFault{}},
 		traffic:   Traffic{Calls: map[string]int{}},
 		sessions:  map[*session]struct{}{},

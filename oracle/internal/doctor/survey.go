@@ -68,7 +68,10 @@ func (s survey) ledger(now time.Time) *ledger.Ledger {
 		snapshot.Omni.AsOf = now
 	}
 	for _, h := range s.hosts {
-		if h.View.Began = now; h.err == nil {
+		// The sample was taken just before the read, and there will be no second one to compare it with.
+		h.View.Began, h.View.Ended = now, now
+		h.View.Live.NotBefore, h.View.Live.Arrived = now, now
+		if h.err == nil {
 			snapshot.Hosts[h.Name] = h.View
 		}
 	}

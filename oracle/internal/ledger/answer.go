@@ -95,9 +95,13 @@ type MemoryBudget struct {
 	Total         Bytes
 	ARCFloor      Bytes
 	SystemReserve Bytes
-	// SystemExcess is what the system and its apps use beyond SystemReserve.
+	// SystemExcess is how far the system, its apps and the RAM that ZFS keeps free pass SystemReserve.
 	SystemExcess Bytes
 	Lines[Bytes]
+	// SystemUse is what the system and its apps are proved to use, or 0. It is the last measurement, however old.
+	SystemUse Bytes
+	// InDoubt is the part of Free that is not granted, since apps may be using it.
+	InDoubt Bytes
 	// ARC is the cache's measured size, or 0 if unknown.
 	ARC Bytes
 	// Squeezed says that the cache is under its floor, with no free memory to grow into.

@@ -15,7 +15,8 @@ type host struct {
 	read    bool
 	failure string
 	storage storage
-	use     memoryUse
+	meter   memoryMeter
+	use     MemoryUse
 
 	// orders are what Omni wants here; ghosts are what it has dropped.
 	orders []order
@@ -52,7 +53,7 @@ func newHost(cfg HostConfig) *host {
 
 func (h *host) observe(view HostView) (isNew bool) {
 	isNew = !h.read || view.Began.After(h.view.Began)
-	h.use = h.use.next(h.cfg, view, !isNew)
+	h.use = h.meter.observe(h.cfg, view, isNew)
 	h.view, h.read = view, true
 	if isNew {
 		h.failure = ""

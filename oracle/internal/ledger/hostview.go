@@ -8,6 +8,11 @@ type HostView struct {
 	// Began is when the first call of the read was sent. A view that repeats a
 	// read with a newer Live sample keeps that read's Began.
 	Began time.Time
+	// Ended is when the last reply of the read came. Zero stands for Began.
+	Ended time.Time
+	// GuestsChanged is the last time at which a guest may have started or stopped: when the
+	// host told of a change to one, or when its events could be heard again. It is zero if neither has happened.
+	GuestsChanged time.Time
 	// Version is the TrueNAS release, for display.
 	Version string
 	Memory  Bytes
@@ -24,17 +29,27 @@ type HostView struct {
 	// Startable is the most memory that TrueNAS would let a VM start with
 	// (vm.get_available_memory), or nil where it does not say.
 	Startable *Bytes
-	Live      LiveMemory
+	// KeptFree is the RAM that ZFS keeps free, by shrinking its cache. It is 0 on a host without ZFS.
+	KeptFree Bytes
+	// Live is the last sample, however old. LiveStopped says that the next one is overdue.
+	Live        LiveMemory
+	LiveStopped bool
 	// Warnings name parts of the host that could not be read.
 	Warnings []string
 }
 
-// LiveMemory is the latest reporting.realtime sample. 0 means unknown.
+// LiveMemory is a sample of the host's RAM. 0 means unknown.
 type LiveMemory struct {
 	ARC Bytes
-	// Available is the kernel's MemAvailable, which does not include ARC.
+	// Available is the free RAM, which does not include ARC.
 	Available Bytes
+	// The host measured at some instant from NotBefore to Arrived.
+	// Without them, the sample is taken to be of the same instant as the read.
+	NotBefore, Arrived time.Time
 }
+
+// Complete says that the sample has both figures.
+func (m LiveMemory) Complete() bool { return m.ARC > 0 && m.Available > 0 }
 
 // VMState is what a VM does with its RAM.
 type VMState string
@@ -58,6 +73,8 @@ type VM struct {
 	Autostart bool
 	// Incus marks a VM that the provider's memory gates do not see.
 	Incus bool
+	// Passthrough marks a VM with a PCI device, which locks all its RAM as it starts.
+	Passthrough bool
 	// CPUs is vcpus × cores × threads.
 	CPUs      int64
 	Memory    Bytes

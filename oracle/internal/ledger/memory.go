@@ -28,13 +28,36 @@ func least(bounds ...bound) bound {
 	return tightest
 }
 
+// leastSystemUse is what TrueNAS is taken to use while no sample proves more, unless systemReserve is lower.
+const leastSystemUse = 2 * GiB
+
+// keptFree is the RAM that must be free for the cache to reach its floor and stay there.
+// ZFS grows the cache only while a 32nd of its size is free, on top of what it always keeps.
+func (h *host) keptFree() Bytes {
+	if h.view.KeptFree <= 0 {
+		return 0
+	}
+	return sum(h.view.KeptFree, h.cfg.ARCFloor.Of(h.view.Memory)/32)
+}
+
+// excess is how far a system that uses so much, and the RAM that ZFS keeps free, pass systemReserve.
+func (h *host) excess(systemUse Bytes) Bytes {
+	systemUse = max(systemUse, min(leastSystemUse, h.cfg.SystemReserve))
+	return max(0, sum(systemUse, h.keptFree())-h.cfg.SystemReserve)
+}
+
+// memoryBudget has no merely suspected use in it, since debts are worked out from it.
 func (h *host) memoryBudget(t tally) MemoryBudget {
 	b := MemoryBudget{
 		Total:         sum(h.view.Memory),
 		ARCFloor:      h.cfg.ARCFloor.Of(h.view.Memory),
 		SystemReserve: h.cfg.SystemReserve,
-		SystemExcess:  sum(h.use.withheld - h.cfg.SystemReserve),
-		ARC:           h.view.Live.ARC,
+		SystemExcess:  h.excess(h.use.Measured),
+		SystemUse:     h.use.Measured,
+	}
+	b.InDoubt = h.excess(h.use.Suspected) - b.SystemExcess
+	if !h.view.LiveStopped {
+		b.ARC = h.view.Live.ARC
 	}
 	b.Lines = t.memory.outOf(b.Total - sum(b.ARCFloor, b.SystemReserve, b.SystemExcess))
 	return b
@@ -49,13 +72,19 @@ func (h *host) memoryBound(t tally, shape Shape) bound {
 
 func (h *host) budgetBound(t tally, shape Shape) bound {
 	b, each := h.memoryBudget(t), sum(shape.Memory, h.cfg.VMOverhead)
-	return bound{howMany(b.Free, each), func() string {
+	return bound{howMany(b.Free-b.InDoubt, each), func() string {
 		reason := fmt.Sprintf("%s is free for guests and each VM needs %s", b.Free, each)
 		if b.Free < 0 {
 			reason = fmt.Sprintf("memory is overcommitted by %s and each VM needs %s", -b.Free, each)
 		}
-		if b.SystemExcess > 0 {
-			reason += fmt.Sprintf("; the system and its apps use %s more than systemReserve", b.SystemExcess)
+		if b.SystemUse > b.SystemReserve {
+			reason += fmt.Sprintf("; the system and its apps use %s more than systemReserve", b.SystemUse-b.SystemReserve)
+		}
+		if b.SystemExcess > 0 && h.keptFree() > 0 {
+			reason += fmt.Sprintf("; ZFS keeps %s free", h.keptFree())
+		}
+		if howMany(b.Free-b.InDoubt, each) < howMany(b.Free, each) {
+			reason += fmt.Sprintf("; %s is held back, since it is not yet clear whether VMs or apps use it", b.InDoubt)
 		}
 		return reason
 	}}
@@ -97,7 +126,7 @@ func (h *host) startGate(t tally, shape Shape) bound {
 		if startable < last.need() {
 			return 0
 		}
-		return sum(h.touchable(startable-last.need()), last.Memory, h.cfg.VMOverhead) - sum(h.use.untouched, t.unstarted)
+		return sum(h.touchable(startable-last.need()), last.Memory, h.cfg.VMOverhead) - sum(h.use.Untouched, t.unstarted)
 	}
 	room := roomIfLast(shape)
 	if t.hardest.Memory > 0 {
@@ -105,7 +134,7 @@ func (h *host) startGate(t tally, shape Shape) bound {
 	}
 	return bound{howMany(room, sum(shape.Memory, h.cfg.VMOverhead)), func() string {
 		return fmt.Sprintf("TrueNAS has %s to start VMs with, guests have yet to take %s, and each VM needs %s to start",
-			startable, sum(h.use.untouched, t.unstarted), shape.need())
+			startable, sum(h.use.Untouched, t.unstarted), shape.need())
 	}}
 }
 

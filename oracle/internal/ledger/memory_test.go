@@ -86,31 +86,33 @@ func TestTrueNASGateCountsMemoryThatGuestsHaveYetToTouch(t *testing.T) {
 	assert.Zero(t, b.fits())
 }
 
-func TestAppsBeyondTheReserveAreCharged(t *testing.T) {
-	b := newBench(t, func(b *bench) { b.nas.Live = LiveMemory{ARC: 39 * GiB, Available: GiB} })
-	assert.Equal(t, 20*GiB+freeMargin, b.budget().Memory.SystemExcess)
-	assert.Equal(t, 5, b.fits())
-	assert.Contains(t, b.fit("small").Reason, "20.2 GiB more than systemReserve")
+// onZFS gives the host OpenZFS's default for 64 GiB.
+func onZFS(b *bench) { b.nas.KeptFree = 2288 * MiB }
 
-	b.readHost()
-	b.nas.VMs = []VM{running("fresh", 8*GiB)}
-	b.readHost()
-	assert.Equal(t, 20*GiB+freeMargin, b.budget().Memory.SystemExcess, "a guest that has touched nothing does not hide the apps")
-
-	b.nas.Live.ARC += 21 * GiB
-	b.readHost()
-	assert.Zero(t, b.budget().Memory.SystemExcess, "the apps have ended")
+func TestWhatZFSKeepsFreeIsChargedWhateverIsFreeNow(t *testing.T) {
+	for name, live := range map[string]LiveMemory{
+		"with no sample":    {},
+		"with a cold cache": {ARC: GiB, Available: 61 * GiB},
+		"with a full cache": {ARC: 62*GiB - 2288*MiB, Available: 2288 * MiB},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t, onZFS, func(b *bench) { b.nas.Live = live })
+			// The system's 2 GiB, what ZFS keeps free and a 32nd of the floor, less the reserve of 4 GiB.
+			assert.Equal(t, 752*MiB, b.budget().Memory.SystemExcess)
+			assert.Equal(t, "43.3 GiB is free for guests and each VM needs 4.1 GiB; ZFS keeps 2.7 GiB free", b.fit("small").Reason)
+			assert.Equal(t, !live.Complete(), len(b.budget().Warnings) == 1, "only the lack of a sample is warned of")
+		})
+	}
 }
 
-func TestAStoppedVMLeavesNoPhantomApps(t *testing.T) {
-	b := newBench(t, func(b *bench) {
-		b.nas.VMs, b.nas.Live = []VM{running("guest", 20*GiB)}, LiveMemory{ARC: 40 * GiB, Available: GiB}
-	})
-	b.nas.VMs = nil
-	b.readHost()
-	b.nas.Live.Available += 20 * GiB
-	b.ObserveHost("nas", b.nas)
-	assert.Equal(t, 10, b.fits())
+func TestAReserveThatCoversWhatZFSKeepsFreeIsNotChargedTwice(t *testing.T) {
+	b := newBench(t, onZFS, func(b *bench) { b.cfg.Hosts[0].SystemReserve = 6 * GiB })
+	assert.Equal(t, 42*GiB, b.budget().Memory.Free)
+}
+
+func TestFreeMemoryThatZFSKeepsIsNoRoomForTheCache(t *testing.T) {
+	b := newBench(t, onZFS, func(b *bench) { b.nas.Live = LiveMemory{ARC: 15 * GiB, Available: 2288 * MiB} })
+	assert.True(t, b.budget().Memory.Squeezed)
 }
 
 func TestALiveFigureOfZeroSetsNoCap(t *testing.T) {
@@ -127,33 +129,6 @@ func TestCPU(t *testing.T) {
 	assert.Equal(t, "9 of 9 vCPUs are free and each VM needs 2", fit.Reason)
 	assert.Equal(t, 1, b.fitOf(Shape{CPUs: 6, Memory: GiB}).Fits)
 	assert.Zero(t, b.fitOf(Shape{CPUs: 7, Memory: GiB}).Fits, "more vCPUs than cores")
-}
-
-func TestAGuestInAnUnknownStateHidesNoAppsAndLeavesNoTrace(t *testing.T) {
-	b := newBench(t, func(b *bench) {
-		b.nas.VMs = []VM{{Name: "desktop", State: VMUnknown, CPUs: 1, Memory: 8*GiB - 128*MiB}}
-		b.nas.Live = LiveMemory{ARC: 53 * GiB, Available: GiB}
-	})
-	assert.Equal(t, 6*GiB+freeMargin, b.budget().Memory.SystemExcess)
-
-	b.nas.VMs = []VM{running("desktop", 8*GiB-128*MiB)}
-	b.readHost()
-	assert.Zero(t, b.budget().Memory.SystemExcess)
-}
-
-func TestASampleAndAListOfDifferentAgesLeaveNoExcess(t *testing.T) {
-	b := newBench(t, func(b *bench) { b.nas.Live = LiveMemory{ARC: 60 * GiB, Available: GiB} })
-	b.nas.Live.ARC -= 32 * GiB
-	b.ObserveHost("nas", b.nas)
-	assert.Equal(t, 31*GiB+freeMargin, b.budget().Memory.SystemExcess, "a guest that is not listed yet is charged as an app")
-
-	b.nas.VMs = []VM{running("windows", 32*GiB)}
-	b.readHost()
-	assert.Zero(t, b.budget().Memory.SystemExcess, "and no longer once it is listed")
-
-	b.nas.VMs = nil
-	b.readHost()
-	assert.Zero(t, b.budget().Memory.SystemExcess, "nor once it has gone, while the sample is still the old one")
 }
 
 func TestOvercommitIsReported(t *testing.T) {

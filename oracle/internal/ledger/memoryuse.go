@@ -1,64 +1,168 @@
 package ledger
 
-// freeMargin allows for ZFS shrinking its cache before free memory has run out.
-const freeMargin = 256 * MiB
+import (
+	"cmp"
+	"time"
+)
 
-// memoryUse is what the live samples tell about RAM beyond the configured
-// sizes. It is all zero while there is no sample.
-type memoryUse struct {
-	sample LiveMemory
-	// measured is all RAM in use but ARC.
-	measured Bytes
-	// listed is the size of the started guests; sampled adds those that stopped after the sample.
-	listed, sampled Bytes
-	// system is the least that TrueNAS, apps and containers seem to use. Of that, confirmed
-	// was measured between two reads with the same guests, so no unlisted guest explains it.
-	system, confirmed Bytes
-	// withheld is what neither guests nor ARC can count on: system, the use that
-	// only a guest in an unknown state would explain, and the free margin.
-	withheld Bytes
-	// untouched is what started guests may still take, and TrueNAS counts as free.
-	untouched Bytes
+// MemoryUse is what a host's live samples tell about RAM, beyond the configured sizes of its VMs.
+//
+// TrueNAS says how much RAM is in use, but not by whom. So the system's part, which includes apps
+// and containers, is what remains if every guest has touched all of its memory.
+type MemoryUse struct {
+	// Measured is the least that the system really uses: no guest can explain it.
+	// It is the only figure here that may cost a cluster a machine.
+	Measured Bytes
+	// Suspected is what the system may use, and at least Measured. It only ever refuses growth.
+	Suspected Bytes
+	// Untouched is what started guests may still take, and TrueNAS counts as free.
+	Untouched Bytes
 }
 
-// next takes in a view. repeated says that only its live sample is new.
-//
-// TrueNAS does not say what each guest has touched, so the system's part is
-// what remains when guests have touched everything. A fresh guest would make
-// that look smaller, so the confirmed figure falls only as far as measured use does.
-func (u memoryUse) next(cfg HostConfig, view HostView, repeated bool) memoryUse {
-	if view.Live.ARC <= 0 || view.Live.Available <= 0 {
-		return memoryUse{}
+// sample is a live sample, with the guests that may account for it.
+type sample struct {
+	live LiveMemory
+	// from and until enclose the instant of the measurement.
+	from, until time.Time
+	// inUse is all RAM in use but ARC.
+	inUse Bytes
+	// guests is the size of all that may have run at that instant. Of that, gone has stopped since.
+	guests, gone Bytes
+}
+
+// unexplained is the use that no guest accounts for.
+func (s sample) unexplained() Bytes { return max(0, s.inUse-s.guests) }
+
+// memoryMeter works out MemoryUse from a host's views. It keeps its figures when the samples stop.
+type memoryMeter struct {
+	log  guestLog
+	last sample
+	// measured is MemoryUse.Measured.
+	measured Bytes
+	// presumed is the system's use if a new guest has not touched its memory until use is seen to rise.
+	presumed Bytes
+	// peak is the most that was unexplained since the last read, while the host told of no change to its guests.
+	peak Bytes
+	// untouched is MemoryUse.Untouched. It can be negative while it follows TrueNAS's own figure.
+	untouched Bytes
+	// startable is that of the last read.
+	startable *Bytes
+}
+
+// observe takes in a view, which is either a new read or the last one with a newer sample.
+func (m *memoryMeter) observe(cfg HostConfig, view HostView, isRead bool) MemoryUse {
+	if isRead {
+		m.takeRead(cfg, view)
 	}
-	var guests, doubtful, ballooned Bytes
-	for _, vm := range view.VMs {
-		if vm.State == VMStopped {
-			continue
+	if view.Live.Complete() && view.Live != m.last.live {
+		m.takeSample(cfg, view, isRead)
+	}
+	return MemoryUse{Measured: m.measured, Suspected: m.suspected(), Untouched: sum(m.untouched)}
+}
+
+func (m *memoryMeter) takeRead(cfg HostConfig, view HostView) {
+	previousRead := m.log.began
+	arrived, departed := m.log.record(view, cfg.VMOverhead)
+	m.presumePeak(!view.GuestsChanged.Before(previousRead))
+
+	// The new guests may have started before the last sample, if that is newer than the previous read.
+	if m.last.until.After(previousRead) {
+		m.last.guests = sum(m.last.guests, arrived)
+	}
+	m.last.gone = sum(m.last.gone, departed)
+	m.compare()
+
+	sampling := m.last.live.Complete() && !view.LiveStopped
+	if sampling {
+		m.untouched = m.untouchedAtSample(cfg)
+	} else if m.startable != nil && view.Startable != nil {
+		// Without samples, a fall in what TrueNAS would start is the only sign of guests touching memory.
+		fall := sum(*m.startable) - sum(*view.Startable)
+		m.untouched = min(m.untouched+arrived-departed-fall, m.log.running.size())
+	}
+	m.startable = view.Startable
+}
+
+// presumePeak keeps the unexplained use that was seen since the last read, so that a guest which
+// starts afterwards does not hide it. A new guest may have caused it only if no event announced that guest in time.
+func (m *memoryMeter) presumePeak(announced bool) {
+	peak := m.peak
+	m.peak = 0
+	for _, g := range m.log.running {
+		// A guest with a PCI device takes all its RAM before the host announces its start.
+		if g.arrived && (!announced || g.passthrough) {
+			peak = max(0, peak-g.size)
 		}
-		guests = sum(guests, vm.Memory, cfg.VMOverhead)
-		if vm.State == VMUnknown {
-			doubtful = sum(doubtful, vm.Memory, cfg.VMOverhead)
+	}
+	if peak <= m.presumed {
+		return
+	}
+	m.presumed = peak
+	// The peak is what was left with every earlier guest full.
+	for i, g := range m.log.running {
+		if !g.arrived {
+			m.log.running[i].touched = g.size
 		}
-		if vm.MinMemory > 0 {
-			ballooned = sum(ballooned, vm.Memory-vm.MinMemory)
+	}
+}
+
+func (m *memoryMeter) takeSample(cfg HostConfig, view HostView, isRead bool) {
+	live := view.Live
+	s := sample{live: live, from: cmp.Or(live.NotBefore, view.Began), until: cmp.Or(live.Arrived, view.Began)}
+	s.inUse = max(0, sum(view.Memory)-sum(live.ARC, live.Available))
+	s.gone = m.log.departedSince(s.from)
+	s.guests = sum(m.log.running.size(), s.gone)
+	m.last = s
+
+	noChangeHeard := view.GuestsChanged.Before(s.from) && view.GuestsChanged.Before(view.Began)
+	if noChangeHeard {
+		m.peak = max(m.peak, s.unexplained())
+	}
+	olderThanRead := isRead && !s.until.After(view.Began)
+	if olderThanRead {
+		m.compare()
+		m.untouched = m.untouchedAtSample(cfg)
+		return
+	}
+	m.measured = min(m.measured, s.unexplained())
+	// Startable is as old as the read, so it has not seen what was touched since.
+	m.untouched = max(m.untouched, m.untouchedAtSample(cfg))
+}
+
+// compare sets the last sample against the guests. Only a sample from a time with no change of
+// guests proves the system's use, or lowers what is presumed of it.
+func (m *memoryMeter) compare() {
+	s := m.last
+	if !s.live.Complete() || !m.log.steadyDuring(s.from, s.until) {
+		m.measured = min(m.measured, s.unexplained())
+		return
+	}
+	m.measured = s.unexplained()
+
+	// A guest never hands memory back, so a fall in use is the system's. A rise is the guests' until they are full.
+	rise := s.inUse - m.presumed - m.log.running.total(func(g guest) Bytes { return g.touched })
+	if rise > 0 {
+		rise = m.log.touch(rise)
+	}
+	m.presumed = max(m.measured, m.presumed+rise)
+}
+
+// suspected gives no benefit of the doubt to a guest in an unknown state: it may be off, and the use that of apps.
+func (m *memoryMeter) suspected() Bytes {
+	var doubtful Bytes
+	for _, g := range m.log.running {
+		if g.doubtful {
+			doubtful = sum(doubtful, g.size)
 		}
 	}
-	next := memoryUse{sample: view.Live, listed: guests, sampled: guests, measured: sum(sum(view.Memory) - sum(view.Live.ARC, view.Live.Available))}
-	if view.Live == u.sample {
-		next.sampled = max(guests, u.sampled)
-	}
-	if !repeated && guests == u.listed {
-		u.confirmed = u.system
-	}
-	next.confirmed = sum(u.confirmed - sum(u.measured-next.measured))
-	next.system = max(next.confirmed, next.measured-next.sampled)
-	next.withheld = sum(max(next.system, next.measured-next.sampled+doubtful), min(view.Live.Available, freeMargin))
-	touched := sum(next.measured - max(next.system, cfg.SystemReserve) - (next.sampled - guests))
+	ifOff := min(m.last.inUse, m.last.inUse-m.last.guests+doubtful)
+	return max(m.presumed, m.peak, ifOff)
+}
+
+func (m *memoryMeter) untouchedAtSample(cfg HostConfig) Bytes {
+	system := max(m.presumed, m.peak, m.last.unexplained(), cfg.SystemReserve)
+	touched := max(0, m.last.inUse-sum(system, m.last.gone))
 	// TrueNAS itself holds back what balloons withhold.
-	next.untouched = sum(guests - ballooned - touched)
-	if repeated {
-		// Startable is as old as the read, so it has not seen what was touched since.
-		next.untouched = max(next.untouched, u.untouched)
-	}
-	return next
+	ballooned := m.log.running.total(func(g guest) Bytes { return g.ballooned })
+	return max(0, m.log.running.size()-ballooned-touched)
 }

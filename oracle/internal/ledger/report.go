@@ -38,7 +38,15 @@ func (l *Ledger) budget(h *host, now time.Time) Budget {
 		warn("memory is overcommitted by %s: stop or shrink a VM, or ARC will fall under its floor", -b.Memory.Free)
 	}
 	live := h.view.Live
-	if b.Memory.Squeezed = live.ARC > 0 && live.Available > 0 && sum(live.ARC, live.Available) < b.Memory.ARCFloor; b.Memory.Squeezed {
+	if hasZFS := h.view.KeptFree > 0; hasZFS && !live.Complete() {
+		warn("TrueNAS has sent no live memory figures, so what the system and its apps use is not measured: " +
+			"check that netdata runs on the host, and until then add the apps to systemReserve")
+	}
+	if h.view.LiveStopped {
+		warn("live memory figures stopped, and the last measurement, which is %s old, still counts. "+
+			"Apps that have grown since are not seen: check that netdata runs on the host", now.Sub(live.Arrived).Round(time.Second))
+	}
+	if b.Memory.Squeezed = h.squeezed(); b.Memory.Squeezed {
 		warn("ARC is %s and has no room to reach its floor of %s: stop a VM or an app", live.ARC, b.Memory.ARCFloor)
 	}
 	if b.CPU.Free < 0 {
@@ -51,6 +59,15 @@ func (l *Ledger) budget(h *host, now time.Time) Budget {
 	}
 	b.Warnings = append(b.Warnings, h.thinWarnings()...)
 	return b
+}
+
+// squeezed says that a current sample shows the cache under its floor, with too little free RAM to get there.
+func (h *host) squeezed() bool {
+	live, floor := h.view.Live, h.cfg.ARCFloor.Of(h.view.Memory)
+	if !live.Complete() || h.view.LiveStopped {
+		return false
+	}
+	return sum(live.ARC, live.Available-h.view.KeptFree) < floor
 }
 
 // Machines lists everything that is charged, by host, line and name.

@@ -29,8 +29,11 @@ type site struct {
 	now  time.Time
 	zone *time.Location
 	nas  ledger.HostView
-	sets []ledger.Set
-	made int
+	// simulated says that nas is a read of a simulated host, which shows the VMs of sets by itself.
+	simulated bool
+	sets      []ledger.Set
+	made      int
+	reads     int
 
 	clusters        []string
 	deletedClass    string
@@ -64,11 +67,15 @@ func (s *site) at(now time.Time) {
 		omni.Sets = append(omni.Sets, ledger.Set{ID: cluster + "-control-planes", Cluster: cluster, ControlPlane: true})
 	}
 	nas := s.nas
-	nas.Began, nas.VMs = now, slices.Clone(nas.VMs)
+	// Reads of the same minute are each a little later than the one before.
+	s.reads++
+	nas.Began, nas.VMs = now.Add(time.Duration(s.reads)), slices.Clone(nas.VMs)
 	for _, set := range s.sets {
 		shape := sizes[set.Class]
 		omni.Requests = append(omni.Requests, ledger.MachineRequest{ID: set.ID, Set: set.ID, ProviderID: "truenas", Shape: shape, Created: set.Created})
-		nas.VMs = append(nas.VMs, ledger.VM{Name: set.ID, RequestID: set.ID, State: ledger.VMRunning, CPUs: shape.CPUs, Memory: shape.Memory})
+		if !s.simulated {
+			nas.VMs = append(nas.VMs, ledger.VM{Name: set.ID, RequestID: set.ID, State: ledger.VMRunning, CPUs: shape.CPUs, Memory: shape.Memory})
+		}
 	}
 	s.ObserveOmni(omni, now)
 	s.ObserveHost("nas", nas)

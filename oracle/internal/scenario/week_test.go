@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/headroom-oracle/headroom/internal/sim/nassim"
 	"github.com/headroom-oracle/headroom/internal/sim/providersim"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/truenas"
 )
 
 const (
@@ -24,7 +26,6 @@ const (
 	idleTime    = 10
 	retryTime   = 5
 	podsPerNode = 4
-	arcFloor    = 32 * nassim.GiB
 )
 
 // demand is how many nodes a cluster's pods would fill, minute by minute. Of those, forgotten hold only a pod that nobody waits for.
@@ -72,7 +73,22 @@ type week struct {
 
 var classOf = map[string]string{"batch": "etl", "dev": "medium"}
 
-func (w *week) add(cluster string, now int) bool {
+// readHost has the real source read the simulated host, so the ledger knows only what TrueNAS would tell it.
+func (w *week) readHost(t *testing.T) {
+	if w.oracle == nil {
+		return
+	}
+	source, err := truenas.New(truenas.Config{URL: w.nas.URL(), APIKey: w.nas.APIKey(), CAPEM: w.nas.CAPEM()}, slog.New(slog.DiscardHandler))
+	require.NoError(t, err)
+	inspection, err := source.Inspect(t.Context())
+	require.NoError(t, err)
+	// The week has a clock of its own, and the host stands still while it is read.
+	view := inspection.View
+	view.Ended, view.Live.NotBefore, view.Live.Arrived = time.Time{}, time.Time{}, time.Time{}
+	w.oracle.nas, w.oracle.simulated = view, true
+}
+
+func (w *week) add(t *testing.T, cluster string, now int) bool {
 	w.made++
 	name, shape := fmt.Sprint(cluster, "-", w.made), sizes[classOf[cluster]]
 	if w.oracle != nil {
@@ -89,6 +105,7 @@ func (w *week) add(cluster string, now int) bool {
 		return false
 	}
 	w.nas.TouchAll()
+	w.readHost(t)
 	w.nodes[cluster] = append(w.nodes[cluster], node{name, now + bootTime, now + bootTime})
 	return true
 }
@@ -97,6 +114,7 @@ func (w *week) remove(t *testing.T, cluster, name string) {
 	require.NoError(t, providersim.Builder{NAS: w.nas, DefaultPool: "tank"}.Remove(name))
 	w.nodes[cluster] = slices.DeleteFunc(w.nodes[cluster], func(n node) bool { return n.name == name })
 	if w.oracle != nil {
+		w.readHost(t)
 		w.oracle.remove(name)
 	}
 }
@@ -110,7 +128,7 @@ func (w *week) minute(t *testing.T, now int, cluster string, load *demand, least
 			w.remove(t, cluster, name)
 		}
 	}
-	for len(w.nodes[cluster]) < min(max(load.wanted[now], least), most) && now >= w.retry[cluster] && w.add(cluster, now) {
+	for len(w.nodes[cluster]) < min(max(load.wanted[now], least), most) && now >= w.retry[cluster] && w.add(t, cluster, now) {
 		continue
 	}
 	ready := 0
@@ -130,31 +148,37 @@ func (w *week) minute(t *testing.T, now int, cluster string, load *demand, least
 	w.podMinutes += max(load.wanted[now]-ready, 0) * podsPerNode
 }
 
-func playWeek(t *testing.T, withOracle bool, least, most map[string]int) *week {
+// strategy is one row of a table. least and most are each cluster's number of machines.
+type strategy struct {
+	least, most map[string]int
+	// policy is the oracle's file, or empty for a site without Headroom.
+	policy string
+	// noSamples takes the live memory figures away.
+	noSamples bool
+}
+
+func playWeek(t *testing.T, arcFloor int64, s strategy) *week {
 	host := demo.NAS()
 	host.VMs = append(host.VMs, nassim.VM{Name: "control_planes", VCPUs: 8, Memory: 16 * nassim.GiB, State: nassim.Running})
+	// The week's reads are minutes apart, and so within the host's limit on logins.
+	host.LoginWindow = time.Nanosecond
 	nas, err := nassim.Start(host)
 	require.NoError(t, err)
 	defer nas.Close()
 	nas.TouchAll()
+	nas.SetRealtimeZero(s.noSamples)
 	w := &week{nas: nas, nodes: map[string][]node{}, retry: map[string]int{}}
-	if withOracle {
-		w.oracle = newSite(loadPolicy(t, `hosts: [{}]
-timezone: UTC
-clusters:
-  batch: {reclaim: true, guarantee: {etl: 1}, shifts: [{from: "22:00", to: "06:00", guarantee: {etl: 8}}, {from: "21:55", to: "22:00", warm: {etl: 8}, guarantee: {etl: 8}}]}
-  dev: {reclaim: true, guarantee: {medium: 1}, shifts: [{days: [mon, tue, wed, thu, fri], from: "08:00", to: "18:00", guarantee: {medium: 5}}]}`), ledger.Bytes(host.Memory))
-		for _, vm := range host.VMs {
-			w.oracle.nas.VMs = append(w.oracle.nas.VMs, ledger.VM{Name: vm.Name, State: ledger.VMRunning, CPUs: int64(vm.VCPUs), Memory: ledger.Bytes(vm.Memory)})
-		}
+	if s.policy != "" {
+		w.oracle = newSite(loadPolicy(t, s.policy), ledger.Bytes(host.Memory))
+		w.readHost(t)
 	}
 	load := drawLoad()
 	for now := range minutes {
-		if withOracle {
+		if w.oracle != nil {
 			w.oracle.at(monday.Add(time.Duration(now) * time.Minute))
 		}
 		for _, cluster := range []string{"dev", "batch"} {
-			w.minute(t, now, cluster, load[cluster], least[cluster], most[cluster])
+			w.minute(t, now, cluster, load[cluster], s.least[cluster], s.most[cluster])
 		}
 		if nas.ARC() < arcFloor {
 			w.underFloor++
@@ -163,24 +187,66 @@ clusters:
 	return w
 }
 
-// The table in the manual is this test's output.
-func TestASimulatedWeek(t *testing.T) {
-	fitted, peaks := map[string]int{"batch": 5, "dev": 5}, map[string]int{"batch": 8, "dev": 6}
-	const atPeaks = (8*16 + 6*12) * minutes / 60
-	var table strings.Builder
-	row := func(name string, w *week) {
-		fmt.Fprintf(&table, "| %s | %d | %d | %d | %.0f |\n", name, w.failed, w.underFloor, w.podMinutes, atPeaks-w.workerGiBHours)
-	}
-	row("Static, each cluster at its peak (8 + 6)", playWeek(t, false, peaks, peaks))
-	row("Static, cut to fit (5 + 5)", playWeek(t, false, fitted, fitted))
-	row("Autoscaler, max at the peaks (8 + 6)", playWeek(t, false, nil, peaks))
-	row("Autoscaler, max cut to fit (5 + 5)", playWeek(t, false, nil, fitted))
-	headroom := playWeek(t, true, nil, peaks)
-	row("Headroom", headroom)
+// weekPolicy takes the host's memory section, and the number of machines that batch is guaranteed at night.
+const weekPolicy = `hosts: [{defaultPool: tank, memory: %s}]
+timezone: UTC
+clusters:
+  batch:
+    reclaim: true
+    guarantee: {etl: 1}
+    shifts:
+      - {from: "22:00", to: "06:00", guarantee: {etl: %[2]d}}
+      - {from: "21:55", to: "22:00", guarantee: {etl: %[2]d}, warm: {etl: %[2]d}}
+  dev:
+    reclaim: true
+    guarantee: {medium: 1}
+    shifts: [{days: [mon, tue, wed, thu, fri], from: "08:00", to: "18:00", guarantee: {medium: 5}}]`
 
-	assert.Zero(t, headroom.failed)
-	assert.Zero(t, headroom.underFloor)
-	manual, err := os.ReadFile("../../../docs/benchmarks.md")
+// The tables in the manual are this test's output.
+func TestASimulatedWeek(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/week.md")
 	require.NoError(t, err)
-	assert.True(t, strings.Contains(string(manual), table.String()), "docs/benchmarks.md should have:\n%s", table.String())
+	peaks := map[string]int{"batch": 8, "dev": 6}
+	const atPeaks = (8*16 + 6*12) * minutes / 60
+
+	for name, c := range map[string]struct {
+		arcFloor       int64
+		policy         string
+		fitted         map[string]int
+		alsoUnmeasured bool
+	}{
+		"default settings": {
+			arcFloor: 32 * nassim.GiB, policy: fmt.Sprintf(weekPolicy, "{}", 7),
+			fitted: map[string]int{"batch": 5, "dev": 4}, alsoUnmeasured: true,
+		},
+		"a lower floor": {
+			arcFloor: 24 * nassim.GiB, policy: fmt.Sprintf(weekPolicy, "{arcFloor: 24Gi}", 8),
+			fitted: map[string]int{"batch": 5, "dev": 5},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var table strings.Builder
+			row := func(name string, s strategy) *week {
+				w := playWeek(t, c.arcFloor, s)
+				fmt.Fprintf(&table, "| %s | %d | %d | %d | %.0f |\n", name, w.failed, w.underFloor, w.podMinutes, atPeaks-w.workerGiBHours)
+				return w
+			}
+			cutToFit := fmt.Sprintf("cut to fit (%d + %d)", c.fitted["batch"], c.fitted["dev"])
+			row("Static, each cluster at its peak (8 + 6)", strategy{least: peaks, most: peaks})
+			row("Static, "+cutToFit, strategy{least: c.fitted, most: c.fitted})
+			row("Autoscaler, max at the peaks (8 + 6)", strategy{most: peaks})
+			row("Autoscaler, max "+cutToFit, strategy{most: c.fitted})
+			headroom := []*week{row("Headroom", strategy{most: peaks, policy: c.policy})}
+			if c.alsoUnmeasured {
+				headroom = append(headroom, row("Headroom, with no live memory figures", strategy{most: peaks, policy: c.policy, noSamples: true}))
+			}
+
+			for _, w := range headroom {
+				assert.Zero(t, w.failed)
+				assert.GreaterOrEqual(t, w.nas.LowestARC(), c.arcFloor)
+			}
+			assert.True(t, strings.Contains(string(manual), table.String()), "docs/week.md should have:\n%s", table.String())
+		})
+	}
 }

@@ -23,7 +23,7 @@ type Inspection struct {
 	CanWrite *bool
 }
 
-// Inspect connects, reads once and hangs up.
+// Inspect connects, takes a memory sample, reads once and hangs up. It is for a source that does not run.
 func (s *Source) Inspect(ctx context.Context) (in Inspection, err error) {
 	socket, err := s.dial(ctx)
 	if err != nil {
@@ -32,7 +32,9 @@ func (s *Source) Inspect(ctx context.Context) (in Inspection, err error) {
 	if secure, ok := socket.NetConn().(*tls.Conn); ok {
 		in.CertificateEnds = secure.ConnectionState().PeerCertificates[0].NotAfter
 	}
-	c := newConn(ctx, socket, s.limits, s.key, func(message) {})
+	w := s.newWatch()
+	c := newConn(ctx, socket, s.limits, s.key, w.heard)
+	w.conn = c
 	defer c.close()
 	if err := login(c, s.username, s.key); err != nil {
 		return in, err
@@ -53,6 +55,12 @@ func (s *Source) Inspect(ctx context.Context) (in Inspection, err error) {
 	if err == nil && len(me.Privilege.Roles) > 0 {
 		in.CanWrite = new(writingRole.Match(me.Privilege.Roles))
 	}
-	in.View, err = readHost(c)
-	return in, err
+	w.startSampling()
+	view, err := w.readHost()
+	if err != nil {
+		return in, err
+	}
+	w.addLiveMemory(&view)
+	in.View = view
+	return in, nil
 }

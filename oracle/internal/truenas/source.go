@@ -32,8 +32,11 @@ type limits struct {
 	cue, login time.Duration
 	// firstRetry and lastRetry span the back-off between connections.
 	firstRetry, lastRetry time.Duration
-	// sample is how long a realtime sample counts as current.
-	sample time.Duration
+	// sample is how long a realtime sample counts as current, and firstSample how long the first is waited for.
+	sample, firstSample time.Duration
+	// sampleLag is the most that a sample's figures are older than its arrival.
+	// Netdata collects every 2 seconds, and can take as long again to show what it collected.
+	sampleLag time.Duration
 }
 
 func defaultLimits(poll time.Duration) limits {
@@ -42,7 +45,7 @@ func defaultLimits(poll time.Duration) limits {
 		poll: poll, ping: 20 * time.Second,
 		cue: 2 * time.Second, login: 6 * time.Second,
 		firstRetry: 250 * time.Millisecond, lastRetry: 15 * time.Second,
-		sample: 15 * time.Second,
+		sample: 15 * time.Second, firstSample: 3 * time.Second, sampleLag: 6 * time.Second,
 	}
 }
 
@@ -58,6 +61,8 @@ type Source struct {
 	log           *slog.Logger
 	// cue holds a token while a read is wanted that has not begun.
 	cue chan struct{}
+	// past outlasts each connection.
+	past past
 }
 
 // New checks cfg and returns a source. It makes no connection.
@@ -100,7 +105,8 @@ func (s *Source) Run(ctx context.Context, publish func(ledger.HostView), fail fu
 		InitialInterval: s.limits.firstRetry, MaxInterval: s.limits.lastRetry, Multiplier: 2, RandomizationFactor: 0.2,
 	}
 	for {
-		w := &watch{source: s, cues: cues, publish: publish, fail: fail, samples: make(chan ledger.LiveMemory, 1)}
+		w := s.newWatch()
+		w.cues, w.publish, w.fail = cues, publish, fail
 		err := s.connect(ctx, logins, w)
 		if ctx.Err() != nil {
 			return
@@ -127,7 +133,7 @@ func (s *Source) connect(ctx context.Context, logins *rate.Limiter, w *watch) er
 	}
 	var pinger sync.WaitGroup
 	defer pinger.Wait()
-	w.conn = newConn(ctx, socket, s.limits, s.key, w.notified)
+	w.conn = newConn(ctx, socket, s.limits, s.key, w.heard)
 	defer w.conn.close()
 
 	logins.Reserve()

@@ -31,6 +31,7 @@ type vmRow struct {
 	} `json:"status"`
 	Devices []struct {
 		Attributes struct {
+			Type string `json:"dtype"`
 			Path string `json:"path"`
 		} `json:"attributes"`
 	} `json:"devices"`
@@ -55,6 +56,8 @@ func (b *builder) addVMs(listing rows) {
 			Memory:    ledger.MiB.Times(row.MemoryMiB),
 			MinMemory: ledger.MiB.Times(row.MinMiB),
 			Zvols:     row.zvols(),
+
+			Passthrough: row.hasPCIDevice(),
 		}
 		if match := providerDescription.FindStringSubmatch(row.Description); match != nil {
 			vm.RequestID = match[1]
@@ -80,6 +83,15 @@ func (row vmRow) zvols() []string {
 		}
 	}
 	return names
+}
+
+func (row vmRow) hasPCIDevice() bool {
+	for _, device := range row.Devices {
+		if device.Attributes.Type == "PCI" {
+			return true
+		}
+	}
+	return false
 }
 
 func stateOf(word string, believeStopped bool) ledger.VMState {

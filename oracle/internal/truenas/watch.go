@@ -2,7 +2,6 @@ package truenas
 
 import (
 	"context"
-	"encoding/json"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -10,11 +9,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
-)
-
-const (
-	realtimeName         = "reporting.realtime"
-	realtimeSubscription = realtimeName + `:{"interval":5}`
 )
 
 // watch reads a host for the life of one connection.
@@ -26,7 +20,7 @@ type watch struct {
 	fail    func(error)
 
 	// samples holds the newest realtime sample that run has not taken.
-	samples chan ledger.LiveMemory
+	samples chan sample
 	// resubscribe is set when the host refuses or ends that subscription.
 	resubscribe atomic.Bool
 	warnOnce    sync.Once
@@ -35,10 +29,10 @@ type watch struct {
 	// worked says that a read has succeeded on this connection.
 	worked bool
 	// view is the last read, or nil if it failed.
-	view     *ledger.HostView
-	live     ledger.LiveMemory
-	liveEnds time.Time
+	view *ledger.HostView
 }
+
+func (s *Source) newWatch() *watch { return &watch{source: s, samples: make(chan sample, 1)} }
 
 // run returns when the connection is of no more use.
 func (w *watch) run() error {
@@ -48,7 +42,8 @@ func (w *watch) run() error {
 			w.source.log.Debug("TrueNAS sends no events for a collection; polling covers it", "collection", name, "error", err)
 		}
 	}
-	w.subscribeRealtime()
+	w.source.past.noteConnection()
+	w.startSampling()
 	for {
 		if err := w.read(); err != nil {
 			if w.conn.life.Err() != nil || needsLogin(err) {
@@ -65,24 +60,13 @@ func (w *watch) run() error {
 	}
 }
 
-func (w *watch) subscribeRealtime() {
-	_, err := w.conn.call("core.subscribe", realtimeSubscription)
-	if err == nil || w.conn.life.Err() != nil {
-		return
-	}
-	w.resubscribe.Store(true)
-	w.warnOnce.Do(func() {
-		w.source.log.Warn("TrueNAS sends no live memory figures, so measured use sets no cap", "error", err)
-	})
-}
-
 func (w *watch) read() error {
 	select {
 	case <-w.source.cue: // this read answers every cue so far
 	default:
 	}
 	w.view = nil
-	view, err := w.reader.read(w.conn, w.source.Followed)
+	view, err := w.readHost()
 	if err != nil {
 		return err
 	}
@@ -91,12 +75,18 @@ func (w *watch) read() error {
 	}
 	w.worked, w.view = true, &view
 	select {
-	case sample := <-w.samples:
-		w.takeSample(sample)
+	case s := <-w.samples:
+		w.source.past.keep(s)
 	default:
 	}
 	w.publishView()
 	return nil
+}
+
+func (w *watch) readHost() (ledger.HostView, error) {
+	view, err := w.reader.read(w.conn, w.source.Followed)
+	view.Ended = time.Now()
+	return view, err
 }
 
 // waitForNextRead passes on live samples until a poll or a cue is due.
@@ -105,9 +95,9 @@ func (w *watch) waitForNextRead() error {
 	cue := w.source.cue
 	var cueDue <-chan time.Time
 	for {
-		var liveEnded <-chan time.Time
-		if w.live != (ledger.LiveMemory{}) {
-			liveEnded = time.After(time.Until(w.liveEnds))
+		var overdue <-chan time.Time
+		if w.view != nil && w.view.Live.Complete() && !w.view.LiveStopped {
+			overdue = time.After(w.source.limits.sample - time.Since(w.view.Live.Arrived))
 		}
 		select {
 		case <-w.conn.life.Done():
@@ -119,62 +109,20 @@ func (w *watch) waitForNextRead() error {
 		case <-cueDue:
 			w.cues.Reserve()
 			return nil
-		case sample := <-w.samples:
-			w.takeSample(sample)
-			w.publishView()
-		case <-liveEnded:
-			w.live = ledger.LiveMemory{}
+		case s := <-w.samples:
+			if w.source.past.keep(s) {
+				w.publishView()
+			}
+		case <-overdue:
 			w.publishView()
 		}
 	}
-}
-
-func (w *watch) takeSample(sample ledger.LiveMemory) {
-	w.live, w.liveEnds = sample, time.Now().Add(w.source.limits.sample)
 }
 
 func (w *watch) publishView() {
 	if w.view == nil {
 		return
 	}
-	if time.Now().Before(w.liveEnds) {
-		w.view.Live = w.live
-	} else {
-		w.view.Live = ledger.LiveMemory{}
-	}
+	w.addLiveMemory(w.view)
 	w.publish(*w.view)
-}
-
-// realtimeNotified takes a message of the realtime subscription.
-func (w *watch) realtimeNotified(method string, memory json.RawMessage) {
-	if method == "notify_unsubscribed" {
-		w.resubscribe.Store(true)
-	}
-	w.offer(decodeSample(memory))
-}
-
-// offer replaces a sample that run has not taken yet.
-func (w *watch) offer(sample ledger.LiveMemory) {
-	select {
-	case <-w.samples:
-	default:
-	}
-	w.samples <- sample
-}
-
-// decodeSample gives 0 for a figure that is missing or absurd.
-func decodeSample(text json.RawMessage) ledger.LiveMemory {
-	// The figures come from netdata, which may write them with a fraction.
-	var memory struct {
-		ARC       float64 `json:"arc_size"`
-		Available float64 `json:"physical_memory_available"`
-	}
-	_ = json.Unmarshal(text, &memory)
-	bytes := func(figure float64) ledger.Bytes {
-		if figure < 0 || figure > maxFigure {
-			return 0
-		}
-		return ledger.Bytes(figure)
-	}
-	return ledger.LiveMemory{ARC: bytes(memory.ARC), Available: bytes(memory.Available)}
 }

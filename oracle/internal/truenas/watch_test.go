@@ -12,9 +12,7 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 )
 
-func hasLive(view ledger.HostView) bool   { return view.Live != ledger.LiveMemory{} }
-func hasNoLive(view ledger.HostView) bool { return !hasLive(view) }
-func hasVM(view ledger.HostView) bool     { return len(view.VMs) > 0 }
+func hasVM(view ledger.HostView) bool { return len(view.VMs) > 0 }
 
 func TestEventsCueARead(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release nassim.Release) {
@@ -102,55 +100,6 @@ func TestGuestsAreListedBeforeRoomIsMeasured(t *testing.T) {
 	view := observe(t, cfg).first()
 	assert.Zero(t, early.Load())
 	assert.True(t, view.Began.Before(*firstCall.Load()))
-}
-
-func TestLiveSamples(t *testing.T) {
-	eachRelease(t, func(t *testing.T, release nassim.Release) {
-		nas, cfg := startNAS(t, nassim.Config{Release: release, RealtimeInterval: 5 * time.Millisecond})
-		o := observe(t, cfg, func(l *limits) { l.sample = 150 * time.Millisecond })
-		before := o.view(hasLive)
-		assert.EqualValues(t, nas.ARC(), before.Live.ARC)
-		assert.Positive(t, before.Live.Available)
-
-		nas.SetAppMemory(20 * nassim.GiB)
-		after := o.view(func(view ledger.HostView) bool { return hasLive(view) && view.Live.ARC < before.Live.ARC })
-		assert.Equal(t, before.Began, after.Began)
-
-		nas.SetDropEvents(true)
-		assert.Equal(t, before.Began, o.view(hasNoLive).Began)
-		assert.Equal(t, 1, nas.Calls("vm.query"))
-	})
-}
-
-func TestANewConnectionStartsWithoutLive(t *testing.T) {
-	nas, cfg := startNAS(t, nassim.Config{RealtimeInterval: 5 * time.Millisecond})
-	o := observe(t, cfg, func(l *limits) { l.sample = time.Hour })
-	before := o.view(hasLive)
-	nas.SetDropEvents(true)
-	nas.DropConnections()
-	assert.Zero(t, o.view(func(view ledger.HostView) bool { return view.Began.After(before.Began) }).Live)
-	assert.Contains(t, o.failure(), "was lost")
-}
-
-func TestARefusedSubscriptionIsTriedAgain(t *testing.T) {
-	nas, cfg := startNAS(t, nassim.Config{RealtimeInterval: 5 * time.Millisecond})
-	nas.SetFault("core.subscribe", nassim.Fault{Err: &nassim.Error{Errno: nassim.EFAULT, Reason: "netdata is down"}})
-	o := observe(t, cfg)
-	assert.Zero(t, o.first().Live)
-	nas.ClearFaults()
-	o.Refresh()
-	o.view(hasLive)
-	_, failures := o.seen()
-	assert.Empty(t, failures)
-}
-
-func TestAnEndedSubscriptionClearsLive(t *testing.T) {
-	w := &watch{samples: make(chan ledger.LiveMemory, 1)}
-	w.notified(message{Method: "collection_update", Params: []byte(`{"collection":"reporting.realtime","fields":{"memory":{"arc_size":7.0,"physical_memory_available":-1}}}`)})
-	assert.Equal(t, ledger.LiveMemory{ARC: 7}, <-w.samples)
-	w.notified(message{Method: "notify_unsubscribed", Params: []byte(`{"collection":"reporting.realtime","error":null}`)})
-	assert.Zero(t, <-w.samples)
-	assert.True(t, w.resubscribe.Load())
 }
 
 func TestAnExpiredLoginIsRenewedQuietly(t *testing.T) {
