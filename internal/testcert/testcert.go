@@ -2,6 +2,7 @@
 package testcert
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -78,14 +79,26 @@ func (ca *CA) Client(commonName string, organizations ...string) (Cert, error) {
 	}, &ca.root)
 }
 
+// SelfSigned makes a server certificate for the name localhost alone, which no authority has signed.
+func SelfSigned(organization string, from, until time.Time) (Cert, error) {
+	return issue(&x509.Certificate{
+		Subject:     pkix.Name{CommonName: "localhost", Organization: []string{organization}},
+		DNSNames:    []string{"localhost"},
+		NotBefore:   from,
+		NotAfter:    until,
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}, nil)
+}
+
 // issue signs template with issuer, or with its own new key if issuer is nil.
 func issue(template *x509.Certificate, issuer *Cert) (Cert, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return Cert{}, fmt.Errorf("generate a key: %w", err)
 	}
-	template.NotBefore = time.Now().Add(-time.Hour)
-	template.NotAfter = time.Now().Add(lifetime)
+	template.NotBefore = cmp.Or(template.NotBefore, time.Now().Add(-time.Hour))
+	template.NotAfter = cmp.Or(template.NotAfter, time.Now().Add(lifetime))
 
 	signer := tls.Certificate{Leaf: template, PrivateKey: key}
 	if issuer != nil {

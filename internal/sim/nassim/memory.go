@@ -1,6 +1,11 @@
 package nassim
 
-import "math"
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+)
 
 // arcSysFree is the RAM that OpenZFS 2.3 and 2.4 keep free on Linux, as arc_set_sys_free has it.
 // TrueNAS leaves the tunable alone.
@@ -67,6 +72,27 @@ func (n *NAS) availableForGuests(overcommit bool) int64 {
 		}
 	}
 	return max(0, available)
+}
+
+// memoryUsage is vm.get_memory_usage as 26 has it. It asks libvirt, and passes on whatever goes wrong.
+func (n *NAS) memoryUsage(_ *session, p params) (any, error) {
+	var id int
+	if err := p.decode(&id); err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(n.vms, func(vm *VM) bool { return vm.ID == id })
+	switch {
+	case i < 0:
+		return nil, &Error{Errno: ENOENT, Field: "id", Reason: "VM does not exist"}
+	case n.faults.libvirtDown:
+		return nil, errors.New("Failed to open libvirt connection: Connection refused") //nolint:staticcheck // These are TrueNAS's words.
+	case !n.domains[id]:
+		return nil, errors.New("'NoneType' object has no attribute 'memoryStats'")
+	case !n.vms[i].State.active():
+		return nil, errors.New("Requested operation is not valid: domain is not running") //nolint:staticcheck // These are libvirt's words.
+	}
+	vm := n.vms[i]
+	return max(cmp.Or(vm.MinMemory, vm.Memory), vm.Touched), nil
 }
 
 func (n *NAS) observeMemory() {

@@ -23,7 +23,6 @@ import (
 type NAS struct {
 	cfg       Config
 	ca        *testcert.CA
-	cert      testcert.Cert
 	apiKey    string
 	address   string
 	server    *http.Server
@@ -31,10 +30,13 @@ type NAS struct {
 	stop      context.CancelFunc
 	workers   sync.WaitGroup
 
-	mu        sync.Mutex
-	bootedAt  time.Time
-	vms       []*VM
-	lastVMID  int
+	mu       sync.Mutex
+	cert     testcert.Cert
+	bootedAt time.Time
+	vms      []*VM
+	lastVMID int
+	// domains holds the IDs of the VMs that have ever started. On 26, libvirt knows no others.
+	domains   map[int]bool
 	instances []*Instance
 	pools     []*pool
 	datasets  map[string]*dataset
@@ -56,6 +58,7 @@ func Start(cfg Config) (*NAS, error) {
 		cfg:       cfg,
 		apiKey:    "1-" + (rand.Text() + rand.Text() + rand.Text())[:64],
 		bootedAt:  time.Now(),
+		domains:   map[int]bool{},
 		datasets:  map[string]*dataset{},
 		memory:    memoryState{arc: cfg.ARCMax, arcMax: cfg.ARCMax, lowestARC: cfg.ARCMax},
 		faults:    faultState{byMethod: map[string]*activeFault{}},
@@ -90,7 +93,7 @@ func (n *NAS) listen() (err error) {
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 	}
-	secure := tls.NewListener(gatedListener{listener, n}, &tls.Config{Certificates: []tls.Certificate{n.cert.TLS}})
+	secure := tls.NewListener(gatedListener{listener, n}, &tls.Config{GetCertificate: n.certificate})
 	n.workers.Go(func() { _ = n.server.Serve(secure) })
 	return nil
 }
@@ -126,7 +129,27 @@ func (n *NAS) URL() string { return "wss://" + n.address + "/api/current" }
 func (n *NAS) CAPEM() []byte { return n.ca.PEM() }
 
 // Fingerprint is the SHA-256 of the host's certificate in lower-case hex.
-func (n *NAS) Fingerprint() string { return n.cert.Fingerprint() }
+func (n *NAS) Fingerprint() (fingerprint string) {
+	n.locked(func() { fingerprint = n.cert.Fingerprint() })
+	return fingerprint
+}
+
+func (n *NAS) certificate(*tls.ClientHelloInfo) (cert *tls.Certificate, _ error) {
+	n.locked(func() { cert = new(n.cert.TLS) })
+	return cert, nil
+}
+
+// UseDefaultCertificate serves new connections a certificate like the one that TrueNAS makes for itself, made
+// age ago. It has a key of its own, so a second call is the renewal. A host starts with one from its owner's authority.
+func (n *NAS) UseDefaultCertificate(age time.Duration) error {
+	const lifetime = 397 * 24 * time.Hour
+	made := time.Now().Add(-age)
+	cert, err := testcert.SelfSigned("iXsystems", made, made.Add(lifetime))
+	if err == nil {
+		n.locked(func() { n.cert = cert })
+	}
+	return err
+}
 
 // APIKey is the one key that logs in.
 func (n *NAS) APIKey() string { return n.apiKey }

@@ -35,7 +35,7 @@ func (n *NAS) vmStatus(vm *VM) row {
 	switch {
 	case n.faults.libvirtDown && n.cfg.Release != Release26:
 		return row{"state": "ERROR", "pid": nil, "domain_state": "ERROR"}
-	case n.faults.libvirtDown, vm.State == Stopped && n.cfg.Release == Release26:
+	case n.faults.libvirtDown, n.cfg.Release == Release26 && !n.domains[vm.ID]:
 		return row{"state": Stopped, "pid": nil, "domain_state": nil}
 	case vm.State == Stopped:
 		return row{"state": Stopped, "pid": nil, "domain_state": "SHUTOFF"}

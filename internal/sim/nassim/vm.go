@@ -54,7 +54,8 @@ func (vm *VM) clone() VM {
 	return c
 }
 
-func (vm *VM) boot() {
+func (n *NAS) boot(vm *VM) {
+	n.domains[vm.ID] = true
 	vm.State, vm.Touched = Running, min(bootTouch, vm.Memory)
 	if len(vm.PCIDevices) > 0 {
 		vm.Touched = vm.Memory // passthrough locks every page
@@ -68,7 +69,7 @@ func (n *NAS) populateGuests() error {
 			return fmt.Errorf("VM %q: %w", spec.Name, err)
 		}
 		if spec.State.active() {
-			vm.boot()
+			n.boot(vm)
 			vm.State, vm.Touched = spec.State, max(vm.Touched, min(spec.Touched, vm.Memory))
 		}
 	}
@@ -181,7 +182,7 @@ func (n *NAS) start(vm *VM, overcommit bool) *Error {
 		}
 	}
 	n.memory.arcMax = max(n.cfg.ARCMin, n.memory.arcMax-max(0, shortfall))
-	vm.boot()
+	n.boot(vm)
 	n.publishLifecycle(vm)
 	return nil
 }
