@@ -74,21 +74,17 @@ func (t *Table[V]) List() []V {
 // follow fills the table until its watch breaks or ctx ends. What an earlier
 // watch left stays in place until the bootstrap is complete.
 func (t *Table[V]) follow(ctx context.Context, st state.State, bootstrapped, changed func()) error {
-	events := make(chan state.Event)
-	if err := st.WatchKind(ctx, t.kind, events, state.WithBootstrapContents(true)); err != nil {
+	events, err := openStream(ctx, st, t.kind)
+	if err != nil {
 		return fmt.Errorf("cannot watch %s: %w", t.kind.Type(), err)
 	}
 	rows, live := map[resource.ID]V{}, false
 	for {
-		var event state.Event
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case event = <-events:
+		event, err := events.next(ctx)
+		if err != nil {
+			return err
 		}
 		switch event.Type {
-		case state.Errored:
-			return fmt.Errorf("the watch of %s broke: %w", t.kind.Type(), event.Error)
 		case state.Bootstrapped:
 			if !live {
 				t.mu.Lock()

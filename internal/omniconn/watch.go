@@ -9,8 +9,8 @@ import (
 
 const bootstrapTimeout = 30 * time.Second
 
-// Watch keeps tables current. Each may lag on its own. When the watch of one
-// kind breaks, all stop, and the tables keep what they last held.
+// Watch keeps tables current. Each may lag on its own. A stream that is merely cut goes on where
+// it stopped. When the watch of one kind breaks, all stop, and the tables keep what they last held.
 type Watch struct {
 	ctx     context.Context
 	cancel  context.CancelCauseFunc

@@ -63,18 +63,36 @@ func TestWatchFollowsChanges(t *testing.T) {
 	assert.Empty(t, table.List(), "a new bootstrap drops what went in the gap")
 }
 
-func TestABrokenWatchIsNotResumed(t *testing.T) {
-	sim := startOmni(t)
-	conn := dial(t, omniconn.Config{Endpoint: sim.Endpoint(), ServiceAccountKey: sim.Key(omnisim.Reader)})
-	for name, fault := range map[string]func(){"broken": sim.BreakWatches, "failed": sim.FailWatches} {
-		watch, err := conn.Watch(t.Context(), classTable())
-		require.NoError(t, err)
-		// With an event delivered, the client has a bookmark to resume from.
-		require.NoError(t, sim.AddClass(omnisim.Class{Name: name, Provider: "one"}))
-		await(t, watch.Changed())
-		fault()
-		await(t, watch.Done())
-		assert.ErrorContains(t, watch.Err(), "the watch of MachineClasses.omni.sidero.dev broke")
-		watch.Stop()
+// lastedWatch has lasted long enough for its end to count as a cut. Its table has had no event.
+func lastedWatch(t *testing.T) (*omnisim.Omni, *omniconn.Watch, *omniconn.Table[string]) {
+	t.Parallel()
+	sim, table := startOmni(t), classTable()
+	watch, err := dial(t, omniconn.Config{Endpoint: sim.Endpoint(), ServiceAccountKey: sim.Key(omnisim.Reader)}).Watch(t.Context(), table)
+	require.NoError(t, err)
+	t.Cleanup(watch.Stop)
+	time.Sleep(1100 * time.Millisecond)
+	return sim, watch, table
+}
+
+func TestACutWatchGoesOnAndLosesNothing(t *testing.T) {
+	sim, watch, table := lastedWatch(t)
+	sim.SetWatchDelay(omni.MachineClassType, time.Hour)
+	require.NoError(t, sim.AddClass(omnisim.Class{Name: "undelivered", Provider: "one"}))
+	sim.BreakWatches()
+	time.Sleep(100 * time.Millisecond)
+	sim.SetWatchDelay(omni.MachineClassType, 0)
+	await(t, watch.Changed())
+	assert.Equal(t, map[string]string{"undelivered": "one"}, table.Map())
+	assert.NoError(t, watch.Err())
+}
+
+func TestAWatchThatCannotGoOnSaysSo(t *testing.T) {
+	for name, fault := range map[string]func(*omnisim.Omni){"lost history": (*omnisim.Omni).FailWatches, "outage": (*omnisim.Omni).Down} {
+		t.Run(name, func(t *testing.T) {
+			sim, watch, _ := lastedWatch(t)
+			fault(sim)
+			await(t, watch.Done())
+			assert.ErrorContains(t, watch.Err(), "the watch of MachineClasses.omni.sidero.dev broke")
+		})
 	}
 }
