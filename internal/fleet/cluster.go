@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -14,6 +15,8 @@ import (
 	"github.com/headroom-oracle/headroom/api/headroomv1"
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 )
+
+var errLocked = errors.New("is locked in Omni")
 
 // Cluster is one cluster's part of the fleet. It is safe for concurrent use.
 type Cluster struct {
@@ -35,6 +38,11 @@ type Cluster struct {
 	registered map[string]string
 	// wanted is when each generated class was last asked for.
 	wanted map[string]time.Time
+	// missedSince is when the autoscaler began to miss each set's Node, and lastSighting when it last showed one of this cluster.
+	missedSince  map[string]time.Time
+	lastSighting time.Time
+	// stuck and handingOver are what the last round of upkeep found, by set.
+	stuck, handingOver map[string]bool
 }
 
 // AddCluster must be called before Run. kube may be nil.
@@ -42,6 +50,7 @@ func (f *Fleet) AddCluster(name string, oracle headroomv1.OracleClient, kube kub
 	c := &Cluster{
 		name: name, fleet: f, oracle: oracle, kube: kube, room: newRoom(name, oracle), log: f.opts.Log.With("cluster", name),
 		written: map[string]set{}, removed: map[string]bool{}, registered: map[string]string{}, wanted: map[string]time.Time{},
+		missedSince: map[string]time.Time{},
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -78,7 +87,7 @@ func (c *Cluster) writer() (*omniconn.Conn, error) {
 		return nil, err
 	}
 	if cluster, _ := c.fleet.mirror.clusters.Get(c.name); has(cluster.annotations, omni.ClusterLocked) {
-		return nil, fmt.Errorf("cluster %s is locked in Omni: run `omnictl cluster unlock %[1]s` to let it scale", c.name)
+		return nil, fmt.Errorf("cluster %s %w: run `omnictl cluster unlock %[1]s` to let it scale", c.name, errLocked)
 	}
 	return conn, nil
 }

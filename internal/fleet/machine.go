@@ -26,7 +26,9 @@ type Machine struct {
 	Joined bool
 	// Removing says that its set is being torn down.
 	Removing bool
-	// Failure is the provider's error, until the machine has joined.
+	// HandingOver says that it is, or may be, on its way to another cluster, so that its node stays cordoned.
+	HandingOver bool
+	// Failure is the provider's error or Talos's refusal of its config, until the machine has joined.
 	Failure string
 	// Overdue says that it has not joined within Timeouts.Join.
 	Overdue bool
@@ -35,6 +37,11 @@ type Machine struct {
 
 	// request is the set's oldest running MachineRequest. Ready-made machines have none.
 	request header
+	// ready and configError are what Omni says of it now.
+	ready       bool
+	configError string
+	// unlabelled says that its set lacks a label of ours, and stuck that it has been reported.
+	unlabelled, stuck bool
 }
 
 // wasJoined reads a note of a join: the ID of the request that joined, or nothing if that was not known.
@@ -49,7 +56,11 @@ func (c *Cluster) Machines() []Machine {
 	m := c.fleet.mirror
 	for _, member := range m.members.List() {
 		if machine := machines[member.set]; machine != nil {
-			machine.NodeName, machine.Joined = cmp.Or(member.nodeName, machine.NodeName), machine.Joined || member.ready
+			machine.NodeName = cmp.Or(member.nodeName, machine.NodeName)
+			machine.ready = machine.ready || member.ready
+			machine.Joined = machine.Joined || member.ready
+			machine.configError = cmp.Or(member.configError, machine.configError)
+			machine.Failure = cmp.Or(machine.Failure, member.configError)
 		}
 	}
 	for _, node := range m.setNodes.List() {
@@ -76,13 +87,12 @@ func (c *Cluster) fromSets() map[string]*Machine {
 	sets := maps.Clone(c.written)
 	maps.Copy(sets, c.fleet.mirror.sets.Map())
 	machines := map[string]*Machine{}
-	for id, s := range sets {
-		if !c.owns(s.header) {
-			continue
-		}
+	for id, group := range c.ownSets(sets) {
+		s := sets[id]
 		machines[id] = &Machine{
-			Name: id, Group: s.labels[LabelGroup], Class: s.class, Created: s.created, Annotations: s.annotations,
-			Removing: s.tearingDown || c.removed[id],
+			Name: id, Group: group, Class: s.class, Created: s.created, Annotations: s.annotations,
+			Removing: s.tearingDown || c.removed[id], HandingOver: c.handingOver[id], stuck: c.stuck[id],
+			unlabelled: !c.owns(s.header) || !has(s.labels, labelHidden) || !has(s.labels, LabelGroup),
 		}
 		if s.count > 1 || s.unlimited {
 			machines[id].Pinned = "its set was scaled by hand, so other machines would go with it: set its count back to 1"
@@ -110,37 +120,6 @@ func (c *Cluster) Machine(name string) (Machine, bool) {
 	return Machine{}, false
 }
 
-// MachineOfNode finds the machine behind a Node that exists, and notes that it has joined.
-// A Node that another machine of the same set left behind belongs to none.
-func (c *Cluster) MachineOfNode(nodeName, providerID string) (Machine, bool) {
-	name, ours := c.SetOf(providerID)
-	machines := slices.DeleteFunc(c.Machines(), func(m Machine) bool {
-		if ours {
-			return m.Name != name || m.NodeName != "" && m.NodeName != nodeName
-		}
-		return nodeName == "" || m.NodeName != nodeName
-	})
-	if len(machines) != 1 || !ours && c.countNodesNamed(nodeName) != 1 {
-		return Machine{}, false
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	machine := machines[0]
-	c.registered[machine.Name] = machine.request.id
-	machine.Joined, machine.Overdue, machine.Failure = true, false, ""
-	return machine, true
-}
-
-// countNodesNamed can pass 1, because DHCP may give two machines one name.
-func (c *Cluster) countNodesNamed(nodeName string) (count int) {
-	for _, member := range c.fleet.mirror.members.List() {
-		if s, _ := c.fleet.mirror.sets.Get(member.set); member.nodeName == nodeName && s.labels[omni.LabelCluster] == c.name {
-			count++
-		}
-	}
-	return count
-}
-
 // catchUp forgets the changes of ours that the mirror now shows.
 func (c *Cluster) catchUp() {
 	c.mu.Lock()
@@ -156,5 +135,6 @@ func (c *Cluster) catchUp() {
 		return !shown && !written
 	}
 	maps.DeleteFunc(c.removed, func(id string, _ bool) bool { return gone(id) })
+	maps.DeleteFunc(c.missedSince, func(id string, _ time.Time) bool { return gone(id) })
 	maps.DeleteFunc(c.registered, func(id, _ string) bool { return gone(id) })
 }

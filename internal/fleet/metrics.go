@@ -62,6 +62,8 @@ func (f *Fleet) everyCluster() []*Cluster {
 
 func (m Machine) state() string {
 	switch {
+	case m.stuck:
+		return "stuck"
 	case m.Removing:
 		return "removing"
 	case m.Joined:

@@ -64,9 +64,11 @@ type extensionList struct {
 
 // member is a machine that is, or is becoming, part of a cluster.
 type member struct {
-	set, nodeName string
+	cluster, set, nodeName string
 	// ready implies that its Node was registered and Ready.
 	ready bool
+	// configError is why Talos refused its config, if it did.
+	configError string
 }
 
 type link struct {
@@ -97,8 +99,11 @@ func newMirror() mirror {
 		members: omniconn.NewTable(func(r *omni.ClusterMachineStatus) member {
 			labels, spec := r.Metadata().Labels().Raw(), r.TypedSpec().Value
 			return member{
-				labels[omni.LabelMachineSet], labels[omni.ClusterMachineStatusLabelNodeName],
-				spec.GetReady() && spec.GetStage() == specs.ClusterMachineStatusSpec_RUNNING,
+				cluster:     labels[omni.LabelCluster],
+				set:         labels[omni.LabelMachineSet],
+				nodeName:    labels[omni.ClusterMachineStatusLabelNodeName],
+				ready:       spec.GetReady() && spec.GetStage() == specs.ClusterMachineStatusSpec_RUNNING,
+				configError: omniconn.ConfigError(r),
 			}
 		}),
 		links: omniconn.NewTable(func(r *siderolink.Link) link { return link{headerOf(r), r.TypedSpec().Value.GetConnected()} }),

@@ -36,6 +36,8 @@ const (
 var (
 	dnsLike   = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
 	notInName = regexp.MustCompile(`[^a-z0-9]+`)
+	// ourSet matches the ID of a set of ours.
+	ourSet = regexp.MustCompile(fmt.Sprintf(`^.+%s[a-z2-7]{%d}$`, marker, suffixLength))
 	// ourRequest captures the set in the ID of a request that Omni made for one of ours.
 	ourRequest = regexp.MustCompile(fmt.Sprintf(`^(.+%s[a-z2-7]{%d})-[a-z0-9]{6}$`, marker, suffixLength))
 )

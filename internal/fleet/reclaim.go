@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 )
@@ -17,10 +15,10 @@ type Reclaimer interface {
 	// Protects says why the adapter will not give up a machine, or is empty.
 	// It returns ErrLeaving for one whose removal cannot be stopped any more.
 	Protects(ctx context.Context, m Machine) (string, error)
-	// Evict drains a machine through the eviction API and removes it. ctx ends when
-	// the machine is no longer owed, and Evict then undoes what it can.
+	// Evict drains a machine through the eviction API and removes it. It stops when ctx ends, and may be
+	// called again. It leaves the node cordoned whatever happens, so that no pod lands there in a pause.
 	Evict(ctx context.Context, m Machine) error
-	// Tidy undoes what an Evict left behind. It is called after a start and after each Evict, while none runs.
+	// Tidy undoes what Evict did to the machines that are neither Removing nor HandingOver.
 	Tidy(ctx context.Context) error
 }
 
@@ -30,55 +28,77 @@ var ErrLeaving = errors.New("it is leaving")
 // ReclaimWith must be called before Run. Without it, nothing is removed for another cluster.
 func (c *Cluster) ReclaimWith(r Reclaimer) { c.reclaimer = r }
 
-// owed lists the sets that the oracle wants back. It is empty while the oracle is away, and without reclaim.
-func (c *Cluster) owed() map[string]bool {
-	sets := map[string]bool{}
-	if share := c.share(); share.GetReclaim() {
-		for _, debt := range share.GetDebts() {
-			for _, machine := range debt.GetMachines() {
-				sets[machine.GetSet()] = true
-			}
+// debt is what the oracle says of one machine. All is false while it cannot say.
+type debt struct {
+	owed bool
+	// due says that it has been owed for longer than a moment's double charge lasts.
+	due bool
+	// lapsed says that it has not been owed for a while. A shorter break only pauses a drain.
+	lapsed bool
+}
+
+func owedCondition(m Machine) string { return "owed " + m.Name }
+
+// debts reads the oracle's last word. Without reclaim, nothing is owed.
+func (u *upkeep) debts(machines []Machine) map[string]debt {
+	share, owed := u.share(), map[string]bool{}
+	for _, d := range share.GetDebts() {
+		for _, machine := range d.GetMachines() {
+			owed[machine.GetSet()] = share.GetReclaim()
 		}
 	}
-	return sets
+	debts := map[string]debt{}
+	for _, m := range machines {
+		notOwed := "not owed " + m.Name
+		switch {
+		case !u.oracleKnows(m.Class):
+			u.pause(owedCondition(m))
+			u.pause(notOwed)
+		case owed[m.Name]:
+			debts[m.Name] = debt{owed: true, due: u.held(owedCondition(m)) >= u.fleet.Leftover()}
+		default:
+			debts[m.Name] = debt{lapsed: u.held(notOwed) >= u.fleet.Leftover()/10}
+		}
+	}
+	return debts
 }
 
-type eviction struct {
-	cancel context.CancelFunc
-	done   chan struct{}
-	// err may be read once done is closed.
-	err error
-}
-
-// failure keeps a machine that could not be drained for a time, so that the oracle asks for another.
-type failure struct {
-	until time.Time
-	why   string
+// oracleKnows says whether the oracle is there, with a current view of the host of a class.
+func (c *Cluster) oracleKnows(class string) bool {
+	c.room.mu.Lock()
+	defer c.room.mu.Unlock()
+	return c.room.away == nil && c.room.classes[class].GetLimitedBy() != "stale"
 }
 
 // reclaim marks the machines that must stay, so that the oracle asks for others, and evicts those that it asks for.
 func (u *upkeep) reclaim(ctx context.Context) error {
-	owed := u.owed()
-	u.endEvictions(owed)
-	if !u.tidy && len(u.evictions) == 0 && u.reclaimer != nil && u.kube != nil && !u.fleet.opts.Observe {
-		if err := u.reclaimer.Tidy(ctx); err != nil {
-			return err
-		}
-		u.tidy = true
-	}
 	machines := u.Machines()
-	marked := slices.ContainsFunc(machines, func(m Machine) bool { return has(m.Annotations, omniconn.AnnotationKeep) })
-	switch {
-	case len(owed) == 0 && !marked, !u.lasted("reclaim", u.fleet.Leftover()/10):
+	debts := u.debts(machines)
+	u.steerEvictions(ctx, machines, debts)
+
+	handingOver, needsJudging := map[string]bool{}, false
+	for _, m := range machines {
+		marked := has(m.Annotations, omniconn.AnnotationKeep)
+		_, failed := u.failures[m.Name]
+		// A node that an earlier run cordoned stays so, until it is known that its machine stays.
+		stays := marked || failed || debts[m.Name].lapsed
+		handingOver[m.Name] = u.evictions[m.Name] != nil || !stays
+		needsJudging = needsJudging || marked || debts[m.Name].owed
+	}
+	if err := u.tidy(ctx, machines, handingOver); err != nil {
+		return err
+	}
+	if !needsJudging || !u.lasted("reclaim", u.fleet.Leftover()/10) {
 		return nil
-	case u.reclaimer == nil || u.kube == nil:
+	}
+	if u.reclaimer == nil || u.kube == nil {
 		return errors.New("the cluster owes machines, and the adapter cannot drain them: give it a kubeconfig, or inCluster")
 	}
 	nodes, err := u.readNodes(ctx)
 	if err != nil {
 		return err
 	}
-	due, err := u.judge(ctx, machines, nodes, owed)
+	due, err := u.judge(ctx, machines, nodes, debts)
 	for _, m := range due {
 		u.evict(ctx, m)
 	}
@@ -87,11 +107,12 @@ func (u *upkeep) reclaim(ctx context.Context) error {
 
 // judge updates the marks, and returns the machines to evict. There are none while another machine
 // is leaving that the oracle does not know of yet, since that one may well pay the debt.
-func (u *upkeep) judge(ctx context.Context, machines []Machine, nodes nodeState, owed map[string]bool) (due []Machine, err error) {
+func (u *upkeep) judge(ctx context.Context, machines []Machine, nodes nodeState, debts map[string]debt) (due []Machine, err error) {
 	var (
 		waitFor  string
 		draining []string
 	)
+	owesAny := slices.ContainsFunc(machines, func(m Machine) bool { return debts[m.Name].owed })
 	for _, m := range machines {
 		if m.Removing || u.evictions[m.Name] != nil {
 			draining = append(draining, m.NodeName)
@@ -100,78 +121,29 @@ func (u *upkeep) judge(ctx context.Context, machines []Machine, nodes nodeState,
 		why, unknown := u.reclaimer.Protects(ctx, m)
 		if unknown != nil {
 			err, draining = errors.Join(err, ignoring(unknown, ErrLeaving)), append(draining, m.NodeName)
-			if !owed[m.Name] && len(owed) > 0 {
+			if owesAny && !debts[m.Name].owed {
 				waitFor = m.Name
 			}
 			continue
 		}
-		if !owed[m.Name] && !has(m.Annotations, omniconn.AnnotationKeep) {
+		if !debts[m.Name].owed && !has(m.Annotations, omniconn.AnnotationKeep) {
 			continue
 		}
 		why = cmp.Or(why, m.Pinned, nodes.protects(m.NodeName), u.failures[m.Name].why)
 		if why != m.Annotations[omniconn.AnnotationKeep] {
 			u.log.InfoContext(ctx, "whether a machine can be handed over has changed", "machine", m.Name, "staysBecause", why)
 			err = errors.Join(err, u.annotate(ctx, m.Name, omniconn.AnnotationKeep, why, why != ""))
-		} else if why == "" && u.owedSince(m.Name) >= u.fleet.Leftover() {
+		} else if why == "" && debts[m.Name].due {
 			due = append(due, m)
 		}
 	}
 	if waitFor != "" {
-		clear(u.debts)
+		for _, m := range machines {
+			u.restart(owedCondition(m))
+		}
 		return nil, cmp.Or(err, fmt.Errorf("no machine is handed over until %s has left: if that lasts, see what blocks its drain", waitFor))
 	}
 	return nodes.inTurn(due, draining), err
-}
-
-// owedSince lets a debt that is only a moment's double charge pass.
-func (u *upkeep) owedSince(name string) time.Duration {
-	if since, ok := u.debts[name]; ok {
-		return time.Since(since)
-	}
-	return 0
-}
-
-// endEvictions stops those that are no longer wanted, and forgets those that have ended.
-func (u *upkeep) endEvictions(owed map[string]bool) {
-	maps.DeleteFunc(u.debts, func(name string, _ time.Time) bool { return !owed[name] })
-	maps.DeleteFunc(u.failures, func(_ string, f failure) bool { return time.Now().After(f.until) })
-	for name := range owed {
-		u.debts[name] = cmp.Or(u.debts[name], time.Now())
-	}
-	for name, e := range u.evictions {
-		if !owed[name] {
-			e.cancel()
-		}
-		select {
-		case <-e.done:
-			delete(u.evictions, name)
-			delete(u.debts, name)
-			if e.err != nil {
-				u.failures[name] = failure{time.Now().Add(10 * u.fleet.Leftover()), fmt.Sprintf("its last drain failed: %.200s", e.err.Error())}
-			}
-		default:
-		}
-	}
-}
-
-func (u *upkeep) evict(ctx context.Context, m Machine) {
-	if u.fleet.opts.Observe {
-		u.log.InfoContext(ctx, "would hand over a machine", "machine", m.Name, "node", m.NodeName)
-		delete(u.debts, m.Name)
-		return
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	e := &eviction{cancel: cancel, done: make(chan struct{})}
-	u.evictions[m.Name], u.tidy = e, false
-	u.log.InfoContext(ctx, "handing over a machine", "machine", m.Name, "node", m.NodeName)
-	go func() {
-		defer close(e.done)
-		defer cancel()
-		if err := u.reclaimer.Evict(ctx, m); err != nil && ctx.Err() == nil {
-			e.err = err
-			u.log.WarnContext(ctx, "a machine could not be handed over", "machine", m.Name, "error", err)
-		}
-	}()
 }
 
 func ignoring(err, harmless error) error {

@@ -16,7 +16,7 @@ import (
 	"github.com/headroom-oracle/headroom/api/headroomv1"
 )
 
-// leaving names the machine whose removal cannot be stopped. Its evictions fail.
+// leaving names the machine whose removal cannot be stopped.
 type leaving string
 
 func (l leaving) Protects(_ context.Context, m Machine) (string, error) {
@@ -25,7 +25,7 @@ func (l leaving) Protects(_ context.Context, m Machine) (string, error) {
 	}
 	return "", nil
 }
-func (leaving) Evict(context.Context, Machine) error { return errors.New("the node is gone") }
+func (leaving) Evict(context.Context, Machine) error { return nil }
 func (leaving) Tidy(context.Context) error           { return nil }
 
 func newUpkeep(t *testing.T, reclaimer Reclaimer) *upkeep {
@@ -38,11 +38,11 @@ func newUpkeep(t *testing.T, reclaimer Reclaimer) *upkeep {
 
 // due judges machines a and b, of which those named have long been owed.
 func due(t *testing.T, u *upkeep, nodes nodeState, names ...string) (evicted []string) {
-	owed := map[string]bool{}
+	debts := map[string]debt{}
 	for _, name := range names {
-		owed[name], u.debts[name] = true, time.Now().Add(-time.Hour)
+		debts[name] = debt{owed: true, due: true}
 	}
-	machines, err := u.judge(t.Context(), []Machine{{Name: "a", NodeName: "a"}, {Name: "b", NodeName: "b"}}, nodes, owed)
+	machines, err := u.judge(t.Context(), []Machine{{Name: "a", NodeName: "a"}, {Name: "b", NodeName: "b"}}, nodes, debts)
 	require.NoError(t, err)
 	for _, m := range machines {
 		evicted = append(evicted, m.Name)
@@ -52,8 +52,7 @@ func due(t *testing.T, u *upkeep, nodes nodeState, names ...string) (evicted []s
 
 func TestNoSecondMachineGoesForADebtThatHasMoved(t *testing.T) {
 	u := newUpkeep(t, leaving("a"))
-	u.debts["b"] = time.Now().Add(-time.Hour)
-	machines, err := u.judge(t.Context(), []Machine{{Name: "a"}, {Name: "b"}}, nodeState{}, map[string]bool{"b": true})
+	machines, err := u.judge(t.Context(), []Machine{{Name: "a"}, {Name: "b"}}, nodeState{}, map[string]debt{"b": {owed: true, due: true}})
 	assert.Empty(t, machines)
 	assert.ErrorContains(t, err, "until a has left")
 	assert.Equal(t, []string{"b"}, due(t, newUpkeep(t, leaving("a")), nodeState{}, "a", "b"))
@@ -71,11 +70,10 @@ func TestNodesThatShareABudgetAreDrainedInTurn(t *testing.T) {
 
 func TestAMachineWhoseDrainFailedIsPassedOver(t *testing.T) {
 	u := newUpkeep(t, leaving(""))
-	u.fleet.opts.Observe = false
-	u.evict(t.Context(), Machine{Name: "a"})
-	<-u.evictions["a"].done
-	u.fleet.opts.Observe = true
-	u.endEvictions(map[string]bool{"a": true})
+	failed := &eviction{done: make(chan struct{}), err: errors.New("the node is gone")}
+	close(failed.done)
+	u.evictions["a"] = failed
+	u.steerEvictions(t.Context(), []Machine{{Name: "a"}}, map[string]debt{"a": {owed: true}})
 	assert.Equal(t, []string{"b"}, due(t, u, nodeState{}, "a", "b"))
 }
 

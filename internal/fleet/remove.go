@@ -38,6 +38,12 @@ func (c *Cluster) Remove(ctx context.Context, name, why string) error {
 		c.log.InfoContext(ctx, "would remove a machine", "machine", name, "why", why)
 		return ErrObserving
 	}
+	// Its patches go at once, and only its labels then show that it is ours.
+	if machine.unlabelled {
+		if err := c.relabel(ctx, machine); err != nil {
+			return fmt.Errorf("remove machine %s: %w", name, err)
+		}
+	}
 	if err := tearDown(ctx, conn, omni.NewMachineSet(name).Metadata()); err != nil {
 		return fmt.Errorf("remove machine %s: %w", name, err)
 	}
@@ -49,21 +55,32 @@ func (c *Cluster) Remove(ctx context.Context, name, why string) error {
 	return nil
 }
 
-// Cancel is Remove for a machine that is believed to have no Node.
+// Cancel is Remove for a machine that is believed to have no Node. It fails with ErrJoined if it may have one.
 func (c *Cluster) Cancel(ctx context.Context, name, why string) error {
-	machine, ok := c.Machine(name)
-	if ok && !machine.Removing {
-		if !machine.Joined && c.kube != nil {
-			if err := c.lookForNodes(ctx); err != nil {
-				return err
-			}
-			machine, _ = c.Machine(name)
-		}
-		if machine.Joined {
-			return fmt.Errorf("machine %s stays, because %w", name, ErrJoined)
+	if machine, ok := c.Machine(name); ok && !machine.Removing {
+		if err := c.checkNodeless(ctx, machine); err != nil {
+			return fmt.Errorf("machine %s stays, because %w", name, err)
 		}
 	}
 	return c.Remove(ctx, name, why)
+}
+
+func (c *Cluster) checkNodeless(ctx context.Context, machine Machine) error {
+	if c.kube == nil {
+		if machine.Joined && !c.keepsMissing(machine.Name) {
+			return ErrJoined
+		}
+		return nil
+	}
+	nodes, err := c.listNodes(ctx)
+	neverConfigured := !machine.Joined && machine.NodeName == ""
+	if neverConfigured {
+		err = ignoring(err, errOtherCluster)
+	}
+	if err == nil && c.hasNode(machine, nodes) {
+		return ErrJoined
+	}
+	return err
 }
 
 // tearDown leaves the rest to Omni, which destroys a resource once nothing holds it.

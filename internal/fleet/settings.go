@@ -30,8 +30,10 @@ type OmniSection struct {
 type Timeouts struct {
 	// Join is how long a machine may take to become a Node.
 	Join userfile.Duration `yaml:"join"`
-	// Disconnect is how long the removal of a machine that does not answer waits for it.
+	// Disconnect is how long the removal of a VM waits for Omni to reset it.
 	Disconnect userfile.Duration `yaml:"disconnect"`
+	// Removal is how long a removal may take before it is reported as stuck.
+	Removal userfile.Duration `yaml:"removal"`
 	// Leftover is how long something must look abandoned before it is cleaned up.
 	Leftover userfile.Duration `yaml:"leftover"`
 }
@@ -40,6 +42,7 @@ func (t Timeouts) withDefaults() Timeouts {
 	return Timeouts{
 		Join:       cmp.Or(t.Join, userfile.Duration(15*time.Minute)),
 		Disconnect: cmp.Or(t.Disconnect, userfile.Duration(5*time.Minute)),
+		Removal:    cmp.Or(t.Removal, userfile.Duration(15*time.Minute)),
 		Leftover:   cmp.Or(t.Leftover, userfile.Duration(time.Minute)),
 	}
 }

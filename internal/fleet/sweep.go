@@ -12,22 +12,6 @@ import (
 	"github.com/siderolabs/omni/client/pkg/omni/resources/siderolink"
 )
 
-// unlinkDisconnected ends the wait for a reset that cannot happen. A ready-made machine
-// is waited for, since without its Link it would be gone from Omni for good.
-func (u *upkeep) unlinkDisconnected(ctx context.Context) error {
-	var errs []error
-	m := u.fleet.mirror
-	for _, node := range m.setNodes.List() {
-		s, _ := m.sets.Get(node.labels[omni.LabelMachineSet])
-		link, linked := m.links.Get(node.id)
-		if u.owns(s.header) && s.tearingDown && linked && has(link.labels, omni.LabelMachineRequest) && !link.connected && !link.tearingDown &&
-			u.lasted("disconnected "+node.id, time.Duration(u.fleet.opts.Timeouts.Disconnect)) {
-			errs = append(errs, u.discard(ctx, siderolink.NewLink(node.id, nil), "its machine is being removed and does not answer"))
-		}
-	}
-	return errors.Join(errs...)
-}
-
 // sweepLayers removes the patches and extension lists whose set was never made, or left them behind.
 func (u *upkeep) sweepLayers(ctx context.Context) error {
 	var errs []error
@@ -66,7 +50,7 @@ func (u *upkeep) sweepLinks(ctx context.Context) error {
 		}
 		_, hasSet := m.sets.Get(match[1])
 		_, hasRequest := m.requests.Get(request)
-		_, inCluster := m.setNodes.Get(link.id)
+		_, inCluster := m.members.Get(link.id)
 		if !hasSet && !hasRequest && !inCluster && u.lasted("link "+link.id, u.fleet.Leftover()) {
 			errs = append(errs, u.discard(ctx, siderolink.NewLink(link.id, nil), "its VM and its set are gone"))
 		}

@@ -3,13 +3,11 @@ package fleet
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/cosi-project/runtime/pkg/safe"
 	"github.com/cosi-project/runtime/pkg/state"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 )
@@ -19,39 +17,29 @@ const upkeepInterval = time.Second
 // upkeep is the clean-up of one cluster. Its timers live in memory: a restart only makes it wait longer.
 type upkeep struct {
 	*Cluster
-	conn *omniconn.Conn
-	// since is when each condition was first seen; still holds those seen in this round.
-	since, still map[string]time.Time
+	timers
+	conn  *omniconn.Conn
+	nodes nodeList
 	// logged keeps a lasting failure from filling the log.
 	logged string
 
-	// debts holds when the oracle first asked for each set, and evictions those that are being drained.
-	debts     map[string]time.Time
+	// evictions holds the drains that run or are paused, and failures those that failed lately.
 	evictions map[string]*eviction
 	failures  map[string]failure
-	tidy      bool
+	// tidied holds the machines that were not being handed over at the last Tidy. It is nil before the first.
+	tidied map[string]bool
 }
 
 func (c *Cluster) newUpkeep() *upkeep {
-	return &upkeep{Cluster: c, debts: map[string]time.Time{}, evictions: map[string]*eviction{}, failures: map[string]failure{}}
+	return &upkeep{Cluster: c, evictions: map[string]*eviction{}, failures: map[string]failure{}}
 }
 
 func (c *Cluster) keepUp(ctx context.Context) {
 	u := c.newUpkeep()
-	defer func() {
-		for _, e := range u.evictions {
-			<-e.done
-		}
-	}()
+	defer u.pauseEvictions()
 	for sleep(ctx, upkeepInterval) {
 		c.catchUp()
-		u.since, u.still = u.still, map[string]time.Time{}
-		var err error
-		if u.conn, err = c.writer(); err == nil {
-			err = errors.Join(u.markJoined(ctx), u.giveUpOnStuck(ctx), u.unlinkDisconnected(ctx), u.sweepLayers(ctx), u.sweepLinks(ctx), u.sweepClasses(ctx), u.reclaim(ctx))
-		} else {
-			u.endEvictions(nil)
-		}
+		err := u.round(ctx)
 		if _, away := c.fleet.writer(); away != nil {
 			continue // The fleet has logged why.
 		}
@@ -65,17 +53,32 @@ func (c *Cluster) keepUp(ctx context.Context) {
 	}
 }
 
-// lasted says whether a condition has been seen in every round for d. It then starts again.
-func (u *upkeep) lasted(condition string, d time.Duration) bool {
-	since, ok := u.since[condition]
-	if ok && time.Since(since) >= d {
-		return true
+// round looks at everything once. While Omni is away, every timer and drain waits where it is.
+func (u *upkeep) round(ctx context.Context) error {
+	conn, err := u.writer()
+	if err != nil {
+		u.skipRound()
+		u.pauseEvictions()
+		if errors.Is(err, errLocked) {
+			return errors.Join(err, u.callOffEvictions(ctx))
+		}
+		return err
 	}
-	if !ok {
-		since = time.Now()
-	}
-	u.still[condition] = since
-	return false
+	u.conn = conn
+	u.startRound(time.Now())
+	u.reportRebuiltSets(ctx)
+	u.reportStuck(ctx)
+	return errors.Join(
+		u.repairLabels(ctx),
+		u.markJoined(ctx),
+		u.giveUpOnUnjoined(ctx),
+		u.giveUpOnNodeless(ctx),
+		u.unlinkUnreset(ctx),
+		u.sweepLayers(ctx),
+		u.sweepLinks(ctx),
+		u.sweepClasses(ctx),
+		u.reclaim(ctx),
+	)
 }
 
 // markJoined records a join in Omni, so that after a restart a rebooting node is not taken for a stuck one.
@@ -91,48 +94,33 @@ func (u *upkeep) markJoined(ctx context.Context) error {
 }
 
 // annotate sets or deletes an annotation of a set.
-func (u *upkeep) annotate(ctx context.Context, name, key, value string, present bool) error {
-	if u.fleet.opts.Observe {
+func (c *Cluster) annotate(ctx context.Context, name, key, value string, present bool) error {
+	return c.changeSet(ctx, name, func(r *omni.MachineSet) {
+		if present {
+			r.Metadata().Annotations().Set(key, value)
+		} else {
+			r.Metadata().Annotations().Delete(key)
+		}
+	})
+}
+
+// changeSet edits a set, unless it is gone or the adapter only observes.
+func (c *Cluster) changeSet(ctx context.Context, name string, change func(*omni.MachineSet)) error {
+	if c.fleet.opts.Observe {
 		return nil
+	}
+	conn, err := c.writer()
+	if err != nil {
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, writeDeadline)
 	defer cancel()
-	_, err := safe.StateUpdateWithConflicts(ctx, u.conn.State(), omni.NewMachineSet(name).Metadata(), func(r *omni.MachineSet) error {
-		if r.Metadata().Annotations().Delete(key); present {
-			r.Metadata().Annotations().Set(key, value)
-		}
+	_, err = safe.StateUpdateWithConflicts(ctx, conn.State(), omni.NewMachineSet(name).Metadata(), func(r *omni.MachineSet) error {
+		change(r)
 		return nil
 	})
 	if state.IsNotFoundError(err) {
 		return nil
 	}
-	return u.conn.Explain(err)
-}
-
-// giveUpOnStuck is needed because Omni retries for ever, and meanwhile holds the cluster's upgrades.
-func (u *upkeep) giveUpOnStuck(ctx context.Context) error {
-	var errs []error
-	for _, machine := range u.Machines() {
-		// Only Kubernetes can tell that a machine with a node name never registered.
-		sure := machine.NodeName == "" || u.kube != nil
-		if machine.Overdue && !machine.Removing && sure && u.lasted("stuck "+machine.Name, u.fleet.Leftover()) {
-			err := u.Cancel(ctx, machine.Name, fmt.Sprintf("it did not join within %s", time.Duration(u.fleet.opts.Timeouts.Join)))
-			errs = append(errs, ignoring(ignoring(err, ErrJoined), ErrObserving))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// lookForNodes notes the machines that Kubernetes has a Node for.
-func (c *Cluster) lookForNodes(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, writeDeadline)
-	defer cancel()
-	nodes, err := c.kube.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return fmt.Errorf("list nodes: %w", err)
-	}
-	for _, node := range nodes.Items {
-		c.MachineOfNode(node.Name, node.Spec.ProviderID)
-	}
-	return nil
+	return conn.Explain(err)
 }

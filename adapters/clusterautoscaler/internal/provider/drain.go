@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,23 +37,23 @@ func (p *Provider) Evict(ctx context.Context, m fleet.Machine) error {
 	if behind, _ := p.cluster.MachineOfNode(node.Name, node.Spec.ProviderID); behind.Name != m.Name {
 		return fmt.Errorf("node %s is not this machine's: check the adapter's kubeconfig", node.Name)
 	}
-	ours := !node.Spec.Unschedulable || node.Labels[labelDraining] != ""
-	if ours {
-		err = p.cordon(ctx, node.Name, true)
+	// Either may have come during a pause.
+	if why := cmp.Or(m.Pinned, fleet.Marked(*node)); why != "" {
+		return errors.New(why)
 	}
-	if err == nil {
-		err = p.drain(ctx, node)
+	// A node that someone else cordoned gets no mark, and so is never uncordoned.
+	if !node.Spec.Unschedulable {
+		if err := p.cordon(ctx, node.Name, true); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		err = p.checkDrained(ctx, m)
+	if err := p.drain(ctx, node); err != nil {
+		return err
 	}
-	if err = cmp.Or(err, ctx.Err()); err == nil {
-		err = p.cluster.Remove(context.WithoutCancel(ctx), m.Name, why)
+	if err := cmp.Or(p.checkDrained(ctx, m), ctx.Err()); err != nil {
+		return err
 	}
-	if err != nil && ours {
-		return errors.Join(err, p.cordon(context.WithoutCancel(ctx), node.Name, false))
-	}
-	return err
+	return p.cluster.Remove(context.WithoutCancel(ctx), m.Name, why)
 }
 
 // checkDrained judges the machine again, since a drain can take minutes.
@@ -82,9 +81,7 @@ func (p *Provider) drainer(ctx context.Context, node *corev1.Node) *drain.Helper
 		// Force only lets a pod without a controller be evicted like any other: the forgotten pod is the point.
 		Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true,
 	}
-	if !slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	}) {
+	if !fleet.IsReady(*node) {
 		// No kubelet is there to confirm that an evicted pod has ended.
 		helper.SkipWaitForDeleteTimeoutSeconds = 60
 	}
@@ -121,7 +118,7 @@ func (p *Provider) cordon(ctx context.Context, node string, on bool) error {
 	return err
 }
 
-// Tidy implements fleet.Reclaimer: it uncordons what a failed or killed drain left behind.
+// Tidy implements fleet.Reclaimer: it uncordons the nodes whose handover failed or was called off.
 func (p *Provider) Tidy(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, kubeTimeout)
 	defer cancel()
@@ -130,7 +127,7 @@ func (p *Provider) Tidy(ctx context.Context) error {
 		return err
 	}
 	for _, node := range nodes.Items {
-		if m, ok := p.cluster.MachineOfNode(node.Name, node.Spec.ProviderID); ok && !m.Removing {
+		if m, ok := p.cluster.MachineOfNode(node.Name, node.Spec.ProviderID); ok && !m.Removing && !m.HandingOver {
 			err = errors.Join(err, p.cordon(ctx, node.Name, false))
 		}
 	}
