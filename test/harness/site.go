@@ -1,12 +1,15 @@
 package harness
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/cosi-project/runtime/pkg/resource"
+	"github.com/cosi-project/runtime/pkg/safe"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -50,9 +53,17 @@ func StartSite(t testing.TB, memoryGiB int64, env ...string) *Site {
 	s.Client, err = client.New(client.Config{Address: s.config.GRPCListen})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, s.Client.Close()) })
-	Eventually(t, func(c *assert.CollectT) { assert.Positive(c, s.Fits(c, "tiny")) })
+	s.awaitOracle()
 	return s
 }
+
+func (s *Site) awaitOracle() {
+	s.t.Helper()
+	Eventually(s.t, func(c *assert.CollectT) { assert.Positive(c, s.Fits(c, "tiny")) })
+}
+
+// Context ends with the test.
+func (s *Site) Context() context.Context { return s.t.Context() }
 
 // Configure rewrites the oracle's file with more top-level YAML, and returns its path.
 func (s *Site) Configure(extra string) string {
@@ -70,7 +81,7 @@ func (s *Site) GRPCAddress() string { return s.config.GRPCListen }
 func (s *Site) AdapterFile(name, rest string) string {
 	text := fmt.Sprintf("oracle: {address: %q}\n", s.config.GRPCListen)
 	if !strings.Contains(rest, "omni:") {
-		text += fmt.Sprintf("omni: {endpoint: %q, serviceAccountKeyFile: %s}\n", s.Omni.Endpoint(), sim.OperatorKeyFile)
+		text += fmt.Sprintf("omni: {endpoint: %q, serviceAccountKeyFile: %s}\n", cmp.Or(s.config.OmniEndpoint, s.Omni.Endpoint()), sim.OperatorKeyFile)
 	}
 	if !strings.Contains(rest, "timeouts:") {
 		text += "timeouts: {leftover: 3s, disconnect: 2s}\n"
@@ -153,6 +164,16 @@ func (s *Site) Ours(t require.TestingT, kind resource.Type) (ids []string) {
 		}
 	}
 	return ids
+}
+
+// ConfigError returns what Omni says of the machines whose config Talos has refused.
+func (s *Site) ConfigError(t require.TestingT) (words string) {
+	statuses, err := safe.StateListAll[*omni.ClusterMachineStatus](s.t.Context(), s.Omni.State())
+	require.NoError(t, err)
+	for status := range statuses.All() {
+		words += status.TypedSpec().Value.GetLastConfigError()
+	}
+	return words
 }
 
 // AwaitSets waits until the adapters have exactly count sets, and returns them.
