@@ -63,7 +63,7 @@ func (l *Ledger) fitClass(class Class, cluster string, now time.Time) Fit {
 		return fit.bounded(limited{LimitMachines, none("the class picks machines by label, which only Omni knows: configure omni")})
 	case class.ReadyMade:
 		var machines bound
-		machines, fit.Shape = l.readyMadeBound(class.Name)
+		machines, fit.Shape = l.readyMadeBound(class.Name, cluster)
 		return fit.bounded(append(l.frozen("", cluster, now), limited{LimitMachines, machines})...).asOf(l.freshness(nil, now))
 	case h == nil:
 		return fit.bounded(limited{LimitProvider, none("the class belongs to provider %q, which no host has: "+
@@ -80,7 +80,7 @@ func (l *Ledger) fitOnHost(fit Fit, h *host, shape Shape, cluster string, now ti
 	fit.Host, fit.Shape = h.cfg.Name, h.resolve(shape)
 	limits := l.frozen(h.cfg.Name, cluster, now)
 	if l.providerOffline(h) {
-		limits = append(limits, limited{LimitProvider, none("Omni reports provider %q offline: start it, or check its log", h.cfg.ProviderID)})
+		limits = append(limits, limited{LimitProvider, none("%s", OfflineProvider(h.cfg.ProviderID))})
 	}
 	if h.read {
 		limits = append(limits, h.limits(h.total, fit.Shape)...)

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"fmt"
 	"maps"
 	"time"
 )
@@ -26,6 +27,12 @@ type omni struct {
 type placement struct {
 	host  *host
 	shape Shape
+}
+
+// OfflineProvider says what it means that Omni reports a provider offline, and what to do.
+func OfflineProvider(id string) string {
+	return fmt.Sprintf("Omni reports provider %q offline: start it, or check its log; "+
+		"if it runs, its clock is over 30 seconds behind Omni's: set both clocks by NTP", id)
 }
 
 func (o *omni) trusted() bool { return o.read && !o.view.Bootstrapped.Before(o.trustedFrom) }

@@ -22,8 +22,10 @@ type OmniView struct {
 	Requests    []MachineRequest
 	// ReadyMade holds the machines that some ready-made class matches.
 	ReadyMade []ReadyMadeMachine
-	// Providers maps each provider that Omni knows to whether it is connected.
+	// Providers maps each provider that Omni knows to whether it is online.
 	Providers map[string]bool
+	// Clusters maps each cluster to the Talos version that it runs.
+	Clusters map[string]TalosVersion
 }
 
 // Set is a MachineSet.
@@ -83,4 +85,13 @@ type ReadyMadeMachine struct {
 	Available bool
 	// Shape is its hardware, with one disk: the one that Talos would install to.
 	Shape Shape
+	Talos TalosVersion
+	// Uninstalled says that it runs from an ISO or the network.
+	Uninstalled bool
 }
+
+// TalosVersion is a minor release of Talos. Zero means unknown.
+type TalosVersion struct{ Major, Minor uint64 }
+
+// Known says whether there is a version.
+func (v TalosVersion) Known() bool { return v != TalosVersion{} }

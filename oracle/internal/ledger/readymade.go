@@ -6,44 +6,70 @@ import (
 	"slices"
 )
 
-// readyMadeBound counts the available machines that a class matches, less all
-// that is promised to any class that could take one of them. It also returns
-// the least hardware among the machines that the class matches.
-func (l *Ledger) readyMadeBound(class string) (bound, Shape) {
+// readyMadeBound counts the available machines that a class matches and a cluster can adopt,
+// less every promise that could be kept with one of them. It also returns the least
+// hardware among the machines that the class matches.
+func (l *Ledger) readyMadeBound(class, cluster string) (bound, Shape) {
 	var (
-		shape               Shape
-		matching, available int
+		shape                  Shape
+		matching, otherVersion int
+		available              []ReadyMadeMachine
 	)
-	rivals := map[string]bool{class: true}
+	talos := l.omni.view.Clusters[cluster]
 	for _, machine := range l.omni.view.ReadyMade {
 		if !slices.Contains(machine.Classes, class) {
 			continue
 		}
 		matching++
 		shape = leastHardware(shape, machine.Shape)
-		if machine.Available {
-			available++
-			for _, rival := range machine.Classes {
-				rivals[rival] = true
-			}
+		if machine.Available && machine.adoptableBy(talos) {
+			available = append(available, machine)
+		} else if machine.Available {
+			otherVersion++
 		}
 	}
-	promised := 0
+	promised := min(l.promisedOf(available), len(available))
+	return bound{len(available) - promised, func() string {
+		reason := fmt.Sprintf("Omni has %d machines that match, of which %d are available and %d of those are promised",
+			matching, len(available), promised)
+		if otherVersion > 0 {
+			reason += fmt.Sprintf("; %d more run a Talos version that cluster %s (%d.%d) cannot adopt: boot them on that version",
+				otherVersion, cluster, talos.Major, talos.Minor)
+		}
+		return reason
+	}}, shape
+}
+
+// promisedOf counts what sets and reservations still want, where one of the machines would serve them.
+func (l *Ledger) promisedOf(machines []ReadyMadeMachine) (promised int) {
+	couldTakeOne := func(class, cluster string) bool {
+		return slices.ContainsFunc(machines, func(m ReadyMadeMachine) bool {
+			return slices.Contains(m.Classes, class) && m.adoptableBy(l.omni.view.Clusters[cluster])
+		})
+	}
 	for _, set := range l.omni.view.Sets {
-		if rivals[set.Class] {
+		if set.waiting() > 0 && couldTakeOne(set.Class, set.Cluster) {
 			promised += set.waiting()
 		}
 	}
 	for _, r := range l.reservations {
-		if rivals[r.Class] {
+		if couldTakeOne(r.Class, r.Cluster) {
 			promised += r.Charged()
 		}
 	}
-	promised = min(promised, available)
-	return bound{available - promised, func() string {
-		return fmt.Sprintf("Omni has %d machines that match, of which %d are available and %d of those are promised",
-			matching, available, promised)
-	}}, shape
+	return promised
+}
+
+// adoptableBy is Omni's rule: it downgrades no machine, and upgrades only one that is installed.
+func (m ReadyMadeMachine) adoptableBy(cluster TalosVersion) bool {
+	switch {
+	case !cluster.Known() || !m.Talos.Known():
+		return true
+	case m.Uninstalled:
+		return m.Talos == cluster
+	default:
+		return m.Talos.Major <= cluster.Major && m.Talos.Minor <= cluster.Minor
+	}
 }
 
 // waiting is how many more existing machines the set will take.

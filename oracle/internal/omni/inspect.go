@@ -28,7 +28,7 @@ func (s *Source) Inspect(ctx context.Context) (in Inspection, err error) {
 		return in, err
 	}
 	watch.Stop()
-	in.View = mirror.view()
+	in.View, _ = s.view(mirror)
 	in.View.Bootstrapped, in.View.AsOf = began, began
 	in.Role, _ = conn.Role(ctx)
 	in.Version, _ = conn.Version(ctx)

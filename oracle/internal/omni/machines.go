@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/blang/semver/v4"
 	"github.com/cosi-project/runtime/pkg/resource"
 	"github.com/siderolabs/omni/client/api/omni/specs"
 	omnires "github.com/siderolabs/omni/client/pkg/omni/resources/omni"
@@ -23,8 +24,10 @@ type machine struct {
 	id     string
 	labels resource.Labels
 	// offered says that its status lets Omni give it to a set.
-	offered bool
-	shape   ledger.Shape
+	offered   bool
+	shape     ledger.Shape
+	talos     ledger.TalosVersion
+	installed bool
 }
 
 func toMachine(res *omnires.MachineStatus) machine {
@@ -33,13 +36,25 @@ func toMachine(res *omnires.MachineStatus) machine {
 		_, ok := labels.Get(key)
 		return ok
 	}
+	talos := toTalosVersion(label(res, omnires.MachineStatusLabelTalosVersion))
 	return machine{
 		id:     res.Metadata().ID(),
 		labels: labels,
 		offered: has(omnires.MachineStatusLabelAvailable) && has(omnires.MachineStatusLabelReadyToUse) &&
-			has(omnires.MachineStatusLabelReportingEvents) && !has(labelEvicted) && !tearingDown(res),
-		shape: hardwareShape(res.TypedSpec().Value.GetHardware()),
+			has(omnires.MachineStatusLabelReportingEvents) && !has(labelEvicted) && !tearingDown(res) && talos.Known(),
+		talos:     talos,
+		installed: has(omnires.MachineStatusLabelInstalled),
+		shape:     hardwareShape(res.TypedSpec().Value.GetHardware()),
 	}
+}
+
+// toTalosVersion returns an unknown version for text that is none.
+func toTalosVersion(text string) ledger.TalosVersion {
+	version, err := semver.ParseTolerant(text)
+	if err != nil {
+		return ledger.TalosVersion{}
+	}
+	return ledger.TalosVersion{Major: version.Major, Minor: version.Minor}
 }
 
 func readyMade(machines []machine, all []classes.Class, setOfNode map[string]string) []ledger.ReadyMadeMachine {
@@ -54,7 +69,9 @@ func readyMade(machines []machine, all []classes.Class, setOfNode map[string]str
 		}
 		if len(names) > 0 {
 			_, taken := setOfNode[m.id]
-			matched = append(matched, ledger.ReadyMadeMachine{ID: m.id, Classes: names, Available: m.offered && !taken, Shape: m.shape})
+			matched = append(matched, ledger.ReadyMadeMachine{
+				ID: m.id, Classes: names, Available: m.offered && !taken, Shape: m.shape, Talos: m.talos, Uninstalled: !m.installed,
+			})
 		}
 	}
 	return matched

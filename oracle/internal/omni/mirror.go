@@ -25,7 +25,10 @@ type mirror struct {
 	requests    *omniconn.Table[ledger.MachineRequest]
 	statuses    *omniconn.Table[requestStatus]
 	machines    *omniconn.Table[machine]
-	providers   *omniconn.Table[bool]
+	providers   *omniconn.Table[providerStatus]
+	clusters    *omniconn.Table[ledger.TalosVersion]
+	// refusals holds, by UUID, why Talos refused a machine's first config.
+	refusals *omniconn.Table[string]
 }
 
 type requestStatus struct {
@@ -44,20 +47,22 @@ func newMirror(dialects classes.Dialects) mirror {
 		requests:    omniconn.NewTable(func(res *infra.MachineRequest) ledger.MachineRequest { return toRequest(dialects, res) }),
 		statuses:    omniconn.NewTable(toRequestStatus),
 		machines:    omniconn.NewTable(toMachine),
-		providers: omniconn.NewTable(func(provider *omnires.InfraProviderCombinedStatus) bool {
-			return provider.TypedSpec().Value.GetHealth().GetConnected()
+		providers:   omniconn.NewTable(toProviderStatus),
+		clusters: omniconn.NewTable(func(cluster *omnires.Cluster) ledger.TalosVersion {
+			return toTalosVersion(cluster.TypedSpec().Value.GetTalosVersion())
 		}),
+		refusals: omniconn.NewTable(toRefusal),
 	}
 }
 
 func (m mirror) tables() []omniconn.AnyTable {
-	return []omniconn.AnyTable{m.classes, m.sets, m.setOfNode, m.requestSets, m.requests, m.statuses, m.machines, m.providers}
+	return []omniconn.AnyTable{m.classes, m.sets, m.setOfNode, m.requestSets, m.requests, m.statuses, m.machines, m.providers, m.clusters, m.refusals}
 }
 
-// view joins the tables. It leaves the times to the caller.
+// view joins the tables. It leaves the times and the providers to the caller.
 func (m mirror) view() ledger.OmniView {
 	view := ledger.OmniView{
-		Sets: m.sets.List(), RequestSets: m.requestSets.List(), Requests: m.requests.List(), Providers: m.providers.Map(),
+		Sets: m.sets.List(), RequestSets: m.requestSets.List(), Requests: m.requests.List(), Clusters: m.clusters.Map(),
 	}
 	// One copy serves both uses: a node that fills its set must also take its machine.
 	setOfNode := m.setOfNode.Map()
@@ -72,6 +77,9 @@ func (m mirror) view() ledger.OmniView {
 		request := &view.Requests[i]
 		status, _ := m.statuses.Get(request.ID)
 		request.UUID, request.Failed, request.Error = status.uuid, status.failed, cmp.Or(request.Error, status.err)
+		if refusal, _ := m.refusals.Get(status.uuid); refusal != "" {
+			request.Failed, request.Error = true, refusal
+		}
 	}
 	all := m.classes.List()
 	for _, class := range all {
@@ -85,8 +93,10 @@ func toSet(res *omnires.MachineSet) ledger.Set {
 	allocation := omnires.GetMachineAllocation(res)
 	_, controlPlane := res.Metadata().Labels().Get(omnires.LabelControlPlaneRole)
 	_, kept := res.Metadata().Annotations().Get(omniconn.AnnotationKeep)
+	// A template that copies an adapter's set cannot copy this label.
+	_, hidden := res.Metadata().Labels().Get(omnires.LabelManagedByMachineSetNodeController)
 	return ledger.Set{
-		Removable:    label(res, omniconn.LabelOwner) != "" && !kept,
+		Removable:    label(res, omniconn.LabelOwner) != "" && hidden && !kept,
 		ID:           res.Metadata().ID(),
 		Cluster:      label(res, omnires.LabelCluster),
 		Class:        allocation.GetName(),
@@ -133,6 +143,14 @@ func toRequestStatus(res *infra.MachineRequestStatus) requestStatus {
 		err:    spec.GetError(),
 		failed: spec.GetStage() == specs.MachineRequestStatusSpec_FAILED,
 	}
+}
+
+// toRefusal passes over a machine that runs on with an earlier config.
+func toRefusal(res *omnires.ClusterMachineStatus) string {
+	if res.TypedSpec().Value.GetStage() != specs.ClusterMachineStatusSpec_CONFIGURING {
+		return ""
+	}
+	return omniconn.ConfigError(res)
 }
 
 func label(res resource.Resource, key string) string {

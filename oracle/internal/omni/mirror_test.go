@@ -21,6 +21,7 @@ import (
 
 func TestASetIsFollowedToItsRequests(t *testing.T) {
 	r := newRig(t, time.Hour, omnisim.Reader)
+	r.source.providers.offlineAfter = 0
 	r.run()
 	r.addClass("small")
 	require.NoError(t, r.sim.SetProviderConnected("truenas", true))
@@ -60,18 +61,24 @@ func TestReadyMadeMachines(t *testing.T) {
 	r := newRig(t, time.Hour, omnisim.Reader)
 	require.NoError(t, r.sim.AddClass(omnisim.Class{Name: "gpu", MatchLabels: []string{"gpu"}}))
 	require.NoError(t, r.sim.AddClass(omnisim.Class{Name: "lab", MatchLabels: []string{"site = lab"}}))
-	r.sim.AddMachine(omnisim.Machine{UUID: "a", Labels: map[string]string{"gpu": "", "site": "lab"}, Hardware: omnisim.Hardware{CPUs: 8, MemoryMiB: 16384, DiskGiB: 100}})
+	r.sim.AddMachine(omnisim.Machine{UUID: "a", TalosVersion: "1.12.4", Labels: map[string]string{"gpu": "", "site": "lab"}, Hardware: omnisim.Hardware{CPUs: 8, MemoryMiB: 16384, DiskGiB: 100}})
 	r.sim.AddMachine(omnisim.Machine{UUID: "b", Labels: map[string]string{"site": "home"}})
 	r.run()
 	view := r.await(func(v ledger.OmniView) bool { return len(v.ReadyMade) > 0 && v.ReadyMade[0].Available })
 	assert.Equal(t, []ledger.ReadyMadeMachine{{
-		ID: "a", Classes: []string{"gpu", "lab"}, Available: true,
+		ID: "a", Classes: []string{"gpu", "lab"}, Available: true, Talos: ledger.TalosVersion{Major: 1, Minor: 12},
 		Shape: ledger.Shape{CPUs: 8, Memory: 16 * ledger.GiB, Disks: []ledger.Disk{{Size: 100 * ledger.GiB}}},
 	}}, view.ReadyMade)
 
+	require.NoError(t, r.sim.AddClusterOn("old", "1.11.6"))
+	require.NoError(t, r.sim.AddSet(omnisim.Set{Cluster: "old", Class: "gpu", Count: 1}))
+	view = r.await(func(v ledger.OmniView) bool { return len(v.Sets) == 1 && len(v.Clusters) == 1 })
+	assert.Equal(t, ledger.TalosVersion{Major: 1, Minor: 11}, view.Clusters["old"])
+
 	require.NoError(t, r.sim.AddCluster("ml"))
 	require.NoError(t, r.sim.AddSet(omnisim.Set{Cluster: "ml", Class: "gpu", Count: 1, ControlPlane: true}))
-	view = r.await(func(v ledger.OmniView) bool { return len(v.Sets) == 1 && v.Sets[0].Nodes == 1 })
+	view = r.await(func(v ledger.OmniView) bool { return len(v.Sets) == 2 && v.Sets[0].Nodes == 1 })
+	assert.Zero(t, view.Sets[1].Nodes, "Omni downgrades no machine")
 	assert.True(t, view.Sets[0].ControlPlane)
 	assert.False(t, view.ReadyMade[0].Available)
 }
@@ -94,11 +101,11 @@ func TestAvailabilityNeedsAllOfOmnisConditions(t *testing.T) {
 	available := func(setOfNode map[string]string, labels ...string) bool {
 		status := omnires.NewMachineStatus("m")
 		for _, key := range labels {
-			status.Metadata().Labels().Set(key, "")
+			status.Metadata().Labels().Set(key, "v1.13.0")
 		}
 		return readyMade([]machine{toMachine(status)}, []classes.Class{class}, setOfNode)[0].Available
 	}
-	ready := []string{omnires.MachineStatusLabelAvailable, omnires.MachineStatusLabelReadyToUse, omnires.MachineStatusLabelReportingEvents}
+	ready := []string{omnires.MachineStatusLabelAvailable, omnires.MachineStatusLabelReadyToUse, omnires.MachineStatusLabelReportingEvents, omnires.MachineStatusLabelTalosVersion}
 	assert.True(t, available(nil, ready...))
 	assert.False(t, available(map[string]string{"m": "set"}, ready...), "the status lags behind the node")
 	assert.False(t, available(nil, append(slices.Clone(ready), labelEvicted)...))

@@ -37,6 +37,7 @@ type Source struct {
 	refreshEvery time.Duration
 	log          *slog.Logger
 	restart      chan struct{}
+	providers    presence
 }
 
 // New checks the settings and makes no connection. maxAge is how old a view may
@@ -48,7 +49,10 @@ func New(cfg omniconn.Config, maxAge time.Duration, log *slog.Logger) (*Source, 
 	if maxAge < time.Millisecond {
 		return nil, fmt.Errorf("maxAge is %s: use a longer time, such as 60s", maxAge)
 	}
-	return &Source{cfg: cfg, maxAge: maxAge, refreshEvery: refreshEvery, log: log, restart: make(chan struct{}, 1)}, nil
+	return &Source{
+		cfg: cfg, maxAge: maxAge, refreshEvery: refreshEvery, log: log,
+		restart: make(chan struct{}, 1), providers: presence{offlineAfter: offlineAfter},
+	}, nil
 }
 
 // Rebootstrap asks for watches that begin after this call. It does not block.
@@ -126,7 +130,7 @@ func (s *Source) watch(ctx context.Context, conn *omniconn.Conn, afterGap bool, 
 
 	var last ledger.OmniView
 	for asOf := began; watch.Err() == nil; {
-		view := mirror.view()
+		view, providerDue := s.view(mirror)
 		view.Bootstrapped, view.AfterGap, view.AsOf = began, afterGap, asOf
 		if !reflect.DeepEqual(view, last) {
 			publish(view)
@@ -136,6 +140,7 @@ func (s *Source) watch(ctx context.Context, conn *omniconn.Conn, afterGap bool, 
 		select {
 		case <-watch.Done():
 		case <-watch.Changed():
+		case <-providerDue:
 		case result := <-probes:
 			if result.err != nil {
 				return result.err
@@ -148,6 +153,16 @@ func (s *Source) watch(ctx context.Context, conn *omniconn.Conn, afterGap bool, 
 		}
 	}
 	return watch.Err()
+}
+
+// view also returns a channel that fires when a disconnected provider is to count as offline.
+func (s *Source) view(mirror mirror) (ledger.OmniView, <-chan time.Time) {
+	var due time.Time
+	view := mirror.view()
+	if view.Providers, due = s.providers.online(mirror.providers.Map(), time.Now()); due.IsZero() {
+		return view, nil
+	}
+	return view, time.After(time.Until(due))
 }
 
 type probe struct {
