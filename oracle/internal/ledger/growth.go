@@ -28,13 +28,13 @@ type growthBook struct {
 // chargeGrowth charges zvols what they may still grow, if they belong to a machine or the host charges them all.
 func (h *host) chargeGrowth() {
 	var book growthBook
-	isOfAMachine := h.machineZvols()
+	ofMachines := h.machineZvols()
 	for _, zvol := range h.view.Zvols {
 		growing := growingZvol{zvol.Name, h.storage.growthOf(zvol)}
 		isThin := zvol.Reserved < zvol.Size
 		switch {
 		case growing.growth == 0:
-		case h.cfg.ChargeAllThin || isOfAMachine(zvol):
+		case h.cfg.ChargeAllThin || ofMachines.has(zvol):
 			book.charged = append(book.charged, growing)
 			h.base.addGrowth(h.storage, growing)
 		case isThin:
@@ -49,18 +49,26 @@ func (h *host) chargeGrowth() {
 	h.storage.growth = book
 }
 
-// machineZvols returns a test for the zvols that a VM has, running or not, or that Omni ordered.
-func (h *host) machineZvols() func(Zvol) bool {
-	attached := map[string]bool{}
+// machineZvols are the zvols that a VM has, running or not, or that Omni ordered.
+type machineZvols struct {
+	// attached has whole names, and ordered only their last elements.
+	attached, ordered map[string]bool
+}
+
+func (m machineZvols) has(zvol Zvol) bool {
+	return m.attached[zvol.Name] || IsProviderZvol(zvol.Name) && m.ordered[path.Base(zvol.Name)]
+}
+
+func (h *host) machineZvols() machineZvols {
+	m := machineZvols{attached: map[string]bool{}, ordered: map[string]bool{}}
 	for _, vm := range h.view.VMs {
 		for _, name := range vm.Zvols {
-			attached[name] = true
+			m.attached[name] = true
 		}
 	}
-	ordered := map[string]bool{}
 	note := func(o order) {
 		for n := range o.Shape.Disks {
-			ordered[zvolName(o.Request, n)] = true
+			m.ordered[zvolName(o.Request, n)] = true
 		}
 	}
 	for _, o := range h.orders {
@@ -69,9 +77,7 @@ func (h *host) machineZvols() func(Zvol) bool {
 	for _, g := range h.ghosts {
 		note(g.order)
 	}
-	return func(zvol Zvol) bool {
-		return attached[zvol.Name] || IsProviderZvol(zvol.Name) && ordered[path.Base(zvol.Name)]
-	}
+	return m
 }
 
 // growthOf is what a zvol may still take beyond what ZFS has set aside for it.

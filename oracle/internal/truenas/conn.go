@@ -24,10 +24,11 @@ type request struct {
 // message is a reply or, when it has a Method, a notification.
 type message struct {
 	ID     int64           `json:"id"`
-	Result json.RawMessage `json:"result"`
 	Error  *callError      `json:"error"`
 	Method string          `json:"method"`
 	Params json.RawMessage `json:"params"`
+	// text is the whole message. The caller decodes its result from that, so a reply of megabytes is not copied.
+	text []byte
 }
 
 // conn is a JSON-RPC connection. A call that is not answered in time ends it,
@@ -73,7 +74,7 @@ func (c *conn) listen(notify func(message)) error {
 		if err != nil {
 			return explainLoss(err, c.limits.reply)
 		}
-		var m message
+		m := message{text: text}
 		if json.Unmarshal(text, &m) != nil || m.ID == 0 && m.Method == "" {
 			return errors.New("the host sent something that is no JSON-RPC reply: check that url names " + defaultPath + " on TrueNAS")
 		}
@@ -102,8 +103,8 @@ func explainLoss(err error, limit ledger.Bytes) error {
 	}
 }
 
-// call returns the method's result, a *callError, or why the connection ended.
-func (c *conn) call(method string, params ...any) (json.RawMessage, error) {
+// call returns the text of the whole reply, a *callError, or why the connection ended.
+func (c *conn) call(method string, params ...any) ([]byte, error) {
 	overdue := time.AfterFunc(c.limits.call, func() {
 		c.end(fmt.Errorf("TrueNAS did not answer %s within %s: check its load, its pools and the network", method, c.limits.call))
 	})
@@ -132,9 +133,9 @@ func (c *conn) call(method string, params ...any) (json.RawMessage, error) {
 	}
 }
 
-func (c *conn) outcome(method string, m message) (json.RawMessage, error) {
+func (c *conn) outcome(method string, m message) ([]byte, error) {
 	if m.Error == nil {
-		return m.Result, nil
+		return m.text, nil
 	}
 	m.Error.method = method
 	m.Error.Message = strings.ReplaceAll(m.Error.Message, c.secret, "[key]")
@@ -156,10 +157,28 @@ func ask[T any](c *conn, method string, params ...any) (result T, err error) {
 	if err != nil {
 		return result, err
 	}
-	if string(text) == "null" || json.Unmarshal(text, &result) != nil {
+	var reply struct {
+		Result *T `json:"result"`
+	}
+	if json.Unmarshal(text, &reply) != nil || reply.Result == nil {
 		return result, unknownForm(method)
 	}
-	return result, nil
+	return *reply.Result, nil
+}
+
+// askList calls a method that gives a list. A field of the wrong type is left empty, and spoils no other.
+func askList[T any](c *conn, method string, params ...any) ([]T, error) {
+	text, err := c.call(method, params...)
+	if err != nil {
+		return nil, err
+	}
+	var reply struct {
+		Result []T `json:"result"`
+	}
+	if _ = json.Unmarshal(text, &reply); reply.Result == nil {
+		return nil, unknownForm(method)
+	}
+	return reply.Result, nil
 }
 
 func unknownForm(method string) error {

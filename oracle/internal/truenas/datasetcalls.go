@@ -1,8 +1,6 @@
 package truenas
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"regexp"
 	"slices"
@@ -154,23 +152,4 @@ func (r resourceRow) asDataset() datasetRow {
 		Refreservation: limit("refreservation"),
 		UsedByDataset:  value("usedbydataset"),
 	}
-}
-
-// askList calls a method that gives a list.
-func askList[T any](c *conn, method string, params ...any) ([]T, error) {
-	text, err := c.call(method, params...)
-	if err != nil {
-		return nil, err
-	}
-	if !bytes.HasPrefix(text, []byte("[")) {
-		return nil, unknownForm(method)
-	}
-	return decodeList[T](text), nil
-}
-
-// decodeList leaves a field of the wrong type empty, so that it spoils no other.
-func decodeList[T any](text []byte) []T {
-	var list []T
-	_ = json.Unmarshal(text, &list)
-	return list
 }

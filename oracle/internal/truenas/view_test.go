@@ -133,6 +133,12 @@ func listing(t *testing.T, text string) (parsed rows) {
 	return parsed
 }
 
+// decodeList is as lenient as askList.
+func decodeList[T any](text []byte) (list []T) {
+	_ = json.Unmarshal(text, &list)
+	return list
+}
+
 // viewOf builds a view of these replies, and of the text of a walk if there is one.
 func viewOf(t *testing.T, r replies, walks ...string) ledger.HostView {
 	r.system = systemInfo{Version: "25.10.1", Memory: 64 * ledger.GiB, Cores: 16}
