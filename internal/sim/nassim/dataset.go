@@ -187,7 +187,7 @@ func (n *NAS) parentFor(name string) (*dataset, *Error) {
 	case n.hidden(name):
 		return nil, invalid(field, "'%s' is using system internal managed dataset. Please specify a different parent.", name)
 	case parent == nil || n.hidden(parent.name):
-		return nil, &Error{Errno: ENOENT, Field: field, Reason: "Parent dataset (" + path.Dir(name) + ") does not exist."}
+		return nil, invalid(field, "Parent dataset (%s) does not exist.", path.Dir(name))
 	case n.isReadOnly(parent):
 		return nil, invalid("pool_dataset_create.readonly", "Turn off readonly mode on %s to create %s", parent.name, name)
 	case parent.isVolume():

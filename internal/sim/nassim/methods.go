@@ -51,6 +51,8 @@ func (n *NAS) hostMethod(name string) (method, bool) {
 			err := p.decode(&overcommit)
 			return n.availableForGuests(overcommit), err
 		}}, true
+	case "vm.get_memory_usage":
+		return method{role: VMRead, handle: n.memoryUsage}, true
 	case "vm.query":
 		return method{role: VMRead, handle: queried(func(query) []row { return rowsOf(n.vms, n.vmRow) })}, true
 	case "virt.instance.query":
