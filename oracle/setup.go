@@ -22,11 +22,11 @@ func Doctor(ctx context.Context, file string, getenv func(string) string) ([]Fin
 	return doctor.Check(ctx, cfg), nil
 }
 
-// Suggest reads the sources that the variables name, and returns the files of a configuration for them.
-func Suggest(ctx context.Context, getenv func(string) string) (map[string][]byte, error) {
+// Suggest reads the sources that the variables name, and returns the files of a configuration for them, and any warnings.
+func Suggest(ctx context.Context, getenv func(string) string) (map[string][]byte, []Finding, error) {
 	cfg, err := config.Load("", getenv)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	return doctor.Suggest(ctx, cfg)
 }

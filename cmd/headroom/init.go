@@ -50,13 +50,16 @@ Each flag can also be given as the variable that serve takes.`,
 		if lookup("TRUENAS_HOST") == "" {
 			return cli.Usagef("--truenas is missing: give the NAS's address, and its key with --truenas-key-file")
 		}
-		files, err := oracle.Suggest(cmd.Context(), lookup)
+		files, warnings, err := oracle.Suggest(cmd.Context(), lookup)
 		if err != nil {
 			return err
 		}
 		dir := append(args, ".")[0]
 		if err := writeNew(dir, files); err != nil {
 			return err
+		}
+		for _, warning := range warnings {
+			cmd.PrintErrf("Warning: %s: %s\n", warning.Subject, cli.Printable(warning.Message))
 		}
 		file := filepath.Join(dir, "headroom.yaml")
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %[1]s, with its keys and tokens. Read it, and then:\n  headroom doctor --config %[1]s\n"+

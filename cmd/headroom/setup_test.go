@@ -45,7 +45,7 @@ func TestInitWritesWhatDoctorAndServeTake(t *testing.T) {
 	variables{}.want(t, cli.ExitOK, args...)
 	file := filepath.Join(dir, "headroom.yaml")
 	written := readFile(t, file)
-	for _, text := range []string{`defaultPool: "tank"`, "arcFloor: 32Gi", "systemReserve: 12Gi", "#   worker: 4 vCPUs and 8 GiB; 1 more fit", `# guarantee: {"etl": 4}`, "scaler-dev.token"} {
+	for _, text := range []string{`defaultPool: "tank"`, "arcFloor: 32Gi", "systemReserve: 13Gi", "#   worker: 4 vCPUs and 8 GiB; 1 more fit", `# guarantee: {"etl": 4}`, "scaler-dev.token"} {
 		assert.Contains(t, written, text)
 	}
 	assert.NotContains(t, written, nas.APIKey())
@@ -59,6 +59,27 @@ func TestInitWritesWhatDoctorAndServeTake(t *testing.T) {
 	assert.NotRegexp(t, "(?m)^warning", strings.ReplaceAll(findings, "warning  host nas      its certificate is valid only", ""))
 	user := variables{}.spawn(t, "serve", "--config", file).client(t)
 	assert.Len(t, answer[restv1.ClusterList](t, user.with("HEADROOM_TOKEN_FILE", filepath.Join(dir, "admin.token")), cli.ExitOK, "clusters").Clusters, 2)
+}
+
+func TestInitAndDoctorMeasureTheHostAndWarnOfItsCertificate(t *testing.T) {
+	t.Parallel()
+	nas, dir := startNAS(t, "plex"), t.TempDir()
+	require.NoError(t, nas.UseDefaultCertificate(0))
+	nas.TouchAll()
+	nas.SetAppMemory(18 * nassim.GiB)
+	written := variables{}.want(t, cli.ExitOK, "init", dir, "--truenas", nas.URL(),
+		"--truenas-key-file", writeFile(t, dir, "truenas.key", nas.APIKey()), "--fingerprint", nas.Fingerprint())
+	assert.Contains(t, written.stderr, "TrueNAS will replace its default certificate")
+	file := filepath.Join(dir, "headroom.yaml")
+	assert.Contains(t, readFile(t, file), "systemReserve: 23Gi", "the system's 2, the apps' 18, and 2.2 that ZFS keeps free")
+
+	nas.SetAppMemory(28 * nassim.GiB)
+	findings := variables{}.want(t, cli.ExitOK, "doctor", "--config", file).stdout
+	assert.Regexp(t, "warning +host nas +the system and its apps use 29.9 GiB", findings)
+	assert.Regexp(t, "warning +host nas +TrueNAS will replace its default certificate", findings)
+
+	nas.SetNetdataDown(true)
+	assert.Regexp(t, "warning +host nas +TrueNAS has sent no live memory figures", variables{}.want(t, cli.ExitOK, "doctor", "--config", file).stdout)
 }
 
 func TestDoctorFindsEachMistake(t *testing.T) {

@@ -34,7 +34,7 @@ func (s *session) authorize(name string, m method) error {
 func (s *session) require(role Role) error {
 	switch {
 	case time.Now().After(s.expiresAt):
-		return refuse(EACCES, "Session is expired")
+		return refuse(ENOTAUTHENTICATED, "Not authenticated")
 	case !s.nas.hasRole(role):
 		return refuse(EACCES, "Not authorized")
 	}

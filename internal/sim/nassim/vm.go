@@ -94,8 +94,8 @@ func (n *NAS) defineVM(spec VM) (*VM, *Error) {
 		return nil, &Error{Errno: EEXIST, Field: "vm_create.name", Reason: "This name already exists."}
 	case vm.Memory < leastVMMemory || vm.Memory%MiB != 0:
 		return nil, invalid("vm_create.memory", "%d bytes is not a whole number of MiB from 20 up", vm.Memory)
-	case vm.MinMemory < 0 || vm.MinMemory > vm.Memory || vm.MinMemory%MiB != 0:
-		return nil, invalid("vm_create.min_memory", "Minimum memory must be whole MiB and at most the memory")
+	case vm.MinMemory != 0 && vm.MinMemory < leastVMMemory || vm.MinMemory > vm.Memory || vm.MinMemory%MiB != 0:
+		return nil, invalid("vm_create.min_memory", "Minimum memory must be whole MiB, from 20 up to the memory")
 	case min(vm.VCPUs, vm.Cores, vm.Threads) < 1 || vm.VCPUs*vm.Cores*vm.Threads > mostVCPUs:
 		return nil, invalid("vm_create.vcpus", "Between 1 and %d vcpus are supported", mostVCPUs)
 	}

@@ -122,7 +122,7 @@ func TestAnExpiredSessionStillAnswersPings(t *testing.T) {
 	nas := start(t, nassim.Config{})
 	c := login(t, nas)
 	nas.ExpireSessions()
-	require.Equal(t, "[EACCES] Session is expired", c.failure("vm.query", `[]`).Data.Reason)
+	require.Equal(t, "[ENOTAUTHENTICATED] Not authenticated", c.failure("vm.query", `[]`).Data.Reason)
 	require.Equal(t, `"pong"`, c.result("core.ping", `[]`))
 	require.Equal(t, "[]", login(t, nas).result("vm.query", `[]`))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/truenas"
 )
 
 const (
@@ -59,9 +60,7 @@ func Check(ctx context.Context, cfg config.Config) []Finding {
 		f.checkHost(s, h)
 	}
 	for _, b := range capacity.Hosts {
-		for _, warning := range b.Warnings {
-			f.add(Warning, "host "+b.Host, "%s", warning)
-		}
+		f.checkBudget(b)
 	}
 	for _, fit := range capacity.Classes {
 		f.checkClass(s, fit)
@@ -80,6 +79,19 @@ func Check(ctx context.Context, cfg config.Config) []Finding {
 	return f
 }
 
+func (f *findings) checkBudget(b ledger.Budget) {
+	subject, memory := "host "+b.Host, b.Memory
+	for _, warning := range b.Warnings {
+		f.add(Warning, subject, "%s", warning)
+	}
+	if memory.SystemUse > memory.SystemReserve {
+		f.add(Warning, subject, "the system and its apps use %s, and systemReserve is %s: raise it, so that their room is kept while they are stopped too",
+			memory.SystemUse, memory.SystemReserve)
+	} else if memory.ARC > 0 {
+		f.add(OK, subject, "it sends live memory figures, and ARC is %s", memory.ARC)
+	}
+}
+
 func (f *findings) checkExpiry(subject, what string, ends time.Time) {
 	switch left := time.Until(ends); {
 	case ends.IsZero():
@@ -88,6 +100,15 @@ func (f *findings) checkExpiry(subject, what string, ends time.Time) {
 	default:
 		f.add(OK, subject, "%s is valid until %s", what, ends.Format(time.DateOnly))
 	}
+}
+
+// checkCertificate warns of a pinned default certificate however long it has left, since nobody will be asked before it is replaced.
+func (f *findings) checkCertificate(subject string, certificate truenas.Certificate) {
+	if certificate.Pinned && (certificate.Default || certificate.EndsSoon()) {
+		f.add(Warning, subject, "%s", certificate.PinWarning())
+		return
+	}
+	f.checkExpiry(subject, "its certificate", certificate.Ends)
 }
 
 func (f *findings) checkOmni(s survey) {
@@ -137,7 +158,7 @@ func (f *findings) checkHost(s survey, h hostSurvey) {
 	} else {
 		f.add(OK, subject, "TrueNAS %s answers", version)
 	}
-	f.checkExpiry(subject, "its certificate", h.CertificateEnds)
+	f.checkCertificate(subject, h.Certificate)
 	if s.cfg.TrueNAS[h.Name].InsecureSkipVerify {
 		f.add(Warning, subject, "its certificate is not checked: replace insecureSkipVerify with fingerprint or caFile")
 	}

@@ -33,19 +33,24 @@ type suggestion struct {
 }
 
 // Suggest reads the one host of cfg, and Omni if it has that. It returns a commented
-// headroom.yaml and all the files that it names, by name.
-func Suggest(ctx context.Context, cfg config.Config) (map[string][]byte, error) {
+// headroom.yaml and all the files that it names, by name, and the warnings about the host.
+func Suggest(ctx context.Context, cfg config.Config) (map[string][]byte, []Finding, error) {
 	s := take(ctx, cfg)
 	if err := cmp.Or(s.hosts[0].err, s.omniErr); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	g := suggestion{Config: cfg, Host: s.hosts[0].HostConfig, View: s.hosts[0].View, Clusters: map[string]map[string]int{}}
 	g.guessNames(s.omni.View)
-	g.sizeReserves()
+	now := time.Now()
+	g.sizeReserves(s.ledger(now).Capacity("", now).Hosts[0].Memory.SystemUse)
 	g.Host.ARCFloor, g.Host.SystemReserve = ledger.Portion{Size: ledger.GiB.Times(g.ARCFloor)}, ledger.GiB.Times(g.SystemReserve)
 	s.cfg.Ledger.Hosts = []ledger.HostConfig{g.Host}
-	now := time.Now()
-	g.Classes = s.ledger(now).Capacity("", now).Classes
+	capacity := s.ledger(now).Capacity("", now)
+	g.Classes = capacity.Classes
+	var f findings
+	f.checkCertificate("host "+g.Host.Name, s.hosts[0].Certificate)
+	f.checkBudget(capacity.Hosts[0])
+	warnings := slices.DeleteFunc(f, func(finding Finding) bool { return finding.Level == OK })
 
 	connection := cfg.TrueNAS[g.Host.Name]
 	files := map[string][]byte{"truenas.key": []byte(connection.APIKey + "\n"), "admin.token": newToken()}
@@ -72,10 +77,10 @@ func Suggest(ctx context.Context, cfg config.Config) (map[string][]byte, error) 
 		err = layout.Execute(&text, g)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("write the configuration: %w", err)
+		return nil, nil, fmt.Errorf("write the configuration: %w", err)
 	}
 	files["headroom.yaml"] = text.Bytes()
-	return files, nil
+	return files, warnings, nil
 }
 
 func newToken() []byte { return []byte(rand.Text() + rand.Text() + "\n") }
@@ -92,7 +97,8 @@ func (g *suggestion) guessNames(omni ledger.OmniView) {
 }
 
 // sizeReserves starts from the usual 1 GiB of cache for each TiB of data, and at least an eighth of RAM.
-func (g *suggestion) sizeReserves() {
+// The system gets what it is measured to use, and at least 4 GiB, beside what ZFS keeps free.
+func (g *suggestion) sizeReserves(systemUse ledger.Bytes) {
 	for _, dataset := range g.View.Datasets {
 		if !strings.Contains(dataset.Name, "/") {
 			g.Data += dataset.Used
@@ -100,5 +106,6 @@ func (g *suggestion) sizeReserves() {
 	}
 	memory := int64(g.View.Memory / ledger.GiB)
 	g.ARCFloor = max(4, memory/8, min(int64(g.Data/ledger.TiB), memory/2))
-	g.SystemReserve = 4 + memory/32
+	reserve := max(systemUse, 4*ledger.GiB) + g.View.KeptFree
+	g.SystemReserve = int64((reserve + ledger.GiB - 1) / ledger.GiB)
 }

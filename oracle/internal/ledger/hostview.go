@@ -71,6 +71,8 @@ type VM struct {
 	UUID      string
 	State     VMState
 	Autostart bool
+	// AskID is the number by which its source can ask the host about a VM of unknown state. It is 0 for any other.
+	AskID int64 `json:",omitempty"`
 	// Incus marks a VM that the provider's memory gates do not see.
 	Incus bool
 	// Passthrough marks a VM with a PCI device, which locks all its RAM as it starts.

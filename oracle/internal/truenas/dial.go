@@ -13,7 +13,6 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"os"
-	"strings"
 	"syscall"
 
 	"github.com/gorilla/websocket"
@@ -92,10 +91,7 @@ func explainResponse(endpoint *url.URL, response *http.Response) error {
 
 func explainDial(host string, err error) error {
 	if bad, ok := errors.AsType[*tls.CertificateVerificationError](err); ok && len(bad.UnverifiedCertificates) > 0 {
-		sum := sha256.Sum256(bad.UnverifiedCertificates[0].Raw)
-		return fmt.Errorf("the certificate of %s is not trusted (%w). Its SHA-256 fingerprint is %s: if that is your host's, set it as fingerprint; "+
-			"or set caFile to the CA that signed it; or, with no protection, set insecureSkipVerify",
-			host, bad.Err, strings.ReplaceAll(fmt.Sprintf("% X", sum), " ", ":"))
+		return explainUntrusted(host, bad.UnverifiedCertificates[0], bad.Err)
 	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return fmt.Errorf("%s does not speak TLS: put the HTTPS port of TrueNAS in url", host)

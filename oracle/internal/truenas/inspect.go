@@ -2,7 +2,6 @@ package truenas
 
 import (
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"regexp"
 	"time"
@@ -15,8 +14,8 @@ var writingRole = regexp.MustCompile(`"(FULL_ADMIN|VM_WRITE|POOL_WRITE|DATASET_W
 // Inspection is one read of a host, with what only a check-up needs.
 type Inspection struct {
 	View ledger.HostView
-	// CertificateEnds is zero without TLS.
-	CertificateEnds time.Time
+	// Certificate is zero without TLS.
+	Certificate Certificate
 	// Skew is how far the host's clock is ahead; nil if it did not say.
 	Skew *time.Duration
 	// CanWrite is nil if the host did not say what the key may do.
@@ -29,9 +28,7 @@ func (s *Source) Inspect(ctx context.Context) (in Inspection, err error) {
 	if err != nil {
 		return in, err
 	}
-	if secure, ok := socket.NetConn().(*tls.Conn); ok {
-		in.CertificateEnds = secure.ConnectionState().PeerCertificates[0].NotAfter
-	}
+	in.Certificate = s.certificateOf(socket)
 	w := s.newWatch()
 	c := newConn(ctx, socket, s.limits, s.key, w.heard)
 	w.conn = c

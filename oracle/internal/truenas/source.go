@@ -57,8 +57,10 @@ type Source struct {
 	username, key string
 	endpoint      *url.URL
 	dialer        *websocket.Dialer
-	limits        limits
-	log           *slog.Logger
+	// pinned says that one certificate alone is trusted, by its fingerprint.
+	pinned bool
+	limits limits
+	log    *slog.Logger
 	// cue holds a token while a read is wanted that has not begun.
 	cue chan struct{}
 	// past outlasts each connection.
@@ -79,6 +81,7 @@ func New(cfg Config, log *slog.Logger) (*Source, error) {
 		key:      cfg.APIKey,
 		endpoint: endpoint,
 		dialer:   newDialer(cfg, endpoint),
+		pinned:   cfg.Fingerprint != "",
 		limits:   defaultLimits(cmp.Or(cfg.PollInterval, DefaultPollInterval)),
 		log:      log,
 		cue:      make(chan struct{}, 1),
@@ -131,6 +134,7 @@ func (s *Source) connect(ctx context.Context, logins *rate.Limiter, w *watch) er
 	if err != nil {
 		return err
 	}
+	w.certificate = s.certificateOf(socket)
 	var pinger sync.WaitGroup
 	defer pinger.Wait()
 	w.conn = newConn(ctx, socket, s.limits, s.key, w.heard)

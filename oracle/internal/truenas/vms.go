@@ -16,6 +16,7 @@ const incusDefaultMemory = ledger.GiB
 var providerDescription = regexp.MustCompile(`^Managed by Omni infra provider \(request-id: ([^\s)]+)\)`)
 
 type vmRow struct {
+	ID          int64  `json:"id"`
 	Name        string `json:"name"`
 	Description string `json:"description"`
 	UUID        string `json:"uuid"`
@@ -39,8 +40,8 @@ type vmRow struct {
 
 func (b *builder) addVMs(listing rows) {
 	// From 26 on, a host that cannot reach libvirt shows every VM as STOPPED with
-	// no domain state, just as it shows one that really is stopped.
-	libvirtAnswers := strings.HasPrefix(b.Version, "25.")
+	// no domain state, just as it shows one that has never started. libvirtProbe tells them apart.
+	libvirtAnswers := reportsLibvirtErrors(b.Version)
 	vms, intact := make([]vmRow, len(listing)), make([]bool, len(listing))
 	for i, text := range listing {
 		vms[i], intact[i] = decodeRow[vmRow](text)
@@ -58,6 +59,9 @@ func (b *builder) addVMs(listing rows) {
 			Zvols:     row.zvols(),
 
 			Passthrough: row.hasPCIDevice(),
+		}
+		if vm.State == ledger.VMUnknown {
+			vm.AskID = row.ID
 		}
 		if match := providerDescription.FindStringSubmatch(row.Description); match != nil {
 			vm.RequestID = match[1]

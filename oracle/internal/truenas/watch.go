@@ -25,7 +25,9 @@ type watch struct {
 	resubscribe atomic.Bool
 	warnOnce    sync.Once
 
-	reader hostReader
+	reader      hostReader
+	probe       libvirtProbe
+	certificate Certificate
 	// worked says that a read has succeeded on this connection.
 	worked bool
 	// view is the last read, or nil if it failed.
@@ -73,6 +75,9 @@ func (w *watch) read() error {
 	if !w.worked {
 		w.source.log.Info("connected to TrueNAS", "url", w.source.endpoint.String(), "version", view.Version)
 	}
+	if w.certificate.Pinned && w.certificate.EndsSoon() {
+		view.Warnings = append(view.Warnings, w.certificate.PinWarning())
+	}
 	w.worked, w.view = true, &view
 	select {
 	case s := <-w.samples:
@@ -85,8 +90,12 @@ func (w *watch) read() error {
 
 func (w *watch) readHost() (ledger.HostView, error) {
 	view, err := w.reader.read(w.conn, w.source.Followed)
+	if err != nil {
+		return view, err
+	}
+	w.probe.findStoppedVMs(w.conn, &view, w.source.past.lastGuestChange())
 	view.Ended = time.Now()
-	return view, err
+	return view, nil
 }
 
 // waitForNextRead passes on live samples until a poll or a cue is due.
