@@ -25,6 +25,7 @@ func drawHost(t *rapid.T) nassim.Config {
 		Release: rapid.SampledFrom([]nassim.Release{nassim.Release2504, nassim.Release2510, nassim.Release26}).Draw(t, "release"),
 		Memory:  between(t, "RAM", 24<<10, 384<<10) * nassim.MiB, Cores: int(between(t, "cores", 8, 64)),
 		SystemUse: between(t, "system", 1<<10, 7<<10) * nassim.MiB, RealtimeInterval: tick,
+		ReclaimableSlabs: between(t, "slabs", 0, 512) * nassim.MiB,
 	}
 	for _, name := range []string{"tank", "fast"} {
 		size := between(t, "pool size", 600, 8000) * nassim.GiB
