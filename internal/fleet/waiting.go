@@ -19,6 +19,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/headroom-oracle/headroom/api/headroomv1"
+	"github.com/headroom-oracle/headroom/internal/talosnode"
 )
 
 const (
@@ -32,7 +33,7 @@ type Option struct {
 	Node  *corev1.Node
 	Class string
 	// Resized, if set, replaces the class's vCPUs and memory.
-	Resized Size
+	Resized talosnode.Size
 	Room    Room
 }
 
@@ -65,7 +66,7 @@ func (c *Cluster) tell(ctx context.Context, told map[types.UID]time.Time) error 
 		return err
 	}
 	slices.SortStableFunc(options, func(a, b Option) int {
-		return cmp.Compare(Price(a.Node.Status.Capacity), Price(b.Node.Status.Capacity))
+		return cmp.Compare(talosnode.Price(a.Node.Status.Capacity), talosnode.Price(b.Node.Status.Capacity))
 	})
 	sentences, count := map[int]string{}, 0
 	for _, pod := range pods.Items {
@@ -117,7 +118,7 @@ func holds(node *corev1.Node, pod *corev1.Pod) bool {
 // explain falls back on the adapter's own reason where the oracle is away, or is not what blocks.
 func (c *Cluster) explain(ctx context.Context, o Option) string {
 	request := &headroomv1.ExplainRequest{Class: o.Class, Cluster: c.name, PodsWait: true}
-	if o.Resized != (Size{}) {
+	if o.Resized != (talosnode.Size{}) {
 		c.room.mu.Lock()
 		base := c.room.classes[o.Class]
 		c.room.mu.Unlock()
