@@ -47,7 +47,8 @@ func run(stop context.Context, cfg config, kubeconfig string, observe bool, log 
 	defer cancel()
 	context.AfterFunc(stop, cancel)
 	kube, cluster := op.GetClient(), machines.AddCluster(cfg.cluster, cfg.oracle, op.KubernetesInterface)
-	omni := provider.New(kube, cluster, identity)
+	predictor := fleet.NewPredictor(cluster)
+	omni := provider.New(kube, cluster, predictor, identity)
 	measured := metrics.Decorate(omni)
 	overlaid := overlay.Decorate(measured, kube, op.InstanceTypeStore)
 	all := controllers.NewControllers(ctx, op.Manager, op.Clock, kube, op.EventRecorder, overlaid, measured,
@@ -56,12 +57,13 @@ func run(stop context.Context, cfg config, kubeconfig string, observe bool, log 
 		all = slices.DeleteFunc(all, removesNodes)
 	}
 	op.WithControllers(ctx, append(all,
-		&catalog.StatusController{Kube: kube, Cluster: cluster},
+		&catalog.StatusController{Kube: kube, Cluster: cluster, Predictor: predictor},
 		&provider.Collector{Provider: omni, Uncached: op.GetAPIReader(), Events: op.EventRecorder},
 	)...)
 	// Like the controllers, the fleet runs only in the leader.
 	err = errors.Join(
 		op.Add(manager.RunnableFunc(func(ctx context.Context) error { machines.Run(ctx); return nil })),
+		op.Add(manager.RunnableFunc(func(ctx context.Context) error { predictor.Run(ctx); return nil })),
 		op.AddMetricsServerExtraHandler("/metrics/headroom", signals.Handler()),
 	)
 	if err != nil {

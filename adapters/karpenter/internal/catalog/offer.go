@@ -2,8 +2,8 @@ package catalog
 
 import (
 	"context"
-	"fmt"
-	"strings"
+	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -13,43 +13,8 @@ import (
 
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
 	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/talosnode"
 )
-
-// Labels are those of the type's nodes.
-func Labels(t v1alpha1.InstanceType) map[string]string {
-	labels := map[string]string{
-		corev1.LabelInstanceTypeStable: t.Name,
-		corev1.LabelTopologyZone:       t.Zone,
-		corev1.LabelArchStable:         t.Arch,
-		corev1.LabelOSStable:           "linux",
-		karpv1.CapacityTypeLabelKey:    karpv1.CapacityTypeOnDemand,
-		v1alpha1.LabelCategory:         category(t),
-		v1alpha1.LabelFamily:           t.Family,
-		v1alpha1.LabelGeneration:       fmt.Sprint(t.Generation),
-		v1alpha1.LabelCPU:              fmt.Sprint(t.CPUs),
-		v1alpha1.LabelMemory:           fmt.Sprint(t.Memory.Value() / mebibyte),
-	}
-	var gpus int64
-	for name, count := range t.Resources {
-		if strings.HasSuffix(name, "/gpu") {
-			gpus += count
-			labels[v1alpha1.LabelGPUCount] = fmt.Sprint(gpus)
-		}
-	}
-	return labels
-}
-
-// category follows the public clouds, whose three kinds have 2, 4 and 8 GiB per vCPU.
-func category(t v1alpha1.InstanceType) string {
-	switch perCPU := t.Memory.Value() / max(t.CPUs, 1); {
-	case perCPU < 3*gibibyte:
-		return "compute"
-	case perCPU < 6*gibibyte:
-		return "general"
-	default:
-		return "memory"
-	}
-}
 
 // Room is the oracle's answer for the type. It is 0 while the status is behind Omni.
 func Room(ctx context.Context, cluster *fleet.Cluster, t v1alpha1.InstanceType) fleet.Room {
@@ -62,14 +27,64 @@ func Room(ctx context.Context, cluster *fleet.Cluster, t v1alpha1.InstanceType) 
 	return cluster.Room(t.Class)
 }
 
-// Offer builds a new object each time, because Karpenter remembers an instance type's first availability.
-func Offer(cluster *fleet.Cluster, extends string, t v1alpha1.InstanceType, available bool) *cloudprovider.InstanceType {
-	size := fleet.Size{CPUs: t.CPUs, Memory: t.Memory.Value(), Disk: t.Disk.Value()}
-	template, err := cluster.Template(fleet.Spec{Extends: extends}, size)
-	for name, count := range t.Resources {
-		template.Capacity[corev1.ResourceName(name)] = *resource.NewQuantity(count, resource.DecimalSI)
+// Size is the type's hardware.
+func Size(t v1alpha1.InstanceType) talosnode.Size {
+	return talosnode.Size{CPUs: t.CPUs, Memory: t.Memory.Value(), Disk: t.Disk.Value()}
+}
+
+// Offers describes the instance types of one node class, as one NodePool gets them.
+type Offers struct {
+	predictor *fleet.Predictor
+	extends   string
+	// inherited are the labels that the user's patches give every Node.
+	inherited map[string]string
+	// names are the well-known labels that the user has chosen, in a patch or in the NodePool.
+	names map[string]string
+}
+
+// NewOffers takes the labels of a NodePool's template, or of a NodeClaim that was made from it.
+func NewOffers(predictor *fleet.Predictor, extends string, types []v1alpha1.InstanceType, poolLabels map[string]string) Offers {
+	// An error here comes again with each type, and makes it unavailable.
+	template, _ := predictor.Template(fleet.Spec{Extends: extends}, talosnode.Size{}, nil)
+	return Offers{
+		predictor: predictor, extends: extends, inherited: template.Labels,
+		names: chosenNames(types, template.Labels, poolLabels),
 	}
-	requirements := scheduling.NewLabelRequirements(Labels(t))
+}
+
+// Labels are the well-known labels of the type's nodes. Other labels of the user's patches are
+// left to Talos: on a NodeClaim, they would be copied onto the Node and could make it drift.
+func (o Offers) Labels(t v1alpha1.InstanceType) map[string]string {
+	labels := TypeLabels(t)
+	maps.Copy(labels, o.names)
+	return labels
+}
+
+// Contested returns those of a NodeClaim's labels that the user's patches give another value. Only they
+// belong in the machine's patch, or Talos would undo them. Karpenter itself puts the rest on the Node.
+func (o Offers) Contested(claimLabels map[string]string) map[string]string {
+	contested := map[string]string{}
+	for key, value := range claimLabels {
+		if inherited, set := o.inherited[key]; set && inherited != value {
+			contested[key] = value
+		}
+	}
+	return contested
+}
+
+func (o Offers) template(t v1alpha1.InstanceType) (talosnode.Template, error) {
+	devices := corev1.ResourceList{}
+	for name, count := range t.Resources {
+		devices[corev1.ResourceName(name)] = *resource.NewQuantity(count, resource.DecimalSI)
+	}
+	return o.predictor.Template(fleet.Spec{Class: t.Class, Extends: o.extends}, Size(t), devices)
+}
+
+// Offer builds a new object each time, because Karpenter remembers an instance type's first availability.
+func (o Offers) Offer(t v1alpha1.InstanceType, available bool) *cloudprovider.InstanceType {
+	template, err := o.template(t)
+	labels := o.Labels(t)
+	requirements := scheduling.NewLabelRequirements(labels)
 	// Karpenter takes a well-known label that a type does not mention for one that it may have.
 	for _, key := range []string{v1alpha1.LabelGPUCount, corev1.LabelTopologyRegion, corev1.LabelWindowsBuild} {
 		if !requirements.Has(key) {
@@ -79,9 +94,26 @@ func Offer(cluster *fleet.Cluster, extends string, t v1alpha1.InstanceType, avai
 	return &cloudprovider.InstanceType{
 		Name: t.Name, Requirements: requirements, Capacity: template.Capacity,
 		Overhead: &cloudprovider.InstanceTypeOverhead{SystemReserved: template.Reserved},
-		Offerings: cloudprovider.Offerings{{
-			Requirements: scheduling.NewRequirements(requirements.Get(corev1.LabelTopologyZone), requirements.Get(karpv1.CapacityTypeLabelKey)),
-			Price:        fleet.Price(template.Capacity), Available: available && err == nil,
-		}},
+		Offerings: cloudprovider.Offerings{
+			offering(labels[corev1.LabelTopologyZone], talosnode.Price(template.Capacity), available && err == nil),
+		},
+	}
+}
+
+// KeepZone gives an offer an unavailable offering in a zone, unless it has one there.
+// Karpenter replaces a node whose type has no offering in the zone of its NodeClaim.
+func KeepZone(offer *cloudprovider.InstanceType, zone string) {
+	if !slices.ContainsFunc(offer.Offerings, func(o *cloudprovider.Offering) bool { return o.Zone() == zone }) {
+		offer.Offerings = append(offer.Offerings, offering(zone, offer.Offerings[0].Price, false))
+	}
+}
+
+func offering(zone string, price float64, available bool) *cloudprovider.Offering {
+	return &cloudprovider.Offering{
+		Requirements: scheduling.NewLabelRequirements(map[string]string{
+			corev1.LabelTopologyZone:    zone,
+			karpv1.CapacityTypeLabelKey: karpv1.CapacityTypeOnDemand,
+		}),
+		Price: price, Available: available,
 	}
 }

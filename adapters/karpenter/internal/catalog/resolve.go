@@ -13,6 +13,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
 	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/talosnode"
 )
 
 const (
@@ -38,8 +39,6 @@ func resolve(ctx context.Context, cluster *fleet.Cluster, nodeClass *v1alpha1.Om
 	r := resolver{cluster: cluster, previous: nodeClass.Status.InstanceTypes}
 	if _, err := cluster.Resolve(fleet.Spec{Extends: nodeClass.Spec.Extends}); err != nil {
 		r.complain("%v", err)
-	} else if _, err := cluster.Template(fleet.Spec{Extends: nodeClass.Spec.Extends}, fleet.Size{}); err != nil {
-		r.complain("nothing is offered, because %v", err)
 	}
 	for _, term := range nodeClass.Spec.Classes {
 		r.addClasses(term)
@@ -51,9 +50,7 @@ func resolve(ctx context.Context, cluster *fleet.Cluster, nodeClass *v1alpha1.Om
 }
 
 func (r *resolver) complain(format string, args ...any) {
-	if problem := fmt.Sprintf(format, args...); !slices.Contains(r.problems, problem) {
-		r.problems = append(r.problems, problem)
-	}
+	r.problems = appendNew(r.problems, fmt.Sprintf(format, args...))
 }
 
 func (r *resolver) add(t v1alpha1.InstanceType) {
@@ -116,7 +113,7 @@ func (r *resolver) addClasses(term v1alpha1.ClassTerm) {
 	for _, name := range names {
 		t, ok := r.describe(name, term.Lineage, term.Shape)
 		for _, extended := range slices.Sorted(maps.Keys(term.Resources)) {
-			if err := fleet.CheckExtendedResource(extended, term.Resources[extended]); err != nil {
+			if err := talosnode.CheckExtendedResource(extended, term.Resources[extended]); err != nil {
 				ok = false
 				r.complain("class %s: %v", name, err)
 			}

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,8 +26,9 @@ const (
 
 // StatusController writes each node class's instance types and conditions.
 type StatusController struct {
-	Kube    client.Client
-	Cluster *fleet.Cluster
+	Kube      client.Client
+	Cluster   *fleet.Cluster
+	Predictor *fleet.Predictor
 }
 
 // Register implements Karpenter's controller interface.
@@ -43,6 +45,14 @@ func (c *StatusController) Reconcile(ctx context.Context, nodeClass *v1alpha1.Om
 	} else {
 		types, problems := resolve(ctx, c.Cluster, nodeClass)
 		nodeClass.Status.InstanceTypes = types
+		warnings, unusable := c.checkTemplates(nodeClass)
+		problems = append(problems, unusable...)
+		c.Predictor.Announce("OmniNodeClass "+nodeClass.Name, warnings)
+		if len(warnings) == 0 {
+			conditions.SetTrue(v1alpha1.ConditionAsConfigured)
+		} else {
+			conditions.SetFalse(v1alpha1.ConditionAsConfigured, "NodesWillDiffer", summary(warnings))
+		}
 		if len(problems) == 0 {
 			conditions.SetTrue(v1alpha1.ConditionValid)
 		} else {
@@ -61,6 +71,30 @@ func (c *StatusController) Reconcile(ctx context.Context, nodeClass *v1alpha1.Om
 		}
 	}
 	return reconcile.Result{RequeueAfter: recheck}, nil
+}
+
+// checkTemplates returns how new nodes will differ from what the user configured, and why
+// any class can give no node at all. Each is listed once, however many types share it.
+func (c *StatusController) checkTemplates(nodeClass *v1alpha1.OmniNodeClass) (warnings, unusable []string) {
+	offers := NewOffers(c.Predictor, nodeClass.Spec.Extends, nodeClass.Status.InstanceTypes, nil)
+	for _, t := range nodeClass.Status.InstanceTypes {
+		template, err := offers.template(t)
+		if err != nil {
+			unusable = appendNew(unusable, fmt.Sprintf("class %s is not offered, because %v", t.Class, err))
+		}
+		warnings = appendNew(warnings, template.Warnings...)
+		warnings = appendNew(warnings, overruled(t, offers.inherited)...)
+	}
+	return warnings, unusable
+}
+
+func appendNew(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }
 
 func summary(problems []string) string {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -37,6 +38,8 @@ const afterError = 30 * time.Second
 type launch struct {
 	Type    v1alpha1.InstanceType `json:"type"`
 	Extends string                `json:"extends,omitempty"`
+	// Labels are the well-known labels of its NodeClaim. The first release recorded none, and used the type's.
+	Labels map[string]string `json:"labels,omitempty"`
 }
 
 func launchOf(machine fleet.Machine) (l launch, err error) {
@@ -75,13 +78,14 @@ func (p *Provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1
 	}
 
 	var refusals []error
-	for _, t := range p.candidates(nodeClass, claim) {
-		l := launch{t, nodeClass.Spec.Extends}
+	offers := p.offers(nodeClass, claim.Labels)
+	for _, t := range candidates(offers, nodeClass, claim) {
+		l := launch{Type: t, Extends: nodeClass.Spec.Extends, Labels: offers.Labels(t)}
 		if room := p.room(ctx, nodeClass, t); room.Fits == 0 {
 			refusals = append(refusals, fmt.Errorf("%s does not fit: %s", t.Name, room.Reason))
 			continue
 		}
-		err := p.launch(ctx, claim, name, l)
+		err := p.launch(ctx, offers, claim, name, l)
 		switch code := codeOf(err); {
 		case err == nil:
 			return p.launched(name, l), nil
@@ -108,14 +112,14 @@ func codeOf(err error) client.Code {
 }
 
 // candidates are the types that can serve the claim, cheapest first.
-func (p *Provider) candidates(nodeClass *v1alpha1.OmniNodeClass, claim *karpv1.NodeClaim) []v1alpha1.InstanceType {
+func candidates(offers catalog.Offers, nodeClass *v1alpha1.OmniNodeClass, claim *karpv1.NodeClaim) []v1alpha1.InstanceType {
 	wanted := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
 	// Unless its NodePool rules spot out, Karpenter asks for spot to replace a node, though none is offered.
 	delete(wanted, karpv1.CapacityTypeLabelKey)
 	var types []v1alpha1.InstanceType
 	prices := map[string]float64{}
 	for _, t := range nodeClass.Status.InstanceTypes {
-		offer := catalog.Offer(p.cluster, nodeClass.Spec.Extends, t, true)
+		offer := offers.Offer(t, true)
 		if wanted.IsCompatible(offer.Requirements, scheduling.AllowUndefinedWellKnownLabels) && resources.Fits(claim.Spec.Resources.Requests, offer.Allocatable()) {
 			types, prices[t.Name] = append(types, t), offer.Offerings[0].Price
 		}
@@ -124,16 +128,23 @@ func (p *Provider) candidates(nodeClass *v1alpha1.OmniNodeClass, claim *karpv1.N
 	return types
 }
 
-func (p *Provider) launch(ctx context.Context, claim *karpv1.NodeClaim, name string, l launch) error {
+func (p *Provider) launch(ctx context.Context, offers catalog.Offers, claim *karpv1.NodeClaim, name string, l launch) error {
 	encoded, err := json.Marshal(l)
 	if err != nil {
 		return err
 	}
+	labels := maps.Clone(l.Labels)
+	maps.Copy(labels, claim.Labels)
 	// Karpenter puts the claim's labels and taints on the Node, and then lifts this taint.
 	spec := fleet.Spec{
 		Group: claim.Labels[karpv1.NodePoolLabelKey], Class: l.Type.Class, Extends: l.Extends,
+		Labels:      offers.Contested(labels),
 		Taints:      []corev1.Taint{karpv1.UnregisteredNoExecuteTaint},
 		Annotations: map[string]string{annotationLaunch: string(encoded), annotationIdentity: p.identity},
+	}
+	// The origin of a shape names its base class, which is what it is predicted from.
+	if spec, err = p.cluster.OriginOf(spec, catalog.Size(l.Type)).RecordedOn(spec); err != nil {
+		return err
 	}
 	if l.Type.Generated {
 		base, _ := p.cluster.Fleet().Class(l.Type.Class)
@@ -146,9 +157,10 @@ func (p *Provider) launch(ctx context.Context, claim *karpv1.NodeClaim, name str
 }
 
 func (p *Provider) launched(name string, l launch) *karpv1.NodeClaim {
-	offer := catalog.Offer(p.cluster, l.Extends, l.Type, true)
+	offer := catalog.NewOffers(p.predictor, l.Extends, nil, nil).Offer(l.Type, true)
 	claim := p.claimOf(fleet.Machine{Name: name})
-	claim.Labels = catalog.Labels(l.Type)
+	claim.Labels = catalog.TypeLabels(l.Type)
+	maps.Copy(claim.Labels, l.Labels)
 	claim.Status.Capacity, claim.Status.Allocatable = offer.Capacity, offer.Allocatable()
 	return claim
 }

@@ -21,16 +21,17 @@ import (
 
 // Provider implements cloudprovider.CloudProvider for one cluster.
 type Provider struct {
-	kube    client.Client
-	cluster *fleet.Cluster
+	kube      client.Client
+	cluster   *fleet.Cluster
+	predictor *fleet.Predictor
 	// identity tells this Kubernetes cluster from another with the same configuration.
 	identity string
 	failing  cooldowns
 }
 
 // New returns a provider. identity must never change for one Kubernetes cluster.
-func New(kube client.Client, cluster *fleet.Cluster, identity string) *Provider {
-	p := &Provider{kube: kube, cluster: cluster, identity: identity}
+func New(kube client.Client, cluster *fleet.Cluster, predictor *fleet.Predictor, identity string) *Provider {
+	p := &Provider{kube: kube, cluster: cluster, predictor: predictor, identity: identity}
 	cluster.ReclaimWith(p)
 	cluster.ExplainWith(p.options)
 	return p
@@ -70,11 +71,41 @@ func (p *Provider) GetInstanceTypes(ctx context.Context, pool *karpv1.NodePool) 
 	if len(nodeClass.Status.InstanceTypes) == 0 {
 		return nil, fmt.Errorf("OmniNodeClass %s offers no instance types: see its status", nodeClass.Name)
 	}
+	zones, err := p.zonesInUse(ctx, pool)
+	if err != nil {
+		return nil, err
+	}
+	offers := p.offers(nodeClass, pool.Spec.Template.Labels)
 	var types []*cloudprovider.InstanceType
 	for _, t := range nodeClass.Status.InstanceTypes {
-		types = append(types, catalog.Offer(p.cluster, nodeClass.Spec.Extends, t, p.room(ctx, nodeClass, t).Fits > 0))
+		offer := offers.Offer(t, p.room(ctx, nodeClass, t).Fits > 0)
+		for _, zone := range zones[t.Name] {
+			catalog.KeepZone(offer, zone)
+		}
+		types = append(types, offer)
 	}
 	return types, nil
+}
+
+func (p *Provider) offers(nodeClass *v1alpha1.OmniNodeClass, poolLabels map[string]string) catalog.Offers {
+	return catalog.NewOffers(p.predictor, nodeClass.Spec.Extends, nodeClass.Status.InstanceTypes, poolLabels)
+}
+
+// zonesInUse lists the zones of a pool's NodeClaims, by instance type. They differ from the zone
+// of new nodes if the user has named another since, or if an earlier release made the claim.
+func (p *Provider) zonesInUse(ctx context.Context, pool *karpv1.NodePool) (map[string][]string, error) {
+	var claims karpv1.NodeClaimList
+	if err := p.kube.List(ctx, &claims, client.MatchingLabels{karpv1.NodePoolLabelKey: pool.Name}); err != nil {
+		return nil, fmt.Errorf("list the NodeClaims of NodePool %s: %w", pool.Name, err)
+	}
+	zones := map[string][]string{}
+	for _, claim := range claims.Items {
+		if zone, set := claim.Labels[corev1.LabelTopologyZone]; set {
+			name := claim.Labels[corev1.LabelInstanceTypeStable]
+			zones[name] = append(zones[name], zone)
+		}
+	}
+	return zones, nil
 }
 
 func (p *Provider) room(ctx context.Context, nodeClass *v1alpha1.OmniNodeClass, t v1alpha1.InstanceType) fleet.Room {

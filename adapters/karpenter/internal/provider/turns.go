@@ -9,8 +9,8 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 
-	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/catalog"
 	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/talosnode"
 )
 
 // Protects implements fleet.Reclaimer.
@@ -54,18 +54,20 @@ func (p *Provider) options(ctx context.Context) (options []fleet.Option) {
 			continue
 		}
 		allowed := scheduling.NewNodeSelectorRequirementsWithMinValues(template.Spec.Requirements...)
+		allowed.Add(scheduling.NewLabelRequirements(template.Labels).Values()...)
+		offers := p.offers(nodeClass, template.Labels)
 		for _, t := range nodeClass.Status.InstanceTypes {
-			offer := catalog.Offer(p.cluster, nodeClass.Spec.Extends, t, true)
+			offer := offers.Offer(t, true)
 			if allowed.Intersects(offer.Requirements) != nil {
 				continue
 			}
 			node := &corev1.Node{Spec: corev1.NodeSpec{Taints: template.Spec.Taints}, Status: corev1.NodeStatus{Capacity: offer.Capacity, Allocatable: offer.Allocatable()}}
-			node.Labels = catalog.Labels(t)
+			node.Labels = offers.Labels(t)
 			maps.Copy(node.Labels, template.Labels)
 			node.Labels[karpv1.NodePoolLabelKey] = pool.Name
 			option := fleet.Option{Node: node, Class: t.Class, Room: p.room(ctx, nodeClass, t)}
 			if t.Generated {
-				option.Resized = fleet.Size{CPUs: t.CPUs, Memory: t.Memory.Value()}
+				option.Resized = talosnode.Size{CPUs: t.CPUs, Memory: t.Memory.Value()}
 			}
 			options = append(options, option)
 		}

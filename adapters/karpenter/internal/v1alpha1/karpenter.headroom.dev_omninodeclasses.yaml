@@ -28,6 +28,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Valid")].message
       name: Problem
       type: string
+    - jsonPath: .status.conditions[?(@.type=="AsConfigured")].message
+      name: Warning
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:

@@ -12,6 +12,8 @@ const (
 	ConditionOffered = "InstanceTypesOffered"
 	// ConditionValid is false while any entry of the spec cannot work. The others still do.
 	ConditionValid = "Valid"
+	// ConditionAsConfigured is false while new nodes will lack something that was asked for or predicted. They are still made.
+	ConditionAsConfigured = "AsConfigured"
 )
 
 // OmniNodeClass says which machines Karpenter may ask Omni for.
@@ -22,6 +24,7 @@ const (
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Valid",type=string,JSONPath=`.status.conditions[?(@.type=="Valid")].status`
 // +kubebuilder:printcolumn:name="Problem",type=string,JSONPath=`.status.conditions[?(@.type=="Valid")].message`
+// +kubebuilder:printcolumn:name="Warning",type=string,JSONPath=`.status.conditions[?(@.type=="AsConfigured")].message`
 type OmniNodeClass struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
