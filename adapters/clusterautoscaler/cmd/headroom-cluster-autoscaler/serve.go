@@ -40,7 +40,7 @@ func serve(ctx context.Context, cfg config.Config, observe bool, log *slog.Logge
 		}
 		p := provider.New(machines.AddCluster(cluster.Name, cluster.Oracle, cluster.Kube), cluster.Kube, cluster.Groups, log)
 		server := p.Server(cluster.TLS)
-		running.Go(func() error { p.KeepWarm(ctx); return nil })
+		running.Go(func() error { p.Run(ctx); return nil })
 		context.AfterFunc(ctx, server.GracefulStop)
 		running.Go(func() error { return server.Serve(listener) })
 		log.Info("serving Cluster Autoscaler", "cluster", cluster.Name, "address", listener.Addr().String(), "tls", cluster.TLS != nil, "observe", observe)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/adapters/clusterautoscaler/internal/provider"
 	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/talosnode"
 	"github.com/headroom-oracle/headroom/internal/userfile"
 )
 
@@ -43,15 +44,15 @@ func (s groupSection) load(doc *userfile.Document, at string) (g provider.Group,
 	}
 	g = provider.Group{
 		Spec: fleet.Spec{Group: s.Name, Class: s.Class, Extends: s.Extends, Labels: s.Labels}, Min: s.Min, Max: *s.Max,
-		Size: fleet.Size{CPUs: s.Shape.CPUs, Memory: int64(s.Shape.Memory), Disk: int64(s.Shape.Disk)}, Resources: corev1.ResourceList{},
+		Size: talosnode.Size{CPUs: s.Shape.CPUs, Memory: int64(s.Shape.Memory), Disk: int64(s.Shape.Disk)}, Resources: corev1.ResourceList{},
 	}
 	for key, value := range s.Labels {
-		if err := fleet.CheckNodeLabel(key, value); err != nil {
+		if err := talosnode.CheckNodeLabel(key, value); err != nil {
 			return g, doc.Errorf(at+".labels", "%w", err)
 		}
 	}
 	for i, text := range s.Taints {
-		taint, err := fleet.ParseTaint(text)
+		taint, err := talosnode.ParseTaint(text)
 		if err == nil && slices.ContainsFunc(g.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }) {
 			err = fmt.Errorf("%s is listed twice with one effect: remove one", taint.Key)
 		}
@@ -61,7 +62,7 @@ func (s groupSection) load(doc *userfile.Document, at string) (g provider.Group,
 		g.Taints = append(g.Taints, taint)
 	}
 	for name, count := range s.Resources {
-		if err := fleet.CheckExtendedResource(name, count); err != nil {
+		if err := talosnode.CheckExtendedResource(name, count); err != nil {
 			return g, doc.Errorf(at+".resources", "%w", err)
 		}
 		g.Resources[corev1.ResourceName(name)] = *resource.NewQuantity(count, resource.DecimalSI)

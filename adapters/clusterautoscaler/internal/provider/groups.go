@@ -21,6 +21,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/internal/externalgrpc"
 	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/talosnode"
 )
 
 // The annotations of the provider's own autoscaler, on a MachineClass.
@@ -38,7 +39,7 @@ type Group struct {
 	// Min and Max count only Headroom's machines.
 	Min, Max int
 	// Size, where set, replaces the hardware that the oracle reports.
-	Size fleet.Size
+	Size talosnode.Size
 	// Resources are extended resources, such as nvidia.com/gpu.
 	Resources corev1.ResourceList
 	// problem keeps the group from growing, but not from shrinking.
@@ -51,13 +52,19 @@ type Group struct {
 type Provider struct {
 	externalgrpc.UnimplementedCloudProviderServer
 	cluster    *fleet.Cluster
+	predictor  *fleet.Predictor
 	kube       kubernetes.Interface
 	configured []Group
 	log        *slog.Logger
 
 	// resizing makes a change and the check before it one step.
 	resizing sync.Mutex
-	unmet    unmet
+	// shrinking does the same for the removal of a node and the check of its group's min.
+	shrinking sync.Mutex
+	unmet     unmet
+	stale     staleModels
+	// warnings holds the warnings of each group's template as of the last Refresh, as one text.
+	warnings sync.Map
 	// reported holds the last logged problem of each group.
 	reported sync.Map
 	// foreignIDs holds, by set, the providerID of a Node that got one from elsewhere.
@@ -66,10 +73,21 @@ type Provider struct {
 
 // New returns the provider of a cluster with the groups from its file. kube may be nil.
 func New(cluster *fleet.Cluster, kube kubernetes.Interface, groups []Group, log *slog.Logger) *Provider {
-	p := &Provider{cluster: cluster, kube: kube, configured: groups, log: log.With("cluster", cluster.Name())}
+	p := &Provider{
+		cluster: cluster, predictor: fleet.NewPredictor(cluster), kube: kube, configured: groups,
+		log: log.With("cluster", cluster.Name()), stale: staleModels{groups: map[string]model{}},
+	}
 	cluster.ReclaimWith(p)
 	cluster.ExplainWith(p.options)
 	return p
+}
+
+// Run does the provider's own work until ctx ends.
+func (p *Provider) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	running.Go(func() { p.predictor.Run(ctx) })
+	running.Go(func() { p.KeepWarm(ctx) })
+	running.Wait()
 }
 
 // groups lists the file's groups, and then those that annotations ask for.
@@ -126,6 +144,7 @@ func (p *Provider) machines(group string) []fleet.Machine {
 	return slices.DeleteFunc(p.cluster.Machines(), func(m fleet.Machine) bool { return m.Group != group || m.Removing })
 }
 
+// target counts both parts of a group.
 func (p *Provider) target(group string) int { return len(p.machines(group)) + len(p.unmet.of(group)) }
 
 func (p *Provider) room(g Group) fleet.Room {
@@ -136,21 +155,6 @@ func (p *Provider) room(g Group) fleet.Room {
 	return room
 }
 
-// describe reports max = target + what fits, so that the autoscaler never asks for more.
-func (p *Provider) describe(g Group) *externalgrpc.Group {
-	room, target := p.room(g), p.target(g.Group)
-	// Warm machines that do not exist yet are KeepWarm's to add, and must not raise the max.
-	least := max(g.Min, min(g.warm, target))
-	if p.cluster.Blocked() != nil || p.cluster.Fleet().Observing() {
-		// The autoscaler drains a node before it asks to delete it, which would be in vain.
-		least = max(least, target)
-	}
-	return &externalgrpc.Group{
-		Id: g.Group, MinSize: int32(least), MaxSize: int32(max(min(target+room.Fits, g.Max), least)),
-		Debug: fmt.Sprintf("%s: %d of at most %d machines of class %s; %d more fit: %s", g.Group, target, g.Max, g.Class, room.Fits, room.Reason),
-	}
-}
-
 // Refresh must succeed while the oracle or Omni is away, or the autoscaler gives up its whole loop.
 func (p *Provider) Refresh(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {
 	named := map[string]bool{}
@@ -159,8 +163,11 @@ func (p *Provider) Refresh(context.Context, *emptypb.Empty) (*emptypb.Empty, err
 		if _, known := p.cluster.Fleet().Class(g.Class); g.problem == nil && !known {
 			g.problem = fmt.Errorf("there is no class %q in Omni: see `omnictl get machineclasses`", g.Class)
 		}
-		_, unreadable := p.cluster.Template(g.Spec, fleet.Size{})
+		template, unreadable := p.template(g)
 		p.report(g.Group, cmp.Or(g.problem, unreadable))
+		p.noteWarnings(g, template.Warnings)
+		// The size is left out, since it is unknown until the oracle has answered and then follows the class.
+		p.stale.update(g.Group, p.cluster.OriginOf(g.Spec, talosnode.Size{}), p.targetsOf(g).outdated)
 	}
 	for _, machine := range p.cluster.Machines() {
 		if !named[machine.Group] {
@@ -182,18 +189,4 @@ func (p *Provider) report(group string, problem error) {
 // Cleanup is sent when the autoscaler exits, and releases nothing.
 func (p *Provider) Cleanup(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {
 	return &emptypb.Empty{}, nil
-}
-
-// NodeGroups lists broken groups too, so that they can shrink.
-func (p *Provider) NodeGroups(context.Context, *emptypb.Empty) (*externalgrpc.Groups, error) {
-	reply := &externalgrpc.Groups{}
-	for _, g := range p.groups() {
-		reply.Groups = append(reply.Groups, p.describe(g))
-	}
-	return reply, nil
-}
-
-// NodeGroupTargetSize never fails, since one failure would stop every group.
-func (p *Provider) NodeGroupTargetSize(_ context.Context, query *externalgrpc.GroupQuery) (*externalgrpc.TargetSize, error) {
-	return &externalgrpc.TargetSize{Size: int32(p.target(query.GetId()))}, nil
 }

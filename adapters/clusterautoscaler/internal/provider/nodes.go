@@ -48,28 +48,33 @@ func (p *Provider) instanceID(name string) string {
 
 // NodeGroupForNode answers without a group for a node that is not ours.
 func (p *Provider) NodeGroupForNode(_ context.Context, query *externalgrpc.NodeQuery) (*externalgrpc.GroupOfNode, error) {
-	reply := &externalgrpc.GroupOfNode{}
-	if name, id := p.identify(query.GetNode()); id != "" {
-		if g, err := p.group(id); err == nil {
-			if machine, _ := p.cluster.Machine(name); machine.Pinned != "" {
-				// The autoscaler judges a node by the min in this reply, and would drain it in vain.
-				g.Min = max(g.Min, p.target(id))
-			}
-			reply.Group = p.describe(g)
-		}
+	name, group := p.identify(query.GetNode())
+	if group == "" {
+		return &externalgrpc.GroupOfNode{}, nil
 	}
-	return reply, nil
+	g, err := p.group(group)
+	if err != nil {
+		return &externalgrpc.GroupOfNode{}, nil //nolint:nilerr // The machines of a group that left the file stay.
+	}
+	machine, _ := p.cluster.Machine(name)
+	t := p.targetsOf(g)
+	if machine.Pinned != "" {
+		// The autoscaler judges a node by the min in this reply, and would drain it in vain.
+		g.Min = max(g.Min, t.total())
+	}
+	if p.shownAs(g)(machine) == g.Group {
+		return &externalgrpc.GroupOfNode{Group: p.describeCurrent(g, t)}, nil
+	}
+	return &externalgrpc.GroupOfNode{Group: p.describeOutdated(g, t)}, nil
 }
 
 // NodeGroupNodes lists one instance for each unit of the target, and those on their way out.
 func (p *Provider) NodeGroupNodes(_ context.Context, query *externalgrpc.GroupQuery) (*externalgrpc.Instances, error) {
 	reply := &externalgrpc.Instances{}
 	listed := map[string]bool{}
-	for _, machine := range p.cluster.Machines() {
+	for _, machine := range p.shownIn(query.GetId()) {
 		listed[machine.Name] = true
-		if machine.Group == query.GetId() {
-			reply.Instances = append(reply.Instances, &externalgrpc.Instance{Id: p.instanceID(machine.Name), Status: statusOf(machine)})
-		}
+		reply.Instances = append(reply.Instances, &externalgrpc.Instance{Id: p.instanceID(machine.Name), Status: statusOf(machine)})
 	}
 	for _, unmet := range p.unmet.of(query.GetId()) {
 		if listed[unmet.name] {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/internal/externalgrpc"
 	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/talosnode"
 )
 
 type period interface {
@@ -23,7 +24,7 @@ type period interface {
 
 func priceOver(p period, resources corev1.ResourceList) *externalgrpc.Price {
 	hours := cmp.Or(p.GetEnd(), p.GetLegacyEnd()).AsTime().Sub(cmp.Or(p.GetStart(), p.GetLegacyStart()).AsTime()).Hours()
-	return &externalgrpc.Price{Price: fleet.Price(resources) * hours}
+	return &externalgrpc.Price{Price: talosnode.Price(resources) * hours}
 }
 
 // PricingNodePrice goes by the group's label, since the node is a renamed template.

@@ -11,12 +11,16 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/headroom-oracle/headroom/internal/externalgrpc"
+	"github.com/headroom-oracle/headroom/internal/fleet"
 )
 
 // NodeGroupIncreaseSize keeps the machines that fit, and lists the rest as failed.
 func (p *Provider) NodeGroupIncreaseSize(ctx context.Context, resize *externalgrpc.Resize) (*emptypb.Empty, error) {
 	p.resizing.Lock()
 	defer p.resizing.Unlock()
+	if name, outdated := parseID(resize.GetId()); outdated {
+		return nil, status.Errorf(codes.InvalidArgument, "group %.80q can only shrink: grow %.80q", resize.GetId(), name)
+	}
 	g, err := p.group(resize.GetId())
 	if err != nil {
 		return nil, err
@@ -44,8 +48,12 @@ func (p *Provider) grow(ctx context.Context, g Group, count int) (missing []stri
 	if g.problem != nil {
 		return names, g.problem
 	}
-	g.Labels = p.labels(g)
-	created, err := p.cluster.Create(ctx, g.Spec, names...)
+	spec := p.spec(g)
+	spec.Annotations = map[string]string{annotationSettings: g.settingsDigest()}
+	if spec, err = p.cluster.OriginOf(spec, p.size(g)).RecordedOn(spec); err != nil {
+		return names, err
+	}
+	created, err := p.cluster.Create(ctx, spec, names...)
 	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(created, name) }), err
 }
 
@@ -62,6 +70,8 @@ func (p *Provider) NodeGroupDeleteNodes(ctx context.Context, deletion *externalg
 }
 
 func (p *Provider) delete(ctx context.Context, from string, node *externalgrpc.Node) error {
+	// A machine may have become outdated while it was drained, so either of its group's IDs will do.
+	from, _ = parseID(from)
 	name, group := p.identify(node)
 	if name == "" {
 		set, minted := p.cluster.SetOf(node.GetProviderId())
@@ -76,7 +86,24 @@ func (p *Provider) delete(ctx context.Context, from string, node *externalgrpc.N
 		p.unmet.drop(name)
 		return p.cluster.Cancel(ctx, name, "Cluster Autoscaler gave up on it")
 	}
+	p.shrinking.Lock()
+	defer p.shrinking.Unlock()
+	if err := p.checkMin(group, name); err != nil {
+		return fmt.Errorf("node %.80q stays, because %w", node.GetName(), err)
+	}
 	return p.cluster.Remove(ctx, name, "Cluster Autoscaler no longer needs it")
+}
+
+// checkMin refuses to take a group below its min. The autoscaler checks each of a group's two parts on its own.
+func (p *Provider) checkMin(group, leaving string) error {
+	g, err := p.group(group)
+	configured := err == nil
+	machines := p.machines(group)
+	counts := slices.ContainsFunc(machines, func(m fleet.Machine) bool { return m.Name == leaving })
+	if configured && counts && len(machines) <= g.Min {
+		return fmt.Errorf("group %s has a min of %d", group, g.Min)
+	}
+	return nil
 }
 
 // NodeGroupDecreaseTargetSize cancels as much of the delta as is still pending. The delta

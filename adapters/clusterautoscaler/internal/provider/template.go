@@ -15,6 +15,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/internal/externalgrpc"
 	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/talosnode"
 )
 
 const (
@@ -24,36 +25,50 @@ const (
 	templateName    = "template"
 )
 
-// labels are those that Headroom puts on the group's nodes.
-func (p *Provider) labels(g Group) map[string]string {
-	labels := map[string]string{fleet.LabelGroup: g.Group, corev1.LabelInstanceTypeStable: fleet.LabelValue(g.Class)}
+// spec is what the group's machines are made from. It holds only Headroom's own labels,
+// since a copy of an inherited one would hide later edits to the patch that it came from.
+func (p *Provider) spec(g Group) fleet.Spec {
+	spec := g.Spec
+	spec.Labels = map[string]string{}
+	maps.Copy(spec.Labels, g.Labels)
+	spec.Labels[fleet.LabelGroup] = g.Group
+
+	spec.DefaultLabels = map[string]string{corev1.LabelInstanceTypeStable: fleet.LabelValue(g.Class)}
 	if host := p.cluster.Room(g.Class).Host; host != "" {
-		labels[corev1.LabelTopologyZone] = fleet.LabelValue(host)
+		spec.DefaultLabels[corev1.LabelTopologyZone] = fleet.LabelValue(host)
 	}
 	if _, ok := g.Resources["nvidia.com/gpu"]; ok {
-		labels[labelGPU] = "nvidia"
+		spec.DefaultLabels[labelGPU] = "nvidia"
 	}
-	// The user's own labels win, wherever they are set.
-	inherited, _ := p.cluster.Template(g.Spec, fleet.Size{})
-	maps.Copy(labels, inherited.Labels)
-	labels[fleet.LabelGroup] = g.Group
-	return labels
+	return spec
+}
+
+// size is the hardware of the group's machines. It is zero where neither the file nor the oracle gives it.
+func (p *Provider) size(g Group) talosnode.Size {
+	reported := p.cluster.Room(g.Class).Size
+	return talosnode.Size{
+		CPUs:   cmp.Or(g.Size.CPUs, reported.CPUs),
+		Memory: cmp.Or(g.Size.Memory, reported.Memory),
+		Disk:   cmp.Or(g.Size.Disk, reported.Disk),
+	}
+}
+
+func (p *Provider) template(g Group) (talosnode.Template, error) {
+	return p.predictor.Template(p.spec(g), p.size(g), g.Resources)
 }
 
 func (p *Provider) templateNode(g Group) (*corev1.Node, error) {
-	room := p.cluster.Room(g.Class)
-	size := fleet.Size{CPUs: cmp.Or(g.Size.CPUs, room.Size.CPUs), Memory: cmp.Or(g.Size.Memory, room.Size.Memory), Disk: cmp.Or(g.Size.Disk, room.Size.Disk)}
-	if size.CPUs == 0 || size.Memory == 0 {
-		return nil, cmp.Or(g.problem, errors.New("the size of its machines is not known: "+room.Reason))
+	if size := p.size(g); size.CPUs == 0 || size.Memory == 0 {
+		return nil, cmp.Or(g.problem, errors.New("the size of its machines is not known: "+p.cluster.Room(g.Class).Reason))
 	}
-	template, err := p.cluster.Template(g.Spec, size)
+	template, err := p.template(g)
 	if err != nil {
 		return nil, err
 	}
-	maps.Copy(template.Capacity, g.Resources)
 	class, _ := p.cluster.Fleet().Class(g.Class)
-	labels := map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: class.Arch, corev1.LabelHostname: templateName}
-	maps.Copy(labels, p.labels(g))
+	labels := map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: class.Arch}
+	maps.Copy(labels, template.Labels)
+	labels[corev1.LabelHostname] = templateName
 	return readyNode(labels, template.Taints, template.Capacity, template.Allocatable()), nil
 }
 
@@ -80,6 +95,7 @@ func readyNode(labels map[string]string, taints []corev1.Taint, capacity, alloca
 
 // NodeGroupTemplateNodeInfo answers with an unusable node where it cannot predict the real one.
 // Up to release 1.34 any error here, even Unimplemented, stops the growth of every group.
+// Outdated machines get that answer too, since no more of them can be made.
 func (p *Provider) NodeGroupTemplateNodeInfo(_ context.Context, query *externalgrpc.GroupQuery) (*externalgrpc.Template, error) {
 	g, err := p.group(query.GetId())
 	var node *corev1.Node
