@@ -55,5 +55,7 @@ services:
       - --max-node-group-backoff-duration=2m
       - --node-group-backoff-reset-timeout=10m
       - --node-info-cache-expire-time=10m
+      - --ignore-daemonsets-utilization=true
+      - --ignore-mirror-pods-utilization=true
     volumes: ["/mnt/tank/headroom-batch:/etc/batch:ro"]
     depends_on: [adapter]

@@ -25,8 +25,11 @@ autoscaler:
     initial-node-group-backoff-duration: 30s
     max-node-group-backoff-duration: 2m
     node-group-backoff-reset-timeout: 10m
-    # Otherwise an edited class goes unnoticed while its group is empty.
+    # An empty group is judged by its last node for this long, and then by Headroom's template.
     node-info-cache-expire-time: 10m
+    # Otherwise DaemonSets or static pods that ask for half of a small node keep it for ever.
+    ignore-daemonsets-utilization: true
+    ignore-mirror-pods-utilization: true
   resources:
     requests: {cpu: 50m, memory: 128Mi}
     limits: {memory: 1Gi}
