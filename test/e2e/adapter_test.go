@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -128,14 +129,15 @@ func withEachAutoscaler(t *testing.T, scenario func(t *testing.T, start autoscal
 	})
 }
 
+// startRealAutoscaler uses the flags that we ship, with shorter waits. Of two values for a flag, the later counts.
 func startRealAutoscaler(t *testing.T, kube *harness.Kube, a *adapter, flags ...string) {
-	process := harness.Start(t, nil, append([]string{
-		harness.RealAutoscaler(t), "--kubeconfig", kube.UserWithRules("headroom-cluster-autoscaler", "autoscaler"), "--namespace=default",
+	process := harness.Start(t, nil, slices.Concat([]string{harness.RealAutoscaler(t)}, harness.ShippedAutoscalerFlags(t), []string{
+		"--kubeconfig", kube.UserWithRules("headroom-cluster-autoscaler", "autoscaler"), "--namespace=default",
 		"--cloud-provider=externalgrpc", "--cloud-config", harness.WriteFile(t, t.TempDir(), "cloud.yaml", "address: "+a.address+"\ngrpc_timeout: 20s"),
-		"--address", harness.FreeAddress(t), "--expander=least-waste", "--v=1", "--scan-interval=1s",
+		"--address", harness.FreeAddress(t), "--v=1", "--scan-interval=1s",
 		"--scale-down-unneeded-time=3s", "--scale-down-delay-after-add=0s", "--scale-down-delay-after-failure=1s",
 		"--unremovable-node-recheck-timeout=1s", "--node-delete-delay-after-taint=0s",
 		"--initial-node-group-backoff-duration=4s", "--max-node-group-backoff-duration=5s",
-	}, flags...)...)
+	}, flags)...)
 	t.Cleanup(func() { assert.NotContains(t, process.Output(), "is forbidden", "the RBAC that we ship is enough") })
 }

@@ -2,12 +2,16 @@ package e2e
 
 import (
 	"context"
+	"maps"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -16,17 +20,45 @@ import (
 	"github.com/headroom-oracle/headroom/test/harness"
 )
 
-// standIn calls an adapter in Cluster Autoscaler's order, with its fake nodes and its back-off.
-// It removes only empty nodes, and packs only pods of one size.
+// These are Cluster Autoscaler's defaults.
+const (
+	utilizationThreshold = 0.5
+	// stabilizationDelay is how long a node must have been Ready to be preferred as its group's model.
+	stabilizationDelay = time.Minute
+	maxProvisionTime   = 15 * time.Minute
+)
+
+// standIn calls an adapter in Cluster Autoscaler's order, with its fake nodes, its back-off and its choice
+// of a model for each group. It removes only nodes without ordinary pods, and packs only pods of one size.
 type standIn struct {
 	kube    *harness.Kube
 	adapter externalgrpc.CloudProviderClient
-	// backoff is by group, and emptySince by node.
-	backoff, emptySince map[string]time.Time
+
+	ignoreDaemonSets bool
+	provisionTime    time.Duration
+
+	// backoff is by group, emptySince by node, and unregisteredSince by instance.
+	backoff, emptySince, unregisteredSince map[string]time.Time
+	// models holds the last stable node of each group, for as long as the group is listed.
+	models map[string]corev1.Node
 }
 
-func startStandIn(t *testing.T, kube *harness.Kube, a *adapter, _ ...string) {
-	s := standIn{kube, a, map[string]time.Time{}, map[string]time.Time{}}
+// startStandIn reads the flags that we ship and then the given ones, and ignores those that it does not know.
+func startStandIn(t *testing.T, kube *harness.Kube, a *adapter, flags ...string) {
+	s := standIn{
+		kube: kube, adapter: a, provisionTime: maxProvisionTime, models: map[string]corev1.Node{},
+		backoff: map[string]time.Time{}, emptySince: map[string]time.Time{}, unregisteredSince: map[string]time.Time{},
+	}
+	for _, flag := range append(harness.ShippedAutoscalerFlags(t), flags...) {
+		var err error
+		switch name, value, _ := strings.Cut(flag, "="); name {
+		case "--ignore-daemonsets-utilization":
+			s.ignoreDaemonSets, err = strconv.ParseBool(value)
+		case "--max-node-provision-time":
+			s.provisionTime, err = time.ParseDuration(value)
+		}
+		require.NoError(t, err, flag)
+	}
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
 	running.Go(func() {
@@ -53,16 +85,30 @@ func (s standIn) loop(ctx context.Context) error {
 		return err
 	}
 	settled := true
-	for _, node := range nodes.Items {
-		busy := slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Spec.NodeName == node.Name })
-		waiting, err := s.removeIfUnneeded(ctx, node, busy)
+	// Of several stable nodes, the first becomes the group's model.
+	for _, node := range slices.Backward(nodes.Items) {
+		reply, err := s.adapter.NodeGroupForNode(ctx, &externalgrpc.NodeQuery{Node: onTheWire(node)})
+		if err != nil {
+			return err
+		}
+		group := reply.GetGroup()
+		if group == nil {
+			continue
+		}
+		if isStable(node) {
+			s.models[group.GetId()] = node
+		}
+		waiting, err := s.removeIfUnneeded(ctx, group, node, s.isBusy(node, pods.Items))
 		if err != nil {
 			return err
 		}
 		settled = settled && !waiting
 	}
+	maps.DeleteFunc(s.models, func(id string, _ corev1.Node) bool {
+		return !slices.ContainsFunc(groups.GetGroups(), func(g *externalgrpc.Group) bool { return g.GetId() == id })
+	})
 	for _, group := range groups.GetGroups() {
-		upcoming, err := s.deleteFailed(ctx, group.GetId(), nodes.Items)
+		upcoming, err := s.deleteFailed(ctx, group, nodes.Items)
 		if err != nil {
 			return err
 		}
@@ -75,37 +121,89 @@ func (s standIn) loop(ctx context.Context) error {
 	return s.scaleUp(ctx, groups.GetGroups(), pending)
 }
 
-// removeIfUnneeded says whether the node is so new that the scheduler may still fill it.
-func (s standIn) removeIfUnneeded(ctx context.Context, node corev1.Node, busy bool) (bool, error) {
-	sent := &externalgrpc.Node{Name: node.Name, ProviderId: node.Spec.ProviderID, Labels: node.Labels}
-	reply, err := s.adapter.NodeGroupForNode(ctx, &externalgrpc.NodeQuery{Node: sent})
-	if err != nil || reply.GetGroup() == nil {
-		return false, err
+func onTheWire(node corev1.Node) *externalgrpc.Node {
+	return &externalgrpc.Node{Name: node.Name, ProviderId: node.Spec.ProviderID, Labels: node.Labels}
+}
+
+func isStable(node corev1.Node) bool {
+	return !node.Spec.Unschedulable && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue && time.Since(c.LastTransitionTime.Time) > stabilizationDelay
+	})
+}
+
+// isBusy says whether a node has an ordinary pod, or DaemonSets that count and use too much of it.
+func (s standIn) isBusy(node corev1.Node, pods []corev1.Pod) bool {
+	var cpu, memory float64
+	for _, pod := range pods {
+		if pod.Spec.NodeName != node.Name {
+			continue
+		}
+		if owner := metav1.GetControllerOf(&pod); owner == nil || owner.Kind != "DaemonSet" {
+			return true
+		}
+		requests, allocatable := pod.Spec.Containers[0].Resources.Requests, node.Status.Allocatable
+		cpu += requests.Cpu().AsApproximateFloat64() / allocatable.Cpu().AsApproximateFloat64()
+		memory += requests.Memory().AsApproximateFloat64() / allocatable.Memory().AsApproximateFloat64()
 	}
+	return !s.ignoreDaemonSets && max(cpu, memory) >= utilizationThreshold
+}
+
+// removeIfUnneeded says whether the node is so new that the scheduler may still fill it.
+func (s standIn) removeIfUnneeded(ctx context.Context, group *externalgrpc.Group, node corev1.Node, busy bool) (bool, error) {
 	fresh := time.Since(node.CreationTimestamp.Time) < 4*time.Second
 	if busy || fresh || s.emptySince[node.Name].IsZero() {
 		s.emptySince[node.Name] = time.Now()
 		return fresh, nil
 	}
-	target, err := s.adapter.NodeGroupTargetSize(ctx, &externalgrpc.GroupQuery{Id: reply.GetGroup().GetId()})
-	if err == nil && target.GetSize() > reply.GetGroup().GetMinSize() && time.Since(s.emptySince[node.Name]) > 3*time.Second {
-		_, err = s.adapter.NodeGroupDeleteNodes(ctx, &externalgrpc.Deletion{Id: reply.GetGroup().GetId(), Nodes: []*externalgrpc.Node{sent}})
+	if time.Since(s.emptySince[node.Name]) <= 3*time.Second {
+		return false, nil
 	}
-	return false, err
+	return false, s.deleteAboveMin(ctx, group, onTheWire(node))
 }
 
-func (s standIn) deleteFailed(ctx context.Context, group string, nodes []corev1.Node) (upcoming bool, err error) {
-	reply, err := s.adapter.NodeGroupNodes(ctx, &externalgrpc.GroupQuery{Id: group})
+func (s standIn) deleteAboveMin(ctx context.Context, group *externalgrpc.Group, node *externalgrpc.Node) error {
+	target, err := s.adapter.NodeGroupTargetSize(ctx, &externalgrpc.GroupQuery{Id: group.GetId()})
+	if err == nil && target.GetSize() > group.GetMinSize() {
+		_, err = s.adapter.NodeGroupDeleteNodes(ctx, &externalgrpc.Deletion{Id: group.GetId(), Nodes: []*externalgrpc.Node{node}})
+	}
+	return err
+}
+
+// deleteFailed deletes the instances that carry an error, and those that have had no Node for the provision time.
+func (s standIn) deleteFailed(ctx context.Context, group *externalgrpc.Group, nodes []corev1.Node) (upcoming bool, err error) {
+	reply, err := s.adapter.NodeGroupNodes(ctx, &externalgrpc.GroupQuery{Id: group.GetId()})
 	for _, instance := range reply.GetInstances() {
-		registered := slices.ContainsFunc(nodes, func(node corev1.Node) bool { return node.Spec.ProviderID == instance.GetId() })
-		if instance.GetStatus().GetError().GetCode() != "" {
-			s.backoff[group] = time.Now().Add(4 * time.Second)
-			_, err = s.adapter.NodeGroupDeleteNodes(ctx, &externalgrpc.Deletion{Id: group, Nodes: []*externalgrpc.Node{fakeNode(instance.GetId())}})
-		} else if !registered && instance.GetStatus().GetState() != externalgrpc.InstanceStatus_DELETING {
+		id := instance.GetId()
+		registered := slices.ContainsFunc(nodes, func(node corev1.Node) bool { return node.Spec.ProviderID == id })
+		switch {
+		case instance.GetStatus().GetError().GetCode() != "":
+			s.backoff[group.GetId()] = time.Now().Add(4 * time.Second)
+			_, err = s.adapter.NodeGroupDeleteNodes(ctx, &externalgrpc.Deletion{Id: group.GetId(), Nodes: []*externalgrpc.Node{fakeNode(id)}})
+		case registered || instance.GetStatus().GetState() == externalgrpc.InstanceStatus_DELETING:
+			delete(s.unregisteredSince, id)
+		case s.unregisteredSince[id].IsZero():
+			s.unregisteredSince[id], upcoming = time.Now(), true
+		case time.Since(s.unregisteredSince[id]) <= s.provisionTime:
 			upcoming = true
+		default:
+			// The real one only logs a refusal here.
+			_ = s.deleteAboveMin(ctx, group, fakeNode(id))
 		}
 	}
 	return upcoming, err
+}
+
+// model is what the group's next node is taken to be: a real node if there has been one, and only else the template.
+func (s standIn) model(ctx context.Context, group string) (node corev1.Node, err error) {
+	if node, ok := s.models[group]; ok {
+		return node, nil
+	}
+	template, err := s.adapter.NodeGroupTemplateNodeInfo(ctx, &externalgrpc.GroupQuery{Id: group})
+	if err != nil {
+		return node, err
+	}
+	err = node.Unmarshal(template.GetLegacyNode())
+	return node, err
 }
 
 // scaleUp grows the group that wastes least on the first pending pod.
@@ -121,12 +219,8 @@ func (s standIn) scaleUp(ctx context.Context, groups []*externalgrpc.Group, pend
 			return err
 		}
 		// Up to 1.34, one group without a template stops the scale-up of all.
-		template, err := s.adapter.NodeGroupTemplateNodeInfo(ctx, query)
+		node, err := s.model(ctx, group.GetId())
 		if err != nil {
-			return err
-		}
-		var node corev1.Node
-		if err := node.Unmarshal(template.GetLegacyNode()); err != nil {
 			return err
 		}
 		if time.Now().Before(s.backoff[group.GetId()]) {
