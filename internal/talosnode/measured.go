@@ -51,7 +51,7 @@ func (m Measurement) amount(name corev1.ResourceName) (amount resource.Quantity,
 	switch {
 	case isDevice(name):
 		return amount, !amount.IsZero() || m.PluginsHadTime
-	case strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix):
+	case isHugePages(name):
 		// The kubelet leaves out a page size that the kernel does not have.
 		return amount, true
 	case name == corev1.ResourceEphemeralStorage:
