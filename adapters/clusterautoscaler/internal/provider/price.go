@@ -22,9 +22,9 @@ type period interface {
 	GetLegacyEnd() *timestamppb.Timestamp
 }
 
-func priceOver(p period, resources corev1.ResourceList) *externalgrpc.Price {
+func priceOver(p period, hourly float64) *externalgrpc.Price {
 	hours := cmp.Or(p.GetEnd(), p.GetLegacyEnd()).AsTime().Sub(cmp.Or(p.GetStart(), p.GetLegacyStart()).AsTime()).Hours()
-	return &externalgrpc.Price{Price: talosnode.Price(resources) * hours}
+	return &externalgrpc.Price{Price: hourly * hours}
 }
 
 // PricingNodePrice goes by the group's label, since the node is a renamed template.
@@ -37,7 +37,7 @@ func (p *Provider) PricingNodePrice(_ context.Context, query *externalgrpc.NodeP
 	if err != nil {
 		return nil, status.Errorf(codes.FailedPrecondition, "group %s has no price: %v", g.Group, err)
 	}
-	return priceOver(query, node.Status.Capacity), nil
+	return priceOver(query, talosnode.Price(node.Status.Capacity)), nil
 }
 
 // PricingPodPrice is the price of a machine of exactly the pod's requests.
@@ -50,5 +50,5 @@ func (p *Provider) PricingPodPrice(_ context.Context, query *externalgrpc.PodPri
 	if err := pod.Unmarshal(encoded); err != nil {
 		return nil, status.Errorf(codes.InvalidArgument, "the pod cannot be decoded: %v", err)
 	}
-	return priceOver(query, resource.PodRequests(&pod, resource.PodResourcesOptions{})), nil
+	return priceOver(query, talosnode.PodPrice(resource.PodRequests(&pod, resource.PodResourcesOptions{}))), nil
 }
