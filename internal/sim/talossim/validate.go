@@ -69,8 +69,15 @@ func (b boot) checkVolumes() error {
 		supported = append(supported, "ETCD", "CRI", "KUBELET", "LOG")
 	}
 	for id := range b.config {
-		if name, isVolume := strings.CutPrefix(id, "VolumeConfig/"); isVolume && !slices.Contains(supported, name) {
+		name, isVolume := strings.CutPrefix(id, "VolumeConfig/")
+		v := volume{name, b.config[id].object("provisioning")}
+		isCapped := v.bytes("maxSize") > 0 && !strings.HasPrefix(v.provisioning.text("maxSize"), "-")
+		switch {
+		case !isVolume:
+		case !slices.Contains(supported, name):
 			return fmt.Errorf("%s: only %q volumes are supported", id, supported)
+		case isCapped && v.bytes("minSize") > v.bytes("maxSize"):
+			return fmt.Errorf("%s: min size is greater than max size", id)
 		}
 	}
 	return nil
