@@ -438,7 +438,7 @@ components:
         total: {type: integer, format: int64}
         arcFloor: {type: integer, format: int64}
         systemReserve: {type: integer, format: int64}
-        systemExcess: {type: integer, format: int64, description: What the system and its apps use beyond systemReserve.}
+        systemExcess: {type: integer, format: int64, description: How far the system and its apps and the RAM that ZFS keeps free pass systemReserve.}
         vms: {type: integer, format: int64, description: VMs on the host.}
         pending: {type: integer, format: int64, description: What Omni wants and the host does not show yet.}
         held: {type: integer, format: int64, description: Reservations.}

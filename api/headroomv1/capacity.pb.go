@@ -543,7 +543,7 @@ type MemoryBudget struct {
 	Total         int64                  `protobuf:"varint,1,opt,name=total,proto3" json:"total,omitempty"`
 	ArcFloor      int64                  `protobuf:"varint,2,opt,name=arc_floor,json=arcFloor,proto3" json:"arc_floor,omitempty"`
 	SystemReserve int64                  `protobuf:"varint,3,opt,name=system_reserve,json=systemReserve,proto3" json:"system_reserve,omitempty"`
-	// What the system and its apps use beyond system_reserve.
+	// How far the system and its apps and the RAM that ZFS keeps free pass system_reserve.
 	SystemExcess int64 `protobuf:"varint,4,opt,name=system_excess,json=systemExcess,proto3" json:"system_excess,omitempty"`
 	Vms          int64 `protobuf:"varint,5,opt,name=vms,proto3" json:"vms,omitempty"`
 	Pending      int64 `protobuf:"varint,6,opt,name=pending,proto3" json:"pending,omitempty"`

@@ -388,7 +388,7 @@ type MemoryBudget struct {
 	// Pending What Omni wants and the host does not show yet.
 	Pending int64 `json:"pending"`
 
-	// SystemExcess What the system and its apps use beyond systemReserve.
+	// SystemExcess How far the system and its apps and the RAM that ZFS keeps free pass systemReserve.
 	SystemExcess  int64 `json:"systemExcess"`
 	SystemReserve int64 `json:"systemReserve"`
 	Total         int64 `json:"total"`
