@@ -23,6 +23,8 @@ OAPI_CODEGEN := github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0
 PROTOC_GEN_GO := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
 PROTOC_GEN_GO_GRPC := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
 
+# Omni's client brings in kustomize. Its plugins, which nothing here loads, make every link several times slower.
+export GOFLAGS := $(shell go env GOFLAGS) -tags=kustomize_disable_go_plugin_support
 export PATH := $(TOOLS):$(PATH)
 
 need = sh .ci/need-tools "$(TOOLS)"

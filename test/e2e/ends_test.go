@@ -114,7 +114,7 @@ func TestAdapterReportsARefusedConfigAtOnce(t *testing.T) {
 	site.Omni.SetDelays(omnisim.Delays{Boot: time.Hour})
 	require.NoError(t, a.grow("workers", 1))
 	// Omni accepts this patch, and Talos does not.
-	const patch = "machine: {kubelet: {extraConfig: {registerWithTaints: none}}}"
+	const patch = "machine: {kubelet: {extraConfig: {port: 1}}}"
 	require.NoError(t, site.Omni.AddPatch(omnisim.Patch{ID: "999-broken", Cluster: "batch", Set: site.AwaitSets(1)[0], Data: patch}))
 	site.Omni.SetDelays(omnisim.Delays{})
 

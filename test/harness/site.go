@@ -38,7 +38,7 @@ type Site struct {
 }
 
 // StartSite has the classes tiny (1 vCPU, 2 GiB) and worker (4 vCPUs, 8 GiB).
-// By the oracle's defaults, a host of 64 GiB has 52 GiB for guests.
+// By the oracle's defaults, a host of 64 GiB has 51.5 GiB for guests.
 func StartSite(t testing.TB, memoryGiB int64, env ...string) *Site {
 	t.Helper()
 	world, err := sim.Start(t.Context(), sim.Config{Hosts: []sim.HostConfig{{NAS: nassim.Config{Memory: memoryGiB * nassim.GiB, Cores: 32}}}})

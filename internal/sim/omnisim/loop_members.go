@@ -57,7 +57,7 @@ func (p *pass) join(member *omni.ClusterMachine) {
 		p.reportMember(member, specs.ClusterMachineStatusSpec_INSTALLING, nil)
 	case p.joinBlocked(node):
 		p.reportMember(member, specs.ClusterMachineStatusSpec_BOOTING, nil)
-	case p.stallOf(node) == Unregistered:
+	case p.stallOf(node) == Unregistered, node.Kubelet.Failure != "":
 		p.identify(member, node)
 		p.reportMember(member, specs.ClusterMachineStatusSpec_BOOTING, nil)
 	default:
