@@ -55,7 +55,8 @@ func (h *host) memoryBudget(t tally) MemoryBudget {
 		SystemExcess:  h.excess(h.use.Measured),
 		SystemUse:     h.use.Measured,
 	}
-	b.InDoubt = h.excess(h.use.Suspected) - b.SystemExcess
+	suspected := max(h.use.Suspected, h.use.Unlisted-h.base.unstarted)
+	b.InDoubt = h.excess(suspected) - b.SystemExcess
 	if !h.view.LiveStopped {
 		b.ARC = h.view.Live.ARC
 	}

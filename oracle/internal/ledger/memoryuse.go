@@ -15,6 +15,9 @@ type MemoryUse struct {
 	Measured Bytes
 	// Suspected is what the system may use, and at least Measured. It only ever refuses growth.
 	Suspected Bytes
+	// Unlisted is the unexplained use in a sample taken after the host told of a change to its guests,
+	// and before a read showed that change. It may be that of machines which are charged as not yet started.
+	Unlisted Bytes
 	// Untouched is what started guests may still take, and TrueNAS counts as free.
 	Untouched Bytes
 }
@@ -57,7 +60,13 @@ func (m *memoryMeter) observe(cfg HostConfig, view HostView, isRead bool) Memory
 	if view.Live.Complete() && view.Live != m.last.live {
 		m.takeSample(cfg, view, isRead)
 	}
-	return MemoryUse{Measured: m.measured, Suspected: m.suspected(), Untouched: sum(m.untouched)}
+	use := MemoryUse{Measured: m.measured, Suspected: max(m.presumed, m.peak), Untouched: sum(m.untouched)}
+	if readIsBehind := view.GuestsChanged.After(view.Began); readIsBehind {
+		use.Unlisted = m.unexplainedNow()
+	} else {
+		use.Suspected = max(use.Suspected, m.unexplainedNow())
+	}
+	return use
 }
 
 func (m *memoryMeter) takeRead(cfg HostConfig, view HostView) {
@@ -147,16 +156,15 @@ func (m *memoryMeter) compare() {
 	m.presumed = max(m.measured, m.presumed+rise)
 }
 
-// suspected gives no benefit of the doubt to a guest in an unknown state: it may be off, and the use that of apps.
-func (m *memoryMeter) suspected() Bytes {
+// unexplainedNow is that of the last sample. A guest in an unknown state explains none of it, since it may be off.
+func (m *memoryMeter) unexplainedNow() Bytes {
 	var doubtful Bytes
 	for _, g := range m.log.running {
 		if g.doubtful {
 			doubtful = sum(doubtful, g.size)
 		}
 	}
-	ifOff := min(m.last.inUse, m.last.inUse-m.last.guests+doubtful)
-	return max(m.presumed, m.peak, ifOff)
+	return max(0, min(m.last.inUse, m.last.inUse-m.last.guests+doubtful))
 }
 
 func (m *memoryMeter) untouchedAtSample(cfg HostConfig) Bytes {

@@ -151,6 +151,23 @@ func TestASampleFromBeforeAHandoverShowsNoApps(t *testing.T) {
 	assert.Equal(t, 10, h.fits())
 }
 
+func TestAnOrderedMachineIsNotChargedTwiceBeforeItIsListed(t *testing.T) {
+	h := newLiveHost(t, 2*GiB)
+	h.omni.Sets = []Set{setOf("ordered", 3)}
+	h.readOmni()
+	for i := range 3 {
+		h.start(running(fmt.Sprint("ordered", i), 4*GiB))
+	}
+	h.touchAll()
+	h.sample()
+	assert.Equal(t, 7, h.fits())
+
+	h.start(running("by hand", 12*GiB))
+	h.touchAll()
+	h.sample()
+	assert.Equal(t, 10*GiB+128*MiB, h.budget().Memory.InDoubt, "what no order covers is held back")
+}
+
 func TestAGuestThatTookItsMemoryUnannouncedLeavesNoTrace(t *testing.T) {
 	for name, passthrough := range map[string]bool{"it has a PCI device": true, "its event was lost": false} {
 		t.Run(name, func(t *testing.T) {
