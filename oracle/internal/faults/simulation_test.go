@@ -161,7 +161,10 @@ func simulate(t *testing.T, seed uint64, without rule) (w *world) {
 			static := omni.NewMachineSet(name + "-static")
 			static.Metadata().Labels().Set(omni.LabelCluster, name)
 			w.omni.put(static)
-			w.omni.put(omni.NewCluster(name))
+			cluster, createdOn := omni.NewCluster(name), omni.NewClusterConfigVersion(name)
+			cluster.TypedSpec().Value.TalosVersion, createdOn.TypedSpec().Value.Version = "1.13.9", "v1.13.9"
+			w.omni.put(cluster)
+			w.omni.put(createdOn)
 			a := &adapter{world: w, name: name}
 			a.restart()
 			defer a.stop()
