@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
+
 	"github.com/headroom-oracle/headroom/api/headroomv1"
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 	"github.com/headroom-oracle/headroom/internal/sim"
@@ -122,7 +124,9 @@ func (d *Demo) newName(c *cluster) string {
 
 func (d *Demo) add(c *cluster, set string) error {
 	c.sets = append(c.sets, set)
-	return d.Omni.AddSet(omnisim.Set{ID: set, Cluster: c.name, Class: c.class, Count: 1, Labels: map[string]string{omniconn.LabelOwner: "demo"}})
+	// With both labels the oracle takes the set for an adapter's, which can be asked to hand it over.
+	labels := map[string]string{omniconn.LabelOwner: "demo", omni.LabelManagedByMachineSetNodeController: ""}
+	return d.Omni.AddSet(omnisim.Set{ID: set, Cluster: c.name, Class: c.class, Count: 1, Labels: labels})
 }
 
 // Play scales the clusters until ctx ends. clock gives the time of the oracle's calendar.
