@@ -142,6 +142,16 @@ func TestOvercommitIsReported(t *testing.T) {
 	assert.Contains(t, b.budget().Warnings[1], "ARC is 3 GiB")
 }
 
+func TestMachinesThatHaveLeftRaiseNoAlarm(t *testing.T) {
+	b := newBench(t, func(b *bench) { b.omni.Sets = []Set{setOf("many", 12)} })
+	assert.Len(t, b.budget().Warnings, 1)
+
+	b.omni.Sets = nil
+	b.readOmni()
+	assert.Negative(t, b.budget().Memory.Free, "they are charged until the next read")
+	assert.Empty(t, b.budget().Warnings)
+}
+
 func TestAbsurdFiguresNeverWrapAround(t *testing.T) {
 	huge := VM{State: VMRunning, CPUs: math.MaxInt64, Memory: math.MaxInt64}
 	b := newBench(t, func(b *bench) {

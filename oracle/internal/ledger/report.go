@@ -34,8 +34,8 @@ func (l *Ledger) budget(h *host, now time.Time) Budget {
 	if h.failure != "" && !b.Stale {
 		warn("the last read failed: %s", h.failure)
 	}
-	if b.Memory.Free < 0 {
-		warn("memory is overcommitted by %s: stop or shrink a VM, or ARC will fall under its floor", -b.Memory.Free)
+	if over := -b.Memory.Free - h.lingering(); over > 0 {
+		warn("memory is overcommitted by %s: stop or shrink a VM, or ARC will fall under its floor", over)
 	}
 	live := h.view.Live
 	if hasZFS := h.view.KeptFree > 0; hasZFS && !live.Complete() {
@@ -59,6 +59,16 @@ func (l *Ledger) budget(h *host, now time.Time) Budget {
 	}
 	b.Warnings = append(b.Warnings, h.thinWarnings()...)
 	return b
+}
+
+// lingering is the memory still charged for machines that are leaving and have no VM. Nobody need act on it.
+func (h *host) lingering() (memory Bytes) {
+	for _, c := range h.charges {
+		if c.Line == LinePending && c.leaving() {
+			memory = sum(memory, times(sum(c.Shape.Memory, h.cfg.VMOverhead), int64(c.Count)))
+		}
+	}
+	return memory
 }
 
 // squeezed says that a current sample shows the cache under its floor, with too little free RAM to get there.
