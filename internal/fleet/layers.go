@@ -51,7 +51,7 @@ func (c *Cluster) checkBase(base set) error {
 		return fmt.Errorf("is no MachineSet of cluster %s: see `omnictl get machinesets`", c.name)
 	case has(base.labels, omni.LabelControlPlaneRole):
 		return errors.New("is a control plane: extend a set of workers")
-	case has(base.labels, labelOwner):
+	case madeByHeadroom(base):
 		return errors.New("is one of Headroom's machines: extend a set of your own")
 	case base.class == "":
 		return errors.New("has no MachineClass: give it one, or use class in place of extends")

@@ -38,7 +38,7 @@ func (c *Cluster) ownSets(sets map[string]set) map[string]string {
 
 // madeByHeadroom says whether any adapter made a set, or a template has copied one that it made.
 func madeByHeadroom(s set) bool {
-	return has(s.labels, labelOwner) || has(s.annotations, annotationJoined) || ourSet.MatchString(s.id)
+	return has(s.labels, labelOwner) || has(s.annotations, annotationJoined)
 }
 
 // repairLabels puts back what was taken from our sets. Until then, a template sync would delete them.

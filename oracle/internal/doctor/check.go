@@ -144,8 +144,7 @@ func (f *findings) checkHost(s survey, h hostSurvey) {
 	if connected, known := s.omni.View.Providers[h.ProviderID]; s.hasOmni() && !known {
 		f.add(Problem, subject, "Omni knows no provider %q: set providerID to one of `omnictl get infraproviderstatuses`", h.ProviderID)
 	} else if s.hasOmni() && !connected {
-		f.add(Problem, subject, "Omni reports provider %q offline: start it, or check its log; "+
-			"if it runs, its clock is over 30 seconds behind Omni's: set both clocks by NTP", h.ProviderID)
+		f.add(Problem, subject, "%s", ledger.OfflineProvider(h.ProviderID))
 	}
 	if h.err != nil {
 		f.add(Problem, subject, "%v", h.err)
