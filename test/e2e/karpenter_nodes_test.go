@@ -32,13 +32,13 @@ func TestKarpenterKeepsTheUsersLabelsAndOffersHugePages(t *testing.T) {
 	for id, data := range map[string]string{
 		"pages": hugePagesPatch,
 		"place": "machine: {nodeLabels: {topology.kubernetes.io/zone: cellar, rack: left, node.kubernetes.io/instance-type: mine}}",
-		"role":  `machine: {nodeLabels: {node-role.kubernetes.io/storage: ""}}`,
+		"named": "machine: {network: {hostname: only-one}}",
 	} {
 		require.NoError(t, site.Omni.AddPatch(omnisim.Patch{ID: id, Cluster: "dev", Set: "dev-workers", Data: data}))
 	}
 	k := startKarpenter(t, site, kube, "dev", justWorkers+", extends: dev-workers")
 	k.awaitWarning(t, "sets the label node.kubernetes.io/instance-type")
-	k.awaitWarning(t, "node-role.kubernetes.io/storage")
+	k.awaitWarning(t, "config patch named")
 
 	kube.Run(harness.Workload{Name: "store", Replicas: 1, HugePages: "2Gi"})
 	node := kube.AwaitRunning("store", 1)[0]
