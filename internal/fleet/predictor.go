@@ -55,7 +55,7 @@ func (p *Predictor) Template(spec Spec, size talosnode.Size, devices corev1.Reso
 	template, shortfalls := template.LoweredTo(p.measurementsLike(spec, size))
 	for _, s := range shortfalls {
 		template.Warnings = append(template.Warnings, fmt.Sprintf(
-			"Node %s of class %s offered %s of %s where %s was predicted, so new machines are taken to offer no more.",
+			"Node %s of class %s offered %s of %s where %s was predicted, so new machines are taken to offer no more",
 			s.Node, spec.Class, amountText(s.Found), s.Resource, amountText(s.Predicted)))
 	}
 	return template, err

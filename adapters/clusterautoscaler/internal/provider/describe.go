@@ -51,7 +51,7 @@ func (p *Provider) describeOutdated(g Group, t targets) *externalgrpc.Group {
 
 // noteWarnings keeps the warnings of the group's template for its debug text, and logs the new ones.
 func (p *Provider) noteWarnings(g Group, warnings []string) {
-	p.warnings.Store(g.Group, strings.Join(warnings, " "))
+	p.warnings.Store(g.Group, strings.Join(warnings, "; "))
 	p.predictor.Announce("group "+g.Group, warnings)
 }
 

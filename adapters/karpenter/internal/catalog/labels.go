@@ -94,7 +94,7 @@ func overruled(t v1alpha1.InstanceType, ofPatches map[string]string) (warnings [
 	for _, key := range slices.Sorted(maps.Keys(own)) {
 		if value, set := ofPatches[key]; set && value != own[key] && !slices.Contains(nameable, key) {
 			warnings = append(warnings, fmt.Sprintf(
-				"A config patch sets the label %s to %q, but Karpenter needs it to describe the instance type, so nodes get the type's value: use another key.",
+				"a config patch sets the label %s to %q, but Karpenter needs it to describe the instance type, so nodes get the type's value: use another key",
 				key, value))
 		}
 	}
