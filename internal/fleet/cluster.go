@@ -41,6 +41,8 @@ type Cluster struct {
 	// missedSince is when the autoscaler began to miss each set's Node, and lastSighting when it last showed one of this cluster.
 	missedSince  map[string]time.Time
 	lastSighting time.Time
+	// unwatched is Machine.unwatched, by set.
+	unwatched map[string]time.Duration
 	// stuck and handingOver are what the last round of upkeep found, by set.
 	stuck, handingOver map[string]bool
 }
@@ -50,7 +52,7 @@ func (f *Fleet) AddCluster(name string, oracle headroomv1.OracleClient, kube kub
 	c := &Cluster{
 		name: name, fleet: f, oracle: oracle, kube: kube, room: newRoom(name, oracle), log: f.opts.Log.With("cluster", name),
 		written: map[string]set{}, removed: map[string]bool{}, registered: map[string]string{}, wanted: map[string]time.Time{},
-		missedSince: map[string]time.Time{},
+		missedSince: map[string]time.Time{}, unwatched: map[string]time.Duration{},
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()

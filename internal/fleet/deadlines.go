@@ -29,6 +29,18 @@ type nodeList struct {
 	at    time.Time
 }
 
+// extendJoins gives the machines that have not joined more time, for a while in which Omni could not help them.
+func (c *Cluster) extendJoins(by time.Duration) {
+	machines := c.Machines()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, machine := range machines {
+		if !machine.Joined {
+			c.unwatched[machine.Name] += by
+		}
+	}
+}
+
 // giveUpOnUnjoined is needed because Omni retries for ever, and meanwhile holds the cluster's upgrades.
 func (u *upkeep) giveUpOnUnjoined(ctx context.Context) error {
 	var errs []error
@@ -127,6 +139,8 @@ func (u *upkeep) whyStuck(m Machine) string {
 		return m.configError
 	case m.Overdue:
 		return fmt.Sprintf("it did not join within %s: see its console and its log in Omni", join)
+	case m.ready && u.nodes.nodes != nil && !u.hasNode(m, u.nodes.nodes) && u.held("elsewhere "+m.Name) >= join:
+		return "Omni says that its Node is Ready, and this Kubernetes has no such Node: check the adapter's kubeconfig"
 	case m.Joined && !m.ready && u.held("unready "+m.Name) >= join:
 		return fmt.Sprintf("it has not been ready for %s: start it again, or have its autoscaler remove it", join)
 	}

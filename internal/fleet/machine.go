@@ -42,6 +42,8 @@ type Machine struct {
 	configError string
 	// unlabelled says that its set lacks a label of ours, and stuck that it has been reported.
 	unlabelled, stuck bool
+	// unwatched is how much of its time to join has passed while Omni was away or the cluster locked.
+	unwatched time.Duration
 }
 
 // wasJoined reads a note of a join: the ID of the request that joined, or nothing if that was not known.
@@ -74,7 +76,7 @@ func (c *Cluster) Machines() []Machine {
 			machine.Failure = ""
 		}
 		ordered := slices.MaxFunc([]time.Time{machine.Created, machine.request.created}, time.Time.Compare)
-		machine.Overdue = !machine.Joined && time.Since(ordered) > time.Duration(c.fleet.opts.Timeouts.Join)
+		machine.Overdue = !machine.Joined && time.Since(ordered)-machine.unwatched > time.Duration(c.fleet.opts.Timeouts.Join)
 		list = append(list, *machine)
 	}
 	slices.SortFunc(list, func(a, b Machine) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name)) })
@@ -92,6 +94,7 @@ func (c *Cluster) fromSets() map[string]*Machine {
 		machines[id] = &Machine{
 			Name: id, Group: group, Class: s.class, Created: s.created, Annotations: s.annotations,
 			Removing: s.tearingDown || c.removed[id], HandingOver: c.handingOver[id], stuck: c.stuck[id],
+			unwatched:  c.unwatched[id],
 			unlabelled: !c.owns(s.header) || !has(s.labels, labelHidden) || !has(s.labels, LabelGroup),
 		}
 		if s.count > 1 || s.unlimited {
@@ -135,6 +138,7 @@ func (c *Cluster) catchUp() {
 		return !shown && !written
 	}
 	maps.DeleteFunc(c.removed, func(id string, _ bool) bool { return gone(id) })
+	maps.DeleteFunc(c.unwatched, func(id string, _ time.Duration) bool { return gone(id) })
 	maps.DeleteFunc(c.missedSince, func(id string, _ time.Time) bool { return gone(id) })
 	maps.DeleteFunc(c.registered, func(id, _ string) bool { return gone(id) })
 }

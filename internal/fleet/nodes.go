@@ -97,10 +97,18 @@ func (c *Cluster) listNodes(ctx context.Context) ([]corev1.Node, error) {
 	return nodes.Items, nil
 }
 
-// isReadyMember goes by the name too, because Omni gives a machine another ID if its UUID is blank or taken.
-func (c *Cluster) isReadyMember(node corev1.Node) bool {
-	member, known := c.fleet.mirror.members.Get(strings.ToLower(node.Status.NodeInfo.SystemUUID))
-	return IsReady(node) && (known && member.cluster == c.name || c.namesOurNode(node.Name))
+func (c *Cluster) isReadyMember(node corev1.Node) bool { return IsReady(node) && c.isMember(node) }
+
+// isMember says whether a Node is one of this cluster's machines in Omni. Names are often alike
+// among clusters, so one counts only where the UUID cannot: Omni replaces a UUID that is blank or taken.
+func (c *Cluster) isMember(node corev1.Node) bool {
+	uuid := strings.ToLower(node.Status.NodeInfo.SystemUUID)
+	member, known := c.fleet.mirror.members.Get(uuid)
+	if known && member.cluster == c.name {
+		return true
+	}
+	blank := strings.Trim(uuid, "0-") == ""
+	return (blank || known) && c.namesOurNode(node.Name)
 }
 
 // IsReady says whether a Node's kubelet reports it healthy.

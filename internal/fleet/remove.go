@@ -66,6 +66,10 @@ func (c *Cluster) Cancel(ctx context.Context, name, why string) error {
 }
 
 func (c *Cluster) checkNodeless(ctx context.Context, machine Machine) error {
+	// Talos calls a machine ready only while it sees its own Node Ready, whatever another Kubernetes shows.
+	if machine.ready {
+		return ErrJoined
+	}
 	if c.kube == nil {
 		if machine.Joined && !c.keepsMissing(machine.Name) {
 			return ErrJoined

@@ -58,6 +58,7 @@ func (u *upkeep) round(ctx context.Context) error {
 	conn, err := u.writer()
 	if err != nil {
 		u.skipRound()
+		u.extendJoins(upkeepInterval)
 		u.pauseEvictions()
 		if errors.Is(err, errLocked) {
 			return errors.Join(err, u.callOffEvictions(ctx))

@@ -150,6 +150,11 @@ func TestAdapterKeepsMinAndMaxAcrossOutdatedMachines(t *testing.T) {
 	site.AddClass("worker", 4, 8)
 	a.awaitGroupOf(second, "workers")
 	a.awaitGroupOf(third, outdatedWorkers)
+
+	join(t, site, a)
+	site.Configure("clusters: {batch: {warm: {worker: 3}}}")
+	harness.Eventually(t, func(c *assert.CollectT) { assert.EqualValues(c, 1, a.groupOf(c, third).GetMinSize()) })
+	assert.ErrorContains(t, a.delete("workers", second), "3 machines warm")
 }
 
 func TestAdapterCountsEditedPatchesAndLabelsAsOutdated(t *testing.T) {

@@ -67,23 +67,26 @@ func TestAdapterBelievesNoOtherClusterThatANodeIsMissing(t *testing.T) {
 func TestAdapterWithoutKubernetesLetsItsAutoscalerRemoveANodelessMachine(t *testing.T) {
 	t.Parallel()
 	site, a := startBatch(t, adapterOptions{top: "timeouts: {leftover: 1s}"})
-	_, node := join(t, site, a)
+	machine, node := join(t, site, a)
 	nodeless := fakeNode(node.GetProviderId())
 	show := func(node *externalgrpc.Node) {
 		_, err := a.NodeGroupForNode(t.Context(), &externalgrpc.NodeQuery{Node: node})
 		require.NoError(t, err)
 	}
-	for range 2 {
-		assert.ErrorContains(t, a.delete("workers", nodeless), "has joined", "this autoscaler may be another cluster's")
-		time.Sleep(1100 * time.Millisecond)
+	staysThough := func(why string, shown ...*externalgrpc.Node) {
+		for range 3 {
+			for _, node := range shown {
+				show(node)
+			}
+			assert.ErrorContains(t, a.delete("workers", nodeless), "has joined", why)
+			time.Sleep(600 * time.Millisecond)
+		}
 	}
 	control := &externalgrpc.Node{Name: site.Omni.Nodes()[0].Name}
-	for range 2 {
-		show(control)
-		show(node)
-		assert.ErrorContains(t, a.delete("workers", nodeless), "has joined", "its Node has just been shown")
-		time.Sleep(1100 * time.Millisecond)
-	}
+	staysThough("Omni says that its Node is Ready", control)
+	require.NoError(t, site.Omni.LoseNode(machine.UUID))
+	staysThough("this autoscaler may be another cluster's")
+	staysThough("its Node has just been shown", control, node)
 	harness.Eventually(t, func(c *assert.CollectT) {
 		show(control)
 		assert.NoError(c, a.delete("workers", nodeless))
@@ -106,6 +109,20 @@ func TestAdapterReportsWhatItCannotEnd(t *testing.T) {
 		assert.Regexp(c, `headroom_adapter_machines\{.*state="stuck"\} 2`, harness.Get(c, "http://"+a.metrics+"/metrics"))
 	})
 	assert.NotContains(t, site.LostSets(), silent.Set)
+}
+
+func TestAdapterDoesNotCountAnOutageAgainstAMachine(t *testing.T) {
+	t.Parallel()
+	site, a := startBatch(t, adapterOptions{top: "timeouts: {join: 8s, leftover: 1h}"})
+	site.Omni.StallJoins(stallAll(omnisim.Installing))
+	require.NoError(t, a.grow("workers", 1))
+	site.Omni.Down()
+	time.Sleep(9 * time.Second)
+	assert.Nil(t, a.instances(t, "workers")[0].GetStatus().GetError())
+	require.NoError(t, site.Omni.Up())
+	harness.Eventually(t, func(c *assert.CollectT) {
+		assert.Equal(c, "NeverJoined", a.instances(c, "workers")[0].GetStatus().GetError().GetCode())
+	})
 }
 
 func TestAdapterReportsARefusedConfigAtOnce(t *testing.T) {

@@ -9,10 +9,12 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,16 +28,31 @@ import (
 // Like a real kubelet it registers once, so a Node that is deleted stays deleted.
 func (k *Kube) runKubelets(omni *omnisim.Omni, cluster string) {
 	ctx, cancel := context.WithCancel(context.Background())
+	// left holds the Nodes that are deleted because their machine has left.
+	var left sync.Map
 	stop := omni.OnNode(func(event omnisim.NodeEvent) {
 		switch machine := event.Node; {
 		case machine.Cluster != cluster, machine.Kubelet.Failure != "":
 		case event.Change == omnisim.Joined:
 			assert.NoError(k.t, k.join(ctx, machine))
 		case event.Change == omnisim.Left:
+			left.Store(machine.Name, true)
 			assert.NoError(k.t, client.IgnoreNotFound(k.Client.Delete(ctx, nodeOf(machine))))
 		}
 	})
+	nodes, err := k.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{})
+	require.NoError(k.t, err)
 	var running sync.WaitGroup
+	running.Go(func() {
+		// Talos watches its own Node, and is not ready without it.
+		for event := range nodes.ResultChan() {
+			if node, ok := event.Object.(*corev1.Node); ok && event.Type == watch.Deleted {
+				if _, hasLeft := left.LoadAndDelete(node.Name); !hasLeft {
+					_ = omni.LoseNode(node.Status.NodeInfo.SystemUUID) // The machine may be gone.
+				}
+			}
+		}
+	})
 	running.Go(func() {
 		for ctx.Err() == nil {
 			k.syncPods(ctx)

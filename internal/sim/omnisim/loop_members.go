@@ -61,6 +61,7 @@ func (p *pass) join(member *omni.ClusterMachine) {
 		p.identify(member, node)
 		p.reportMember(member, specs.ClusterMachineStatusSpec_BOOTING, nil)
 	default:
+		_ = p.changeMachine(uuid, func(m *machine) { m.nodeLost = false }) // It may just have been halted.
 		p.identify(member, node)
 		p.reportMember(member, specs.ClusterMachineStatusSpec_RUNNING, nil)
 		p.announce(Joined, node)
@@ -146,7 +147,8 @@ func (p *pass) reportMember(member *omni.ClusterMachine, stage specs.ClusterMach
 	}
 	if p.reachable(uuid) {
 		labels.Set(omni.MachineStatusLabelConnected, "")
-		spec.Ready = stage == specs.ClusterMachineStatusSpec_RUNNING
+		m, _ := p.machine(uuid)
+		spec.Ready = stage == specs.ClusterMachineStatusSpec_RUNNING && !m.nodeLost
 	}
 	if link := p.journal.get(linkPointer(uuid)); link != nil && hasLabel(link, omni.LabelMachineRequest) {
 		spec.ProvisionStatus = &specs.ClusterMachineStatusSpec_ProvisionStatus{

@@ -43,6 +43,8 @@ type machine struct {
 	// registered is set once the machine has made its Link.
 	registered   bool
 	disconnected bool
+	// nodeLost says that its Node has been deleted from Kubernetes.
+	nodeLost bool
 }
 
 // AddMachine powers on a ready-made machine and returns its UUID. It becomes available
@@ -105,6 +107,11 @@ func (o *Omni) Disconnect(uuid string) error {
 // Reconnect undoes Disconnect. A machine whose Link was removed registers again.
 func (o *Omni) Reconnect(uuid string) error {
 	return o.changeMachine(uuid, func(m *machine) { m.disconnected, m.registered = false, false })
+}
+
+// LoseNode tells a machine that its Node was deleted. Talos then reports it as not ready.
+func (o *Omni) LoseNode(uuid string) error {
+	return o.changeMachine(uuid, func(m *machine) { m.nodeLost = true })
 }
 
 func (o *Omni) changeMachine(uuid string, change func(*machine)) error {

@@ -72,7 +72,7 @@ func TestNothingIsOwedForAClassThatCannotBeBuilt(t *testing.T) {
 			b.cfg.Clusters = map[string]ClusterPolicy{"dev": {Terms: Terms{Guarantee: map[string]int{"wanted": 2}}}, "batch": {Reclaim: true}}
 			b.omni.Classes = append(b.omni.Classes, wanted)
 			b.omni.Sets = []Set{{ID: "dev-workers", Cluster: "dev", Class: "wanted"}}
-			for _, id := range strings.Split("abcdefghij", "") {
+			for id := range strings.SplitSeq("abcdefghij", "") {
 				b.omni.Sets = append(b.omni.Sets, Set{ID: id, Cluster: "batch", Class: "small", Count: 1, Removable: true})
 			}
 		})

@@ -37,9 +37,6 @@ type hostReader struct {
 	incus    incusDisks
 }
 
-// readHost reads a host of which nothing is known yet.
-func readHost(c *conn) (ledger.HostView, error) { return new(hostReader).read(c, nil) }
-
 // read makes at most four calls at a time. If followed is not nil, it names the datasets that classes build in.
 func (h *hostReader) read(c *conn, followed func() []string) (ledger.HostView, error) {
 	began := time.Now()

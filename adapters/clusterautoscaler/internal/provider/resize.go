@@ -94,7 +94,7 @@ func (p *Provider) delete(ctx context.Context, from string, node *externalgrpc.N
 	return p.cluster.Remove(ctx, name, "Cluster Autoscaler no longer needs it")
 }
 
-// checkMin refuses to take a group below its min. The autoscaler checks each of a group's two parts on its own.
+// checkMin refuses to take a group below its min, or below what is to be warm. The autoscaler checks each of a group's two parts on its own.
 func (p *Provider) checkMin(group, leaving string) error {
 	g, err := p.group(group)
 	configured := err == nil
@@ -102,6 +102,9 @@ func (p *Provider) checkMin(group, leaving string) error {
 	counts := slices.ContainsFunc(machines, func(m fleet.Machine) bool { return m.Name == leaving })
 	if configured && counts && len(machines) <= g.Min {
 		return fmt.Errorf("group %s has a min of %d", group, g.Min)
+	}
+	if configured && counts && len(machines) <= g.warm {
+		return fmt.Errorf("group %s is to keep %d machines warm", group, g.warm)
 	}
 	return nil
 }
