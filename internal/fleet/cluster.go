@@ -30,6 +30,8 @@ type Cluster struct {
 	reclaimer Reclaimer
 	options   func(context.Context) []Option
 
+	identity identity
+
 	mu sync.Mutex
 	// written and removed hold our own changes until the mirror shows them.
 	written map[string]set
@@ -41,6 +43,7 @@ type Cluster struct {
 	// missedSince is when the autoscaler began to miss each set's Node, and lastSighting when it last showed one of this cluster.
 	missedSince  map[string]time.Time
 	lastSighting time.Time
+	orphans      orphanNote
 	// unwatched is Machine.unwatched, by set.
 	unwatched map[string]time.Duration
 	// stuck and handingOver are what the last round of upkeep found, by set.
@@ -53,6 +56,10 @@ func (f *Fleet) AddCluster(name string, oracle headroomv1.OracleClient, kube kub
 		name: name, fleet: f, oracle: oracle, kube: kube, room: newRoom(name, oracle), log: f.opts.Log.With("cluster", name),
 		written: map[string]set{}, removed: map[string]bool{}, registered: map[string]string{}, wanted: map[string]time.Time{},
 		missedSince: map[string]time.Time{}, unwatched: map[string]time.Duration{},
+	}
+	c.identity.firstLook, c.identity.shown = make(chan struct{}), map[string]time.Time{}
+	if kube != nil {
+		c.identity.doubt = fmt.Errorf("it is not known yet that this Kubernetes is Omni's cluster %s", name)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -72,7 +79,8 @@ func (c *Cluster) Blocked() error {
 	return err
 }
 
-// Current says why Machines may be short, or is nil. An Omni without the cluster may be the wrong one, or half restored.
+// Current says why Machines may not be this Kubernetes's, or may be short. Otherwise it is nil.
+// An Omni without the cluster may be the wrong one, or half restored.
 func (c *Cluster) Current() error {
 	if err := c.fleet.Current(); err != nil {
 		return err
@@ -80,7 +88,7 @@ func (c *Cluster) Current() error {
 	if cluster, ok := c.fleet.mirror.clusters.Get(c.name); !ok || cluster.tearingDown {
 		return fmt.Errorf("there is no cluster %q in Omni, or it is being deleted: check the name with `omnictl get clusters`", c.name)
 	}
-	return nil
+	return c.checkIdentity()
 }
 
 func (c *Cluster) writer() (*omniconn.Conn, error) {

@@ -8,26 +8,15 @@ import (
 
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/siderolink"
-	corev1 "k8s.io/api/core/v1"
 )
 
 // Every state of a machine but "ready, with a Node" has an end:
 //
-//	never joined              removed after Timeouts.Join
-//	joined, and has no Node   removed after Timeouts.Join
-//	has a Node, is not ready  reported after Timeouts.Join, since it may hold pods and come back
-//	leaving, and not reset    its Link is removed after Timeouts.Disconnect
-//	leaving                   reported after Timeouts.Removal
-
-// nodeCheckInterval is the longest time between two lists of the Nodes.
-const nodeCheckInterval = 10 * time.Second
-
-// nodeList is the last attempt to list the Nodes.
-type nodeList struct {
-	nodes []corev1.Node
-	err   error
-	at    time.Time
-}
+//	never joined              removed after Waits.Join
+//	joined, and has no Node   removed after Waits.Join
+//	has a Node, is not ready  reported after Waits.Join, since it may hold pods and come back
+//	leaving, and not reset    its Link is removed after Waits.Disconnect
+//	leaving                   reported after Waits.Removal
 
 // extendJoins gives the machines that have not joined more time, for a while in which Omni could not help them.
 func (c *Cluster) extendJoins(by time.Duration) {
@@ -47,7 +36,7 @@ func (u *upkeep) giveUpOnUnjoined(ctx context.Context) error {
 	for _, machine := range u.Machines() {
 		// Only Kubernetes can tell that a machine with a node name never registered.
 		canTell := machine.NodeName == "" || u.kube != nil
-		if machine.Overdue && !machine.Removing && canTell && u.lasted("unjoined "+machine.Name, u.fleet.Leftover()) {
+		if machine.Overdue && !machine.Removing && canTell && u.lasted("unjoined "+machine.Name, u.fleet.waits.GiveUp) {
 			errs = append(errs, u.giveUp(ctx, machine, "it did not join within %s"))
 		}
 	}
@@ -59,36 +48,24 @@ func (u *upkeep) giveUpOnNodeless(ctx context.Context) error {
 	if u.kube == nil {
 		return nil
 	}
-	var (
-		errs    []error
-		listErr error
-	)
+	var errs []error
+	nodes, listErr := u.recentNodes()
 	for _, machine := range u.Machines() {
-		if !machine.Joined || machine.Removing {
-			continue
-		}
-		var nodes []corev1.Node
 		condition := "nodeless " + machine.Name
-		if nodes, listErr = u.recentNodes(ctx); listErr != nil {
+		switch {
+		case !machine.Joined || machine.Removing:
+		case listErr != nil:
 			u.pause(condition)
-		} else if !u.hasNode(machine, nodes) && u.lasted(condition, time.Duration(u.fleet.opts.Timeouts.Join)) {
+		case !u.hasNode(machine, nodes) && u.lasted(condition, u.fleet.waits.Join):
 			errs = append(errs, u.giveUp(ctx, machine, "it has had no Node for %s"))
 		}
 	}
 	return errors.Join(append(errs, listErr)...)
 }
 
-func (u *upkeep) recentNodes(ctx context.Context) ([]corev1.Node, error) {
-	if time.Since(u.nodes.at) >= min(nodeCheckInterval, u.fleet.Leftover()) {
-		nodes, err := u.listNodes(ctx)
-		u.nodes = nodeList{nodes, err, time.Now()}
-	}
-	return u.nodes.nodes, u.nodes.err
-}
-
-// giveUp removes a machine unless it has a Node after all. why has a verb for Timeouts.Join.
+// giveUp removes a machine unless it has a Node after all. why has a verb for Waits.Join.
 func (u *upkeep) giveUp(ctx context.Context, machine Machine, why string) error {
-	err := u.Cancel(ctx, machine.Name, fmt.Sprintf(why, time.Duration(u.fleet.opts.Timeouts.Join)))
+	err := u.Cancel(ctx, machine.Name, fmt.Sprintf(why, u.fleet.waits.Join))
 	return ignoring(ignoring(err, ErrJoined), ErrObserving)
 }
 
@@ -104,7 +81,7 @@ func (u *upkeep) unlinkUnreset(ctx context.Context) error {
 		s, _ := u.fleet.mirror.sets.Get(name)
 		member, _ := u.fleet.mirror.members.Get(link.id)
 		awaitsReset := machines[name] != nil && s.tearingDown && member.set == name && !link.tearingDown
-		if awaitsReset && u.lasted("unreset "+link.id, time.Duration(u.fleet.opts.Timeouts.Disconnect)) {
+		if awaitsReset && u.lasted("unreset "+link.id, u.fleet.waits.Disconnect) {
 			errs = append(errs, u.discard(ctx, siderolink.NewLink(link.id, nil), "its machine is being removed, and Omni has not reset it"))
 		}
 	}
@@ -127,19 +104,22 @@ func (u *upkeep) reportStuck(ctx context.Context) {
 }
 
 func (u *upkeep) whyStuck(m Machine) string {
-	join, removal := time.Duration(u.fleet.opts.Timeouts.Join), time.Duration(u.fleet.opts.Timeouts.Removal)
+	join, removal := u.fleet.waits.Join, u.fleet.waits.Removal
+	nodes, _ := u.recentNodes()
 	switch {
 	case m.Removing && u.held("removing "+m.Name) >= removal:
 		return fmt.Sprintf("its removal has not ended after %s: check that its provider runs, or that a ready-made machine is switched on", removal)
 	case m.Removing:
 		return ""
+	case u.keptOrphans[m.Name]:
+		return "it has no NodeClaim, as happens after a restore, and stays since its Node may hold pods: drain and delete the Node to let it go"
 	case m.Failure != "":
 		return m.Failure
 	case m.configError != "":
 		return m.configError
 	case m.Overdue:
 		return fmt.Sprintf("it did not join within %s: see its console and its log in Omni", join)
-	case m.ready && u.nodes.nodes != nil && !u.hasNode(m, u.nodes.nodes) && u.held("elsewhere "+m.Name) >= join:
+	case m.ready && len(nodes) > 0 && !u.hasNode(m, nodes) && u.held("elsewhere "+m.Name) >= join:
 		return "Omni says that its Node is Ready, and this Kubernetes has no such Node: check the adapter's kubeconfig"
 	case m.Joined && !m.ready && u.held("unready "+m.Name) >= join:
 		return fmt.Sprintf("it has not been ready for %s: start it again, or have its autoscaler remove it", join)

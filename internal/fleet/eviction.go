@@ -101,7 +101,7 @@ func (u *upkeep) steerEvictions(ctx context.Context, machines []Machine, debts m
 		switch {
 		case e.running():
 		case e.err != nil:
-			u.failures[name] = failure{time.Now().Add(10 * u.fleet.Leftover()), fmt.Sprintf("its last drain failed: %.200s", e.err.Error())}
+			u.failures[name] = failure{time.Now().Add(u.fleet.waits.DrainRetry), fmt.Sprintf("its last drain failed: %.200s", e.err.Error())}
 			delete(u.evictions, name)
 		case !e.paused || !exists || machine.Removing || debts[name].lapsed:
 			delete(u.evictions, name)

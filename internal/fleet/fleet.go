@@ -43,6 +43,7 @@ func AsOperator(config omniconn.Config) func() (*omniconn.Conn, error) {
 // Fleet is an adapter's connection to Omni, shared by its clusters.
 type Fleet struct {
 	opts     Options
+	waits    Waits
 	mirror   mirror
 	counters counters
 	clusters []*Cluster
@@ -56,8 +57,7 @@ type Fleet struct {
 
 // New makes no connection. Add the clusters, then call Run.
 func New(opts Options) (*Fleet, error) {
-	opts.Timeouts = opts.Timeouts.withDefaults()
-	f := &Fleet{opts: opts, mirror: newMirror(), lost: errors.New("the first read of Omni has not finished")}
+	f := &Fleet{opts: opts, waits: opts.Timeouts.waits(), mirror: newMirror(), lost: errors.New("the first read of Omni has not finished")}
 	return f, f.instrument()
 }
 
@@ -68,6 +68,8 @@ func (f *Fleet) Run(ctx context.Context) {
 	for _, c := range f.clusters {
 		if c.kube == nil {
 			c.log.Info("there is no access to Kubernetes, so waiting pods get no Event and no machine is handed over: give a kubeconfig, or inCluster")
+		} else {
+			running.Go(func() { c.followNodes(ctx) })
 		}
 		running.Go(func() { c.room.follow(ctx, c.log) })
 		running.Go(func() { c.keepUp(ctx) })
@@ -103,6 +105,7 @@ func (f *Fleet) watch(ctx context.Context) error {
 	}
 	defer watch.Stop()
 	denied := f.checkRole(ctx, conn)
+	f.judgeIdentities(ctx)
 	f.mu.Lock()
 	f.conn, f.lost, f.denied, f.everRead = conn, nil, denied, true
 	f.mu.Unlock()
@@ -125,6 +128,22 @@ func (f *Fleet) watch(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
+		}
+	}
+}
+
+// judgeIdentities lets the first answers after a start know whom each cluster's Kubernetes belongs to.
+func (f *Fleet) judgeIdentities(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, firstLookTimeout)
+	defer cancel()
+	for _, c := range f.clusters {
+		if c.kube == nil {
+			continue
+		}
+		select {
+		case <-c.identity.firstLook:
+			c.judgeIdentity()
+		case <-ctx.Done():
 		}
 	}
 }

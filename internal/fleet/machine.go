@@ -30,7 +30,7 @@ type Machine struct {
 	HandingOver bool
 	// Failure is the provider's error or Talos's refusal of its config, until the machine has joined.
 	Failure string
-	// Overdue says that it has not joined within Timeouts.Join.
+	// Overdue says that it has not joined within Waits.Join.
 	Overdue bool
 	// Pinned, if set, says why it must not be removed.
 	Pinned string
@@ -76,7 +76,7 @@ func (c *Cluster) Machines() []Machine {
 			machine.Failure = ""
 		}
 		ordered := slices.MaxFunc([]time.Time{machine.Created, machine.request.created}, time.Time.Compare)
-		machine.Overdue = !machine.Joined && time.Since(ordered)-machine.unwatched > time.Duration(c.fleet.opts.Timeouts.Join)
+		machine.Overdue = !machine.Joined && time.Since(ordered)-machine.unwatched > c.fleet.waits.Join
 		list = append(list, *machine)
 	}
 	slices.SortFunc(list, func(a, b Machine) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name)) })

@@ -86,4 +86,12 @@ func (c *Cluster) owns(h header) bool {
 	return h.labels[labelOwner] == c.fleet.opts.Owner && h.labels[omni.LabelCluster] == c.name
 }
 
-func (c *Cluster) couldHaveNamed(set string) bool { return strings.HasPrefix(set, c.name+"-") }
+// couldHaveNamed says whether a set's ID starts with this cluster's name, and not with the longer name of another.
+func (c *Cluster) couldHaveNamed(set string) bool {
+	for other := range c.fleet.mirror.clusters.Map() {
+		if len(other) > len(c.name) && strings.HasPrefix(set, other+"-") {
+			return false
+		}
+	}
+	return strings.HasPrefix(set, c.name+"-")
+}

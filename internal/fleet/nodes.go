@@ -2,18 +2,13 @@ package fleet
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
-
-// errOtherCluster means that the absence of a Node proves nothing.
-var errOtherCluster = errors.New("check the adapter's kubeconfig")
 
 // MachineOfNode finds the machine behind a Node that exists, and notes that it has joined.
 // A Node that another machine of the same set left behind belongs to none.
@@ -78,8 +73,7 @@ func (c *Cluster) hasNode(m Machine, nodes []corev1.Node) bool {
 	return slices.ContainsFunc(nodes, func(node corev1.Node) bool { return c.mayBeNodeOf(m, node.Name, node.Spec.ProviderID) })
 }
 
-// listNodes reads the cluster's Nodes, and notes the machines that have joined.
-// It fails with errOtherCluster unless a Ready Node is one of this cluster's machines in Omni.
+// listNodes reads the Nodes of the adapter's Kubernetes.
 func (c *Cluster) listNodes(ctx context.Context) ([]corev1.Node, error) {
 	ctx, cancel := context.WithTimeout(ctx, writeDeadline)
 	defer cancel()
@@ -87,35 +81,28 @@ func (c *Cluster) listNodes(ctx context.Context) ([]corev1.Node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("list nodes: %w", err)
 	}
-	machines := c.Machines()
-	for _, node := range nodes.Items {
-		c.matchNode(machines, node.Name, node.Spec.ProviderID)
-	}
-	if !slices.ContainsFunc(nodes.Items, c.isReadyMember) {
-		return nil, fmt.Errorf("no Ready node is a machine of Omni's cluster %s: %w", c.name, errOtherCluster)
-	}
 	return nodes.Items, nil
 }
 
-func (c *Cluster) isReadyMember(node corev1.Node) bool { return IsReady(node) && c.isMember(node) }
-
-// isMember says whether a Node is one of this cluster's machines in Omni. Names are often alike
-// among clusters, so one counts only where the UUID cannot: Omni replaces a UUID that is blank or taken.
-func (c *Cluster) isMember(node corev1.Node) bool {
-	uuid := strings.ToLower(node.Status.NodeInfo.SystemUUID)
-	member, known := c.fleet.mirror.members.Get(uuid)
-	if known && member.cluster == c.name {
-		return true
+// noteJoins notes the machines that have one of the Nodes.
+func (c *Cluster) noteJoins(nodes []corev1.Node) {
+	machines := slices.DeleteFunc(c.Machines(), func(m Machine) bool { return m.Joined })
+	for _, node := range nodes {
+		c.matchNode(machines, node.Name, node.Spec.ProviderID)
 	}
-	blank := strings.Trim(uuid, "0-") == ""
-	return (blank || known) && c.namesOurNode(node.Name)
 }
 
 // IsReady says whether a Node's kubelet reports it healthy.
-func IsReady(node corev1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
+func IsReady(node corev1.Node) bool { return readiness(node) == corev1.ConditionTrue }
+
+// readiness is Unknown while the Node's kubelet does not report.
+func readiness(node corev1.Node) corev1.ConditionStatus {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			return condition.Status
+		}
+	}
+	return corev1.ConditionUnknown
 }
 
 // noteSighting keeps what an autoscaler has shown, for an adapter that cannot read Kubernetes itself.
@@ -146,5 +133,5 @@ func (c *Cluster) keepsMissing(name string) bool {
 		c.missedSince[name] = time.Now()
 		return false
 	}
-	return time.Since(since) >= c.fleet.Leftover() && c.lastSighting.After(since)
+	return time.Since(since) >= c.fleet.waits.Orphan && c.lastSighting.After(since)
 }

@@ -116,7 +116,7 @@ func (p *Predictor) Run(ctx context.Context) {
 		round, cancel := context.WithTimeout(ctx, writeDeadline)
 		err := p.reconstructBuilds(round, machines)
 		// An autoscaler orders again within seconds of seeing that a new node is too small.
-		due := time.Since(listed) >= p.cluster.fleet.Leftover()/2 || slices.ContainsFunc(machines, p.awaitsMeasurement)
+		due := time.Since(listed) >= p.cluster.fleet.waits.NodeCheck || slices.ContainsFunc(machines, p.awaitsMeasurement)
 		if due && p.cluster.kube != nil {
 			listed = time.Now()
 			err = errors.Join(err, p.measureNodes(round, machines))
@@ -134,7 +134,7 @@ func (p *Predictor) awaitsMeasurement(m Machine) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	_, seen := p.sightings[m.Name]
-	isNew := time.Since(m.Created) < time.Duration(p.cluster.fleet.opts.Timeouts.Join)
+	isNew := time.Since(m.Created) < p.cluster.fleet.waits.Join
 	return isNew && !seen && m.NodeName != "" && !m.Removing
 }
 

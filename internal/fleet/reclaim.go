@@ -55,9 +55,9 @@ func (u *upkeep) debts(machines []Machine) map[string]debt {
 			u.pause(owedCondition(m))
 			u.pause(notOwed)
 		case owed[m.Name]:
-			debts[m.Name] = debt{owed: true, due: u.held(owedCondition(m)) >= u.fleet.Leftover()}
+			debts[m.Name] = debt{owed: true, due: u.held(owedCondition(m)) >= u.fleet.waits.Debt}
 		default:
-			debts[m.Name] = debt{lapsed: u.held(notOwed) >= u.fleet.Leftover()/10}
+			debts[m.Name] = debt{lapsed: u.held(notOwed) >= u.fleet.waits.CallOff}
 		}
 	}
 	return debts
@@ -88,7 +88,7 @@ func (u *upkeep) reclaim(ctx context.Context) error {
 	if err := u.tidy(ctx, machines, handingOver); err != nil {
 		return err
 	}
-	if !needsJudging || !u.lasted("reclaim", u.fleet.Leftover()/10) {
+	if !needsJudging || !u.lasted("reclaim", u.fleet.waits.DebtCheck) {
 		return nil
 	}
 	if u.reclaimer == nil || u.kube == nil {

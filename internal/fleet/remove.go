@@ -77,14 +77,16 @@ func (c *Cluster) checkNodeless(ctx context.Context, machine Machine) error {
 		return nil
 	}
 	nodes, err := c.listNodes(ctx)
-	neverConfigured := !machine.Joined && machine.NodeName == ""
-	if neverConfigured {
-		err = ignoring(err, errOtherCluster)
+	if err != nil {
+		return err
 	}
-	if err == nil && c.hasNode(machine, nodes) {
+	if err := c.checkNodes(nodes); err != nil {
+		return err
+	}
+	if c.noteJoins(nodes); c.hasNode(machine, nodes) {
 		return ErrJoined
 	}
-	return err
+	return nil
 }
 
 // tearDown leaves the rest to Omni, which destroys a resource once nothing holds it.

@@ -194,7 +194,7 @@ func (c *Cluster) Warm() map[string]int {
 	c.room.mu.Lock()
 	defer c.room.mu.Unlock()
 	warm := map[string]int{}
-	if c.room.away != nil && time.Since(c.room.heard) > 10*c.fleet.Leftover() {
+	if c.room.away != nil && time.Since(c.room.heard) > c.fleet.waits.WarmGrace {
 		return warm
 	}
 	for class, count := range c.room.share.GetWarm() {

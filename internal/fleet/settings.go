@@ -1,9 +1,7 @@
 package fleet
 
 import (
-	"cmp"
 	"crypto/tls"
-	"time"
 
 	"github.com/headroom-oracle/headroom/api/client"
 	"github.com/headroom-oracle/headroom/internal/omniconn"
@@ -25,30 +23,6 @@ type OmniSection struct {
 	ServiceAccountKeyFile string `yaml:"serviceAccountKeyFile"`
 	InsecureSkipVerify    bool   `yaml:"insecureSkipVerify"`
 }
-
-// Timeouts is the `timeouts` key of an adapter's file. Zero means the default.
-type Timeouts struct {
-	// Join is how long a machine may take to become a Node.
-	Join userfile.Duration `yaml:"join"`
-	// Disconnect is how long the removal of a VM waits for Omni to reset it.
-	Disconnect userfile.Duration `yaml:"disconnect"`
-	// Removal is how long a removal may take before it is reported as stuck.
-	Removal userfile.Duration `yaml:"removal"`
-	// Leftover is how long something must look abandoned before it is cleaned up.
-	Leftover userfile.Duration `yaml:"leftover"`
-}
-
-func (t Timeouts) withDefaults() Timeouts {
-	return Timeouts{
-		Join:       cmp.Or(t.Join, userfile.Duration(15*time.Minute)),
-		Disconnect: cmp.Or(t.Disconnect, userfile.Duration(5*time.Minute)),
-		Removal:    cmp.Or(t.Removal, userfile.Duration(15*time.Minute)),
-		Leftover:   cmp.Or(t.Leftover, userfile.Duration(time.Minute)),
-	}
-}
-
-// Leftover is Timeouts.Leftover with its default.
-func (f *Fleet) Leftover() time.Duration { return time.Duration(f.opts.Timeouts.Leftover) }
 
 // Dial reads the section's files and returns a client, which connects at its first call.
 func (s OracleSection) Dial(doc *userfile.Document) (*client.Client, error) {

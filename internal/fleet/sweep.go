@@ -18,7 +18,7 @@ func (u *upkeep) sweepLayers(ctx context.Context) error {
 	machines := u.fromSets()
 	sweep := func(h header, r resource.Resource) {
 		name := h.labels[omni.LabelMachineSet]
-		if !u.owns(h) || h.tearingDown || machines[name] != nil || !u.lasted(resource.String(r), u.fleet.Leftover()) {
+		if !u.owns(h) || h.tearingDown || machines[name] != nil || !u.lasted(resource.String(r), u.fleet.waits.Leftover) {
 			return
 		}
 		// Taking a live machine's patch would reconfigure it, so a lagging watch is not enough.
@@ -51,7 +51,7 @@ func (u *upkeep) sweepLinks(ctx context.Context) error {
 		_, hasSet := m.sets.Get(match[1])
 		_, hasRequest := m.requests.Get(request)
 		_, inCluster := m.members.Get(link.id)
-		if !hasSet && !hasRequest && !inCluster && u.lasted("link "+link.id, u.fleet.Leftover()) {
+		if !hasSet && !hasRequest && !inCluster && u.lasted("link "+link.id, u.fleet.waits.Leftover) {
 			errs = append(errs, u.discard(ctx, siderolink.NewLink(link.id, nil), "its VM and its set are gone"))
 		}
 	}
@@ -61,7 +61,7 @@ func (u *upkeep) sweepLinks(ctx context.Context) error {
 // sweepClasses removes the generated classes that no set uses.
 func (u *upkeep) sweepClasses(ctx context.Context) error {
 	u.mu.Lock()
-	maps.DeleteFunc(u.wanted, func(_ string, at time.Time) bool { return time.Since(at) > u.fleet.Leftover() })
+	maps.DeleteFunc(u.wanted, func(_ string, at time.Time) bool { return time.Since(at) > u.fleet.waits.Leftover })
 	used := map[string]bool{}
 	for name := range u.wanted {
 		used[name] = true
@@ -73,7 +73,7 @@ func (u *upkeep) sweepClasses(ctx context.Context) error {
 	var errs []error
 	for _, class := range u.fleet.mirror.classes.List() {
 		ours := class.Labels[labelOwner] == u.fleet.opts.Owner && class.Labels[labelCluster] == u.name
-		if ours && !used[class.Name] && u.lasted("class "+class.Name, u.fleet.Leftover()) {
+		if ours && !used[class.Name] && u.lasted("class "+class.Name, u.fleet.waits.Leftover) {
 			errs = append(errs, u.discard(ctx, omni.NewMachineClass(class.Name), "no set uses it"))
 		}
 	}

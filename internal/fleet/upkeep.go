@@ -18,8 +18,9 @@ const upkeepInterval = time.Second
 type upkeep struct {
 	*Cluster
 	timers
-	conn  *omniconn.Conn
-	nodes nodeList
+	conn *omniconn.Conn
+	// keptOrphans holds the orphans that have a Node.
+	keptOrphans map[string]bool
 	// logged keeps a lasting failure from filling the log.
 	logged string
 
@@ -74,6 +75,7 @@ func (u *upkeep) round(ctx context.Context) error {
 		u.markJoined(ctx),
 		u.giveUpOnUnjoined(ctx),
 		u.giveUpOnNodeless(ctx),
+		u.endOrphans(ctx),
 		u.unlinkUnreset(ctx),
 		u.sweepLayers(ctx),
 		u.sweepLinks(ctx),

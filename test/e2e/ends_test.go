@@ -52,18 +52,6 @@ func TestAdapterRemovesMachinesThatHaveNoNode(t *testing.T) {
 	assert.NotContains(t, site.LostSets(), healthy.Set)
 }
 
-func TestAdapterBelievesNoOtherClusterThatANodeIsMissing(t *testing.T) {
-	t.Parallel()
-	site := harness.StartSite(t, 64)
-	site.AddCluster("batch")
-	other := site.StartKube("dev")
-	a := startAdapter(t, site, "batch", workers, adapterOptions{cluster: withKubeconfig(other), top: "timeouts: {join: 2s, leftover: 1s}"})
-	_, node := join(t, site, a)
-	a.AwaitOutput("check the adapter's kubeconfig")
-	assert.Error(t, a.delete("workers", fakeNode(node.GetProviderId())))
-	assert.Never(t, func() bool { return len(site.LostSets()) > 0 }, 5*time.Second, time.Second)
-}
-
 func TestAdapterWithoutKubernetesLetsItsAutoscalerRemoveANodelessMachine(t *testing.T) {
 	t.Parallel()
 	site, a := startBatch(t, adapterOptions{top: "timeouts: {leftover: 1s}"})

@@ -48,6 +48,9 @@ func (p *Provider) instanceID(name string) string {
 
 // NodeGroupForNode answers without a group for a node that is not ours.
 func (p *Provider) NodeGroupForNode(_ context.Context, query *externalgrpc.NodeQuery) (*externalgrpc.GroupOfNode, error) {
+	if _, isControlPlane := query.GetNode().GetLabels()[fleet.LabelControlPlane]; isControlPlane {
+		p.cluster.NoteControlPlane(query.GetNode().GetName())
+	}
 	name, group := p.identify(query.GetNode())
 	if group == "" {
 		return &externalgrpc.GroupOfNode{}, nil

@@ -20,7 +20,7 @@ func (p *Provider) KeepWarm(ctx context.Context) {
 		}
 		// A machine that fails is deleted and would be ordered again at once.
 		if pause = time.Second; p.warmUp(ctx) {
-			pause = p.cluster.Fleet().Leftover()
+			pause = p.cluster.Fleet().Waits().WarmRetry
 		}
 	}
 }
