@@ -26,8 +26,18 @@ func (h *host) openAccount() *account {
 			a.machines = append(a.machines, slices.Repeat([]Machine{row}, count)...)
 		}
 	}
-	slices.SortFunc(a.machines, func(x, y Machine) int { return cmp.Or(y.Since.Compare(x.Since), cmp.Compare(y.Name, x.Name)) })
+	slices.SortFunc(a.machines, newestFirst)
 	return a
+}
+
+func newestFirst(x, y Machine) int {
+	return cmp.Or(y.Since.Compare(x.Since), cmp.Compare(y.Name, x.Name))
+}
+
+func (a *account) clone() *account {
+	copied := a.draft()
+	copied.machines = slices.Clone(a.machines)
+	return copied
 }
 
 // draft has the same room and no machines. What is given to it leaves a as it is.
@@ -43,24 +53,6 @@ func (a *account) give(m Machine, count int) {
 	}
 }
 
-// borrowed says that m frees something that is short, and that its cluster keeps its guarantee of that without it.
-// A guarantee that cannot be measured may cover any machine.
-func (a *account) borrowed(z horizon, m Machine, short room) bool {
-	if slices.ContainsFunc(z.moments, func(at moment) bool { return at.unmeasured[m.Cluster] }) {
-		return false
-	}
-	size, helps := a.host.roomOf(m.Shape, 1), false
-	for d := range short {
-		helps = helps || size[d] > 0
-		for _, moment := range z.moments {
-			if size[d] > 0 && m.isWorker() && a.use[m.Cluster][d]-size[d] < a.host.roomOfAll(moment.stakeOf(a.host, m.Cluster).guarantee)[d] {
-				return false
-			}
-		}
-	}
-	return helps
-}
-
 // lapse gives back the machines for which gone is true.
 func (a *account) lapse(gone func(Machine) bool) {
 	a.machines = slices.DeleteFunc(a.machines, func(m Machine) bool {
@@ -72,64 +64,73 @@ func (a *account) lapse(gone func(Machine) bool) {
 	})
 }
 
-// collect takes borrowed machines, newest first, until the creditors' guarantees fit. Those that
-// no adapter can remove come last. It takes none whose going would let no creditor start a machine more.
-func (a *account) collect(z horizon, creditors []unmet) (taken []Machine) {
-	need := room{}
-	for _, creditor := range creditors {
-		need = need.plus(creditor.room)
+// remove gives back machines of clusters.
+func (a *account) remove(gone []Machine) {
+	for _, m := range gone {
+		a.give(m, 1)
 	}
-	trial := a.draft()
-	var picked []int
-	useful, usefulAlone, served := 0, 0, trial.serves(creditors)
-	for _, movable := range []bool{true, false} {
-		usefulAlone = useful
-		for i, m := range a.machines {
-			if !m.isWorker() || m.movable() != movable || !trial.borrowed(z, m, need.beyond(trial.free)) {
-				continue
-			}
-			trial.give(m, 1)
-			picked = append(picked, i)
-			if now := trial.serves(creditors); now > served || len(need.beyond(trial.free)) == 0 {
-				useful, served = len(picked), now
-			}
-		}
-	}
-	// What can go must help by itself, since the others may never go.
-	alone := a.spare(nil, slices.Clone(picked[:usefulAlone]), need)
-	others := a.spare(alone, picked[usefulAlone:useful], need)
-	picked = slices.Concat(alone, slices.DeleteFunc(others, func(i int) bool { return a.machines[i].movable() }))
-	slices.Sort(picked)
-	for _, i := range picked {
-		taken = append(taken, a.machines[i])
-		a.give(a.machines[i], 1)
-	}
-	for _, i := range slices.Backward(picked) {
-		a.machines = slices.Delete(a.machines, i, i+1)
-	}
-	return taken
+	a.machines = without(a.machines, gone)
 }
 
-// spare drops the picks that later, larger ones have made needless, oldest first.
-func (a *account) spare(taken, picked []int, need room) []int {
-	free := a.free
-	for _, i := range slices.Concat(taken, picked) {
-		free = free.plus(a.host.roomOf(a.machines[i].Shape, 1))
+// without returns the machines that are not among gone. The rows of one hold or set share a name, and are counted.
+func without(machines, gone []Machine) []Machine {
+	type identity struct{ cluster, name string }
+	toDrop := map[identity]int{}
+	for _, m := range gone {
+		toDrop[identity{m.Cluster, m.Name}]++
 	}
-	for n, i := range slices.Backward(picked) {
-		if size := a.host.roomOf(a.machines[i].Shape, 1); len(need.beyond(free.beyond(size))) == 0 {
-			free, picked = free.beyond(size), slices.Delete(picked, n, n+1)
-		}
-	}
-	return picked
+	return filter(machines, func(m Machine) bool {
+		id := identity{m.Cluster, m.Name}
+		toDrop[id]--
+		return toDrop[id] < 0
+	})
 }
 
-// serves counts the guaranteed machines that the free room would hold, each kind taken alone.
-func (a *account) serves(creditors []unmet) (count int) {
-	for _, creditor := range creditors {
-		for _, b := range creditor.guarantee {
-			count += min(a.free.holds(a.host.roomOf(b.shape, 1)), b.count)
+// filter returns a new list of the machines for which keep is true.
+func filter(machines []Machine, keep func(Machine) bool) (kept []Machine) {
+	for _, m := range machines {
+		if keep(m) {
+			kept = append(kept, m)
 		}
 	}
-	return count
+	return kept
 }
+
+// holding is either the machines or the reservations of one cluster.
+type holding struct {
+	cluster  string
+	reserved bool
+}
+
+func (m Machine) holding() holding { return holding{m.Cluster, m.Line == LineHeld} }
+
+// borrowed is the most room that can go from a holding while its cluster keeps its guarantee.
+// A resource in which the cluster is at or below its guarantee is left out, so nothing that takes any of it can go.
+func (a *account) borrowed(z horizon, of holding) room {
+	// A guarantee that cannot be measured may cover any machine.
+	if slices.ContainsFunc(z.moments, func(m moment) bool { return m.unmeasured[of.cluster] }) {
+		return room{}
+	}
+	guarantee := room{}
+	for _, m := range z.moments {
+		guarantee = guarantee.atLeast(a.host.roomOfAll(m.stakeOf(a.host, of.cluster).guarantee))
+	}
+	inMachines, inReservations := room{}, room{}
+	for _, m := range a.machines {
+		switch {
+		case m.Cluster != of.cluster || m.ControlPlane:
+		case m.coversGuarantee():
+			a.host.addRoom(inMachines, m.Shape, 1)
+		default:
+			a.host.addRoom(inReservations, m.Shape, 1)
+		}
+	}
+	if of.reserved {
+		return inReservations.beyond(guarantee.beyond(inMachines))
+	}
+	return inMachines.beyond(guarantee)
+}
+
+// coversGuarantee is false for a reservation, which runs no pod and may never become a machine.
+// If it counted, a cluster that holds room could lose the machines that it is guaranteed.
+func (m Machine) coversGuarantee() bool { return m.Line != LineHeld }

@@ -119,8 +119,11 @@ func (l *Ledger) explainRoom(e *Explanation, h *host, cluster string, now time.T
 			}
 		}
 	}
-	if short := need.beyond(h.free(h.total)); len(short) > 0 {
-		e.Shortfall, e.WouldHaveToGo = short.amount(), h.openAccount().leastToGo(z, need, cluster)
+	short := need.beyond(h.free(h.total))
+	canBeFreed := true
+	if len(short) > 0 {
+		e.Shortfall = short.amount()
+		e.WouldHaveToGo, canBeFreed = h.openAccount().leastToGo(z, need, cluster)
 		sentences = append(sentences, fmt.Sprintf("Host %s is short of %s.", h.cfg.Name, short))
 	}
 	var holders, names []string
@@ -136,28 +139,22 @@ func (l *Ledger) explainRoom(e *Explanation, h *host, cluster string, now time.T
 	if len(names) > 0 {
 		sentences = append(sentences, "It would fit without "+listed(names)+".")
 	}
+	if !canBeFreed {
+		sentences = append(sentences, "No removal would be enough, short of a control plane, a guaranteed machine or the asker's own: "+
+			"ask for less, lower a guarantee, or give the host more room.")
+	}
 	return sentences
 }
 
-// leastToGo takes the smallest machine that would do alone; failing that, the largest, and looks again.
-func (a *account) leastToGo(z horizon, need room, asker string) (chosen []Machine) {
-	left := slices.DeleteFunc(a.machines, func(m Machine) bool { return m.ControlPlane || m.Cluster != "" && m.Cluster == asker })
-	slices.SortStableFunc(left, func(x, y Machine) int {
+// leastToGo takes the fewest machines whose room would do, and of equally few the smallest.
+// It reports false if no choice would do.
+func (a *account) leastToGo(z horizon, need room, asker string) ([]Machine, bool) {
+	candidates := filter(a.machines, func(m Machine) bool {
+		isAskers := asker != "" && m.Cluster == asker
+		return !m.ControlPlane && !isAskers
+	})
+	slices.SortStableFunc(candidates, func(x, y Machine) int {
 		return cmp.Or(cmp.Compare(x.Shape.Memory, y.Shape.Memory), cmp.Compare(x.Shape.CPUs, y.Shape.CPUs))
 	})
-	for short := need.beyond(a.free); len(short) > 0; short = need.beyond(a.free) {
-		left = slices.DeleteFunc(left, func(m Machine) bool { return !a.borrowed(z, m, short) })
-		if len(left) == 0 || len(chosen) == mostProjections {
-			return nil
-		}
-		i := slices.IndexFunc(left, func(m Machine) bool { return len(short.beyond(a.host.roomOf(m.Shape, 1))) == 0 })
-		if i < 0 {
-			largest := left[len(left)-1].Shape
-			i = slices.IndexFunc(left, func(m Machine) bool { return m.Shape.Memory == largest.Memory && m.Shape.CPUs == largest.CPUs })
-		}
-		chosen = append(chosen, left[i])
-		a.give(left[i], 1)
-		left = slices.Delete(left, i, i+1)
-	}
-	return chosen
+	return a.payers(z, candidates).fewest(need.beyond(a.free))
 }

@@ -69,6 +69,12 @@ func (r room) plus(other room) room {
 	return total
 }
 
+// atLeast returns the larger of r and other in each dimension.
+func (r room) atLeast(other room) room { return r.plus(other.beyond(r)) }
+
+// atMost returns the smaller of r and other in each dimension. Neither may be negative.
+func (r room) atMost(other room) room { return r.beyond(r.beyond(other)) }
+
 // beyond returns the dimensions in which r has something and exceeds other, and by how much.
 func (r room) beyond(other room) room {
 	excess := room{}

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -26,6 +27,19 @@ type step struct {
 func (s step) number(i int) int {
 	n, _ := strconv.Atoi(s.args[i])
 	return n
+}
+
+func (s step) duration(i int) time.Duration {
+	d, err := time.ParseDuration(s.args[i])
+	require.NoError(s.t, err, s.line)
+	return d
+}
+
+// hold reads a request from a cluster, a count, a class and a duration.
+func (s step) hold() ledger.Request {
+	request, err := ledger.Request{Cluster: s.args[0], Count: s.number(1), Class: s.args[2], TTL: s.duration(3)}.Normalized()
+	require.NoError(s.t, err, s.line)
+	return request
 }
 
 // steps is the language of the files in testdata.
@@ -84,6 +98,10 @@ var steps = map[string]func(step){
 		_, err := s.Reserve(s.line, ledger.Origin{}, request, s.now)
 		require.NoError(s.t, err, s.line)
 	},
+	`(\w+) holds (\d+) (\w+) for (\w+) as (\S+)`: func(s step) {
+		_, err := s.Reserve(s.args[4], ledger.Origin{}, s.hold(), s.now)
+		require.NoError(s.t, err, s.line)
+	},
 	`(\w+) is deleted from Omni`: func(s step) {
 		s.clusters = slices.DeleteFunc(s.clusters, func(name string) bool { return name == s.args[0] })
 		s.at(s.now)
@@ -114,6 +132,7 @@ func TestScenarios(t *testing.T) {
 			require.NoError(t, err)
 			policy, script, _ := strings.Cut(string(text), "\n---\n")
 			site := newSite(loadPolicy(t, host+policy), 176*ledger.GiB)
+			maps.Copy(site.classes, lopsided)
 			for line := range strings.Lines(script) {
 				if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 					continue

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -23,12 +24,19 @@ var sizes = map[string]ledger.Shape{
 	"etl":    {CPUs: 4, Memory: 16 * ledger.GiB, Disks: []ledger.Disk{{Size: 100 * ledger.GiB}}},
 }
 
+// lopsided are classes for scenarios alone. Each is large in one resource and small in the others.
+var lopsided = map[string]ledger.Shape{
+	"highmem": {CPUs: 2, Memory: 64 * ledger.GiB, Disks: []ledger.Disk{{Size: 40 * ledger.GiB}}},
+	"compute": {CPUs: 30, Memory: 4 * ledger.GiB, Disks: []ledger.Disk{{Size: 40 * ledger.GiB}}},
+}
+
 // site is a ledger whose sources show every change at once.
 type site struct {
 	*ledger.Ledger
-	now  time.Time
-	zone *time.Location
-	nas  ledger.HostView
+	now     time.Time
+	zone    *time.Location
+	nas     ledger.HostView
+	classes map[string]ledger.Shape
 	// simulated says that nas is a read of a simulated host, which shows the VMs of sets by itself.
 	simulated bool
 	sets      []ledger.Set
@@ -49,7 +57,7 @@ func loadPolicy(t *testing.T, text string) ledger.Config {
 }
 
 func newSite(cfg ledger.Config, memory ledger.Bytes) *site {
-	return &site{Ledger: ledger.New(cfg, time.Time{}, nil), zone: cfg.Timezone.Location, clusters: slices.Collect(maps.Keys(cfg.Clusters)), nas: ledger.HostView{
+	return &site{Ledger: ledger.New(cfg, time.Time{}, nil), classes: maps.Clone(sizes), zone: cfg.Timezone.Location, clusters: slices.Collect(maps.Keys(cfg.Clusters)), nas: ledger.HostView{
 		Memory: memory, Cores: 32, Pools: []ledger.Pool{{Name: "default"}}, Datasets: []ledger.Dataset{{Name: "default", Available: 8 * ledger.TiB}},
 	}}
 }
@@ -58,7 +66,7 @@ func (s *site) at(now time.Time) {
 	s.now = now
 	s.Expire(now)
 	omni := ledger.OmniView{Bootstrapped: now, AsOf: now, Sets: slices.Clone(s.sets), Providers: map[string]bool{"truenas": !s.providerOffline}}
-	for name, shape := range sizes {
+	for name, shape := range s.classes {
 		if name != s.deletedClass {
 			omni.Classes = append(omni.Classes, ledger.Class{Name: name, ProviderID: "truenas", Shape: shape})
 		}
@@ -71,7 +79,7 @@ func (s *site) at(now time.Time) {
 	s.reads++
 	nas.Began, nas.VMs = now.Add(time.Duration(s.reads)), slices.Clone(nas.VMs)
 	for _, set := range s.sets {
-		shape := sizes[set.Class]
+		shape := s.classes[set.Class]
 		omni.Requests = append(omni.Requests, ledger.MachineRequest{ID: set.ID, Set: set.ID, ProviderID: "truenas", Shape: shape, Created: set.Created})
 		if !s.simulated {
 			nas.VMs = append(nas.VMs, ledger.VM{Name: set.ID, RequestID: set.ID, State: ledger.VMRunning, CPUs: shape.CPUs, Memory: shape.Memory})
@@ -109,7 +117,7 @@ func (s *site) remove(names ...string) {
 func (s *site) owed(cluster string) (names []string, by time.Time) {
 	for _, debt := range s.Share(cluster, s.now).Debts {
 		for _, machine := range debt.Machines {
-			names, by = append(names, machine.Set), debt.By
+			names, by = append(names, cmp.Or(machine.Set, machine.Reservation)), debt.By
 		}
 	}
 	return names, by
