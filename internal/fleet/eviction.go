@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"time"
@@ -9,11 +10,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// mostTries is how often in a row a drain may fail for no known reason before its machine is passed over.
+// One lost call must not undo a drain, or its pods would be evicted twice.
+const mostTries = 5
+
 // eviction is the handover of one machine. While it is paused, its node stays cordoned and no pod is evicted.
 type eviction struct {
 	cancel context.CancelFunc
 	done   chan struct{}
-	// paused and err may be read once done is closed.
+	// The rest may be read once done is closed. tries counts the failures in a row.
+	tries  int
 	paused bool
 	err    error
 }
@@ -45,7 +51,10 @@ func (u *upkeep) evict(ctx context.Context, m Machine) {
 		u.restart(owedCondition(m))
 		return
 	}
-	if u.evictions[m.Name] == nil {
+	var tries int
+	if earlier := u.evictions[m.Name]; earlier != nil {
+		tries = earlier.tries
+	} else {
 		u.log.InfoContext(ctx, "handing over a machine", "machine", m.Name, "node", m.NodeName)
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -55,7 +64,13 @@ func (u *upkeep) evict(ctx context.Context, m Machine) {
 		defer close(e.done)
 		defer cancel()
 		err := u.reclaimer.Evict(ctx, m)
-		if e.paused = err != nil && u.interrupted(ctx); err != nil && !e.paused {
+		switch {
+		case err == nil:
+		case u.interrupted(ctx):
+			e.paused = true
+		case !errors.Is(err, ErrStays) && tries+1 < mostTries:
+			e.paused, e.tries = true, tries+1
+		default:
 			e.err = err
 			u.log.WarnContext(ctx, "a machine could not be handed over", "machine", m.Name, "error", err)
 		}

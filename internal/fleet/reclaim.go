@@ -25,6 +25,9 @@ type Reclaimer interface {
 // ErrLeaving is what Reclaimer.Protects returns for a machine that is going anyway.
 var ErrLeaving = errors.New("it is leaving")
 
+// ErrStays is wrapped by an error of Reclaimer.Evict that another try would not change.
+var ErrStays = errors.New("it stays")
+
 // ReclaimWith must be called before Run. Without it, nothing is removed for another cluster.
 func (c *Cluster) ReclaimWith(r Reclaimer) { c.reclaimer = r }
 

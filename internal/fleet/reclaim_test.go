@@ -70,10 +70,7 @@ func TestNodesThatShareABudgetAreDrainedInTurn(t *testing.T) {
 
 func TestAMachineWhoseDrainFailedIsPassedOver(t *testing.T) {
 	u := newUpkeep(t, leaving(""))
-	failed := &eviction{done: make(chan struct{}), err: errors.New("the node is gone")}
-	close(failed.done)
-	u.evictions["a"] = failed
-	u.steerEvictions(t.Context(), []Machine{{Name: "a"}}, map[string]debt{"a": {owed: true}})
+	u.failures["a"] = failure{until: time.Now().Add(time.Hour), why: "its last drain failed"}
 	assert.Equal(t, []string{"b"}, due(t, u, nodeState{}, "a", "b"))
 }
 

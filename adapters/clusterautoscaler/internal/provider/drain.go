@@ -39,7 +39,7 @@ func (p *Provider) Evict(ctx context.Context, m fleet.Machine) error {
 	}
 	// Either may have come during a pause.
 	if why := cmp.Or(m.Pinned, fleet.Marked(*node)); why != "" {
-		return errors.New(why)
+		return stays(why)
 	}
 	// A node that someone else cordoned gets no mark, and so is never uncordoned.
 	if !node.Spec.Unschedulable {
@@ -68,9 +68,9 @@ func (p *Provider) checkDrained(ctx context.Context, m fleet.Machine) error {
 	case len(errs) > 0 || err != nil:
 		return errors.Join(append(errs, err)...)
 	case why != "":
-		return errors.New(why)
+		return stays(why)
 	case !node.Spec.Unschedulable || len(left.Pods()) > 0:
-		return errors.New("its node was uncordoned, or has new pods")
+		return stays("its node was uncordoned, or has new pods")
 	}
 	return nil
 }
@@ -97,15 +97,22 @@ func (p *Provider) drain(ctx context.Context, node *corev1.Node) error {
 	for _, pod := range list.Pods() {
 		// It may have come since the node was judged.
 		if why := fleet.Undisruptable(pod); why != "" && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
-			return errors.New(why)
+			return stays(why)
 		}
 	}
 	// Without the eviction API, the library would delete the pods.
 	if version, err := drain.CheckEvictionSupport(p.kube); err != nil || version.Empty() {
 		return errors.Join(errors.New("the eviction API cannot be found"), err)
 	}
-	return helper.DeleteOrEvictPods(list.Pods())
+	began := time.Now()
+	err := helper.DeleteOrEvictPods(list.Pods())
+	if err != nil && time.Since(began) >= drainTimeout {
+		return stays(err.Error())
+	}
+	return err
 }
+
+func stays(why string) error { return fmt.Errorf("%w, because %s", fleet.ErrStays, why) }
 
 func (p *Provider) cordon(ctx context.Context, node string, on bool) error {
 	ctx, cancel := context.WithTimeout(ctx, kubeTimeout)
