@@ -40,7 +40,10 @@ func (k *Kube) runKubelets(omni *omnisim.Omni, cluster string) {
 			assert.NoError(k.t, client.IgnoreNotFound(k.Client.Delete(ctx, nodeOf(machine))))
 		}
 	})
-	nodes, err := k.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{})
+	// A watch from no version needs a feature that not every etcd has.
+	present, err := k.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	require.NoError(k.t, err)
+	nodes, err := k.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{ResourceVersion: present.ResourceVersion})
 	require.NoError(k.t, err)
 	var running sync.WaitGroup
 	running.Go(func() {
