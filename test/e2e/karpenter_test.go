@@ -12,6 +12,7 @@ import (
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -51,17 +52,45 @@ spec:
 
 // startKarpenter runs the real program under the RBAC that we ship.
 func startKarpenter(t *testing.T, site *harness.Site, kube *harness.Kube, cluster, spec string, flags ...string) karpenter {
+	installKarpenter(t, kube, spec)
+	return runKarpenter(t, site, kube, kube.UserWithRules("headroom-karpenter", "karpenter"), cluster, flags...)
+}
+
+// installKarpenter adds the CRDs, and a NodePool with its OmniNodeClass.
+func installKarpenter(t *testing.T, kube *harness.Kube, spec string) {
 	binary := harness.Build(t, "headroom-karpenter")
 	output, err := exec.Command(binary, "crds", "--apply", "--kubeconfig", kube.UserWithRules("headroom-karpenter", "crds")).CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	kube.Apply(nodePool(""))
 	kube.Apply("---\n" + nodeClass("default", spec))
+}
+
+func runKarpenter(t *testing.T, site *harness.Site, kube *harness.Kube, kubeconfig, cluster string, flags ...string) karpenter {
 	k := karpenter{kube: kube, metrics: harness.FreeAddress(t)}
+	file := site.AdapterFile(cluster+".yaml", "cluster: "+cluster)
 	k.Process = harness.Start(t,
 		[]string{"METRICS_PORT=" + harness.Port(k.metrics), "HEALTH_PROBE_PORT=" + harness.Port(harness.FreeAddress(t)), "LEADER_ELECTION_NAMESPACE=default"},
-		append([]string{binary, "--config", site.AdapterFile(cluster+".yaml", "cluster: "+cluster), "--kubeconfig", kube.UserWithRules("headroom-karpenter", "karpenter")}, flags...)...)
+		append([]string{harness.Build(t, "headroom-karpenter"), "--config", file, "--kubeconfig", kubeconfig}, flags...)...)
 	t.Cleanup(func() { assert.NotContains(t, k.Output(), "is forbidden", "the RBAC that we ship is enough") })
 	return k
+}
+
+// versions maps each object that Karpenter's controllers would write to its resource version.
+func versions(t require.TestingT, kube *harness.Kube) map[string]string {
+	found := map[string]string{}
+	for kind, apiVersion := range map[string]string{"Node": "v1", "NodePool": "karpenter.sh/v1", "NodeClaim": "karpenter.sh/v1"} {
+		for _, object := range kube.List(t, apiVersion, kind) {
+			found[kind+"/"+object.GetName()] = object.GetResourceVersion()
+		}
+	}
+	return found
+}
+
+// forget takes a claim out of Kubernetes without any of the steps of a deletion, as a restore does.
+func forget(t *testing.T, kube *harness.Kube, claim unstructured.Unstructured) {
+	claim = *claim.DeepCopy()
+	require.NoError(t, kube.Client.Patch(t.Context(), &claim, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`))))
+	require.NoError(t, kube.Client.Delete(t.Context(), &claim))
 }
 
 func (k karpenter) claims(t require.TestingT) []unstructured.Unstructured {
@@ -240,21 +269,23 @@ func TestKarpenterSurvivesKillsAndOutages(t *testing.T) {
 
 	k.Kill()
 	kube.Run(wholes("bystander", 0))
-	require.NoError(t, kube.Client.Patch(t.Context(), &claim, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`))))
-	require.NoError(t, kube.Client.Delete(t.Context(), &claim))
+	forget(t, kube, claim)
 	k.Restart()
+	k.AwaitOutput("it has no NodeClaim")
+	assert.NotContains(t, site.LostSets(), bystander[0], "an orphan with a Node is only reported")
+	node, _, _ := unstructured.NestedString(claim.Object, "status", "nodeName")
+	require.NoError(t, kube.CoreV1().Nodes().Delete(t.Context(), node, metav1.DeleteOptions{}))
 	site.AwaitNothingLeft(1)
-	assert.Contains(t, k.Output(), "it has no NodeClaim")
 }
 
-func TestKarpenterObservesAndExplainsNodeClasses(t *testing.T) {
+func TestKarpenterObservesAndThenExplainsNodeClasses(t *testing.T) {
 	t.Parallel()
 	site := harness.StartSite(t, 64)
 	require.NoError(t, site.Omni.AddClass(omnisim.Class{
 		Name: "labelled", Provider: site.ProviderID, Hardware: omnisim.Hardware{CPUs: 2, MemoryMiB: 4096, DiskGiB: 40}, Labels: map[string]string{"tier": "a"},
 	}))
 	kube := site.StartKube("dev")
-	k := startKarpenter(t, site, kube, "dev", "classes: [{matchLabels: {tier: a}}]", "--observe")
+	installKarpenter(t, kube, "classes: [{matchLabels: {tier: a}}]")
 	for spec, cause := range map[string]string{
 		"": "give classes, shapes or both", "classes: [{family: a}]": "either name or matchLabels",
 		"shapes: [{base: worker, cpus: [2]}]": "give memory", "shapes: [{base: worker, cpus: [0], memory: [1Gi]}]": "greater than or equal to 1",
@@ -270,6 +301,25 @@ func TestKarpenterObservesAndExplainsNodeClasses(t *testing.T) {
 	for name, want := range wanted {
 		kube.Apply("---\n" + nodeClass(name, want[0]))
 	}
+	kube.Run(harness.Workload{Name: "web", Replicas: 1})
+
+	// The observer has an administrator's rights, and no controller has ever set a status here.
+	before := versions(t, kube)
+	observer := runKarpenter(t, site, kube, kube.Kubeconfig, "dev", "--observe")
+	observer.AwaitOutput(`msg="would add machines" cluster=dev group=default class=labelled wanted=1 fit=1`)
+	for _, want := range wanted {
+		observer.AwaitOutput(strings.ReplaceAll(want[2], `"`, `\"`))
+	}
+	assert.Empty(t, site.Omni.Writes())
+	assert.Equal(t, before, versions(t, kube))
+	for _, object := range kube.List(t, "karpenter.headroom.dev/v1alpha1", "OmniNodeClass") {
+		assert.NotContains(t, object.Object, "status", object.GetName())
+	}
+	leases, err := kube.CoordinationV1().Leases(metav1.NamespaceDefault).List(t.Context(), metav1.ListOptions{})
+	require.NoError(t, err)
+	assert.Empty(t, leases.Items)
+
+	runKarpenter(t, site, kube, kube.UserWithRules("headroom-karpenter", "karpenter"), "dev")
 	harness.Eventually(t, func(c *assert.CollectT) {
 		for _, object := range kube.List(c, "karpenter.headroom.dev/v1alpha1", "OmniNodeClass") {
 			if want, ok := wanted[object.GetName()]; ok {
@@ -278,8 +328,6 @@ func TestKarpenterObservesAndExplainsNodeClasses(t *testing.T) {
 			}
 		}
 	})
-
-	kube.Run(harness.Workload{Name: "web", Replicas: 1})
-	k.AwaitOutput(`msg="would add machines" cluster=dev group=default class=labelled`)
-	assert.Empty(t, site.Omni.Writes())
+	assert.Equal(t, "labelled", kube.AwaitRunning("web", 1)[0].Labels[typeLabel], "an adapter that acts works beside the observer")
+	assert.NotContains(t, observer.Output(), "a write to Kubernetes was not sent", "the observer does not even try")
 }

@@ -62,7 +62,7 @@ func useKarpenterFlags(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// kubeAccess also makes Karpenter, which reads the variable, use the same cluster.
+// kubeAccess names the file in $KUBECONFIG, which is where controller-runtime looks.
 func kubeAccess(kubeconfig string) (*rest.Config, error) {
 	if kubeconfig != "" {
 		if _, err := os.Stat(kubeconfig); err != nil {

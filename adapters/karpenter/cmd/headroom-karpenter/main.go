@@ -29,10 +29,14 @@ flags after --. To list them: headroom-karpenter -- --help`,
 		},
 	}
 	file := root.Flags().String("config", "", "the configuration `file`")
-	observe := root.Flags().Bool("observe", false, "log what would be done: write nothing to Omni, and disrupt no node")
+	observe := root.Flags().Bool("observe", false, "log what would be done: write nothing to Omni or Kubernetes")
 	check := root.Flags().Bool("check", false, "read the configuration and exit")
 	kubeconfig := root.PersistentFlags().String("kubeconfig", "", "the cluster's kubeconfig `file` (default $KUBECONFIG, or the pod's own access)")
 	root.RunE = func(cmd *cobra.Command, args []string) error {
+		if *observe {
+			// An observer cannot write a lease, and must not take the place of an adapter that acts.
+			args = append(args, "--disable-leader-election")
+		}
 		if err := useKarpenterFlags(cmd, args); err != nil {
 			return err
 		}

@@ -5,14 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"reflect"
-	"slices"
-	"strings"
+	"time"
 
 	"github.com/awslabs/operatorpkg/controller"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider/metrics"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider/overlay"
 	"sigs.k8s.io/karpenter/pkg/controllers"
@@ -20,6 +22,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator"
 
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/catalog"
+	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/observer"
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/provider"
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
 	"github.com/headroom-oracle/headroom/internal/cli"
@@ -27,9 +30,18 @@ import (
 	"github.com/headroom-oracle/headroom/internal/telemetry"
 )
 
+// confirmInterval is the time between two looks at whether the fleet has confirmed the cluster.
+const confirmInterval = 250 * time.Millisecond
+
 func run(stop context.Context, cfg config, kubeconfig string, observe bool, log *slog.Logger) error {
-	identity, err := checkCluster(stop, kubeconfig)
+	access, err := kubeAccess(kubeconfig)
 	if err != nil {
+		return err
+	}
+	if observe {
+		access.Wrap(observer.ReadOnly)
+	}
+	if err := checkAccess(stop, access); err != nil {
 		return err
 	}
 	signals, err := telemetry.Start(stop, "headroom-karpenter", cli.Version(), log)
@@ -42,28 +54,41 @@ func run(stop context.Context, cfg config, kubeconfig string, observe bool, log 
 		return err
 	}
 
+	// Karpenter takes no configuration for its clients. It makes them all from what this function returns.
+	ctrl.GetConfigOrDie = func() *rest.Config { return rest.CopyConfig(access) }
 	ctx, op := operator.NewOperator()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(stop, cancel)
-	kube, cluster := op.GetClient(), machines.AddCluster(cfg.cluster, cfg.oracle, op.KubernetesInterface)
-	predictor := fleet.NewPredictor(cluster)
-	omni := provider.New(kube, cluster, predictor, identity)
-	measured := metrics.Decorate(omni)
-	overlaid := overlay.Decorate(measured, kube, op.InstanceTypeStore)
-	all := controllers.NewControllers(ctx, op.Manager, op.Clock, kube, op.EventRecorder, overlaid, measured,
-		state.NewCluster(op.Clock, kube, overlaid), op.InstanceTypeStore)
+
+	kube, chooseControllers := op.GetClient(), actingControllers
 	if observe {
-		all = slices.DeleteFunc(all, removesNodes)
+		kube, chooseControllers = observer.NewView(kube), observer.Controllers
 	}
-	op.WithControllers(ctx, append(all,
-		&catalog.StatusController{Kube: kube, Cluster: cluster, Predictor: predictor},
+	cluster := machines.AddCluster(cfg.cluster, cfg.oracle, op.KubernetesInterface)
+	predictor := fleet.NewPredictor(cluster)
+	omni := provider.New(kube, cluster, predictor)
+	op.WithControllers(ctx,
+		&catalog.StatusController{Kube: kube, Cluster: cluster, Predictor: predictor, Log: log},
 		&provider.Collector{Provider: omni, Uncached: op.GetAPIReader(), Events: op.EventRecorder},
-	)...)
-	// Like the controllers, the fleet runs only in the leader.
+	)
+	// On a cluster that is not theirs, Karpenter's controllers would drain nodes that they can neither remove nor replace.
+	startKarpenter := func(leading context.Context) error {
+		if !awaitConfirmation(leading, cluster, log) {
+			return nil
+		}
+		for _, c := range chooseControllers(ctx, op, kube, omni) {
+			if err := c.Register(ctx, op.Manager); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	// Like the controllers, these run only in the leader.
 	err = errors.Join(
 		op.Add(manager.RunnableFunc(func(ctx context.Context) error { machines.Run(ctx); return nil })),
 		op.Add(manager.RunnableFunc(func(ctx context.Context) error { predictor.Run(ctx); return nil })),
+		op.Add(manager.RunnableFunc(startKarpenter)),
 		op.AddMetricsServerExtraHandler("/metrics/headroom", signals.Handler()),
 	)
 	if err != nil {
@@ -72,31 +97,47 @@ func run(stop context.Context, cfg config, kubeconfig string, observe bool, log 
 	return op.Manager.Start(ctx)
 }
 
-// removesNodes knows Karpenter's controllers that delete a NodeClaim unasked.
-func removesNodes(c controller.Controller) bool {
-	path := reflect.TypeOf(c).Elem().PkgPath()
-	return slices.ContainsFunc([]string{"controllers/disruption", "expiration", "garbagecollection", "node/health", "deprovisioning"},
-		func(name string) bool { return strings.HasSuffix(path, name) })
+// actingControllers are all of Karpenter's own.
+func actingControllers(ctx context.Context, op *operator.Operator, kube client.Client, omni cloudprovider.CloudProvider) []controller.Controller {
+	measured := metrics.Decorate(omni)
+	overlaid := overlay.Decorate(measured, kube, op.InstanceTypeStore)
+	nodes := state.NewCluster(op.Clock, kube, overlaid)
+	return controllers.NewControllers(ctx, op.Manager, op.Clock, kube, op.EventRecorder, overlaid, measured, nodes, op.InstanceTypeStore)
 }
 
-// checkCluster explains what would make Karpenter panic, and returns the cluster's identity.
-func checkCluster(ctx context.Context, kubeconfig string) (string, error) {
-	access, err := kubeAccess(kubeconfig)
-	if err != nil {
-		return "", err
+// awaitConfirmation waits until this Kubernetes is known to be the cluster in Omni. It returns false if ctx ends first.
+func awaitConfirmation(ctx context.Context, cluster *fleet.Cluster, log *slog.Logger) bool {
+	for logged := ""; ; {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(confirmInterval):
+		}
+		doubt := cluster.Current()
+		if doubt == nil {
+			log.InfoContext(ctx, "the cluster is confirmed, so Karpenter starts", "cluster", cluster.Name())
+			return true
+		}
+		if doubt.Error() != logged {
+			logged = doubt.Error()
+			log.InfoContext(ctx, "Karpenter does not start until the cluster is confirmed", "cluster", cluster.Name(), "why", doubt)
+		}
 	}
+}
+
+// checkAccess explains what would make Karpenter panic.
+func checkAccess(ctx context.Context, access *rest.Config) error {
 	api, err := kubernetes.NewForConfig(access)
 	if err != nil {
-		return "", err
+		return err
 	}
-	system, err := api.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
-	if err != nil {
-		return "", fmt.Errorf("the cluster cannot be read: check the kubeconfig and its RBAC (%w)", err)
+	if _, err := api.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{}); err != nil {
+		return fmt.Errorf("the cluster cannot be read: check the kubeconfig and its RBAC (%w)", err)
 	}
 	for _, group := range []string{"karpenter.sh/v1", v1alpha1.Group + "/v1alpha1"} {
 		if _, err := api.Discovery().ServerResourcesForGroupVersion(group); err != nil {
-			return "", fmt.Errorf("the cluster does not serve %s: run `headroom-karpenter crds --apply` (%w)", group, err)
+			return fmt.Errorf("the cluster does not serve %s: run `headroom-karpenter crds --apply` (%w)", group, err)
 		}
 	}
-	return string(system.UID), nil
+	return nil
 }

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -10,8 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
@@ -24,45 +27,37 @@ const (
 	mostProblems = 5
 )
 
-// StatusController writes each node class's instance types and conditions.
+// StatusController writes each node class's instance types and conditions, and logs its problems.
 type StatusController struct {
 	Kube      client.Client
 	Cluster   *fleet.Cluster
 	Predictor *fleet.Predictor
+	Log       *slog.Logger
+
+	// logged holds the problems that each node class had when it was last resolved. Reconcile never runs twice at once.
+	logged map[string][]string
 }
 
 // Register implements Karpenter's controller interface.
 func (c *StatusController) Register(_ context.Context, m manager.Manager) error {
-	return ctrl.NewControllerManagedBy(m).Named("omninodeclass.status").For(&v1alpha1.OmniNodeClass{}).Complete(reconcile.AsReconciler(c.Kube, c))
+	// A change of the status alone starts no round, or two adapters that disagree would answer each other without a pause.
+	specChanged := builder.WithPredicates(predicate.GenerationChangedPredicate{})
+	return ctrl.NewControllerManagedBy(m).
+		Named("omninodeclass.status").
+		For(&v1alpha1.OmniNodeClass{}, specChanged).
+		Complete(reconcile.AsReconciler(c.Kube, c))
 }
 
-// Reconcile leaves the instance types as they are while Omni is away.
+// Reconcile leaves the instance types and Ready as they are while Omni is away, or this Kubernetes
+// is not known to be the adapter's cluster: it may belong to another adapter, which relies on them.
 func (c *StatusController) Reconcile(ctx context.Context, nodeClass *v1alpha1.OmniNodeClass) (reconcile.Result, error) {
 	stored := nodeClass.DeepCopy()
-	conditions := nodeClass.StatusConditions()
 	if err := c.Cluster.Fleet().Current(); err != nil {
-		conditions.SetUnknownWithReason(v1alpha1.ConditionValid, "OmniUnreachable", err.Error())
+		nodeClass.StatusConditions().SetUnknownWithReason(v1alpha1.ConditionValid, "OmniUnreachable", err.Error())
+	} else if err := c.Cluster.Current(); err != nil {
+		nodeClass.StatusConditions().SetUnknownWithReason(v1alpha1.ConditionValid, "ClusterNotConfirmed", err.Error())
 	} else {
-		types, problems := resolve(ctx, c.Cluster, nodeClass)
-		nodeClass.Status.InstanceTypes = types
-		warnings, unusable := c.checkTemplates(nodeClass)
-		problems = append(problems, unusable...)
-		c.Predictor.Announce("OmniNodeClass "+nodeClass.Name, warnings)
-		if len(warnings) == 0 {
-			conditions.SetTrue(v1alpha1.ConditionAsConfigured)
-		} else {
-			conditions.SetFalse(v1alpha1.ConditionAsConfigured, "NodesWillDiffer", summary(warnings))
-		}
-		if len(problems) == 0 {
-			conditions.SetTrue(v1alpha1.ConditionValid)
-		} else {
-			conditions.SetFalse(v1alpha1.ConditionValid, "UnusableEntries", summary(problems))
-		}
-		if len(types) > 0 {
-			conditions.SetTrue(v1alpha1.ConditionOffered)
-		} else {
-			conditions.SetFalse(v1alpha1.ConditionOffered, "NoInstanceTypes", summary(problems))
-		}
+		c.workOutStatus(ctx, nodeClass)
 	}
 	if !equality.Semantic.DeepEqual(stored.Status, nodeClass.Status) {
 		err := c.Kube.Status().Patch(ctx, nodeClass, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{}))
@@ -71,6 +66,43 @@ func (c *StatusController) Reconcile(ctx context.Context, nodeClass *v1alpha1.Om
 		}
 	}
 	return reconcile.Result{RequeueAfter: recheck}, nil
+}
+
+// workOutStatus needs a current view of Omni.
+func (c *StatusController) workOutStatus(ctx context.Context, nodeClass *v1alpha1.OmniNodeClass) {
+	types, problems := resolve(ctx, c.Cluster, nodeClass)
+	nodeClass.Status.InstanceTypes = types
+	warnings, unusable := c.checkTemplates(nodeClass)
+	problems = append(problems, unusable...)
+	c.Predictor.Announce("OmniNodeClass "+nodeClass.Name, warnings)
+	c.logNewProblems(ctx, nodeClass.Name, problems)
+
+	conditions := nodeClass.StatusConditions()
+	if len(warnings) == 0 {
+		conditions.SetTrue(v1alpha1.ConditionAsConfigured)
+	} else {
+		conditions.SetFalse(v1alpha1.ConditionAsConfigured, "NodesWillDiffer", summary(warnings))
+	}
+	if len(problems) == 0 {
+		conditions.SetTrue(v1alpha1.ConditionValid)
+	} else {
+		conditions.SetFalse(v1alpha1.ConditionValid, "UnusableEntries", summary(problems))
+	}
+	if len(types) > 0 {
+		conditions.SetTrue(v1alpha1.ConditionOffered)
+	} else {
+		conditions.SetFalse(v1alpha1.ConditionOffered, "NoInstanceTypes", summary(problems))
+	}
+}
+
+func (c *StatusController) logNewProblems(ctx context.Context, nodeClass string, problems []string) {
+	if c.logged == nil {
+		c.logged = map[string][]string{}
+	}
+	if len(problems) > 0 && !slices.Equal(problems, c.logged[nodeClass]) {
+		c.Log.WarnContext(ctx, "an OmniNodeClass has entries that cannot work", "nodeClass", nodeClass, "problems", summary(problems))
+	}
+	c.logged[nodeClass] = problems
 }
 
 // checkTemplates returns how new nodes will differ from what the user configured, and why

@@ -1,9 +1,10 @@
 package provider
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/awslabs/operatorpkg/reconciler"
@@ -24,15 +25,13 @@ const (
 	afterFailure = 3 * time.Minute
 )
 
-// Collector removes the machines that lost their NodeClaim, and the NodeClaims whose machine failed.
-// Karpenter never does the first, and waits 15 minutes for the second.
+// Collector tells the fleet which machines have no NodeClaim, and deletes the NodeClaims whose machine failed.
+// Karpenter never notices the first, and waits 15 minutes for the second.
 type Collector struct {
 	Provider *Provider
 	// Uncached reads the API server itself.
 	Uncached client.Reader
 	Events   events.Recorder
-
-	orphanedSince map[string]time.Time
 }
 
 // Register implements Karpenter's controller interface.
@@ -40,70 +39,52 @@ func (c *Collector) Register(_ context.Context, m manager.Manager) error {
 	return ctrl.NewControllerManagedBy(m).Named("omni.collector").WatchesRawSource(singleton.Source()).Complete(singleton.AsReconciler(c))
 }
 
-// Reconcile does nothing while the cluster cannot be changed.
+// Reconcile logs what fails, since a returned error would slow the next round.
 func (c *Collector) Reconcile(ctx context.Context) (reconciler.Result, error) {
-	again := reconciler.Result{RequeueAfter: collectInterval}
-	cluster := c.Provider.cluster
-	if cluster.Blocked() != nil {
-		return again, nil //nolint:nilerr // The fleet logs why, and an error would slow the next round.
+	// While the cluster cannot be changed, the fleet logs why.
+	if c.Provider.cluster.Blocked() == nil {
+		if err := c.collect(ctx); err != nil {
+			ctrl.LoggerFrom(ctx).Error(err, "failed collecting machines")
+		}
 	}
+	return reconciler.Result{RequeueAfter: collectInterval}, nil
+}
+
+func (c *Collector) collect(ctx context.Context) error {
+	cluster := c.Provider.cluster
 	claims, err := c.Provider.claimsBySet(ctx, c.Provider.kube)
 	if err != nil {
-		return again, err
+		return err
 	}
-	orphaned := map[string]time.Time{}
+	var unclaimed []string
 	for _, machine := range cluster.Machines() {
 		switch claim := claims[machine.Name]; {
 		case machine.Removing:
-		case claim == nil && machine.Annotations[annotationIdentity] == c.Provider.identity:
-			orphaned[machine.Name] = cmp.Or(c.orphanedSince[machine.Name], time.Now())
-		case claim != nil && claim.Status.NodeName != "":
+		case claim == nil:
+			unclaimed = append(unclaimed, machine.Name)
+		case claim.Status.NodeName != "":
 			cluster.MachineOfNode(claim.Status.NodeName, claim.Status.ProviderID)
-		case claim != nil && machine.Failure != "":
+		case machine.Failure != "":
 			err = errors.Join(err, c.giveUp(ctx, claim, machine))
 		}
 	}
-	c.orphanedSince = orphaned
-	if err = errors.Join(err, c.removeOrphans(ctx)); err != nil {
-		ctrl.LoggerFrom(ctx).Error(err, "failed collecting machines")
+	orphans, unknown := c.confirmOrphans(ctx, unclaimed)
+	if unknown == nil {
+		cluster.NoteOrphans(orphans)
 	}
-	return again, nil
+	return errors.Join(err, unknown)
 }
 
-func (p *Provider) claimsBySet(ctx context.Context, from client.Reader) (map[string]*karpv1.NodeClaim, error) {
-	var list karpv1.NodeClaimList
-	if err := from.List(ctx, &list); err != nil {
-		return nil, err
+// confirmOrphans returns the machines for which the API server has no claim either, since the cache can lag.
+func (c *Collector) confirmOrphans(ctx context.Context, unclaimed []string) ([]string, error) {
+	if len(unclaimed) == 0 {
+		return nil, nil
 	}
-	claims := map[string]*karpv1.NodeClaim{}
-	for i := range list.Items {
-		claim := &list.Items[i]
-		// A restore from a backup changes a claim's UID, and keeps its providerID.
-		name, launched := p.cluster.SetOf(claim.Status.ProviderID)
-		if !launched {
-			name = p.nameOf(claim)
-		}
-		claims[name] = claim
+	claims, err := c.Provider.claimsBySet(ctx, c.Uncached)
+	if err != nil {
+		return nil, fmt.Errorf("confirm that machines have no NodeClaim: %w", err)
 	}
-	return claims, nil
-}
-
-func (c *Collector) removeOrphans(ctx context.Context) error {
-	cluster := c.Provider.cluster
-	for name, since := range c.orphanedSince {
-		if time.Since(since) < cluster.Fleet().Leftover() {
-			continue
-		}
-		delete(c.orphanedSince, name)
-		claims, err := c.Provider.claimsBySet(ctx, c.Uncached)
-		if err == nil && claims[name] == nil {
-			err = cluster.Remove(ctx, name, "it has no NodeClaim")
-		}
-		if err != nil && !errors.Is(err, fleet.ErrObserving) {
-			return err
-		}
-	}
-	return nil
+	return slices.DeleteFunc(unclaimed, func(name string) bool { return claims[name] != nil }), nil
 }
 
 func (c *Collector) giveUp(ctx context.Context, claim *karpv1.NodeClaim, machine fleet.Machine) error {

@@ -27,8 +27,9 @@ import (
 // Annotations on a machine's set.
 const (
 	// annotationLaunch holds a launch as JSON, so that a repeated Create gives the first answer.
-	annotationLaunch   = v1alpha1.Group + "/launch"
-	annotationIdentity = v1alpha1.Group + "/kubernetes-cluster"
+	annotationLaunch = v1alpha1.Group + "/launch"
+	// annotationClaim holds the name of the NodeClaim, which outlasts a restore that changes its UID.
+	annotationClaim = v1alpha1.Group + "/nodeclaim"
 )
 
 // afterError is how long a type rests after Create failed for another reason than room.
@@ -49,17 +50,12 @@ func launchOf(machine fleet.Machine) (l launch, err error) {
 	return l, err
 }
 
-// nameOf is the claim's one chance at a machine: a name is never granted twice.
-func (p *Provider) nameOf(claim *karpv1.NodeClaim) string {
-	return p.cluster.NameFor(claim.Labels[karpv1.NodePoolLabelKey], string(claim.UID))
-}
-
 // Create takes the cheapest type that it can reserve, and returns as soon as Omni has the order.
 func (p *Provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1.NodeClaim, error) {
-	name := p.nameOf(claim)
 	if err := p.cluster.Fleet().EverRead(); err != nil {
 		return nil, cloudprovider.NewCreateError(err, "OmniUnreachable", err.Error())
 	}
+	name := p.setOf(claim)
 	if machine, ok := p.cluster.Machine(name); ok {
 		l, err := launchOf(machine)
 		if err != nil || machine.Removing {
@@ -140,7 +136,7 @@ func (p *Provider) launch(ctx context.Context, offers catalog.Offers, claim *kar
 		Group: claim.Labels[karpv1.NodePoolLabelKey], Class: l.Type.Class, Extends: l.Extends,
 		Labels:      offers.Contested(labels),
 		Taints:      []corev1.Taint{karpv1.UnregisteredNoExecuteTaint},
-		Annotations: map[string]string{annotationLaunch: string(encoded), annotationIdentity: p.identity},
+		Annotations: map[string]string{annotationLaunch: string(encoded), annotationClaim: claim.Name},
 	}
 	// The origin of a shape names its base class, which is what it is predicted from.
 	if spec, err = p.cluster.OriginOf(spec, catalog.Size(l.Type)).RecordedOn(spec); err != nil {

@@ -34,13 +34,16 @@ func (p *Provider) IsDrifted(ctx context.Context, claim *karpv1.NodeClaim) (clou
 	}
 	types := nodeClass.Status.InstanceTypes
 	i := slices.IndexFunc(types, func(t v1alpha1.InstanceType) bool { return t.Name == was.Type.Name })
+	// A status that was restored from a backup can be older than the machine.
+	class, _ := p.cluster.Fleet().Class(was.Type.Class)
+	isAsInOmni := class.Revision == was.Type.Revision
 	switch {
 	case len(types) == 0:
 		// The node class is new or broken, and there is nothing to replace the node with.
 		return "", nil
 	case i < 0, was.Extends != nodeClass.Spec.Extends, types[i].Lineage != was.Type.Lineage, !maps.Equal(types[i].Resources, was.Type.Resources):
 		return driftNodeClass, nil
-	case types[i].Revision != was.Type.Revision:
+	case types[i].Revision != was.Type.Revision && !isAsInOmni:
 		return driftClass, nil
 	}
 	return "", nil

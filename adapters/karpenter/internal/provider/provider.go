@@ -5,6 +5,7 @@ package provider
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/awslabs/operatorpkg/status"
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
+	nodeclaimutils "sigs.k8s.io/karpenter/pkg/utils/nodeclaim"
 
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/catalog"
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
@@ -24,14 +26,12 @@ type Provider struct {
 	kube      client.Client
 	cluster   *fleet.Cluster
 	predictor *fleet.Predictor
-	// identity tells this Kubernetes cluster from another with the same configuration.
-	identity string
-	failing  cooldowns
+	failing   cooldowns
 }
 
-// New returns a provider. identity must never change for one Kubernetes cluster.
-func New(kube client.Client, cluster *fleet.Cluster, predictor *fleet.Predictor, identity string) *Provider {
-	p := &Provider{kube: kube, cluster: cluster, predictor: predictor, identity: identity}
+// New returns a provider. It must be called before the fleet runs.
+func New(kube client.Client, cluster *fleet.Cluster, predictor *fleet.Predictor) *Provider {
+	p := &Provider{kube: kube, cluster: cluster, predictor: predictor}
 	cluster.ReclaimWith(p)
 	cluster.ExplainWith(p.options)
 	return p
@@ -140,7 +140,35 @@ func (p *Provider) Delete(ctx context.Context, claim *karpv1.NodeClaim) error {
 	if err != nil {
 		return err
 	}
+	if draining, err := p.drainFirst(ctx, claim); draining || err != nil {
+		return err
+	}
 	return p.cluster.Remove(ctx, machine.Name, "NodeClaim "+claim.Name+" was deleted")
+}
+
+// drainFirst has Karpenter drain a node that it would otherwise remove with its pods, and reports whether that is under way.
+//
+// Karpenter drains only for a claim that says that it has registered. One that was restored from
+// an earlier moment does not say so, and is deleted as overdue while its node is in use.
+func (p *Provider) drainFirst(ctx context.Context, claim *karpv1.NodeClaim) (draining bool, err error) {
+	if claim.StatusConditions().IsTrue(karpv1.ConditionTypeDrained) {
+		return false, nil
+	}
+	nodes, err := nodeclaimutils.AllNodesForNodeClaim(ctx, p.kube, claim)
+	if err != nil {
+		return false, err
+	}
+	for _, node := range nodes {
+		// Karpenter adds its finalizer when it opens a Node to pods, and drains such a Node when it is deleted.
+		if !slices.Contains(node.Finalizers, karpv1.TerminationFinalizer) {
+			continue
+		}
+		draining = true
+		if err := p.kube.Delete(ctx, node); client.IgnoreNotFound(err) != nil {
+			return false, fmt.Errorf("start the drain of node %s: %w", node.Name, err)
+		}
+	}
+	return draining, nil
 }
 
 // Get implements CloudProvider.

@@ -30,7 +30,7 @@ func TestAClaimInAnEarlierZoneKeepsItsOffering(t *testing.T) {
 	machines, err := fleet.New(fleet.Options{Log: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
 	cluster := machines.AddCluster("dev", nil, nil)
-	p := New(fake.NewFakeClient(nodeClass, released), cluster, fleet.NewPredictor(cluster), "")
+	p := New(fake.NewFakeClient(nodeClass, released), cluster, fleet.NewPredictor(cluster))
 
 	types, err := p.GetInstanceTypes(t.Context(), pool)
 	require.NoError(t, err)
