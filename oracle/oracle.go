@@ -49,6 +49,8 @@ type Server struct {
 	// cfg is the configuration in force, and stamp the state of its files when they were last read.
 	cfg   config.Config
 	stamp string
+	// watched holds, by path, the state of each file of the configuration when it was last read.
+	watched map[string]string
 	// certificate is the one that both listeners present; a reload replaces it.
 	certificate atomic.Pointer[tls.Certificate]
 	// restAddr and grpcAddr keep a port that was picked at the start.
@@ -104,7 +106,7 @@ func closeStore(db *store.Store) error {
 	return db.Close()
 }
 
-// run takes turns as leader and as standby. With SQLite there is one term, which never ends.
+// run takes turns as leader and as standby. With SQLite a term ends only if its files are disturbed.
 func (s *Server) run(ctx context.Context, listening *listeners, t *term) (err error) {
 	for {
 		if t != nil {
@@ -133,7 +135,7 @@ func (s *Server) standBy(ctx context.Context, listening *listeners) (*term, erro
 		}
 	}()
 	for logged := ""; ; {
-		db, err := store.Open(ctx, s.cfg.Store, time.Now())
+		db, err := store.Reopen(ctx, s.cfg.Store, time.Now())
 		if err == nil {
 			s.reloadIfChanged()
 			var t *term

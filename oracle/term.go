@@ -41,7 +41,7 @@ func (s *Server) beginTerm(ctx context.Context, db *store.Store) (_ *term, err e
 	return t, nil
 }
 
-// serve returns nil when ctx ends or the lease is lost, having closed everything.
+// serve returns nil when ctx ends or the store deposes this oracle, having closed everything.
 func (t *term) serve(ctx context.Context, listening *listeners) error {
 	cfg, opts := t.server.cfg, t.server.opts
 	t.notifier.Configure(cfg.Receivers)
@@ -57,7 +57,7 @@ func (t *term) serve(ctx context.Context, listening *listeners) error {
 	select {
 	case <-ctx.Done():
 	case <-t.store.Deposed():
-		opts.Log.Warn("this oracle could not renew its lease, and stops answering")
+		opts.Log.Warn("this oracle stops answering until it has opened the store anew", "why", t.store.Leading())
 		end()
 	}
 	// Calls in flight need the service and the store, so these close last.

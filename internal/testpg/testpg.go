@@ -9,6 +9,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -77,6 +78,25 @@ func (s *Server) Restart() {
 	s.Stop()
 	s.run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", fmt.Sprintf("-h 127.0.0.1 -p %d -k ''", s.port))
 	s.running = true
+}
+
+// Dump returns what pg_dump writes with the given options.
+func (s *Server) Dump(options ...string) string {
+	s.t.Helper()
+	dump, err := exec.Command(filepath.Join(s.bin, "pg_dump"), append(options, "--dbname", s.URL)...).Output()
+	require.NoError(s.t, err)
+	return string(dump)
+}
+
+// Load runs a script as psql does by default: one statement at a time, going on after errors.
+// It returns the errors that psql printed.
+func (s *Server) Load(script string) string {
+	s.t.Helper()
+	var complaints strings.Builder
+	cmd := exec.Command(filepath.Join(s.bin, "psql"), "--no-psqlrc", "--dbname", s.URL)
+	cmd.Stdin, cmd.Stderr = strings.NewReader(script), &complaints
+	require.NoError(s.t, cmd.Run(), &complaints)
+	return complaints.String()
 }
 
 func (s *Server) run(program string, args ...string) {

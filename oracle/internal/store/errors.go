@@ -20,11 +20,7 @@ func (s *sqliteFile) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	var code int
-	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
-		code = failure.Code() & 0xff // the primary result code
-	}
-	switch {
+	switch code := resultCode(err); {
 	case code == sqlite3.SQLITE_FULL, errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return fmt.Errorf("store %s: the disk is full: free some space or raise the quota (%w)", s.path, err)
 	case code == sqlite3.SQLITE_NOTADB, errors.Is(err, errForeign):
@@ -40,4 +36,12 @@ func (s *sqliteFile) explain(err error) error {
 	default:
 		return fmt.Errorf("store %s: %w", s.path, err)
 	}
+}
+
+// resultCode is SQLite's primary result code, or 0 for an error that is not SQLite's.
+func resultCode(err error) int {
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		return failure.Code() & 0xff
+	}
+	return 0
 }

@@ -145,7 +145,7 @@ func TestADeletedFileTakesNoGrant(t *testing.T) {
 	path := newPath(t)
 	s := open(t, path)
 	require.NoError(t, os.Remove(path))
-	assert.ErrorContains(t, s.Apply(t.Context(), Batch{Put: []ledger.Reservation{hold("a", 1)}}), "deleted or replaced")
+	assert.ErrorContains(t, s.Apply(t.Context(), Batch{Put: []ledger.Reservation{hold("a", 1)}}), "deleted or moved")
 }
 
 func TestOneProcessAtATimeEvenAfterAKill(t *testing.T) {

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -16,38 +14,23 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
-// The leader holds a lease, timed by PostgreSQL's clock, under an epoch that every transaction checks.
-const (
-	leaseTime = 5 * time.Second
-	// trustTime is how long a leader believes a lease, counted from before it asked.
-	trustTime     = leaseTime - time.Second
-	renewInterval = time.Second
+// applicationLock keeps two new oracles from both making the tables.
+const applicationLock = applicationID
 
-	acquireSQL = `UPDATE store SET epoch = epoch + 1, leased_until = clock_timestamp() + $1 * interval '1 second'
-		WHERE leased_until < clock_timestamp() RETURNING epoch`
-	renewSQL = "UPDATE store SET leased_until = clock_timestamp() + $1 * interval '1 second' WHERE epoch = $2"
-	fenceSQL = "SELECT epoch FROM store FOR SHARE"
-	// applicationLock keeps two new oracles from both making the tables.
-	applicationLock = applicationID
-)
+// loadedVersionSQL finds no row while a dump is half loaded. A dump adds a table's key after its rows.
+const loadedVersionSQL = `SELECT schema_version FROM store WHERE to_regclass('reservations_pkey') IS NOT NULL
+	ORDER BY schema_version DESC LIMIT 1`
 
 // ErrStandby means that another oracle leads, or that PostgreSQL is away: try again.
 var ErrStandby = errors.New("this oracle stands by")
 
-var errDeposed = errors.New("this oracle has lost its lease, and another may lead")
-
 type postgres struct {
-	name string
-	// lease has a connection of its own, so that it waits behind no write.
-	lease   *sql.DB
-	epoch   int64
-	trusted atomic.Pointer[time.Time]
-	deposed chan struct{}
-	stop    context.CancelFunc
-	renewer sync.WaitGroup
+	*lease
+	name   string
+	writer *sql.DB
 }
 
-func openPostgres(ctx context.Context, s *Store, location string, now time.Time) error {
+func openPostgres(ctx context.Context, s *Store, location string, how opening) error {
 	config, err := pgx.ParseConfig(location)
 	if err != nil {
 		// The parser's error can quote the password.
@@ -63,26 +46,11 @@ func openPostgres(ctx context.Context, s *Store, location string, now time.Time)
 		db.SetMaxIdleConns(connections)
 		return db
 	}
-	p := &postgres{name: fmt.Sprintf("%s:%d/%s", config.Host, config.Port, config.Database), lease: pool(1), deposed: make(chan struct{})}
-	s.backend, s.writer, s.readers = p, pool(1), pool(maxReaders)
-
-	ctx, cancel := context.WithTimeout(ctx, 2*leaseTime)
-	defer cancel()
-	var asked time.Time
-	err = transact(ctx, p.lease, func(tx *sql.Tx) error {
-		if err := migratePostgres(ctx, tx, now); err != nil {
-			return err
-		}
-		asked = time.Now()
-		return tx.QueryRowContext(ctx, acquireSQL, leaseTime.Seconds()).Scan(&p.epoch)
-	})
-	if err != nil {
-		p.epoch = 0
+	p := &postgres{lease: newLease(pool(1)), name: fmt.Sprintf("%s:%d/%s", config.Host, config.Port, config.Database), writer: pool(1)}
+	s.backend, s.writer, s.readers = p, p.writer, pool(maxReaders)
+	if err := p.acquire(ctx, how); err != nil {
 		return standbyOr(err)
 	}
-	p.trusted.Store(new(asked.Add(trustTime)))
-	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
-	p.renewer.Go(func() { p.renew(ctx) })
 	return nil
 }
 
@@ -96,8 +64,8 @@ func requireDurableCommits(ctx context.Context, conn *pgx.Conn) error {
 func standbyOr(err error) error {
 	failure, fromServer := errors.AsType[*pgconn.PgError](err)
 	switch {
-	case errors.Is(err, sql.ErrNoRows):
-		return fmt.Errorf("%w, because another one holds the lease", ErrStandby)
+	case errors.Is(err, ErrStandby):
+		return err
 	case errors.Is(err, errNewer), fromServer && slices.Contains([]string{"28", "3D", "3F", "42"}, failure.Code[:2]):
 		return err
 	default:
@@ -115,7 +83,11 @@ func migratePostgres(ctx context.Context, tx *sql.Tx, now time.Time) error {
 	}
 	steps, version := migrations(), 0
 	if exists {
-		if err := tx.QueryRowContext(ctx, "SELECT schema_version FROM store").Scan(&version); err != nil {
+		err := tx.QueryRowContext(ctx, loadedVersionSQL).Scan(&version)
+		if errors.Is(err, sql.ErrNoRows) {
+			return fmt.Errorf("%w, because the store is incomplete: finish loading its dump, or drop its tables to start anew", ErrStandby)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -131,61 +103,11 @@ func migratePostgres(ctx context.Context, tx *sql.Tx, now time.Time) error {
 	return err
 }
 
-func (p *postgres) renew(ctx context.Context) {
-	defer close(p.deposed)
-	for p.Leading() == nil {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(renewInterval):
-		}
-		asked := time.Now()
-		bounded, cancel := context.WithDeadline(ctx, *p.trusted.Load())
-		result, err := p.lease.ExecContext(bounded, renewSQL, leaseTime.Seconds(), p.epoch)
-		cancel()
-		if err != nil {
-			continue
-		}
-		if rows, _ := result.RowsAffected(); rows == 0 {
-			p.trusted.Store(&asked)
-			return
-		}
-		p.trusted.Store(new(asked.Add(trustTime)))
-	}
-}
-
-func (p *postgres) Leading() error {
-	if time.Now().Before(*p.trusted.Load()) {
-		return nil
-	}
-	return errDeposed
-}
-
-func (p *postgres) Deposed() <-chan struct{} { return p.deposed }
-
-// fence locks the epoch until the commit, so a new leader reads all that the old one ever wrote.
-func (p *postgres) fence(ctx context.Context, tx *sql.Tx) error {
-	var epoch int64
-	if err := tx.QueryRowContext(ctx, fenceSQL).Scan(&epoch); err != nil {
-		return err
-	}
-	if epoch != p.epoch {
-		return errDeposed
-	}
-	return nil
-}
-
-// release hands the lease back, so that a standby need not wait for it.
-func (p *postgres) release() error {
-	if p.stop != nil {
-		p.stop()
-		p.renewer.Wait()
-		p.trusted.Store(new(time.Now()))
-		ctx, cancel := context.WithTimeout(context.Background(), renewInterval)
-		defer cancel()
-		_, _ = p.lease.ExecContext(ctx, renewSQL, 0, p.epoch) // If this fails, the lease runs out.
-	}
-	return p.lease.Close()
+func (p *postgres) fenced(ctx context.Context, change func(context.Context, *sql.Tx) error) error {
+	// A server can hang for good. Past the lease, its next leader settles the doubt.
+	ctx, cancel := context.WithTimeout(ctx, 2*leaseTime)
+	defer cancel()
+	return p.advance(ctx, p.writer, func(tx *sql.Tx) error { return change(ctx, tx) })
 }
 
 func (p *postgres) explain(err error) error {

@@ -14,6 +14,9 @@ import (
 // maxReaders bounds the queries that run at once; more wait their turn.
 const maxReaders = 4
 
+// restartSQL makes a store count as new, for this oracle and any that follows it.
+const restartSQL = "UPDATE store SET created_at = $1"
+
 // Store is an open store. It is safe for concurrent use, and reads never wait
 // for a write.
 type Store struct {
@@ -27,8 +30,11 @@ type Store struct {
 
 // backend is what differs between the databases. The SQL does not.
 type backend interface {
-	// fence runs first in each transaction, and fails if this process may no longer write.
-	fence(ctx context.Context, tx *sql.Tx) error
+	// fenced runs change in a transaction. It fails if this process may no longer write,
+	// or if the store is not as this process left it.
+	fenced(ctx context.Context, change func(context.Context, *sql.Tx) error) error
+	// check finds what is wrong with the store, as far as that needs no write to disk.
+	check(ctx context.Context) error
 	// explain adds the store's name to an error and, where it is known, the way out.
 	explain(err error) error
 	release() error
@@ -39,14 +45,31 @@ type backend interface {
 	Deposed() <-chan struct{}
 }
 
+// opening is the circumstances in which a store is opened.
+type opening struct {
+	now time.Time
+	// again says that this process has had the store before, or has been waiting for it.
+	again bool
+}
+
 // Open opens the store at location, a path or a postgres:// URL, or creates it as of now.
 // If another process has it, the error is ErrStandby for PostgreSQL.
 func Open(ctx context.Context, location string, now time.Time) (*Store, error) {
+	return openAt(ctx, location, opening{now: now})
+}
+
+// Reopen is Open for a process that was deposed or stands by. Callers may be acting on grants
+// at this moment, so a store that may have lost some counts as created now.
+func Reopen(ctx context.Context, location string, now time.Time) (*Store, error) {
+	return openAt(ctx, location, opening{now: now, again: true})
+}
+
+func openAt(ctx context.Context, location string, how opening) (*Store, error) {
 	s, open := &Store{}, openSQLite
 	if scheme, _, _ := strings.Cut(strings.ToLower(location), "://"); scheme == "postgres" || scheme == "postgresql" {
 		open = openPostgres
 	}
-	err := open(ctx, s, location, now)
+	err := open(ctx, s, location, how)
 	if err == nil {
 		err = s.prepare(ctx)
 	}
@@ -74,7 +97,8 @@ func (s *Store) prepare(ctx context.Context) error {
 	return errors.Join(errs[:]...)
 }
 
-// CreatedAt says when the store was first made.
+// CreatedAt says since when the store holds every grant: when it was made, or
+// when it was last found to be restored or replaced.
 func (s *Store) CreatedAt() time.Time { return s.createdAt }
 
 // Close waits for running calls, then frees the store for another process.

@@ -19,6 +19,8 @@ const (
 
 	// pruneStep keeps each of Prune's transactions short, as grants wait behind them.
 	pruneStep = 500
+	// rehearsalID is no reservation's, since theirs are UUIDs.
+	rehearsalID = "rehearsal"
 )
 
 // Batch is a set of changes that are stored together or not at all.
@@ -57,30 +59,46 @@ func (s *Store) write(ctx context.Context, change func(context.Context, *sql.Tx)
 	if err := ctx.Err(); err != nil {
 		return s.explain(err)
 	}
-	ctx = context.WithoutCancel(ctx)
-	if s.Deposed() != nil {
-		// A server can hang for good. Past the lease, its next leader settles the doubt.
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, 2*leaseTime)
-		defer cancel()
+	return s.explain(s.fenced(context.WithoutCancel(ctx), change))
+}
+
+// Check says what is wrong with the store, if that shows without a write to disk.
+// It is cheap, and is how an idle process learns that it is deposed.
+func (s *Store) Check(ctx context.Context) error {
+	return s.explain(s.check(context.WithoutCancel(ctx)))
+}
+
+// Rehearse writes to disk as a grant does, and leaves nothing behind.
+func (s *Store) Rehearse(ctx context.Context) error {
+	// It has a key and a charge, so that it enters the same indexes as a grant.
+	values, err := encode(ledger.Reservation{
+		ID: rehearsalID, Kind: ledger.KindHold, State: ledger.StateHeld, Count: 1, Origin: ledger.Origin{Key: rehearsalID},
+	})
+	if err != nil {
+		return err
 	}
-	return s.explain(transact(ctx, s.writer, func(tx *sql.Tx) error {
-		if err := s.fence(ctx, tx); err != nil {
+	return s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		if _, err := tx.StmtContext(ctx, s.put).ExecContext(ctx, values...); err != nil {
 			return err
 		}
-		return change(ctx, tx)
-	}))
+		_, err := tx.StmtContext(ctx, s.remove).ExecContext(ctx, rehearsalID)
+		return err
+	})
 }
 
 // Prune forgets reservations that ended before the given time and charge nothing.
 func (s *Store) Prune(ctx context.Context, endedBefore time.Time) error {
 	for {
-		result, err := s.writer.ExecContext(ctx, pruneSQL, encodeTime(endedBefore), pruneStep)
-		if err != nil {
-			return s.explain(err)
-		}
-		if deleted, err := result.RowsAffected(); err != nil || deleted < pruneStep {
-			return s.explain(err)
+		var deleted int64
+		err := s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+			result, err := tx.ExecContext(ctx, pruneSQL, encodeTime(endedBefore), pruneStep)
+			if err == nil {
+				deleted, err = result.RowsAffected()
+			}
+			return err
+		})
+		if err != nil || deleted < pruneStep {
+			return err
 		}
 	}
 }
