@@ -92,9 +92,15 @@ func (s *Service) Snapshot() (snapshot ledger.Snapshot) {
 	return snapshot
 }
 
-// Ready returns nil once every source has been read.
+// Ready returns nil once every source has been read, and while the store can be written.
 func (s *Service) Ready() (err error) {
-	s.read(func(now time.Time) { err = s.ledger.Unread(now) })
+	s.read(func(now time.Time) {
+		if failure := s.ledger.storeFailure; failure != nil {
+			err = storeRefusal(failure)
+			return
+		}
+		err = s.ledger.Unread(now)
+	})
 	return err
 }
 

@@ -25,6 +25,8 @@ type journal struct {
 	untold map[string]bool
 	wake   chan struct{}
 	closed bool
+	// behind says that the last transaction failed, so that the next grant would carry its changes too.
+	behind bool
 }
 
 // commit is one transaction.
@@ -97,24 +99,17 @@ func storeRefusal(err error) *ledger.Refusal {
 
 // write runs transactions one after another until ctx ends, and then one more.
 func (s *Service) write(ctx context.Context) {
-	var lastErr error
 	for closing := false; !closing; {
 		select {
 		case <-s.journal.wake:
 		case <-ctx.Done():
 			closing = true
 		}
-		err := s.commitOpen(context.WithoutCancel(ctx), closing)
-		if err != nil && lastErr == nil {
-			s.opts.Log.Error("the store cannot be written; nothing is granted until it can", "error", err)
-		} else if err == nil && lastErr != nil {
-			s.opts.Log.Info("the store can be written again")
-		}
-		lastErr = err
+		s.commitOpen(context.WithoutCancel(ctx), closing)
 	}
 }
 
-func (s *Service) commitOpen(ctx context.Context, last bool) error {
+func (s *Service) commitOpen(ctx context.Context, last bool) {
 	j := &s.journal
 	s.mu.Lock()
 	c := j.open
@@ -133,15 +128,15 @@ func (s *Service) commitOpen(ctx context.Context, last bool) error {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if c.err != nil {
+	if j.behind = c.err != nil; j.behind {
 		s.takeBack(c)
+		s.setStoreFailure(c.err)
 	}
 	for _, id := range c.grants {
 		delete(j.untold, id)
 	}
 	j.writing = &commit{entries: map[string]*ledger.Reservation{}}
 	close(c.done)
-	return c.err
 }
 
 func (c *commit) batch() store.Batch {

@@ -23,6 +23,8 @@ type Store interface {
 	history.Store
 	CreatedAt() time.Time
 	Leading() error
+	Check(ctx context.Context) error
+	Rehearse(ctx context.Context) error
 	Freezes(ctx context.Context) ([]ledger.Freeze, error)
 	SaveFreezes(ctx context.Context, freezes []ledger.Freeze) error
 	Charged(ctx context.Context) ([]ledger.Reservation, error)
@@ -59,7 +61,7 @@ type Service struct {
 
 	// mu guards the fields below it.
 	mu      sync.RWMutex
-	ledger  *ledger.Ledger
+	ledger  storedLedger
 	journal journal
 	changed chan struct{}
 	// failing holds the last failure of each source, so that it is logged once.
@@ -88,7 +90,7 @@ func Start(ctx context.Context, opts Options) (*Service, error) {
 	s := &Service{
 		opts:    opts,
 		history: past,
-		ledger:  ledger.New(opts.Config, created, charged),
+		ledger:  storedLedger{Ledger: ledger.New(opts.Config, created, charged)},
 		journal: newJournal(),
 		changed: make(chan struct{}),
 		failing: map[string]string{},
@@ -100,13 +102,14 @@ func Start(ctx context.Context, opts Options) (*Service, error) {
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.workers.Go(func() { s.write(ctx) })
 	s.workers.Go(func() { s.keepUp(ctx) })
+	s.workers.Go(func() { s.watchStore(ctx) })
 	return s, nil
 }
 
 // Replay returns a service that only answers questions, from a snapshot and as of its time.
 func Replay(snapshot ledger.Snapshot) *Service {
 	return &Service{
-		opts: Options{Now: func() time.Time { return snapshot.At }}, ledger: ledger.Restore(snapshot),
+		opts: Options{Now: func() time.Time { return snapshot.At }}, ledger: storedLedger{Ledger: ledger.Restore(snapshot)},
 		journal: newJournal(), changed: make(chan struct{}),
 	}
 }

@@ -33,6 +33,11 @@ func fits(t *testing.T, rig *servicetest.Rig) int {
 	return fit.Fits
 }
 
+func awaitFits(t *testing.T, rig *servicetest.Rig, want int) {
+	t.Helper()
+	require.Eventually(t, func() bool { return fits(t, rig) == want }, patience, 10*time.Millisecond)
+}
+
 func codeOf(err error) ledger.Code {
 	if refusal, ok := errors.AsType[*ledger.Refusal](err); ok {
 		return refusal.Code
@@ -111,9 +116,10 @@ func TestAGrantThatIsNotStoredIsNotGiven(t *testing.T) {
 			_, err := hold(t, rig, 4, "key")
 			require.Equal(t, ledger.CodeStore, codeOf(err))
 			require.ErrorContains(t, err, "disk full")
-			assert.Equal(t, 10, fits(t, rig))
+			assert.Zero(t, fits(t, rig))
 
 			faulty.apply.Store(nil)
+			awaitFits(t, rig, 10)
 			_, err = hold(t, rig, 3, "key")
 			require.NoError(t, err, "a refusal is not remembered")
 			rig.Restart()
@@ -133,6 +139,7 @@ func TestAFailedReleaseIsStoredBeforeItsRoomIsGivenAway(t *testing.T) {
 	}
 
 	faulty.apply.Store(nil)
+	awaitFits(t, rig, 10)
 	second, err := hold(t, rig, 10, "")
 	require.NoError(t, err)
 	charged, err := faulty.Charged(t.Context())

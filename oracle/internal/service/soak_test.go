@@ -1,7 +1,6 @@
 package service_test
 
 import (
-	"context"
 	"fmt"
 	"runtime"
 	"testing"
@@ -10,35 +9,63 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/headroom-oracle/headroom/oracle/internal/history"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 	"github.com/headroom-oracle/headroom/oracle/internal/service/servicetest"
 )
 
-func TestTheStoreStopsGrowing(t *testing.T) {
-	const perDay = 1500
-	var store service.Store
-	rig := servicetest.New(t, servicetest.Options{Wrap: func(s service.Store) service.Store { store = s; return s }})
-	var sizes, heaps []uint64
-	for day := range 8 {
-		for i := range perDay {
-			rig.Advance(24 * time.Hour / perDay)
-			rig.Refresh()
-			// Each is an event of its own, so that the history is full by the fourth day.
-			r, err := rig.Service.Reserve(t.Context(), admin, ledger.Request{Class: "small", Count: 1, Cluster: fmt.Sprint("c", day, "-", i)}, service.ReserveOptions{Key: fmt.Sprint(day, "-", i)})
+func heapSize() uint64 {
+	// The second collection empties the pools.
+	runtime.GC()
+	runtime.GC()
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	return memory.HeapAlloc
+}
+
+// soak runs a round to warm up, and then compares the store and the heap after two more.
+func soak(t *testing.T, rig *servicetest.Rig, allowedHeapGrowth uint64, round func(number int)) {
+	round(1)
+	round(2)
+	storeBefore, heapBefore := rig.StoreSize(), heapSize()
+	round(3)
+	storeAfter, heapAfter := rig.StoreSize(), heapSize()
+	t.Logf("bytes after two equal rounds: store %d and %d, heap %d and %d", storeBefore, storeAfter, heapBefore, heapAfter)
+	assert.InEpsilon(t, storeBefore, storeAfter, 0.05)
+	assert.Less(t, heapAfter, heapBefore+allowedHeapGrowth)
+}
+
+func TestGrantsLeaveNothingInTheStoreOrTheHeap(t *testing.T) {
+	// Keeping as little as each reservation's ID takes more than bytesPerGrant.
+	const grants, bytesPerGrant = 1500, 32
+	rig := servicetest.New(t, servicetest.Options{})
+	soak(t, rig, grants*bytesPerGrant, func(number int) {
+		for i := range grants {
+			options := service.ReserveOptions{Key: fmt.Sprint(number, "-", i)}
+			r, err := rig.Service.Reserve(t.Context(), admin, ledger.Request{Class: "small", Count: 1}, options)
 			require.NoError(t, err)
 			_, err = rig.Service.Release(t.Context(), admin, r.ID)
 			require.NoError(t, err)
-			if i%50 == 0 {
-				require.NoError(t, store.Prune(context.Background(), rig.Now().Add(-service.Retention)))
-				require.NoError(t, rig.Service.History().Flush(t.Context()))
-			}
 		}
-		var memory runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&memory)
-		sizes, heaps = append(sizes, rig.StoreSize()>>10), append(heaps, memory.HeapAlloc>>10)
-	}
-	t.Logf("KiB by day: store %d, heap %d", sizes, heaps)
-	assert.InEpsilon(t, sizes[4], sizes[7], 0.05)
+		rig.Advance(service.Retention + time.Hour)
+		rig.Refresh()
+		require.Eventually(t, func() bool {
+			left, err := rig.Service.Reservations(t.Context(), service.Filter{Limit: 1})
+			return err == nil && len(left) == 0
+		}, patience, 10*time.Millisecond, "the upkeep has not pruned the store")
+	})
+}
+
+func TestAFullHistoryStopsGrowing(t *testing.T) {
+	// A kept event takes over 200 bytes. The allowance is for a map whose keys come and go, which grows in steps for a while.
+	const events, bytesPerEvent = 2 * history.MaxEvents, 80
+	rig := servicetest.New(t, servicetest.Options{})
+	soak(t, rig, events*bytesPerEvent, func(number int) {
+		for i := range events {
+			rig.Service.Record(history.Topic{Kind: history.Frozen, Subject: fmt.Sprintf("%d-%05d", number, i)}, "")
+		}
+		// In an oracle, the monitor does this.
+		require.NoError(t, rig.Service.History().Flush(t.Context()))
+	})
 }

@@ -3,8 +3,9 @@
 package servicetest
 
 import (
+	"cmp"
+	"database/sql"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -29,6 +30,8 @@ type Options struct {
 	// Omni makes Omni a source, which reservations of machines need.
 	Omni   bool
 	Policy ledger.Policy
+	// Store is the location of the store; by default a new SQLite file.
+	Store string
 	// Wrap stands between the service and its store.
 	Wrap func(service.Store) service.Store
 }
@@ -52,7 +55,7 @@ type Rig struct {
 
 // New returns a rig whose views are fresh.
 func New(t testing.TB, opts Options) *Rig {
-	r := &Rig{t: t, opts: opts, path: filepath.Join(t.TempDir(), "headroom.db")}
+	r := &Rig{t: t, opts: opts, path: cmp.Or(opts.Store, filepath.Join(t.TempDir(), "headroom.db"))}
 	r.now.Store(new(time.Date(2026, time.March, 2, 9, 0, 0, 0, time.UTC)))
 	r.start()
 	t.Cleanup(r.stop)
@@ -130,9 +133,11 @@ func (r *Rig) Refresh() {
 	})
 }
 
-// StoreSize is that of the store's main file, in bytes.
-func (r *Rig) StoreSize() uint64 {
-	info, err := os.Stat(r.path)
+// StoreSize is that of a SQLite store in bytes, with what is still in its log.
+func (r *Rig) StoreSize() (size uint64) {
+	db, err := sql.Open("sqlite", r.path)
 	require.NoError(r.t, err)
-	return uint64(info.Size())
+	defer db.Close()
+	require.NoError(r.t, db.QueryRow("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").Scan(&size))
+	return size
 }
