@@ -14,12 +14,14 @@ TAG ?= local
 DISTFLAGS ?= --snapshot
 FUZZTIME ?= 10s
 
+APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261113113407-e3970619a1a4
 BUF := github.com/bufbuild/buf/cmd/buf@v1.75.0
 CONTROLLER_GEN := sigs.k8s.io/controller-tools/cmd/controller-gen@v0.21.0
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 GORELEASER := github.com/goreleaser/goreleaser/v2@v2.17.0
 GOTESTSUM := gotest.tools/gotestsum@v1.13.0
 OAPI_CODEGEN := github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0
+OASDIFF := github.com/oasdiff/oasdiff@v1.39.0
 PROTOC_GEN_GO := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
 PROTOC_GEN_GO_GRPC := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
 
@@ -41,7 +43,7 @@ in-modules = modules='$(MODULES)'; failed=; \
 	[ -z "$$failed" ] || { echo "$@ failed in:$$failed" >&2; exit 1; }
 
 .PHONY: help demo build install images dist test e2e-cluster-autoscaler e2e-karpenter faults bench \
-	lint generate check-generated generators test-programs
+	lint generate check-generated check-api generators test-programs
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-23s %s\n", $$1, $$2}' Makefile
@@ -80,7 +82,7 @@ e2e-karpenter: test-programs ## Run its scenarios
 	go test ./test/e2e -v -count 1 $(patient) -run Karpenter $(TESTFLAGS)
 
 faults: test-programs ## Simulate a million steps, kill the oracle 200 times, soak and fuzz
-	go test ./oracle/internal/faults -v -count 1 -steps 1000000 $(TESTFLAGS)
+	go test ./oracle/internal/faults -v -count 1 $(patient) -steps 1000000 -mutations $(TESTFLAGS)
 	go test ./test/faults -v -count 1 $(patient) -kills 200 -soak 20
 	for target in config:Config classes:ProviderData classes:ClassFile truenas:Replies apitest:Requests; do \
 		go test ./oracle/internal/$${target%:*} -run '^$$' -fuzz "Fuzz$${target#*:}" -fuzztime $(FUZZTIME) || exit; \
@@ -103,6 +105,10 @@ generate: generators ## Regenerate code from the OpenAPI and protobuf files
 
 check-generated: generators ## Fail if generated code is not current; changes nothing
 	@sh .ci/check-generated $(MODULES)
+
+check-api: ## Fail if the protobuf, OpenAPI or Go API breaks that of a release
+	@$(need) $(APIDIFF) $(BUF) $(OASDIFF)
+	@sh .ci/check-api
 
 generators:
 	@$(need) $(BUF) $(CONTROLLER_GEN) $(OAPI_CODEGEN) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC)
