@@ -78,6 +78,17 @@ func TestFilesChangedInPlaceTakeNoGrant(t *testing.T) {
 	}
 }
 
+func TestALinkThatLeadsElsewhereEndsTheTerm(t *testing.T) {
+	link, first, second := newPath(t), newPath(t), newPath(t)
+	require.NoError(t, open(t, first).Close())
+	require.NoError(t, open(t, second).Close())
+	require.NoError(t, os.Symlink(first, link))
+	s := open(t, link)
+	require.NoError(t, os.Remove(link))
+	require.NoError(t, os.Symlink(second, link))
+	require.ErrorIs(t, grant(t, s, "lost"), errDisturbed)
+}
+
 func TestALogDeletedDuringAWriteFailsThatWrite(t *testing.T) {
 	path := newPath(t)
 	err := open(t, path).write(t.Context(), func(context.Context, *sql.Tx) error { return os.Remove(path + "-wal") })

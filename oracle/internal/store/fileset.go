@@ -11,8 +11,9 @@ type fileSet struct {
 	database, log, logIndex fs.FileInfo
 }
 
-func statFiles(path string) (fileSet, error) {
-	database, databaseErr := os.Stat(path)
+// statFiles finds the database as a restart would: by its location, which may be a link to path.
+func statFiles(location, path string) (fileSet, error) {
+	database, databaseErr := os.Stat(location)
 	log, logErr := os.Stat(path + "-wal")
 	logIndex, logIndexErr := os.Stat(path + "-shm")
 	return fileSet{database, log, logIndex}, errors.Join(databaseErr, logErr, logIndexErr)

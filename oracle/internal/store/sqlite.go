@@ -21,9 +21,10 @@ var (
 // sqliteFile watches the files of an open store. SQLite itself goes on writing
 // files that have lost their names, though no restart could read them.
 type sqliteFile struct {
-	path   string
-	lock   *fileLock
-	writer *sql.DB
+	// location is the configured name, and path is that with its links resolved.
+	location, path string
+	lock           *fileLock
+	writer         *sql.DB
 	// deposed is closed when the files can no longer be used as they were opened.
 	deposed chan struct{}
 
@@ -41,7 +42,7 @@ func openSQLite(ctx context.Context, s *Store, location string, how opening) err
 	if err != nil {
 		return err
 	}
-	f := &sqliteFile{path: path, deposed: make(chan struct{})}
+	f := &sqliteFile{location: location, path: path, deposed: make(chan struct{})}
 	if err := checkSize(path); err != nil {
 		return f.explain(err)
 	}
@@ -71,7 +72,7 @@ func openSQLite(ctx context.Context, s *Store, location string, how opening) err
 	if err = s.writer.QueryRowContext(ctx, "PRAGMA data_version").Scan(&f.dataVersion); err != nil {
 		return err
 	}
-	if f.left, err = statFiles(path); err != nil {
+	if f.left, err = statFiles(location, path); err != nil {
 		return err
 	}
 	s.readers, err = connect(path, maxReaders, "query_only(1)")
@@ -127,13 +128,13 @@ func (s *sqliteFile) fenced(ctx context.Context, change func(context.Context, *s
 
 // lookAtFiles makes sure that this process still has the lock, and that the files pass a comparison with how it left them.
 func (s *sqliteFile) lookAtFiles(passes func(now, left fileSet) bool) error {
-	if sizeOf(s.path) <= 0 {
+	if sizeOf(s.location) <= 0 {
 		return errMissing
 	}
 	if err := s.lock.keep(); err != nil {
 		return err
 	}
-	now, err := statFiles(s.path)
+	now, err := statFiles(s.location, s.path)
 	if err != nil || !passes(now, s.left) {
 		return errDisturbed
 	}
