@@ -205,7 +205,7 @@ func TestKarpenterConsolidatesAndDrifts(t *testing.T) {
 		assert.Equal(c, "small", claims[0].GetLabels()[typeLabel])
 	})
 	before := setsOf(kube.AwaitRunning("web", 1)...)
-	site.AwaitFits("small", 11)
+	site.AwaitFits("small", 10)
 
 	release := site.LeaveRoomFor("tiny", 0)
 	site.AddClass("small", 2, 5)
