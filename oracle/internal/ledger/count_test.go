@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -24,7 +25,7 @@ func drawShape(t *rapid.T) Shape {
 	return shape
 }
 
-func TestTheFastCountIsWhatFitsOneByOne(outer *testing.T) {
+func TestTheCountIsWhatTheHostWouldAdmitInAnyOrder(outer *testing.T) {
 	seeded.Check(outer, func(t *rapid.T) {
 		b := newBench(outer, func(b *bench) {
 			b.cfg.Hosts[0].ARCFloor.Size = drawSize(t, "floor", 0, 16, GiB)
@@ -38,17 +39,29 @@ func TestTheFastCountIsWhatFitsOneByOne(outer *testing.T) {
 				b.nas.Live = LiveMemory{ARC: b.nas.Memory / 100 * drawSize(t, "ARC", 5, 50, 1), Available: b.nas.Memory / 100 * drawSize(t, "free", 1, 30, 1)}
 				b.nas.Startable = new(b.nas.Live.ARC + b.nas.Live.Available/10*9)
 			}
-			b.omni.Classes = []Class{{Name: "small", ProviderID: "truenas", Shape: drawShape(t)}, {Name: "other", ProviderID: "truenas", Shape: drawShape(t)}}
+			b.omni.Classes = nil
+			for _, name := range []string{"small", "second", "third"} {
+				b.omni.Classes = append(b.omni.Classes, Class{Name: name, ProviderID: "truenas", Shape: drawShape(t)})
+			}
 		})
-		if n := min(b.fit("other").Fits, rapid.IntRange(0, 2).Draw(t, "others")); n > 0 {
-			b.reserve(Request{Class: "other", Count: n})
+		judge := countJudge{cfg: b.cfg.Hosts[0], nas: b.nas}
+		var promised []Shape
+		for _, class := range b.omni.Classes {
+			require.Equal(t, judge.count(nil, class.Shape), b.fit(class.Name).Fits, "with nothing promised")
 		}
-		fast, naive := b.fits(), 0
-		for ; ; naive++ {
-			if _, err := b.try(Request{Class: "small", Count: 1}); err != nil {
-				break
+		for _, class := range b.omni.Classes[1:] {
+			if n := min(judge.count(promised, class.Shape), rapid.IntRange(0, 2).Draw(t, "others")); n > 0 {
+				b.reserve(Request{Class: class.Name, Count: n})
+				promised = append(promised, slices.Repeat([]Shape{class.Shape}, n)...)
 			}
 		}
-		require.Equal(t, fast, naive)
+		want := judge.count(promised, b.omni.Classes[0].Shape)
+		require.Equal(t, want, b.fits())
+
+		for range want {
+			b.reserve(Request{Class: "small", Count: 1})
+		}
+		_, err := b.try(Request{Class: "small", Count: 1})
+		require.Error(t, err, "one more than the count is granted")
 	})
 }
