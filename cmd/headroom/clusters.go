@@ -22,27 +22,28 @@ func newClustersCommand(getenv environment) *cobra.Command {
 		Args:    atMost(0),
 	}
 	return asReader(cmd, getenv, func(ctx context.Context, c client, _ []string) error {
-		return fetch(c, drawClusters, func() (*http.Response, error) { return c.api.ListClusters(ctx) })
+		// Terms name classes, and only the class says which host they are for.
+		capacity, err := ask[restv1.Capacity](func() (*http.Response, error) { return c.api.GetCapacity(ctx, &restv1.GetCapacityParams{}) })
+		if err != nil {
+			return c.showRefusal(err)
+		}
+		draw := func(p *page, list restv1.ClusterList) { drawClusters(p, list, capacity.Classes) }
+		return fetch(c, draw, func() (*http.Response, error) { return c.api.ListClusters(ctx) })
 	})
 }
 
-func drawClusters(p *page, list restv1.ClusterList) {
+func drawClusters(p *page, list restv1.ClusterList, classes []restv1.Fit) {
 	if len(list.Clusters) == 0 {
 		p.linef("No cluster has terms, machines or reservations.")
 		return
 	}
+	hostOf := map[string]string{}
+	for _, fit := range classes {
+		hostOf[fit.Class] = fit.Host
+	}
 	var rows [][]string
 	for _, cluster := range list.Clusters {
-		hosts := cluster.Hosts
-		if len(hosts) == 0 {
-			hosts = []restv1.HostShare{{}}
-		}
-		for _, on := range hosts {
-			rows = append(rows, []string{
-				cluster.Name, on.Host, quantity.Format(on.Use.Memory), quantity.Format(on.Borrowed.Memory),
-				counts(cluster.Terms.Guarantee), counts(cluster.Terms.Limit), counts(cluster.Terms.Warm), fmt.Sprint(cluster.Reclaim),
-			})
-		}
+		rows = append(rows, clusterRows(cluster, hostOf)...)
 	}
 	p.table([]string{"CLUSTER", "HOST", "USES", "BORROWED", "GUARANTEE", "LIMIT", "WARM", "RECLAIM"}, rows)
 	for _, cluster := range list.Clusters {
@@ -52,6 +53,35 @@ func drawClusters(p *page, list restv1.ClusterList) {
 			drawMachines(p, restv1.MachineList{Machines: debt.Machines})
 		}
 	}
+}
+
+// clusterRows has a row for each host on which a cluster has machines or terms.
+// Terms whose class is on no host get a row without one.
+func clusterRows(cluster restv1.Cluster, hostOf map[string]string) (rows [][]string) {
+	shares := map[string]restv1.HostShare{}
+	for _, terms := range []map[string]int{cluster.Terms.Guarantee, cluster.Terms.Limit, cluster.Terms.Warm} {
+		for class := range terms {
+			shares[hostOf[class]] = restv1.HostShare{}
+		}
+	}
+	for _, share := range cluster.Hosts {
+		shares[share.Host] = share
+	}
+	if len(shares) == 0 {
+		shares[""] = restv1.HostShare{}
+	}
+	for _, host := range slices.Sorted(maps.Keys(shares)) {
+		here := func(terms map[string]int) string {
+			terms = maps.Clone(terms)
+			maps.DeleteFunc(terms, func(class string, _ int) bool { return hostOf[class] != host })
+			return counts(terms)
+		}
+		rows = append(rows, []string{
+			cluster.Name, host, quantity.Format(shares[host].Use.Memory), quantity.Format(shares[host].Borrowed.Memory),
+			here(cluster.Terms.Guarantee), here(cluster.Terms.Limit), here(cluster.Terms.Warm), fmt.Sprint(cluster.Reclaim),
+		})
+	}
+	return rows
 }
 
 // counts writes terms as "8 etl + 1 small".

@@ -88,7 +88,7 @@ func drawPlan(p *page, plan plan) {
 		p.table(slices.Concat([]string{"FROM (" + plan.Timezone + ")"}, names, []string{"GUARANTEED"}), rows)
 	}
 	p.blank()
-	drawClusters(p, restv1.ClusterList{Clusters: plan.Clusters})
+	drawClusters(p, restv1.ClusterList{Clusters: plan.Clusters}, plan.Classes)
 	if len(plan.Classes) > 0 {
 		p.blank()
 		drawFits(p, plan.Classes...)
