@@ -917,9 +917,12 @@ type ReserveResponse struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	Reservation *Reservation           `protobuf:"bytes,1,opt,name=reservation,proto3" json:"reservation,omitempty"`
 	// How long it is still held. Unlike expires_at, this needs no shared clock.
-	Remaining     *durationpb.Duration `protobuf:"bytes,2,opt,name=remaining,proto3" json:"remaining,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Remaining *durationpb.Duration `protobuf:"bytes,2,opt,name=remaining,proto3" json:"remaining,omitempty"`
+	// Set for machines where omni.settle is short: call GetReservation just before
+	// creating each set, and create it only if the reservation is still held.
+	ConfirmBeforeWrite bool `protobuf:"varint,3,opt,name=confirm_before_write,json=confirmBeforeWrite,proto3" json:"confirm_before_write,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *ReserveResponse) Reset() {
@@ -964,6 +967,13 @@ func (x *ReserveResponse) GetRemaining() *durationpb.Duration {
 		return x.Remaining
 	}
 	return nil
+}
+
+func (x *ReserveResponse) GetConfirmBeforeWrite() bool {
+	if x != nil {
+		return x.ConfirmBeforeWrite
+	}
+	return false
 }
 
 type GetReservationRequest struct {
@@ -1402,10 +1412,11 @@ const file_headroom_v1_oracle_proto_rawDesc = "" +
 	"\x04note\x18\b \x01(\tR\x04note\x12'\n" +
 	"\x0fidempotency_key\x18\t \x01(\tR\x0eidempotencyKey\x12\x17\n" +
 	"\adry_run\x18\n" +
-	" \x01(\bR\x06dryRun\"\x86\x01\n" +
+	" \x01(\bR\x06dryRun\"\xb8\x01\n" +
 	"\x0fReserveResponse\x12:\n" +
 	"\vreservation\x18\x01 \x01(\v2\x18.headroom.v1.ReservationR\vreservation\x127\n" +
-	"\tremaining\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\tremaining\"'\n" +
+	"\tremaining\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\tremaining\x120\n" +
+	"\x14confirm_before_write\x18\x03 \x01(\bR\x12confirmBeforeWrite\"'\n" +
 	"\x15GetReservationRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"T\n" +
 	"\x16GetReservationResponse\x12:\n" +

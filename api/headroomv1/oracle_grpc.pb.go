@@ -65,7 +65,7 @@ type OracleClient interface {
 	ListReservations(ctx context.Context, in *ListReservationsRequest, opts ...grpc.CallOption) (*ListReservationsResponse, error)
 	// Release gives room back. A reservation that has ended is returned as it is.
 	Release(ctx context.Context, in *ReleaseRequest, opts ...grpc.CallOption) (*ReleaseResponse, error)
-	// Renew keeps a live hold for longer.
+	// Renew keeps a live hold for longer, if a new hold for that time would be granted.
 	Renew(ctx context.Context, in *RenewRequest, opts ...grpc.CallOption) (*RenewResponse, error)
 }
 
@@ -238,7 +238,7 @@ type OracleServer interface {
 	ListReservations(context.Context, *ListReservationsRequest) (*ListReservationsResponse, error)
 	// Release gives room back. A reservation that has ended is returned as it is.
 	Release(context.Context, *ReleaseRequest) (*ReleaseResponse, error)
-	// Renew keeps a live hold for longer.
+	// Renew keeps a live hold for longer, if a new hold for that time would be granted.
 	Renew(context.Context, *RenewRequest) (*RenewResponse, error)
 	mustEmbedUnimplementedOracleServer()
 }

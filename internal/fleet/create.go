@@ -55,17 +55,17 @@ func (c *Cluster) Create(ctx context.Context, spec Spec, names ...string) (exist
 	if err != nil {
 		return nil, err
 	}
-	grant, deadline, err := c.reserve(ctx, spec, names)
+	grant, err := c.reserve(ctx, spec, names)
 	if err != nil {
 		return nil, err
 	}
-	existing, err = c.write(ctx, conn, deadline, plans[:grant.GetCount()])
+	existing, err = c.write(ctx, conn, grant, plans[:grant.GetCount()])
 	c.count(ctx, c.fleet.counters.created, spec.Group, len(existing))
 	if len(existing) > 0 {
 		c.log.InfoContext(ctx, "added machines", "group", spec.Group, "class", spec.Class, "machines", existing, "reservation", grant.GetId())
 	}
 	if err != nil {
-		c.release(ctx, grant)
+		c.release(ctx, grant.Reservation)
 		return existing, fmt.Errorf("write to Omni: %w", err)
 	}
 	if len(existing) < len(names) {
@@ -74,8 +74,16 @@ func (c *Cluster) Create(ctx context.Context, spec Spec, names ...string) (exist
 	return existing, nil
 }
 
-// reserve returns a live grant, and when writing for it must stop.
-func (c *Cluster) reserve(ctx context.Context, spec Spec, names []string) (*headroomv1.Reservation, time.Time, error) {
+// permit is a live grant, and the conditions for writing on it.
+type permit struct {
+	*headroomv1.Reservation
+	// deadline is when writing must stop.
+	deadline time.Time
+	// mustConfirm says that the oracle would not wait for the deadline if it lost its store.
+	mustConfirm bool
+}
+
+func (c *Cluster) reserve(ctx context.Context, spec Spec, names []string) (permit, error) {
 	sent := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, reserveTimeout)
 	defer cancel()
@@ -86,17 +94,38 @@ func (c *Cluster) reserve(ctx context.Context, spec Spec, names []string) (*head
 	grant, remaining := reply.GetReservation(), reply.GetRemaining().AsDuration()
 	switch {
 	case err != nil:
-		return nil, sent, fmt.Errorf("the oracle granted nothing: %w", err)
+		return permit{}, fmt.Errorf("the oracle granted nothing: %w", err)
 	case c.fleet.opts.Observe:
 		c.log.InfoContext(ctx, "would add machines", "group", spec.Group, "class", spec.Class, "wanted", len(names), "fit", grant.GetCount())
-		return nil, sent, ErrObserving
+		return permit{}, ErrObserving
 	case grant.GetState() == headroomv1.ReservationState_RESERVATION_STATE_FULFILLED:
-		return nil, sent, errors.New("the oracle has seen these machines in Omni, and this adapter has not yet: try again")
+		return permit{}, errors.New("the oracle has seen these machines in Omni, and this adapter has not yet: try again")
 	case grant.GetState() != headroomv1.ReservationState_RESERVATION_STATE_HELD || remaining < writeDeadline:
 		c.release(ctx, grant)
-		return nil, sent, ErrSpent
+		return permit{}, ErrSpent
 	}
-	return grant, sent.Add(writeDeadline), nil
+	return permit{Reservation: grant, deadline: sent.Add(writeDeadline), mustConfirm: reply.GetConfirmBeforeWrite()}, nil
+}
+
+// confirm is the last check before a set is created, since it is the set that takes the room.
+func (c *Cluster) confirm(ctx context.Context, grant permit) error {
+	// The context's deadline is on the monotonic clock, which stands still during a suspend.
+	if time.Now().Round(0).After(grant.deadline) {
+		return context.DeadlineExceeded
+	}
+	if !grant.mustConfirm {
+		return nil
+	}
+	reply, err := c.oracle.GetReservation(ctx, &headroomv1.GetReservationRequest{Id: grant.GetId()})
+	if err != nil {
+		return fmt.Errorf("the oracle did not confirm the grant: %w", err)
+	}
+	switch reply.GetReservation().GetState() {
+	case headroomv1.ReservationState_RESERVATION_STATE_HELD, headroomv1.ReservationState_RESERVATION_STATE_FULFILLED:
+		return nil
+	default:
+		return ErrSpent
+	}
 }
 
 // release is a courtesy: a grant that it misses expires.
@@ -172,18 +201,24 @@ func (c *Cluster) newSet(spec Spec, name string) *omni.MachineSet {
 }
 
 // write carries on if the caller hangs up: the room is granted, and half a machine helps nobody.
-func (c *Cluster) write(ctx context.Context, conn *omniconn.Conn, deadline time.Time, plans []plan) ([]string, error) {
-	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
+func (c *Cluster) write(ctx context.Context, conn *omniconn.Conn, grant permit, plans []plan) ([]string, error) {
+	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), grant.deadline)
 	defer cancel()
 	var writers errgroup.Group
 	writers.SetLimit(parallelWrites)
 	written := make([]string, len(plans))
 	for i, p := range plans {
 		writers.Go(func() error {
-			for _, r := range append(p.layers, p.set) {
+			for _, r := range p.layers {
 				if err := createOnce(ctx, conn, r); err != nil {
 					return err
 				}
+			}
+			if err := c.confirm(ctx, grant); err != nil {
+				return err
+			}
+			if err := createOnce(ctx, conn, p.set); err != nil {
+				return err
 			}
 			s := set{header: headerOf(p.set), class: omni.GetMachineAllocation(p.set).GetName(), count: 1}
 			s.created, written[i] = time.Now(), s.id

@@ -92,6 +92,7 @@ type shortage struct {
 
 // debts uses up the account.
 func (l *Ledger) debts(a *account, z horizon, now time.Time) (debts []Debt) {
+	a.lapse(l.chargedOnSuspicion)
 	shortages := make([]shortage, len(z.moments))
 	later := a.clone()
 	for i, m := range z.moments {

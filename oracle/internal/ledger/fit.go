@@ -84,7 +84,7 @@ func (l *Ledger) fitOnHost(fit Fit, h *host, shape Shape, cluster string, now ti
 	}
 	if h.read {
 		limits = append(limits, h.limits(h.total, fit.Shape)...)
-		if share, inForce := l.shareBound(l.horizon(now), h, h.total, fit.Shape, cluster); inForce {
+		if share, inForce := l.shareBound(l.horizon(now), h, l.chargedAt(h), fit.Shape, cluster); inForce {
 			limits = append(limits, limited{LimitShare, share})
 		}
 		fit = fit.bounded(limits...)

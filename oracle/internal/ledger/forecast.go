@@ -37,7 +37,7 @@ type HostPeriod struct {
 	Problem string
 }
 
-// Forecast assumes that what is not a cluster's worker stays as it is.
+// Forecast assumes that what is not a cluster's worker stays as it is, and that holds end on time.
 func (l *Ledger) Forecast(now time.Time) Forecast {
 	from := l.cfg.Calendar.Time(now)
 	f := Forecast{Timezone: l.cfg.Timezone.location().String(), Lead: l.cfg.Lead, Warnings: l.policyWarnings()}
@@ -46,7 +46,7 @@ func (l *Ledger) Forecast(now time.Time) Forecast {
 		m := l.momentAt(from)
 		period := Period{From: from, To: to, Terms: m.terms}
 		for _, h := range slices.SortedFunc(maps.Keys(m.stakes), func(a, b *host) int { return cmp.Compare(a.cfg.Name, b.cfg.Name) }) {
-			on := h.weigh(m)
+			on := h.weigh(m, l.expiredBy(from))
 			if on.Problem != "" && !flagged[on.Problem] {
 				flagged[on.Problem] = true
 				f.Warnings = append(f.Warnings, Warning{Host: on.Host, Text: fmt.Sprintf("from %s, %s", l.clock(from), on.Problem)})
@@ -58,13 +58,19 @@ func (l *Ledger) Forecast(now time.Time) Forecast {
 	return f
 }
 
-func (h *host) weigh(m moment) HostPeriod {
+func (h *host) weigh(m moment, expired func(Machine) bool) HostPeriod {
 	guaranteed, available := room{}, h.free(h.total)
 	for _, s := range m.stakes[h] {
 		guaranteed = guaranteed.plus(h.roomOfAll(s.guarantee))
 	}
 	for _, use := range h.total.use {
 		available = available.plus(use)
+	}
+	for _, hold := range h.holds {
+		// A cluster's holds are part of its use.
+		if !hold.isWorker() && expired(hold.Machine) {
+			available = available.plus(h.roomOf(hold.Shape, hold.Count))
+		}
 	}
 	on := HostPeriod{Host: h.cfg.Name, Guaranteed: guaranteed.amount(), Room: available.beyond(nil).amount()}
 	if short := guaranteed.beyond(available); h.read && len(short) > 0 {

@@ -23,7 +23,7 @@ type Freeze struct {
 	FromFile bool
 }
 
-func (f Freeze) inForce(now time.Time) bool { return f.Until.IsZero() || now.Before(f.Until) }
+func (f Freeze) inForce(now time.Time) bool { return f.Until.IsZero() || now.Round(0).Before(f.Until) }
 
 func (f Freeze) covers(host, cluster string) bool {
 	return cmp.Or(f.Host, host) == host && cmp.Or(f.Cluster, cluster) == cluster

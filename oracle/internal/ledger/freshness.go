@@ -32,7 +32,7 @@ func (l *Ledger) omniFreshness(now time.Time) Freshness {
 	f := l.aged("Omni", l.omni.read, l.omni.view.AsOf, l.omni.failure, now)
 	if !f.Stale && !l.omni.trusted() {
 		f.Stale = true
-		f.Reason = fmt.Sprintf("the store is new, so the oracle waits omni.settle (%s) for earlier writes to reach Omni", l.cfg.Settle)
+		f.Reason = l.omni.awaited
 	}
 	return f
 }
@@ -41,7 +41,7 @@ func (l *Ledger) aged(source string, read bool, asOf time.Time, failure string, 
 	if !read {
 		return Freshness{Stale: true, Reason: because(source+" has not been read yet", failure)}
 	}
-	if age := now.Sub(asOf); age > l.cfg.MaxAge {
+	if age := elapsed(asOf, now); age > l.cfg.MaxAge {
 		reason := fmt.Sprintf("%s was last read %s ago, and maxAge is %s", source, age.Round(time.Second), l.cfg.MaxAge)
 		return Freshness{AsOf: asOf, Stale: true, Expired: true, Reason: because(reason, failure)}
 	}
@@ -80,5 +80,5 @@ func (l *Ledger) SameUntil(fit Fit, now time.Time) time.Time {
 	if fit.LimitedBy == LimitStale || fit.LimitedBy == LimitFrozen || fit.AsOf.IsZero() {
 		return now
 	}
-	return fit.AsOf.Add(l.cfg.MaxAge)
+	return now.Add(l.cfg.MaxAge - elapsed(fit.AsOf, now))
 }

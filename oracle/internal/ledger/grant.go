@@ -21,6 +21,9 @@ func (l *Ledger) Quote(request Request, now time.Time) (Reservation, error) {
 	if err := l.checkNames(request.Names); err != nil {
 		return Reservation{}, err
 	}
+	if request.outlastsFits() {
+		fit = l.fitThroughout(fit, request.Cluster, now, now.Add(request.TTL))
+	}
 	if fit.Fits < request.MinCount {
 		return Reservation{}, shortOf(request.MinCount, fit)
 	}
@@ -93,7 +96,7 @@ func (l *Ledger) Release(r Reservation, now time.Time) Reservation {
 }
 
 // Renew makes the hold r last for ttl from now; 0 is the default. The error is
-// a *Refusal.
+// a *Refusal, and the hold then stays as it was.
 func (l *Ledger) Renew(r Reservation, ttl time.Duration, now time.Time) (Reservation, error) {
 	if ttl == 0 {
 		ttl = DefaultTTL
@@ -108,6 +111,9 @@ func (l *Ledger) Renew(r Reservation, ttl time.Duration, now time.Time) (Reserva
 		return Reservation{}, Refuse(CodeConflict, "reservation %s is for named machines, and only a hold can be renewed: "+
 			"reserve again under new names", r.ID).About(r.ID)
 	}
+	if err := l.checkRenewal(r, ttl, now); err != nil {
+		return Reservation{}, err
+	}
 	r.ExpiresAt = now.Add(ttl)
 	l.record(r)
 	return r, nil
@@ -120,11 +126,14 @@ func (r Reservation) Gone() *Refusal {
 
 // Due says whether Expire has work.
 func (l *Ledger) Due(now time.Time) bool {
-	return !l.nextExpiry.IsZero() && !now.Before(l.nextExpiry) || !l.cached.holdsAt(l.cfg.Calendar.Time(now))
+	somethingEnds := !l.nextExpiry.IsZero() && !now.Before(l.nextExpiry)
+	termsChange := !l.cached.holdsAt(l.cfg.Calendar.Time(now))
+	return somethingEnds || termsChange || l.jump(now) >= leastJump
 }
 
 // Expire moves on to the terms in force, and returns the reservations whose time is up, ended.
 func (l *Ledger) Expire(now time.Time) []Reservation {
+	l.catchUp(now)
 	l.started, l.cached = cmp.Or(l.started, now), l.horizon(now)
 	if l.nextExpiry.IsZero() || now.Before(l.nextExpiry) {
 		return nil

@@ -25,8 +25,11 @@ type Ledger struct {
 	reservedBy map[string]string
 	// nextExpiry is no later than the first ExpiresAt; zero if nothing is held.
 	nextExpiry time.Time
-	// started is the time of the first Expire.
-	started time.Time
+	// adrift holds the IDs of the reservations that are charged on every host, since theirs is not known.
+	adrift map[string]bool
+	// started is the time of the first Expire, or of the first since the clock jumped. ticked is that of the last.
+	started, ticked time.Time
+	storeCreated    time.Time
 }
 
 // New returns a ledger that has read no source yet. storeCreated is when the
@@ -36,10 +39,13 @@ func New(cfg Config, storeCreated time.Time, charged []Reservation) *Ledger {
 		cfg:          cfg,
 		hosts:        make(map[string]*host, len(cfg.Hosts)),
 		byProvider:   make(map[string]*host, len(cfg.Hosts)),
-		omni:         omni{trustedFrom: storeCreated.Add(cfg.Settle), promised: map[string]placement{}},
+		omni:         omni{promised: map[string]placement{}},
 		reservations: make(map[string]Reservation, len(charged)),
 		reservedBy:   map[string]string{},
+		adrift:       map[string]bool{},
+		storeCreated: storeCreated,
 	}
+	l.awaitEarlierWrites(cfg.Settle)
 	for _, hostConfig := range cfg.Hosts {
 		h := newHost(hostConfig)
 		l.hosts[hostConfig.Name], l.byProvider[hostConfig.ProviderID] = h, h
@@ -94,15 +100,6 @@ func (l *Ledger) BootstrapDue() time.Time {
 		}
 	}
 	return due
-}
-
-// settledAt is when no write for an ended reservation can land any more. A time
-// from the store does not count, since the clock may have jumped at the restart.
-func (l *Ledger) settledAt(r Reservation) time.Time {
-	if r.EndedAt.Before(l.started) {
-		return l.started.Add(l.cfg.Settle)
-	}
-	return r.EndedAt.Add(l.cfg.Settle)
 }
 
 // earliest returns the earlier time; zero stands for "never".

@@ -13,8 +13,9 @@ type omni struct {
 	failure string
 	sets    map[string]Set
 	// trustedFrom is the earliest bootstrap that must show every write made on
-	// the grants of a store that was lost.
+	// the grants of a store that was lost, or during a suspend. awaited says which.
 	trustedFrom time.Time
+	awaited     string
 	// rejoined is when the view became whole after a start or a gap. A machine
 	// may have come and gone unseen before then, so older host reads are void.
 	rejoined time.Time
@@ -41,6 +42,9 @@ func (o *omni) trusted() bool { return o.read && !o.view.Bootstrapped.Before(o.t
 // A machine moves from held to pending within this one call.
 func (l *Ledger) ObserveOmni(view OmniView, now time.Time) []Reservation {
 	o := &l.omni
+	if !o.trusted() && l.adaptersPrecedeStore(view) {
+		l.awaitEarlierWrites(l.settleAfterWriters())
+	}
 	if !o.trusted() || (view.AfterGap && !view.Bootstrapped.Equal(o.view.Bootstrapped)) {
 		o.rejoined = now
 	}

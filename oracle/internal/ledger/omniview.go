@@ -40,7 +40,9 @@ type Set struct {
 	// Nodes counts its MachineSetNodes.
 	Nodes int
 	// Removable says that an adapter made it, and knows no reason to keep it.
-	Removable    bool
+	Removable bool
+	// ByAdapter says that an adapter made it.
+	ByAdapter    bool `json:",omitempty"`
 	ControlPlane bool
 	TearingDown  bool
 	Created      time.Time

@@ -74,7 +74,7 @@ func (l *Ledger) project(h *host, shape Shape, cluster string, at, now time.Time
 	for i := range z.moments {
 		z.moments[i].stakes[&later] = z.moments[i].stakes[h]
 	}
-	if share, inForce := l.shareBound(z, &later, t, shape, cluster); inForce {
+	if share, inForce := l.shareBound(z, &later, func(time.Time) tally { return t }, shape, cluster); inForce {
 		fits = least(fits, share)
 	}
 	return fits.fits

@@ -57,7 +57,7 @@ func (l *Ledger) budget(h *host, now time.Time) Budget {
 			warn("pool %s is %s short of what is promised plus keepFree: delete data or snapshots", pool.Pool, -pool.Free)
 		}
 	}
-	b.Warnings = append(b.Warnings, h.thinWarnings()...)
+	b.Warnings = slices.Concat(b.Warnings, h.thinWarnings(), l.adriftWarnings())
 	return b
 }
 

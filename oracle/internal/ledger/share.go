@@ -9,11 +9,12 @@ import (
 )
 
 // shareBound is what the other clusters' guarantees and the cluster's own limit allow.
-// It is not in force on a host that no terms name.
-func (l *Ledger) shareBound(z horizon, h *host, t tally, shape Shape, cluster string) (b bound, inForce bool) {
+// It is not in force on a host that no terms name. chargedAt gives the host's total at each moment.
+func (l *Ledger) shareBound(z horizon, h *host, chargedAt func(time.Time) tally, shape Shape, cluster string) (b bound, inForce bool) {
 	if !slices.ContainsFunc(z.moments, func(m moment) bool { return len(m.stakes[h]) > 0 }) {
 		return b, false
 	}
+	t := chargedAt(z.moments[0].at)
 	each, use, current := h.roomOf(shape, 1), t.use[cluster], z.moments[0].stakeOf(h, cluster)
 	b = unbounded()
 	if current.limit != nil {
@@ -25,9 +26,12 @@ func (l *Ledger) shareBound(z horizon, h *host, t tally, shape Shape, cluster st
 	}
 	ownNow := h.roomOfAll(current.guarantee).beyond(use)
 	for i, m := range z.moments {
+		if i > 0 {
+			t = chargedAt(m.at)
+		}
 		// Taking what one is guaranteed, now or then, is no borrowing. Without this,
 		// two clusters that are both short would each keep the free room from the other.
-		ownThen := h.roomOfAll(m.stakeOf(h, cluster).guarantee).beyond(use)
+		ownThen := h.roomOfAll(m.stakeOf(h, cluster).guarantee).beyond(t.use[cluster])
 		kept, unmet := h.keepGuarantees(t, m, cluster)
 		for _, left := range h.limits(kept, shape) {
 			fits := max(left.fits, ownNow.holds(each, left.limit), ownThen.holds(each, left.limit))

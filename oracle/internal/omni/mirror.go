@@ -95,8 +95,10 @@ func toSet(res *omnires.MachineSet) ledger.Set {
 	_, kept := res.Metadata().Annotations().Get(omniconn.AnnotationKeep)
 	// A template that copies an adapter's set cannot copy this label.
 	_, hidden := res.Metadata().Labels().Get(omnires.LabelManagedByMachineSetNodeController)
+	byAdapter := label(res, omniconn.LabelOwner) != ""
 	return ledger.Set{
-		Removable:    label(res, omniconn.LabelOwner) != "" && hidden && !kept,
+		ByAdapter:    byAdapter,
+		Removable:    byAdapter && hidden && !kept,
 		ID:           res.Metadata().ID(),
 		Cluster:      label(res, omnires.LabelCluster),
 		Class:        allocation.GetName(),

@@ -32,7 +32,11 @@ func (o *oracle) Reserve(ctx context.Context, request *pb.ReserveRequest) (*pb.R
 	if err != nil {
 		return nil, err
 	}
-	return &pb.ReserveResponse{Reservation: toReservation(granted), Remaining: durationpb.New(o.service.Remaining(granted))}, nil
+	return &pb.ReserveResponse{
+		Reservation:        toReservation(granted),
+		Remaining:          durationpb.New(o.service.Remaining(granted)),
+		ConfirmBeforeWrite: o.service.NeedsConfirming(granted),
+	}, nil
 }
 
 func (o *oracle) GetReservation(ctx context.Context, request *pb.GetReservationRequest) (*pb.GetReservationResponse, error) {

@@ -42,6 +42,14 @@ func (s step) hold() ledger.Request {
 	return request
 }
 
+// renew reads the name of a hold and a duration.
+func (s step) renew() error {
+	r, held := s.Reservation(s.args[0])
+	require.True(s.t, held, s.line)
+	_, err := s.Renew(r, s.duration(1), s.now)
+	return err
+}
+
 // steps is the language of the files in testdata.
 var steps = map[string]func(step){
 	`at (.+)`: func(s step) {
@@ -101,6 +109,14 @@ var steps = map[string]func(step){
 	`(\w+) holds (\d+) (\w+) for (\w+) as (\S+)`: func(s step) {
 		_, err := s.Reserve(s.args[4], ledger.Origin{}, s.hold(), s.now)
 		require.NoError(s.t, err, s.line)
+	},
+	`(\w+) cannot hold (\d+) (\w+) for (\w+): "(.+)"`: func(s step) {
+		_, err := s.Quote(s.hold(), s.now)
+		require.ErrorContains(s.t, err, s.args[4], s.line)
+	},
+	`(\S+) is renewed for (\w+)`: func(s step) { require.NoError(s.t, s.renew(), s.line) },
+	`(\S+) cannot be renewed for (\w+): "(.+)"`: func(s step) {
+		require.ErrorContains(s.t, s.renew(), s.args[2], s.line)
 	},
 	`(\w+) is deleted from Omni`: func(s step) {
 		s.clusters = slices.DeleteFunc(s.clusters, func(name string) bool { return name == s.args[0] })

@@ -38,6 +38,15 @@ func (s *Service) Reserve(ctx context.Context, caller access.Caller, request led
 	return r, err
 }
 
+// NeedsConfirming says that the writer must check that r is still held just before it creates each set.
+func (s *Service) NeedsConfirming(r ledger.Reservation) (needed bool) {
+	if r.Kind != ledger.KindMachines {
+		return false
+	}
+	s.read(func(time.Time) { needed = s.ledger.WritersMustConfirm() })
+	return needed
+}
+
 func (s *Service) reserve(ctx context.Context, caller access.Caller, request ledger.Request, opts ReserveOptions) (r ledger.Reservation, err error) {
 	if request, err = request.Normalized(); err != nil {
 		return r, err
