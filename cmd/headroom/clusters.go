@@ -23,7 +23,7 @@ func newClustersCommand(getenv environment) *cobra.Command {
 	}
 	return asReader(cmd, getenv, func(ctx context.Context, c client, _ []string) error {
 		// Terms name classes, and only the class says which host they are for.
-		capacity, err := ask[restv1.Capacity](func() (*http.Response, error) { return c.api.GetCapacity(ctx, &restv1.GetCapacityParams{}) })
+		capacity, err := c.capacity(ctx, nil)
 		if err != nil {
 			return c.showRefusal(err)
 		}

@@ -29,11 +29,14 @@ func decoded[T any](t *testing.T, r reply) (value T) {
 func TestSharesDebtsAndExplanationsOverBothFaces(t *testing.T) {
 	// The rig's clock shows 09:00.
 	night := ledger.Shift{Days: [7]bool{time.Monday: true}, From: 9*time.Hour + 31*time.Minute, To: 10 * time.Hour, Terms: ledger.Terms{Guarantee: map[string]int{"small": 8}}}
-	o := serve(t, setup{tokens: true}, servicetest.New(t, servicetest.Options{Policy: ledger.Policy{
-		Lead: 30 * time.Minute, Clusters: map[string]ledger.ClusterPolicy{"batch": {Shifts: []ledger.Shift{night}}},
-	}}))
+	o := serve(t, setup{tokens: true}, servicetest.New(t, servicetest.Options{}))
 	grpc := o.overGRPC(batchToken)
 	held := decoded[restv1.Reservation](t, o.send(adminToken, http.MethodPost, "/v1/reservations", `{"class": "small", "count": 4, "cluster": "dev", "ttl": "2h"}`))
+	// The shift is added afterwards, since it would have refused the hold.
+	cfg := o.Service.Snapshot().Config
+	cfg.Policy = ledger.Policy{Lead: 30 * time.Minute, Clusters: map[string]ledger.ClusterPolicy{"batch": {Shifts: []ledger.Shift{night}}}}
+	o.Service.Reconfigure(cfg)
+	o.send(adminToken, http.MethodPost, "/v1/reservations/"+held.ID+"/renew", `{"ttl": "3h"}`).requireProblem(t, http.StatusConflict, "no-room", "would last past Mon 09:31")
 	o.Advance(time.Minute)
 	o.Refresh()
 
@@ -62,8 +65,8 @@ func TestSharesDebtsAndExplanationsOverBothFaces(t *testing.T) {
 	assert.Len(t, decoded[restv1.Forecast](t, o.send(readerToken, http.MethodGet, "/v1/forecast", "")).Periods, 3)
 	o.Restart()
 	events := decoded[restv1.EventList](t, serve(t, setup{}, o.Rig).get("/v1/events")).Events
-	require.Len(t, events, 2)
-	assert.Equal(t, []string{"growth-refused", "batch", "granted", "admin"}, []string{events[0].Kind, events[0].Actor, events[1].Kind, events[1].Actor})
+	require.Len(t, events, 3)
+	assert.Equal(t, []string{"growth-refused", "batch", "granted", "admin"}, []string{events[0].Kind, events[0].Actor, events[2].Kind, events[2].Actor})
 }
 
 func TestFreezesAreStoredAndEnd(t *testing.T) {

@@ -42,7 +42,7 @@ func (o *omni) trusted() bool { return o.read && !o.view.Bootstrapped.Before(o.t
 // A machine moves from held to pending within this one call.
 func (l *Ledger) ObserveOmni(view OmniView, now time.Time) []Reservation {
 	o := &l.omni
-	if !o.trusted() && l.adaptersPrecedeStore(view) {
+	if !o.trusted() && view.showsAdapters() {
 		l.awaitEarlierWrites(l.settleAfterWriters())
 	}
 	if !o.trusted() || (view.AfterGap && !view.Bootstrapped.Equal(o.view.Bootstrapped)) {

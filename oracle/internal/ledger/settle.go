@@ -40,9 +40,10 @@ func (l *Ledger) awaitEarlierWrites(wait time.Duration) {
 	}
 }
 
-// adaptersPrecedeStore says that an adapter was at work before the store was made, and so may hold a grant that was lost.
-func (l *Ledger) adaptersPrecedeStore(view OmniView) bool {
-	return slices.ContainsFunc(view.Sets, func(set Set) bool { return set.ByAdapter && set.Created.Before(l.storeCreated) })
+// showsAdapters says that an adapter is at work, and so may hold a grant that was lost with the store.
+// It does not compare the sets' times with the store's, since those come from different clocks.
+func (v OmniView) showsAdapters() bool {
+	return slices.ContainsFunc(v.Sets, func(set Set) bool { return set.ByAdapter })
 }
 
 // WritersMustConfirm says that a new store might not wait out a writer's whole window.

@@ -36,15 +36,13 @@ func TestAnExpiredNameHasNoWriterLeft(t *testing.T) {
 }
 
 func TestANewStoreOutwaitsTheAdaptersThatCameBeforeIt(t *testing.T) {
-	withSet := func(byAdapter bool, age time.Duration) *bench {
-		return unreadBench(t, withSettle(time.Second), func(b *bench) {
-			b.omni.Sets = []Set{{ID: "a", Class: "small", Count: 1, ByAdapter: byAdapter, Created: b.now.Add(-age)}}
-		})
-	}
-	assert.Equal(t, 9, withSet(false, time.Hour).fitsAfter(time.Second))
-	assert.Equal(t, 9, withSet(true, -time.Millisecond).fitsAfter(time.Second))
+	adapters := []Set{{ID: "a", Class: "small", Count: 1, ByAdapter: true}}
+	b := unreadBench(t, withSettle(time.Second))
+	assert.Equal(t, 10, b.fitsAfter(time.Second))
+	b.omni.Sets = adapters
+	assert.Equal(t, 9, b.fitsAfter(time.Second), "a set that comes later does not start the wait again")
 
-	b := withSet(true, time.Hour)
+	b = unreadBench(t, withSettle(time.Second), func(b *bench) { b.omni.Sets = adapters })
 	assert.Zero(t, b.fitsAfter(10*time.Second))
 	assert.Contains(t, b.fit("small").Reason, "waits 11s")
 	assert.Equal(t, 9, b.fitsAfter(time.Second))
