@@ -133,7 +133,7 @@ func (c *connection) token() (string, error) {
 	if file != "" {
 		text, err := userfile.ReadSecret(file)
 		if err != nil {
-			return "", fmt.Errorf("token file: %w", err)
+			return "", fmt.Errorf("%s: %w", c.tokenFileSetting(), err)
 		}
 		token, source = text, file
 	}
@@ -142,6 +142,14 @@ func (c *connection) token() (string, error) {
 		return "", fmt.Errorf("the token in %s is not one line of ASCII: check its content and encoding", source)
 	}
 	return token, nil
+}
+
+// tokenFileSetting names the flag or the variable that gave the token's file.
+func (c *connection) tokenFileSetting() string {
+	if c.tokenFile != "" {
+		return "--token-file"
+	}
+	return "HEADROOM_TOKEN_FILE"
 }
 
 func isHeaderText(text string) bool {

@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -32,47 +31,33 @@ func ReadUpTo(path string, limit int) (string, error) {
 	return text, nil
 }
 
-// ReadSecret returns the content of a file without the space around it. Errors
-// quote neither the content nor a path that may be a secret given by mistake.
-func ReadSecret(path string) (string, error) {
-	text, err := readText(path, maxFileSize)
-	if err != nil {
-		if _, statErr := os.Lstat(path); statErr != nil && mayBeSecret(path) {
-			return "", errors.New("no file has that name, which looks like the secret itself: put the secret in a file and give the file's path")
-		}
-		return "", fmt.Errorf("%s %w", path, err)
-	}
-	if text = strings.TrimSpace(text); text == "" {
-		return "", fmt.Errorf("%s is empty: put the secret in it, and nothing else", path)
-	}
-	return text, nil
-}
-
-func mayBeSecret(path string) bool {
-	name := filepath.Base(path)
-	return len(path) > 255 || strings.HasSuffix(name, "=") || len(name) >= 16 && !strings.Contains(name, ".")
-}
-
 // readText's errors continue a sentence that starts with the path.
 func readText(path string, limit int) (string, error) {
 	raw, err := readAtMost(path, int64(limit)+1)
-	var pathErr *fs.PathError
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return "", errors.New("does not exist: check the path")
-	case errors.Is(err, fs.ErrPermission):
-		return "", fmt.Errorf("may not be read by user %d: change its owner or mode", os.Getuid())
-	case errors.As(err, &pathErr):
-		if info, statErr := os.Stat(path); statErr == nil && info.IsDir() {
-			return "", errors.New("is a directory: give a file (Docker makes a directory when the file to mount is missing)")
-		}
-		return "", fmt.Errorf("cannot be read: %w", pathErr.Err)
-	case err != nil:
-		return "", fmt.Errorf("cannot be read: %w", err)
-	case len(raw) > limit:
+	if err != nil {
+		return "", explainFailure(path, err)
+	}
+	if len(raw) > limit {
 		return "", fmt.Errorf("is larger than %d MiB: check that it is the right file", limit>>20)
 	}
 	return decodeText(raw)
+}
+
+// explainFailure words the system's error for a file, and leaves the path out.
+func explainFailure(path string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return errors.New("does not exist: check the path")
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("may not be read by user %d: change its owner or mode", os.Getuid())
+	}
+	if info, statErr := os.Stat(path); statErr == nil && info.IsDir() {
+		return errors.New("is a directory: give a file (Docker makes a directory when the file to mount is missing)")
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot be read: %w", err)
 }
 
 func readAtMost(path string, limit int64) ([]byte, error) {

@@ -62,8 +62,4 @@ func TestReadSecret(t *testing.T) {
 
 	_, err = userfile.ReadSecret(filepath.Join(t.TempDir(), "truenas.key"))
 	assert.ErrorContains(t, err, "truenas.key does not exist")
-
-	_, err = userfile.ReadSecret(filepath.Join(t.TempDir(), "1-pastedInPlaceOfThePath"))
-	require.ErrorContains(t, err, "looks like the secret itself")
-	assert.NotContains(t, err.Error(), "pasted")
 }

@@ -208,7 +208,7 @@ func TestMistakesNameLineAndFix(t *testing.T) {
 		{oneHost + "omni:\n  endpoint: https://omni.lan\n  serviceAccountKeyFile: truenas.key", ":5: omni.serviceAccountKeyFile: the service account key is cut short"},
 		{oneHost + "omni: {endpoint: 'https://omni.lan'}", "or set OMNI_SERVICE_ACCOUNT_KEY"},
 		{nas("apiKey: " + apiKey), `nearest known key is "apiKeyFile"`},
-		{nas("apiKeyFile: " + apiKey + "0123456789"), ":4: hosts[0].truenas.apiKeyFile: no file has that name"},
+		{nas("apiKeyFile: " + apiKey + "0123456789"), ":4: hosts[0].truenas.apiKeyFile: the file that it names does not exist"},
 		{nas("apiKeyFile: spaced.token"), ":4: hosts[0].truenas.apiKeyFile: the API key has spaces"},
 		{nas("apiKeyFile: truenas.key\n      fingerprint: abc"), ":5: hosts[0].truenas.fingerprint: "},
 		{nas("apiKeyFile: truenas.key\n      pollInterval: 0s"), "cannot be turned off"},
