@@ -3,11 +3,10 @@ package oracle
 import (
 	"context"
 	"crypto/tls"
-	"fmt"
-	"os"
-	"strings"
+	"maps"
 	"time"
 
+	"github.com/headroom-oracle/headroom/internal/userfile"
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
 )
 
@@ -15,13 +14,13 @@ import (
 // must stand for one more, since a file that is half written can be valid.
 const checkInterval = time.Second
 
+// load reads the configuration. From then on the files that it names are
+// watched, even if it is bad, and so are those of the one in force.
 func (s *Server) load() (config.Config, error) {
-	s.stamp = stampOf(s.opts.ConfigFile, s.cfg.Files)
+	s.watched = statesOf(s.cfg.Files)
 	cfg, err := config.Load(s.opts.ConfigFile, s.opts.Getenv)
+	maps.Copy(s.watched, cfg.Files)
 	cfg.Ledger.Calendar = s.opts.Calendar
-	if s.cfg.Files == nil {
-		s.stamp = stampOf(s.opts.ConfigFile, cfg.Files)
-	}
 	return cfg, err
 }
 
@@ -35,15 +34,13 @@ func (s *Server) adopt(cfg config.Config) {
 	s.cfg = cfg
 }
 
-// stampOf changes with any of the files, also when Kubernetes swaps the link to one.
-func stampOf(file string, named []string) string {
-	var stamp strings.Builder
-	for _, path := range append([]string{file}, named...) {
-		if info, err := os.Stat(path); err == nil {
-			fmt.Fprintln(&stamp, path, info.ModTime().UnixNano(), info.Size())
-		}
+// statesOf returns the present state of each of the files, by path.
+func statesOf(files map[string]string) map[string]string {
+	states := make(map[string]string, len(files))
+	for path := range files {
+		states[path] = userfile.State(path)
 	}
-	return stamp.String()
+	return states
 }
 
 // reload leaves the configuration as it was if the new one is bad, or needs a restart.
@@ -57,26 +54,36 @@ func (s *Server) reload() error {
 		return err
 	}
 	s.adopt(cfg)
+	s.watched = cfg.Files
 	s.opts.Log.Info("the configuration was reloaded")
 	return nil
 }
 
+// reloadIfChanged is for a standby that is about to lead.
 func (s *Server) reloadIfChanged() {
-	if stampOf(s.opts.ConfigFile, s.cfg.Files) != s.stamp {
-		_ = s.reload() // It has logged why.
+	before := s.watched
+	if maps.Equal(statesOf(before), before) {
+		return
+	}
+	if err := s.reload(); err != nil {
+		// The new term then finds the change too, and records why it is refused.
+		s.watched = before
 	}
 }
 
 func (t *term) followConfig(ctx context.Context) {
 	s := t.server
-	for last := s.stamp; ; {
+	for last := s.watched; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-s.opts.Reload:
 		case <-time.After(checkInterval):
 			before := last
-			if last = stampOf(s.opts.ConfigFile, s.cfg.Files); last == s.stamp || last != before {
+			last = statesOf(s.watched)
+			hasChanged := !maps.Equal(last, s.watched)
+			hasSettled := maps.Equal(last, before)
+			if !hasChanged || !hasSettled {
 				continue
 			}
 		}

@@ -52,13 +52,14 @@ type Config struct {
 	// RateLimit is in calls a second, for each token.
 	RateLimit int
 	Receivers []notify.Receiver
-	// Files are the other files that were read.
-	Files []string
+	// Files holds, by path, the userfile.State that each file had just before it was read.
+	Files map[string]string
 }
 
 // Load reads the file at path, or the variables alone if path is empty. Beside
 // a file, variables supply only the listeners, store and secrets that it leaves
 // out. An error names each mistake found, with its line or variable.
+// Beside an error, only Files is set: a change to one of them may mend the mistake.
 func Load(path string, getenv func(string) string) (Config, error) {
 	l := loader{getenv: getenv, variables: map[string]string{}, addresses: firstUses{}}
 	var f file
@@ -66,10 +67,11 @@ func Load(path string, getenv func(string) string) (Config, error) {
 	if path == "" {
 		f, err = l.sourcesFromVariables()
 	} else {
+		l.noteFile(path)
 		l.doc, err = userfile.Load(path, &f)
 	}
 	if err != nil {
-		return Config{}, err
+		return Config{Files: l.files}, err
 	}
 
 	var cfg Config
@@ -119,7 +121,7 @@ func (l *loader) ledger(f file, cfg *Config) {
 
 func (l *loader) finish(cfg Config) (Config, error) {
 	if len(l.mistakes) > 0 {
-		return Config{}, errors.Join(l.mistakes...)
+		return Config{Files: l.files}, errors.Join(l.mistakes...)
 	}
 	cfg.Files = l.files
 	return cfg, nil

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/headroom-oracle/headroom/internal/testcert"
+	"github.com/headroom-oracle/headroom/internal/userfile"
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
 	"github.com/headroom-oracle/headroom/oracle/internal/classes"
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
@@ -86,7 +87,12 @@ func TestDefaults(t *testing.T) {
 			SystemReserve: 4 * ledger.GiB, VMOverhead: 128 * ledger.MiB, CPURatio: 4, KeepFree: ledger.Portion{Percent: 10},
 		}}},
 		TrueNAS:  map[string]truenas.Config{"nas": {URL: "wss://nas.lan/api/current", APIKey: apiKey, PollInterval: 15 * time.Second}},
-		Declared: map[string]declared.Size{}, Dialects: classes.Dialects{}, Files: []string{filepath.Join(f.dir, "truenas.key")}, RateLimit: 50_000,
+		Declared: map[string]declared.Size{}, Dialects: classes.Dialects{}, RateLimit: 50_000,
+	}
+	want.Files = map[string]string{}
+	for _, name := range []string{"headroom.yaml", "truenas.key"} {
+		path := filepath.Join(f.dir, name)
+		want.Files[path] = userfile.State(path)
 	}
 	assert.Equal(t, want, cfg)
 

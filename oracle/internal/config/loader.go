@@ -21,7 +21,7 @@ type loader struct {
 	// variables maps a setting to the variable that gave it.
 	variables map[string]string
 	mistakes  []error
-	files     []string
+	files     map[string]string
 	addresses firstUses
 }
 
@@ -44,8 +44,18 @@ func (l *loader) resolve(path string) string {
 	if l.doc != nil {
 		path = l.doc.Resolve(path)
 	}
-	l.files = append(l.files, path)
+	l.noteFile(path)
 	return path
+}
+
+// noteFile must come before the file is read. A change in between is then seen as one, and never missed.
+func (l *loader) noteFile(path string) {
+	if l.files == nil {
+		l.files = map[string]string{}
+	}
+	if _, noted := l.files[path]; !noted {
+		l.files[path] = userfile.State(path)
+	}
 }
 
 // variable drops the quotes that `docker run --env-file` leaves around a value.
@@ -99,6 +109,7 @@ func (l *loader) secretVariable(setting, variable string) (string, error) {
 	case value != "" && path != "":
 		return "", fmt.Errorf("%s is set too: unset one", variable)
 	case path != "":
+		l.noteFile(path)
 		return userfile.ReadSecret(path)
 	case value != "":
 		return value, nil
