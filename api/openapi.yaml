@@ -236,7 +236,7 @@ paths:
       parameters:
         - {name: kind, in: query, schema: {type: string}}
         - {name: cluster, in: query, schema: {type: string}}
-        - {name: after, in: query, description: Only events with a higher id., schema: {type: integer, format: int64}}
+        - {name: after, in: query, description: "The page that follows this id, with none skipped; 0 gives the oldest page. Without it, the newest page.", schema: {type: integer, format: int64}}
         - {name: limit, in: query, description: By default 100. A stream has none., schema: {type: integer, minimum: 1, maximum: 5000}}
         - {name: Last-Event-ID, in: header, description: The same as after., schema: {type: integer, format: int64}}
       responses:
@@ -711,6 +711,7 @@ components:
       required: [events]
       properties:
         events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+        more: {type: boolean, x-go-type-skip-optional-pointer: true, description: "Newer events follow this page: ask again, with after set to its first id."}
 
     Event:
       type: object
@@ -720,7 +721,8 @@ components:
         id: {type: integer, format: int64, description: "Rises with each event."}
         kind: {type: string, description: "An open list; see the manual."}
         at: {type: string, format: date-time}
-        message: {type: string}
+        message: {type: string, description: "That of the last event that was folded into it."}
+        firstMessage: {type: string, x-go-type-skip-optional-pointer: true, description: "That of the first, if they were not all the same."}
         repeats: {type: integer, x-go-type-skip-optional-pointer: true, description: "How many more on the same topic were folded into it."}
         lastAt: {type: string, format: date-time}
         host: {type: string, x-go-type-skip-optional-pointer: true}

@@ -133,16 +133,21 @@ type Event struct {
 	Class   string    `json:"class,omitempty"`
 	Cluster string    `json:"cluster,omitempty"`
 	CPUs    int64     `json:"cpus,omitempty"`
-	Host    string    `json:"host,omitempty"`
+
+	// FirstMessage That of the first, if they were not all the same.
+	FirstMessage string `json:"firstMessage,omitempty"`
+	Host         string `json:"host,omitempty"`
 
 	// ID Rises with each event.
 	ID int64 `json:"id"`
 
 	// Kind An open list; see the manual.
-	Kind    string    `json:"kind"`
-	LastAt  time.Time `json:"lastAt"`
-	Memory  int64     `json:"memory,omitempty"`
-	Message string    `json:"message"`
+	Kind   string    `json:"kind"`
+	LastAt time.Time `json:"lastAt"`
+	Memory int64     `json:"memory,omitempty"`
+
+	// Message That of the last event that was folded into it.
+	Message string `json:"message"`
 
 	// Repeats How many more on the same topic were folded into it.
 	Repeats int `json:"repeats,omitempty"`
@@ -154,6 +159,9 @@ type Event struct {
 // EventList defines model for EventList.
 type EventList struct {
 	Events []Event `json:"events"`
+
+	// More Newer events follow this page: ask again, with after set to its first id.
+	More bool `json:"more,omitempty"`
 }
 
 // Explanation defines model for Explanation.
@@ -585,7 +593,7 @@ type ListEventsParams struct {
 	Kind    *string `form:"kind,omitempty" json:"kind,omitempty"`
 	Cluster *string `form:"cluster,omitempty" json:"cluster,omitempty"`
 
-	// After Only events with a higher id.
+	// After The page that follows this id, with none skipped; 0 gives the oldest page. Without it, the newest page.
 	After *int64 `form:"after,omitempty" json:"after,omitempty"`
 
 	// Limit By default 100. A stream has none.

@@ -37,14 +37,27 @@ type Event struct {
 	// ID rises with each event.
 	ID int64 `json:"id"`
 	Topic
-	At      time.Time `json:"at"`
-	Message string    `json:"message"`
+	At time.Time `json:"at"`
+	// Message is that of the last event that was folded into this one.
+	Message string `json:"message"`
+	// FirstMessage is that of the first. It is empty if all of them had the same.
+	FirstMessage string `json:"firstMessage,omitempty"`
 	// Repeats counts the events on the same topic that were folded into this one, the last at LastAt.
 	Repeats int       `json:"repeats,omitempty"`
 	LastAt  time.Time `json:"lastAt"`
 	// CPUs and Memory are the size of a machine that was added or removed.
 	CPUs   int64 `json:"cpus,omitempty"`
 	Memory int64 `json:"memory,omitempty"`
+}
+
+// fold takes in a later event on the same topic. Its figures may have moved on, so its message is the one to show.
+func (e *Event) fold(later Event) {
+	if e.FirstMessage == "" && later.Message != e.Message {
+		e.FirstMessage = e.Message
+	}
+	e.Message = later.Message
+	e.LastAt = later.At
+	e.Repeats++
 }
 
 // Topic is what an event is about.

@@ -63,9 +63,9 @@ func (l *Log) Record(e Event) {
 	e.Class, e.Cluster, e.Message = clip(e.Class, maxName), clip(e.Cluster, maxName), clip(e.Message, maxMessage)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if i, ok := l.find(l.latest[e.Topic]); ok && e.At.Sub(l.events[i].At) < foldWindow {
-		l.events[i].Repeats++
-		l.events[i].LastAt, l.unsaved[l.events[i].ID] = e.At, true
+	if earlier := l.repeatedBy(e); earlier != nil {
+		earlier.fold(e)
+		l.unsaved[earlier.ID] = true
 		return
 	}
 	// An ID from the clock is not used again after a crash that lost the last events.
@@ -84,6 +84,23 @@ func (l *Log) Record(e Event) {
 	close(l.grown)
 	l.grown = make(chan struct{})
 	l.listen(e)
+}
+
+// repeatedBy returns the event that e should be folded into, or nil.
+func (l *Log) repeatedBy(e Event) *Event {
+	i, found := l.find(l.latest[e.Topic])
+	if !found || e.At.Sub(l.events[i].At) >= foldWindow {
+		return nil
+	}
+	earlier := &l.events[i]
+	if e.Kind == ConfigReloaded || e.Kind == ConfigRejected {
+		// The newest of these events must say whether the file is in force, and why not.
+		lastVerdict := max(l.latest[Topic{Kind: ConfigReloaded}], l.latest[Topic{Kind: ConfigRejected}])
+		if earlier.ID != lastVerdict || earlier.Message != e.Message {
+			return nil
+		}
+	}
+	return earlier
 }
 
 func clip(text string, most int) string {
@@ -114,6 +131,16 @@ func (l *Log) Events(f Filter) (events []Event, grown <-chan struct{}) {
 		}
 	}
 	return events, l.grown
+}
+
+// NextEvents returns the oldest that match, so that a reader who is behind skips none.
+// The page itself is newest first. more says that newer ones follow it.
+func (l *Log) NextEvents(f Filter) (page []Event, more bool) {
+	limit := cmp.Or(f.Limit, MaxEvents)
+	f.Limit = 0
+	all, _ := l.Events(f)
+	newer := max(0, len(all)-limit)
+	return all[newer:], newer > 0
 }
 
 // Flush stores what has changed. What it cannot store is tried again by the next.

@@ -34,6 +34,12 @@ export function drawReservations(reservations) {
   ]), "No room is held.");
 }
 
+// The events that were folded into one may have had other figures than the last.
+function describeEvent({ message, firstMessage, repeats }) {
+  if (!repeats) return message;
+  return firstMessage ? `${message} (the last of ${repeats + 1} like it)` : `${message} (${repeats + 1} times)`;
+}
+
 export function drawEvents(events) {
-  return table(["When", "What"], events.map((e) => [time(e.at), e.repeats ? `${e.message} (${e.repeats + 1} times)` : e.message]), "Nothing has happened yet.");
+  return table(["When", "What"], events.map((e) => [time(e.at), describeEvent(e)]), "Nothing has happened yet.");
 }
