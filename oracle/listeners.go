@@ -9,10 +9,10 @@ import (
 	"net/http"
 	"time"
 
-	"golang.org/x/net/netutil"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
+	"github.com/headroom-oracle/headroom/oracle/internal/admission"
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
 	"github.com/headroom-oracle/headroom/oracle/internal/rest"
 	"github.com/headroom-oracle/headroom/oracle/internal/rpc"
@@ -26,7 +26,7 @@ const (
 	requestTimeout = 30 * time.Second
 	idleTimeout    = 2 * time.Minute
 	maxHeaderBytes = 64 << 10
-	// maxConnections bounds each listener; more wait in the kernel's queue.
+	// maxConnections bounds each listener; a new connection then displaces an old one.
 	maxConnections = 1024
 )
 
@@ -50,8 +50,14 @@ func listen(ctx context.Context, restAddr, grpcAddr string) (*listeners, error) 
 
 func (l *listeners) close() error { return errors.Join(l.rest.Close(), l.grpc.Close()) }
 
-func newHTTPServer(handler http.Handler, cfg config.Config, log *slog.Logger) *http.Server {
-	return &http.Server{
+// httpServer is a server with the log that its listener warns in.
+type httpServer struct {
+	*http.Server
+	log *slog.Logger
+}
+
+func newHTTPServer(handler http.Handler, cfg config.Config, log *slog.Logger) httpServer {
+	server := &http.Server{
 		Handler:           handler,
 		TLSConfig:         cfg.TLS.Clone(),
 		ReadHeaderTimeout: headerTimeout,
@@ -61,6 +67,7 @@ func newHTTPServer(handler http.Handler, cfg config.Config, log *slog.Logger) *h
 		MaxHeaderBytes:    maxHeaderBytes,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}
+	return httpServer{Server: server, log: log}
 }
 
 // serve answers on both listeners until ctx ends or one fails, and then lets
@@ -69,7 +76,7 @@ func (l *listeners) serve(ctx context.Context, cfg config.Config, svc *service.S
 	serving, ctx := errgroup.WithContext(ctx)
 	grpcServer := rpc.NewServer(svc, rpc.Options{Auth: auth, TLS: cfg.TLS, Log: opts.Log})
 	restServer := newHTTPServer(rest.NewHandler(svc, rest.Options{Auth: auth, Metrics: opts.Metrics, Log: opts.Log, Untraced: opts.Untraced, Closing: ctx.Done()}), cfg, opts.Log)
-	serving.Go(func() error { return grpcServer.Serve(netutil.LimitListener(l.grpc, maxConnections)) })
+	serving.Go(func() error { return grpcServer.Serve(admission.Limit(l.grpc, maxConnections, opts.Log)) })
 	serving.Go(func() error { return serveHTTP(restServer, l.rest) })
 	<-ctx.Done()
 
@@ -85,8 +92,8 @@ func (l *listeners) serve(ctx context.Context, cfg config.Config, svc *service.S
 	return serving.Wait()
 }
 
-func serveHTTP(server *http.Server, listener net.Listener) (err error) {
-	listener = netutil.LimitListener(listener, maxConnections)
+func serveHTTP(server httpServer, listener net.Listener) (err error) {
+	listener = admission.Limit(listener, maxConnections, server.log)
 	if server.TLSConfig != nil {
 		err = server.ServeTLS(listener, "", "")
 	} else {

@@ -10,11 +10,12 @@ import (
 	"time"
 
 	"github.com/headroom-oracle/headroom/api/restv1"
+	"github.com/headroom-oracle/headroom/oracle/internal/access"
 	"github.com/headroom-oracle/headroom/oracle/internal/history"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 )
 
 const (
+	eventsPath        = "/v1/events"
 	defaultEventLimit = 100
 	maxStreams        = 64
 	// keepAlive also bounds how long a stream waits for a caller that does not read.
@@ -22,9 +23,10 @@ const (
 )
 
 func (s *server) ListEvents(w http.ResponseWriter, r *http.Request, params restv1.ListEventsParams) {
+	after := cmp.Or(params.LastEventID, params.After)
 	filter := history.Filter{
 		Kind: history.Kind(given(params.Kind)), Cluster: given(params.Cluster),
-		After: given(cmp.Or(params.LastEventID, params.After)), Limit: *cmp.Or(params.Limit, new(defaultEventLimit)),
+		After: given(after), Limit: *cmp.Or(params.Limit, new(defaultEventLimit)),
 	}
 	switch {
 	case filter.Limit < 1 || filter.Limit > history.MaxEvents:
@@ -33,6 +35,9 @@ func (s *server) ListEvents(w http.ResponseWriter, r *http.Request, params restv
 		s.refuse(w, r, invalid("kind %.40q is unknown: use one of %v", filter.Kind, history.Kinds()))
 	case strings.Contains(r.Header.Get("Accept"), "text/event-stream"):
 		s.streamEvents(w, r, filter)
+	case after != nil:
+		events, more := s.service.History().NextEvents(filter)
+		s.answer(w, r, restv1.EventList{Events: each(events, toEvent), More: more}, nil)
 	default:
 		events, _ := s.service.History().Events(filter)
 		s.answer(w, r, restv1.EventList{Events: each(events, toEvent)}, nil)
@@ -41,11 +46,12 @@ func (s *server) ListEvents(w http.ResponseWriter, r *http.Request, params restv
 
 // streamEvents starts after filter.After, or without one from now.
 func (s *server) streamEvents(w http.ResponseWriter, r *http.Request, filter history.Filter) {
-	if !s.streams.TryAcquire(1) {
-		s.refuse(w, r, ledger.Refuse(ledger.CodeTooMany, "%d event streams are open, which is the limit: close one, or poll with after", maxStreams))
+	release, err := s.streams.Open(access.CallerFrom(r.Context()))
+	if err != nil {
+		s.refuse(w, r, err)
 		return
 	}
-	defer s.streams.Release(1)
+	defer release()
 	admitted := s.auth.UntilRevoked()
 	if newest, _ := s.service.History().Events(history.Filter{Limit: 1}); filter.After == 0 && len(newest) > 0 {
 		filter.After = newest[0].ID
@@ -87,7 +93,7 @@ func (s *server) GetUsage(w http.ResponseWriter, r *http.Request) {
 
 func toEvent(e history.Event) restv1.Event {
 	return restv1.Event{
-		ID: e.ID, Kind: string(e.Kind), At: e.At.UTC(), LastAt: e.LastAt.UTC(), Repeats: e.Repeats, Message: e.Message,
+		ID: e.ID, Kind: string(e.Kind), At: e.At.UTC(), LastAt: e.LastAt.UTC(), Repeats: e.Repeats, Message: e.Message, FirstMessage: e.FirstMessage,
 		Host: e.Host, Cluster: e.Cluster, Class: e.Class, Actor: e.Actor, Subject: e.Subject, CPUs: e.CPUs, Memory: e.Memory,
 	}
 }

@@ -13,9 +13,8 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
+	"github.com/headroom-oracle/headroom/oracle/internal/admission"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 	"github.com/headroom-oracle/headroom/oracle/internal/web"
@@ -40,14 +39,21 @@ type server struct {
 	service *service.Service
 	auth    *access.Authenticator
 	log     *slog.Logger
-	streams *semaphore.Weighted
+	streams *admission.Streams
 	closing <-chan struct{}
 	cache   replyCache
 }
 
 // NewHandler serves every HTTP route of the oracle.
 func NewHandler(svc *service.Service, options Options) http.Handler {
-	s := &server{service: svc, auth: options.Auth, log: cmp.Or(options.Log, slog.Default()), streams: semaphore.NewWeighted(maxStreams), closing: options.Closing}
+	log := cmp.Or(options.Log, slog.Default())
+	s := &server{
+		service: svc,
+		auth:    options.Auth,
+		log:     log,
+		streams: admission.NewStreams(maxStreams, "poll with after", log),
+		closing: options.Closing,
+	}
 
 	router := chi.NewRouter()
 	router.Use(s.recoverPanics, setCommonHeaders, s.authenticate, middleware.GetHead)

@@ -3,11 +3,13 @@ package rest
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"runtime/debug"
 	"slices"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
+	"github.com/headroom-oracle/headroom/oracle/internal/admission"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 	"github.com/headroom-oracle/headroom/oracle/internal/web"
 )
@@ -21,10 +23,13 @@ func (s *server) authenticate(next http.Handler) http.Handler {
 			Origin:        r.Header.Get("Origin"),
 			Peer:          r.RemoteAddr,
 		})
+		if err == nil {
+			local, _ := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
+			defer admission.BeginCall(local, caller.Name).End()
+		}
 		refusal, _ := errors.AsType[*ledger.Refusal](err)
 		switch {
-		case err == nil && r.Method == http.MethodGet && r.URL.Path != readinessPath:
-			// Every role may read, so who is reading is not passed on.
+		case err == nil && !needsCaller(r):
 			next.ServeHTTP(w, r)
 		case err == nil:
 			next.ServeHTTP(w, r.WithContext(access.WithCaller(r.Context(), caller)))
@@ -34,6 +39,11 @@ func (s *server) authenticate(next http.Handler) http.Handler {
 			s.refuse(w, r, err)
 		}
 	})
+}
+
+// needsCaller is false for most reads: every role may make them, and passing the caller on costs a copy of the request.
+func needsCaller(r *http.Request) bool {
+	return r.Method != http.MethodGet || r.URL.Path == readinessPath || r.URL.Path == eventsPath
 }
 
 func isPublic(path string) bool {

@@ -15,6 +15,6 @@ func NewStandbyHandler(log *slog.Logger) http.Handler {
 			serveHealth(w, r)
 			return
 		}
-		s.refuse(w, r, ledger.Refuse(ledger.CodeStandby, "this oracle stands by, because another leads or PostgreSQL is away: ask the others, or see its log"))
+		s.refuse(w, r, ledger.Refuse(ledger.CodeStandby, "this oracle stands by, because another leads or its store cannot be opened: ask the others, or see its log"))
 	}))
 }

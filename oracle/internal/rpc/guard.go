@@ -1,13 +1,12 @@
 package rpc
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
+	"net"
 	"runtime/debug"
 
-	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/health/grpc_health_v1"
@@ -16,7 +15,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/admission"
 )
 
 // guard stands around every handler: it authenticates the caller, bounds and
@@ -25,7 +24,7 @@ type guard struct {
 	auth    *access.Authenticator
 	leading func() error
 	log     *slog.Logger
-	streams *semaphore.Weighted
+	streams *admission.Streams
 	// serving ends at shutdown.
 	serving context.Context
 }
@@ -36,7 +35,11 @@ func (g *guard) call(ctx context.Context, request any, info *grpc.UnaryServerInf
 		return handle(ctx, request)
 	}
 	caller, err := g.auth.Authenticate(credentialsOf(ctx))
-	if err = cmp.Or(err, g.leading()); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	defer admission.BeginCall(localAddrOf(ctx), caller.Name).End()
+	if err := g.leading(); err != nil {
 		return nil, err
 	}
 	return handle(access.WithCaller(ctx, caller), request)
@@ -49,10 +52,12 @@ func (g *guard) stream(server any, stream grpc.ServerStream, info *grpc.StreamSe
 	if err != nil {
 		return err
 	}
-	if !g.streams.TryAcquire(1) {
-		return ledger.Refuse(ledger.CodeTooMany, "%d streams are open, which is the limit: close one, or poll GetCapacity", maxStreams)
+	defer admission.BeginCall(localAddrOf(stream.Context()), caller.Name).End()
+	release, err := g.streams.Open(caller)
+	if err != nil {
+		return err
 	}
-	defer g.streams.Release(1)
+	defer release()
 
 	ctx, cancel := context.WithCancel(access.WithCaller(stream.Context(), caller))
 	defer cancel()
@@ -88,6 +93,13 @@ type guardedStream struct {
 }
 
 func (s guardedStream) Context() context.Context { return s.ctx }
+
+func localAddrOf(ctx context.Context) net.Addr {
+	if remote, ok := peer.FromContext(ctx); ok {
+		return remote.LocalAddr
+	}
+	return nil
+}
 
 func credentialsOf(ctx context.Context) access.Credentials {
 	header := func(name string) string {

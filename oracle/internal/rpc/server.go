@@ -13,7 +13,6 @@ import (
 
 	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc"
 	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc/filters"
-	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/health/grpc_health_v1"
@@ -22,6 +21,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/api/headroomv1"
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
+	"github.com/headroom-oracle/headroom/oracle/internal/admission"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 )
 
@@ -58,9 +58,10 @@ type Server struct {
 // NewServer returns a server that is not yet listening.
 func NewServer(svc *service.Service, options Options) *Server {
 	serving, endStreams := context.WithCancel(context.Background())
+	log := cmp.Or(options.Log, slog.Default())
 	guard := &guard{
-		auth: options.Auth, leading: svc.Leading, log: cmp.Or(options.Log, slog.Default()),
-		streams: semaphore.NewWeighted(maxStreams), serving: serving,
+		auth: options.Auth, leading: svc.Leading, log: log,
+		streams: admission.NewStreams(maxStreams, "poll GetCapacity", log), serving: serving,
 	}
 	settings := []grpc.ServerOption{
 		grpc.UnaryInterceptor(guard.call),
