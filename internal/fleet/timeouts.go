@@ -92,6 +92,3 @@ func (t Timeouts) waits() Waits {
 
 // Waits returns the timeouts in force.
 func (f *Fleet) Waits() Waits { return f.waits }
-
-// Leftover is Waits.Orphan, for Karpenter's collector.
-func (f *Fleet) Leftover() time.Duration { return f.waits.Orphan }
