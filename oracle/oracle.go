@@ -46,9 +46,8 @@ type Calendar = ledger.Calendar
 // Server is a running oracle.
 type Server struct {
 	opts Options
-	// cfg is the configuration in force, and stamp the state of its files when they were last read.
-	cfg   config.Config
-	stamp string
+	// cfg is the configuration in force.
+	cfg config.Config
 	// watched holds, by path, the state of each file of the configuration when it was last read.
 	watched map[string]string
 	// certificate is the one that both listeners present; a reload replaces it.
