@@ -99,17 +99,12 @@ func TestNothingFitsWhilePostgreSQLTakesNoReservation(t *testing.T) {
 func TestADeadStoreCancelsNoDebt(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "headroom.db")
-	// The rig's clock shows 09:00 on a Monday, so the notice of this shift is yet to begin.
-	shift := ledger.Shift{
-		Days: [7]bool{time.Monday: true}, From: 9*time.Hour + 31*time.Minute, To: 10 * time.Hour,
-		Terms: ledger.Terms{Guarantee: map[string]int{"small": 8}},
-	}
-	policy := ledger.Policy{Lead: 30 * time.Minute, Clusters: map[string]ledger.ClusterPolicy{"dev": {Shifts: []ledger.Shift{shift}}}}
-	rig := servicetest.New(t, servicetest.Options{Store: path, Policy: policy})
-	_, err := rig.Service.Reserve(t.Context(), admin, ledger.Request{Class: "small", Count: 4, Cluster: "batch", TTL: 2 * time.Hour}, service.ReserveOptions{})
+	rig := servicetest.New(t, servicetest.Options{Store: path})
+	_, err := rig.Service.Reserve(t.Context(), admin, ledger.Request{Class: "small", Count: 4, Cluster: "batch"}, service.ReserveOptions{})
 	require.NoError(t, err)
-	rig.Advance(time.Minute)
-	rig.Refresh()
+	config := rig.Service.Snapshot().Config
+	config.Clusters = map[string]ledger.ClusterPolicy{"dev": {Terms: ledger.Terms{Guarantee: map[string]int{"small": 8}}}}
+	rig.Service.Reconfigure(config)
 	owed := rig.Service.Share("batch").Debts
 	require.NotEmpty(t, owed)
 
