@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cosi-project/runtime/pkg/resource"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
 
 	"github.com/headroom-oracle/headroom/api/headroomv1"
@@ -124,13 +125,27 @@ func (d *Demo) newName(c *cluster) string {
 
 func (d *Demo) add(c *cluster, set string) error {
 	c.sets = append(c.sets, set)
-	// With both labels the oracle takes the set for an adapter's, which can be asked to hand it over.
-	labels := map[string]string{omniconn.LabelOwner: "demo", omni.LabelManagedByMachineSetNodeController: ""}
-	return d.Omni.AddSet(omnisim.Set{ID: set, Cluster: c.name, Class: c.class, Count: 1, Labels: labels})
+	return d.Omni.AddSet(omnisim.Set{ID: set, Cluster: c.name, Class: c.class, Count: 1})
+}
+
+// markAsAdapters gives a set the labels by which the oracle knows that it can be asked for.
+func (d *Demo) markAsAdapters(ctx context.Context, set string) error {
+	_, err := d.Omni.State().UpdateWithConflicts(ctx, omni.NewMachineSet(set).Metadata(), func(r resource.Resource) error {
+		r.Metadata().Labels().Set(omniconn.LabelOwner, "demo")
+		r.Metadata().Labels().Set(omni.LabelManagedByMachineSetNodeController, "")
+		return nil
+	})
+	return err
 }
 
 // Play scales the clusters until ctx ends. clock gives the time of the oracle's calendar.
 func (d *Demo) Play(ctx context.Context, oracle headroomv1.OracleClient, clock func() time.Time) {
+	// An oracle with a new store that finds an adapter's sets waits ten seconds for its writes, so the marks come only now.
+	for _, c := range d.clusters {
+		for _, set := range c.sets {
+			_ = d.markAsAdapters(ctx, set) // It fails only once ctx has ended.
+		}
+	}
 	for ticks := time.Tick(200 * time.Millisecond); ctx.Err() == nil; <-ticks {
 		for _, c := range d.clusters {
 			_ = d.scale(ctx, oracle, c, clock().UTC().Hour()) // A refusal is part of the play, and the next tick tries again.
@@ -167,5 +182,5 @@ func (d *Demo) scale(ctx context.Context, oracle headroomv1.OracleClient, c *clu
 	if _, err := oracle.Reserve(ctx, &headroomv1.ReserveRequest{Class: c.class, Cluster: c.name, Names: []string{set}}); err != nil {
 		return err
 	}
-	return d.add(c, set)
+	return errors.Join(d.add(c, set), d.markAsAdapters(ctx, set))
 }

@@ -13,18 +13,19 @@ import (
 func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 	group := func(fields string) string { return "[{name: a, groups: [{name: g, " + fields + "}]}]" }
 	for clusters, want := range map[string]string{
-		"[]":                                 "needs 1 to 100 entries",
-		"[{name: Prod}]":                     "lower-case",
-		"[{name: a}, {name: a}]":             "listed twice",
-		"[{name: a}, {name: b}]":             "give each its own port",
-		"[{name: a, listen: '0.0.0.0:1'}]":   "add tls",
-		"[{name: a, tls: {certFile: f}}]":    "needs keyFile too",
-		"[{name: a, kubeconfig: nothing}]":   "give a working kubeconfig",
-		group("max: 1"):                      "needs class",
-		group("class: c"):                    "needs max",
-		group("class: c, min: 2, max: 1"):    "min is 2 and max is 1",
-		group("klass: c"):                    `nearest known key is "class"`,
-		group("class: c, max: 1, taints: a"): "key=value:NoSchedule",
+		"[]":                                         "needs 1 to 100 entries",
+		"[{name: Prod}]":                             "lower-case",
+		"[{name: a}, {name: a}]":                     "listed twice",
+		"[{name: a}, {name: b}]":                     "give each its own port",
+		"[{name: a, listen: '0.0.0.0:1'}]":           "add tls",
+		"[{name: a, tls: {certFile: f}}]":            "needs keyFile too",
+		"[{name: a, kubeconfig: nothing}]":           "give a working kubeconfig",
+		"[{name: a, kubeconfig: 'Zm9v/YmFy+cXV4='}]": "give a working kubeconfig",
+		group("max: 1"):                              "needs class",
+		group("class: c"):                            "needs max",
+		group("class: c, min: 2, max: 1"):            "min is 2 and max is 1",
+		group("klass: c"):                            `nearest known key is "class"`,
+		group("class: c, max: 1, taints: a"):         "key=value:NoSchedule",
 		group("class: c, max: 1, labels: {node-role.kubernetes.io/worker: ''}"): "may not set the label",
 		group("class: c, max: 1, resources: {gpu: 1}"):                          "nvidia.com/gpu: 1",
 	} {
@@ -33,5 +34,6 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		_, err := Load(path)
 		require.Error(t, err, clusters)
 		assert.Regexp(t, `/f:2: clusters.*`+regexp.QuoteMeta(want), err.Error())
+		assert.NotContains(t, err.Error(), "YmFy", "a secret that was given for its path is not echoed")
 	}
 }

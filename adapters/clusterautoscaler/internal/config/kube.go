@@ -23,7 +23,10 @@ func (s clusterSection) kube(doc *userfile.Document) (kubernetes.Interface, erro
 	case s.InCluster:
 		config, err = rest.InClusterConfig()
 	case s.Kubeconfig != "":
-		config, err = clientcmd.BuildConfigFromFlags("", doc.Resolve(s.Kubeconfig))
+		path := doc.Resolve(s.Kubeconfig)
+		if err = userfile.CheckSecretPath(path); err == nil {
+			config, err = clientcmd.BuildConfigFromFlags("", path)
+		}
 	default:
 		return nil, nil
 	}

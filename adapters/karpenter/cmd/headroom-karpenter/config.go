@@ -65,7 +65,7 @@ func useKarpenterFlags(cmd *cobra.Command, args []string) error {
 // kubeAccess names the file in $KUBECONFIG, which is where controller-runtime looks.
 func kubeAccess(kubeconfig string) (*rest.Config, error) {
 	if kubeconfig != "" {
-		if _, err := os.Stat(kubeconfig); err != nil {
+		if err := userfile.CheckSecretPath(kubeconfig); err != nil {
 			return nil, fmt.Errorf("--kubeconfig: %w", err)
 		}
 		if err := os.Setenv("KUBECONFIG", kubeconfig); err != nil {
