@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -19,13 +18,12 @@ import (
 	"github.com/headroom-oracle/headroom/internal/sim/nassim"
 	"github.com/headroom-oracle/headroom/internal/testcert"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/truenas/truenastest"
 )
 
-func TestTenFitOnTheRecordedHost(t *testing.T) {
-	const path = "../../shared/recorded/truenas-25.10.1.json"
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		t.Skip("SKIPPED: no real host's replies were checked, as there is no " + path)
-	}
+func TestTenFitOnTheRecordedHost(t *testing.T) { truenastest.EachHost(t, testTenFit) }
+
+func testTenFit(t *testing.T, path string) {
 	server := watchNAS(t, startNAS(t, nassim.Config{Recording: path}),
 		"memory: {arcFloor: 8Gi, systemReserve: 4Gi, vmOverhead: 128Mi}, disk: {keepFree: 0%}",
 		map[string]string{"small": "{cpus: 2, memory: 4096, disk_size: 40, pool: default}"})

@@ -1,9 +1,8 @@
 package truenas
 
 import (
+	"bytes"
 	"encoding/json"
-	"errors"
-	"io/fs"
 	"os"
 	"slices"
 	"testing"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/internal/sim/nassim"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/truenas/truenastest"
 )
 
 func TestReadsAHost(t *testing.T) {
@@ -92,12 +92,10 @@ func TestVMsKeepTheirMemoryWhileLibvirtIsDown(t *testing.T) {
 	})
 }
 
-func TestRecordedHost(t *testing.T) {
-	const path = "../../../../shared/recorded/truenas-25.10.1.json"
+func TestRecordedHost(t *testing.T) { truenastest.EachHost(t, testRecordedHost) }
+
+func testRecordedHost(t *testing.T, path string) {
 	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		t.Skip("SKIPPED: no real host's replies were checked, as there is no " + path)
-	}
 	require.NoError(t, err)
 	var recorded map[string]json.RawMessage
 	require.NoError(t, json.Unmarshal(text, &recorded))
@@ -122,7 +120,7 @@ func TestRecordedHost(t *testing.T) {
 			assert.Contains(t, view.Zvols, ledger.Zvol{
 				Name: view.VMs[0].Zvols[0], Size: 256 * ledger.GiB, BlockSize: 16 * ledger.KiB, Reserved: 279179165696, Written: 20385078208,
 			})
-			assert.Len(t, view.Datasets, 15)
+			assert.Len(t, view.Datasets, bytes.Count(text, []byte(`"FILESYSTEM"`)))
 			assert.Contains(t, view.Datasets, ledger.Dataset{Name: "default", Available: 2739396052608, Used: 1118366437072})
 		})
 	}
