@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync"
 	"testing/synctest"
 	"time"
@@ -13,14 +11,11 @@ import (
 	"github.com/cosi-project/runtime/pkg/resource"
 	"github.com/cosi-project/runtime/pkg/state"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
-	"google.golang.org/grpc"
-	"google.golang.org/protobuf/types/known/durationpb"
+	"k8s.io/client-go/kubernetes"
 
-	"github.com/headroom-oracle/headroom/api/headroomv1"
 	"github.com/headroom-oracle/headroom/internal/fleet"
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 	"github.com/headroom-oracle/headroom/internal/userfile"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 )
 
 const (
@@ -31,11 +26,24 @@ const (
 
 // adapter is the real fleet of one cluster, under an autoscaler that acts at random.
 type adapter struct {
-	headroomv1.OracleClient
-	world   *world
-	name    string
+	world *world
+	name  string
+	// home is the cluster's own Kubernetes, and kube the one that the adapter's kubeconfig leads to.
+	home, kube *kube
+	// backup is an earlier copy of home, and mistakeNoticed is when a wrong kubeconfig will be put right.
+	backup         *kube
+	mistakeNoticed time.Time
+	// orphans are the machines that the autoscaler has no record of.
+	orphans []string
+
+	omniGap, oracleGap, kubeGap gap
+	watches                     map[resource.Type]*cursor
+	stream                      *stream
+	// owed has the machines of the oracle's last fresh word, and lastOwed when each was last in one.
+	owed     map[string]bool
+	lastOwed map[string]time.Time
+
 	cluster *fleet.Cluster
-	watches map[resource.Type]*cursor
 	life    context.Context
 	kill    context.CancelFunc
 	running sync.WaitGroup
@@ -48,44 +56,87 @@ func (a *adapter) stop() {
 	}
 }
 
-func (a *adapter) restart() {
+func (a *adapter) restart() { a.restartOn(a.home) }
+
+func (a *adapter) restartOn(k *kube) {
+	w := a.world
 	a.stop()
-	// No two adapters' timers may fire at one instant, or their order would be left to chance.
-	a.world.sleep(time.Duration(a.world.step+1)*7 + time.Duration(len(a.name)))
+	w.sleep(w.latency(a.name))
+	a.kube, a.watches, a.stream, a.lastOwed = k, map[resource.Type]*cursor{}, nil, map[string]time.Time{}
 	a.life, a.kill = context.WithCancel(context.Background())
-	conn := omniconn.Over(state.WrapCore(session{world: a.world, adapter: a, life: a.life}))
+	conn := omniconn.Over(state.WrapCore(session{world: w, adapter: a, life: a.life}))
 	machines, err := fleet.New(fleet.Options{
-		Owner: "simulation", Dial: func() (*omniconn.Conn, error) { return conn, nil }, Log: slog.New(slog.DiscardHandler),
-		Timeouts: fleet.Timeouts{Join: userfile.Duration(joinTimeout)},
+		Owner: "simulation", Log: slog.New(slog.DiscardHandler),
+		Dial:     func() (*omniconn.Conn, error) { return conn, a.reach(a.life, "Omni", &a.omniGap, errAway) },
+		Timeouts: fleet.Timeouts{Join: userfile.Duration(joinTimeout), GiveUp: userfile.Duration(time.Minute), Leftover: userfile.Duration(w.leftover)},
 	})
 	if err != nil {
 		panic(err)
 	}
-	a.watches, a.cluster = map[resource.Type]*cursor{}, machines.AddCluster(a.name, a, nil)
+	var client kubernetes.Interface
+	if w.takesTurns() {
+		client = kubeClient{adapter: a}
+	}
+	a.cluster = machines.AddCluster(a.name, oracleClient{adapter: a}, client)
+	a.cluster.ReclaimWith(reclaimer{a})
 	a.running.Go(func() { machines.Run(a.life) })
 	synctest.Wait()
 }
 
-func (a *adapter) catchUp(events int, only func(int) bool) {
-	for i, typ := range slices.Sorted(maps.Keys(a.watches)) {
-		if only(i) {
+// reach takes as long as a call does, and returns lost if that ends within a gap.
+func (a *adapter) reach(ctx context.Context, whom string, g *gap, lost error) error {
+	w := a.world
+	w.publish()
+	if err := wait(ctx, w.latency(a.name+whom)); err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if g.lasts() {
+		return lost
+	}
+	return nil
+}
+
+func wait(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+// catchUp lets through some events, on the watches for which chosen is true.
+func (a *adapter) catchUp(events int, chosen func() bool) {
+	for _, typ := range sortedKeys(a.watches) {
+		if chosen() {
 			a.watches[typ].advance(events)
 		}
 	}
 }
 
-func (a *adapter) grow() {
+func (a *adapter) loseOmni() {
+	a.omniGap = a.world.newGap()
+	watch := a.watches[omni.MachineSetType]
+	clear(a.watches)
+	if watch != nil {
+		watch.see(state.Event{Type: state.Errored, Error: errAway})
+	}
+}
+
+func (a *adapter) grow(class string) {
 	w := a.world
 	names := make([]string, 1+w.random.IntN(3))
 	for i := range names {
 		names[i] = a.cluster.NameFor("workers", fmt.Sprint(w.step, i))
 	}
-	class, _ := pick(w, classNames)
 	created, _ := a.cluster.Create(a.life, fleet.Spec{Group: "workers", Class: class}, names...)
-	w.counts["machines"] += len(created)
+	for range created {
+		w.count("machines")
+	}
 	for _, name := range names {
 		if m := w.machines[name]; m != nil {
-			m.writable = time.Time{}
+			m.writing = false
 		}
 	}
 	if a.life.Err() != nil {
@@ -99,65 +150,20 @@ func (a *adapter) shrink() {
 	machine, ok := pick(w, a.cluster.Machines())
 	m := w.machines[machine.Name]
 	switch {
-	case w.random.IntN(10) == 0:
+	case w.oneIn(10):
 		_ = a.cluster.Remove(a.life, a.name+"-static", "")
 	case !ok || m == nil:
-	case w.random.IntN(2) == 0:
+	case w.oneIn(2):
 		m.named = true
 		_ = a.cluster.Remove(a.life, machine.Name, "")
+		m.named = false
 	default:
 		// An autoscaler shows its nodes before it acts.
 		if !m.joined.IsZero() {
-			a.cluster.MachineOfNode("node-"+machine.Name, a.cluster.ProviderID(machine.Name))
+			a.cluster.MachineOfNode(nodeName(machine.Name), a.cluster.ProviderID(machine.Name))
 		}
 		_ = a.cluster.Cancel(a.life, machine.Name, "")
 	}
 }
 
-func (a *adapter) Watch(ctx context.Context, _ *headroomv1.WatchRequest, _ ...grpc.CallOption) (grpc.ServerStreamingClient[headroomv1.WatchResponse], error) {
-	<-ctx.Done()
-	return nil, ctx.Err()
-}
-
-// Reserve may lose its reply, or be the last thing that the adapter does.
-func (a *adapter) Reserve(_ context.Context, in *headroomv1.ReserveRequest, _ ...grpc.CallOption) (*headroomv1.ReserveResponse, error) {
-	w, o := a.world, a.world.oracle
-	request, err := ledger.Request{Class: in.GetClass(), Cluster: in.GetCluster(), Names: in.GetNames(), MinCount: int(in.GetMinCount()), TTL: in.GetTtl().AsDuration()}.Normalized()
-	if err != nil {
-		return nil, err
-	}
-	o.save(o.ledger.Expire(o.now())...)
-	r, err := o.ledger.Reserve(in.GetIdempotencyKey(), ledger.Origin{}, request, o.now())
-	if err != nil {
-		w.counts["refusals"]++
-		return nil, err
-	}
-	o.save(r)
-	for _, name := range r.Names {
-		now := sizeOf(w.omni.kind(omni.MachineClassType).now[r.Class])
-		w.machines[name] = &machine{class: r.Class, promised: min(int(r.Shape.Memory/ledger.GiB), now), writable: time.Now().Add(settle), doomedToFail: w.chance("fails"+name) < 10}
-	}
-	w.checkPromises()
-	switch roll := w.chance("reply"); {
-	case roll < 3:
-		return nil, errAway
-	case roll < 6:
-		a.kill()
-	}
-	return &headroomv1.ReserveResponse{
-		Reservation: &headroomv1.Reservation{Id: r.ID, State: headroomv1.ReservationState_RESERVATION_STATE_HELD, Count: int32(r.Count)},
-		Remaining:   durationpb.New(request.TTL),
-	}, nil
-}
-
-func (a *adapter) Release(_ context.Context, in *headroomv1.ReleaseRequest, _ ...grpc.CallOption) (*headroomv1.ReleaseResponse, error) {
-	o := a.world.oracle
-	r, charged := o.ledger.Reservation(in.GetId())
-	if a.life.Err() != nil || a.world.chance("release") < 20 {
-		return nil, errAway
-	}
-	if charged && r.State == ledger.StateHeld {
-		o.save(o.ledger.Release(r, o.now()))
-	}
-	return &headroomv1.ReleaseResponse{}, nil
-}
+func (a *adapter) noteOrphans() { a.cluster.NoteOrphans(a.orphans) }

@@ -2,16 +2,10 @@ package faults
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"maps"
 	"slices"
-	"sync"
-	"testing/synctest"
 
 	"github.com/cosi-project/runtime/pkg/resource"
 	"github.com/cosi-project/runtime/pkg/state"
-	"github.com/cosi-project/runtime/pkg/state/impl/inmem"
 )
 
 // kind is the resources of one type, and every change that led to them.
@@ -23,7 +17,6 @@ type kind struct {
 
 // store is Omni's state. Its resources are never changed in place.
 type store struct {
-	mu    sync.Mutex
 	kinds map[resource.Type]*kind
 }
 
@@ -47,10 +40,10 @@ func (s *store) destroy(typ resource.Type, id string) {
 	}
 }
 
-func (s *store) ids(typ resource.Type) []string { return slices.Sorted(maps.Keys(s.kind(typ).now)) }
+func (s *store) ids(typ resource.Type) []string { return sortedKeys(s.kind(typ).now) }
 
-// settle orders the writes that goroutines made side by side, so that a seed replays.
-func (s *store) settle() {
+// sortWrites orders the writes that goroutines made side by side, so that a seed replays.
+func (s *store) sortWrites() {
 	for _, k := range s.kinds {
 		slices.SortStableFunc(k.log[k.sorted:], func(a, b state.Event) int { return cmp.Compare(a.Resource.Metadata().ID(), b.Resource.Metadata().ID()) })
 		k.sorted = len(k.log)
@@ -71,57 +64,13 @@ func (c *cursor) advance(events int) {
 	}
 }
 
-var errAway = errors.New("no answer")
+func labelOf(r resource.Resource, key string) string { return r.Metadata().Labels().Raw()[key] }
 
-// session is what one adapter process can reach of Omni.
-type session struct {
-	state.CoreState
-	world   *world
-	adapter *adapter
-	life    context.Context
+func tearingDown(r resource.Resource) bool {
+	return r != nil && r.Metadata().Phase() == resource.PhaseTearingDown
 }
 
-func (s session) Get(_ context.Context, ptr resource.Pointer, _ ...state.GetOption) (resource.Resource, error) {
-	s.world.omni.mu.Lock()
-	defer s.world.omni.mu.Unlock()
-	if r := s.world.omni.kind(ptr.Type()).now[ptr.ID()]; r != nil {
-		return r.DeepCopy(), nil
-	}
-	return nil, inmem.ErrNotFound(ptr)
-}
-
-func (s session) Create(_ context.Context, r resource.Resource, _ ...state.CreateOption) error {
-	return s.world.write(s, r.DeepCopy(), true)
-}
-
-func (s session) Update(_ context.Context, r resource.Resource, _ ...state.UpdateOption) error {
-	return s.world.write(s, r.DeepCopy(), false)
-}
-
-func (s session) Destroy(_ context.Context, ptr resource.Pointer, _ ...state.DestroyOption) error {
-	return inmem.ErrNotFound(ptr)
-}
-
-func (s session) WatchKind(ctx context.Context, of resource.Kind, out chan<- state.Event, _ ...state.WatchKindOption) error {
-	s.world.omni.mu.Lock()
-	defer s.world.omni.mu.Unlock()
-	send := func(event state.Event) {
-		select {
-		case out <- event:
-		case <-ctx.Done():
-		}
-	}
-	k := s.world.omni.kind(of.Type())
-	present := slices.Collect(maps.Values(k.now))
-	s.adapter.watches[of.Type()] = &cursor{k, len(k.log), func(event state.Event) {
-		send(event)
-		synctest.Wait()
-	}}
-	go func() {
-		for _, r := range present {
-			send(state.Event{Type: state.Created, Resource: r})
-		}
-		send(state.Event{Type: state.Bootstrapped})
-	}()
-	return nil
+// isKept says that a set's adapter has marked it as one that cannot be handed over.
+func isKept(set resource.Resource) bool {
+	return set != nil && set.Metadata().Annotations().Raw()["headroom.dev/keep"] != ""
 }

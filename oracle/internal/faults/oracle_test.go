@@ -1,181 +1,181 @@
 package faults
 
 import (
+	"fmt"
 	"maps"
-	"slices"
 	"time"
-
-	"github.com/cosi-project/runtime/pkg/resource"
-	"github.com/cosi-project/runtime/pkg/state"
-	"github.com/siderolabs/omni/client/pkg/omni/resources/infra"
-	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 )
 
-// rule is one of the ledger's ordering rules. Each is taken out by lying to the ledger in the way that the rule forbids.
-type rule string
-
 const (
-	watchesOnly     rule = "read Omni through watches"
-	guestsFirst     rule = "list VMs and zvols before free space"
-	asOldAsFirst    rule = "a view is as old as its first call"
-	droppedStay     rule = "a dropped machine stays until a later read"
-	readAfterGap    rule = "after a gap, grant only on a later read"
-	namesSettle     rule = "unseen names settle"
-	newStoreSettles rule = "a new store waits"
+	maxAge = time.Minute
+	// usualSettle is what the manual gives as the default of omni.settle.
+	usualSettle = 15 * time.Second
+	hostCores   = 8
 )
 
-var watched = []resource.Type{omni.MachineClassType, omni.MachineSetType, infra.MachineRequestType}
-
-// oracle is the real ledger, fed as the sources and the service feed it.
+// oracle is the real ledger, called as the service calls it.
 type oracle struct {
-	world   *world
-	without rule
-	ledger  *ledger.Ledger
+	world  *world
+	ledger *ledger.Ledger
+	// hostName is what the configuration calls the host.
+	hostName string
+	sources
+
 	// skew is how wrong the clock is. It jumps only at a restart, since a running process compares monotonic times.
 	skew time.Duration
+	// suspension is the last suspend of the oracle's machine, and suspended how long all of them add up to.
+	suspension gap
+	suspended  time.Duration
 
-	created time.Time
-	stored  map[string]ledger.Reservation
-
-	// seen and watches are nil during a gap.
-	seen         map[resource.Type]map[string]resource.Resource
-	watches      []*cursor
-	bootstrapped time.Time
-	afterGap     bool
-
-	// reading is the read of the host that is under way, and phase how far it has come.
-	reading, lastRead ledger.HostView
-	phase             int
+	stored oracleStore
+	// backup is an earlier copy of the store, and backupHolds are the holds of that time.
+	backup      oracleStore
+	backupHolds map[string]hold
 }
 
-func (o *oracle) now() time.Time { return time.Now().Add(o.skew) }
+// oracleStore is what outlasts a restart. Its times have no monotonic reading.
+type oracleStore struct {
+	created      time.Time
+	reservations map[string]ledger.Reservation
+}
 
-func (o *oracle) restart(loseStore bool) {
-	if loseStore {
-		o.created, o.stored = o.now(), map[string]ledger.Reservation{}
+func (s oracleStore) clone() oracleStore { return oracleStore{s.created, maps.Clone(s.reservations)} }
+
+func (o *oracle) wall() time.Time { return time.Now().Add(o.skew) }
+
+func (o *oracle) now() time.Time {
+	if o.world.without == suspendCounts {
+		return reading(o.wall().Add(-o.suspended), 0)
 	}
+	return reading(o.wall(), o.suspended)
+}
+
+func (o *oracle) asleep() bool { return o.suspension.lasts() }
+
+func (o *oracle) suspend() {
+	length := o.world.between(time.Second, 2*maxAge)
+	o.suspension = gap{time.Now().Add(length)}
+	o.suspended += length
+}
+
+func (o *oracle) restart() {
+	w := o.world
 	cfg := ledger.Config{
-		Hosts:  []ledger.HostConfig{{Name: "nas", ProviderID: "truenas", DefaultPool: "tank", CPURatio: 100, SystemReserve: hostGiB * ledger.GiB}},
-		MaxAge: time.Minute, Omni: true, Settle: settle,
+		Hosts: []ledger.HostConfig{{
+			Name: o.hostName, ProviderID: "truenas", DefaultPool: "tank",
+			CPURatio: float64(w.capacity[cpus]) / hostCores, SystemReserve: ledger.GiB.Times(int64(w.capacity[memory])),
+		}},
+		MaxAge: maxAge, Omni: true, Settle: w.settle, Policy: w.policy(),
 	}
-	created := o.created
+	created := o.stored.created
 	if created.After(o.now()) {
 		created = o.now()
 	}
-	switch o.without {
+	switch w.without {
 	case namesSettle:
-		cfg.Settle, created = 0, created.Add(settle)
+		created = created.Add(w.settle)
 	case newStoreSettles:
-		created = created.Add(-settle)
+		created = created.Add(-w.settle)
 	}
-	o.ledger, o.watches, o.phase, o.lastRead = ledger.New(cfg, created, slices.Collect(maps.Values(o.stored))), nil, 0, ledger.HostView{}
-	o.save(o.ledger.Expire(o.now())...)
+	var charged []ledger.Reservation
+	for _, id := range sortedKeys(o.stored.reservations) {
+		charged = append(charged, o.stored.reservations[id])
+	}
+	o.ledger, o.sources = ledger.New(cfg, created, charged), sources{omniGap: o.omniGap, hostGap: o.hostGap}
+	o.expire()
+	for _, a := range w.adapters {
+		a.breakStream()
+	}
+}
+
+func (o *oracle) loseStore() {
+	o.stored = oracleStore{o.now().Round(0), map[string]ledger.Reservation{}}
+	clear(o.world.holds)
+	o.restart()
+}
+
+func (o *oracle) backUp() { o.backup, o.backupHolds = o.stored.clone(), maps.Clone(o.world.holds) }
+
+// restore follows the manual: the oracle stays stopped for a while, and holds made since the backup are forgotten.
+func (o *oracle) restore() {
+	w := o.world
+	w.pass(max(w.settle, usualSettle))
+	o.stored, w.holds = o.backup.clone(), maps.Clone(o.backupHolds)
+	o.restart()
+}
+
+// jumpClock is left out while the store is new, since it then has only the clock to tell it how long to wait.
+func (o *oracle) jumpClock() {
+	if w := o.world; o.now().Sub(o.stored.created) >= max(w.settle, usualSettle) {
+		w.count("clock jumps")
+		o.skew = w.between(-time.Minute, time.Minute)
+		o.restart()
+	}
+}
+
+func (o *oracle) renameHost() {
+	o.hostName = fmt.Sprint("nas-", o.world.step)
+	o.restart()
 }
 
 func (o *oracle) save(changed ...ledger.Reservation) {
 	for _, r := range changed {
-		if o.stored[r.ID] = r; r.Charged() == 0 {
-			delete(o.stored, r.ID)
+		r.CreatedAt, r.ExpiresAt, r.EndedAt = r.CreatedAt.Round(0), r.ExpiresAt.Round(0), r.EndedAt.Round(0)
+		o.stored.reservations[r.ID] = r
+		if r.Charged() == 0 {
+			delete(o.stored.reservations, r.ID)
 		}
 	}
 }
 
-func (o *oracle) bootstrap() {
-	o.afterGap, o.bootstrapped = o.watches == nil, o.now()
-	o.seen, o.watches = map[resource.Type]map[string]resource.Resource{}, nil
-	for _, typ := range watched {
-		k := o.world.omni.kind(typ)
-		seen := maps.Clone(k.now)
-		watch := &cursor{k, len(k.log), func(event state.Event) {
-			if seen[event.Resource.Metadata().ID()] = event.Resource; event.Type == state.Destroyed {
-				delete(seen, event.Resource.Metadata().ID())
-			}
-		}}
-		if o.without == watchesOnly && typ != omni.MachineClassType {
-			clear(seen)
-			watch.next = 0
-			watch.advance(len(k.log) - 2)
-		}
-		o.seen[typ], o.watches = seen, append(o.watches, watch)
+func (o *oracle) expire() { o.save(o.ledger.Expire(o.now())...) }
+
+func (o *oracle) reserve(id string, request ledger.Request) (ledger.Reservation, error) {
+	request, err := request.Normalized()
+	if err != nil {
+		panic(err)
 	}
-	o.showOmni()
-	if o.without == readAfterGap && o.afterGap {
-		o.repeatRead()
+	o.expire()
+	r, err := o.ledger.Reserve(id, ledger.Origin{}, request, o.now())
+	if err != nil {
+		o.world.count("refusals")
+		return r, err
+	}
+	o.save(r)
+	return r, nil
+}
+
+func (o *oracle) renew(id string, ttl time.Duration) error {
+	o.expire()
+	r, charged := o.ledger.Reservation(id)
+	if !charged {
+		return fmt.Errorf("there is no %s", id)
+	}
+	r, err := o.ledger.Renew(r, ttl, o.now())
+	if err == nil {
+		o.save(r)
+	}
+	return err
+}
+
+func (o *oracle) release(id string) {
+	if r, charged := o.ledger.Reservation(id); charged && r.State == ledger.StateHeld {
+		o.save(o.ledger.Release(r, o.now()))
 	}
 }
 
-func (o *oracle) showOmni() {
-	view := ledger.OmniView{Bootstrapped: o.bootstrapped, AfterGap: o.afterGap, AsOf: o.now()}
-	for id, class := range o.seen[omni.MachineClassType] {
-		view.Classes = append(view.Classes, ledger.Class{Name: id, ProviderID: "truenas", Shape: shapeOf(sizeOf(class))})
+// offered is the room that the ledger calls free, if it would grant any.
+func (o *oracle) offered() (free size, fresh bool) {
+	if o.asleep() {
+		return free, false
 	}
-	for id, r := range o.seen[omni.MachineSetType] {
-		allocation := omni.GetMachineAllocation(r.(*omni.MachineSet))
-		view.Sets = append(view.Sets, ledger.Set{
-			ID: id, Cluster: labelOf(r, omni.LabelCluster), Class: allocation.GetName(), Count: int(allocation.GetMachineCount()), TearingDown: tearingDown(r),
-		})
-	}
-	for id, r := range o.seen[infra.MachineRequestType] {
-		view.Requests = append(view.Requests, ledger.MachineRequest{ID: id, Set: id, ProviderID: "truenas", Shape: shapeOf(sizeOf(r)), TearingDown: tearingDown(r)})
-	}
-	wasFresh := !o.ledger.Capacity("", o.now()).Hosts[0].Stale
-	o.save(o.ledger.ObserveOmni(view, o.now())...)
-	if o.without == droppedStay && wasFresh && !o.ledger.Capacity("", o.now()).Hosts[0].Stale {
-		o.repeatRead()
-	}
-}
-
-func (o *oracle) repeatRead() {
-	if view := o.lastRead; view.Memory > 0 {
-		view.Began = o.now()
-		o.ledger.ObserveHost("nas", view)
-	}
-}
-
-// readHost makes the next call of a read, or delivers it.
-func (o *oracle) readHost() {
-	o.phase++
-	if o.phase == 1 {
-		o.reading = ledger.HostView{Began: o.now(), Memory: 2 * hostGiB * ledger.GiB, Cores: 8, Pools: []ledger.Pool{{Name: "tank", Plain: true}}}
-	}
-	switch {
-	case o.phase == 3:
-		if o.without == asOldAsFirst {
-			o.reading.Began = o.now()
-		}
-		o.ledger.ObserveHost("nas", o.reading)
-		o.lastRead, o.phase = o.reading, 0
-	case (o.phase == 1) != (o.without == guestsFirst):
-		for name, m := range o.world.machines {
-			shape := shapeOf(m.built)
-			if m.vm {
-				o.reading.VMs = append(o.reading.VMs, ledger.VM{Name: name, RequestID: name, State: ledger.VMRunning, CPUs: 1, Memory: shape.Memory, Zvols: []string{"tank/omni-vms/" + name}})
-			}
-			if size := shape.Disks[0].Size; m.zvol {
-				o.reading.Zvols = append(o.reading.Zvols, ledger.Zvol{Name: "tank/omni-vms/" + name, Size: size, Reserved: 2 * size})
-			}
-		}
-	default:
-		// The pool is larger than the grants need, since a class can grow under them.
-		o.reading.Datasets = []ledger.Dataset{{Name: "tank", Available: poolGiB * ledger.GiB}}
-		for _, m := range o.world.machines {
-			if m.zvol {
-				o.reading.Datasets[0].Available -= shapeOf(m.built).Disks[0].Size
-			}
-		}
-	}
-}
-
-const poolGiB = 40 * hostGiB
-
-// offered is the GiB that the ledger would grant now.
-func (o *oracle) offered() (memory, disk int, fresh bool) {
-	o.save(o.ledger.Expire(o.now())...)
+	o.expire()
 	capacity := o.ledger.Capacity("", o.now())
-	if host := capacity.Hosts[0]; !host.Stale && !capacity.Omni.Stale {
-		return int(host.Memory.Free / ledger.GiB), int(host.Pools[0].Free / ledger.GiB), true
+	host := capacity.Hosts[0]
+	if host.Stale || capacity.Omni.Stale {
+		return free, false
 	}
-	return 0, 0, false
+	return size{int(host.Memory.Free / ledger.GiB), int(host.CPU.Free), int(host.Pools[0].Free / ledger.GiB)}, true
 }

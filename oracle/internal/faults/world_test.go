@@ -4,77 +4,109 @@ import (
 	"fmt"
 	"hash/fnv"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
+	"sync"
+	"testing/synctest"
 	"time"
 
-	"github.com/cosi-project/runtime/pkg/resource"
-	"github.com/cosi-project/runtime/pkg/state/impl/inmem"
-	"github.com/siderolabs/omni/client/api/omni/specs"
-	"github.com/siderolabs/omni/client/pkg/omni/resources/infra"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
-
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 )
 
-const (
-	// The host has room for hostGiB of guests, and ten times as much disk. A machine's disk is ten times its memory.
-	hostGiB = 64
-	settle  = 15 * time.Second
-)
-
-var classNames = []string{"a", "b"}
-
-// machine is the truth about one name, from its grant on.
-type machine struct {
-	class string
-	// promised is the least GiB that it was ever to have: a class that grows under a grant is no promise of ours.
-	promised int
-	// writable is when the last write for it can land, unless its adapter is known to have stopped.
-	writable            time.Time
-	built               int
-	vm, zvol, deleted   bool
-	joined              time.Time
-	named, doomedToFail bool
-}
-
-type lateWrite struct {
-	due      time.Time
-	resource resource.Resource
-}
+// One name starts with another, as names of clusters often do.
+var clusterNames = []string{"batch", "dev", "dev-eu"}
 
 // world is the truth, and all who look at it.
 type world struct {
-	seed     uint64
-	step     int
-	random   *rand.Rand
-	calm     bool
-	omni     store
-	machines map[string]*machine
-	late     []lateWrite
-	oracle   *oracle
-	adapters []*adapter
-	counts   map[string]int
-	broken   string
+	// mu is held by the adapters' goroutines whenever they touch the world. Steps run while those are at rest.
+	mu     sync.Mutex
+	seed   uint64
+	step   int
+	random *rand.Rand
+	// calm says that the faults are over.
+	calm bool
+	// without is the rule that a lie to the ledger takes out, if any.
+	without rule
+
+	site
+	omni       store
+	machines   map[string]*machine
+	holds      map[string]hold
+	late       []lateWrite
+	departures []departure
+	// linkOwners has the cluster of each Link that a machine has left behind.
+	linkOwners map[string]string
+	oracle     *oracle
+	adapters   []*adapter
+
+	counts map[string]int
+	// trace is a digest of what has happened and when.
+	trace  uint64
+	broken string
 }
 
+// site is what a story settles before its first step.
+type site struct {
+	// capacity is what the host has for guests.
+	capacity size
+	// classes are those that the autoscalers ask for.
+	classes []string
+	// settle and leftover are the operator's omni.settle and timeouts.leftover.
+	settle, leftover time.Duration
+	// terms has each cluster's guarantees. Without them, adapters have no Kubernetes and no watch of the oracle.
+	terms map[string]terms
+}
+
+func (w *world) takesTurns() bool { return w.terms != nil }
+
+// fail keeps the first broken invariant, with the truth and the ledger's view of it.
 func (w *world) fail(format string, args ...any) {
-	if w.broken == "" {
-		w.broken = fmt.Sprintf("seed %d, step %d: ", w.seed, w.step) + fmt.Sprintf(format, args...)
-		for _, name := range w.names() {
-			w.broken += fmt.Sprintf("\ntruth: %s set=%t request=%t %+v", name, w.set(name) != nil, w.request(name) != nil, *w.machines[name])
-		}
-		for _, row := range w.oracle.ledger.Machines() {
-			w.broken += fmt.Sprintf("\ncharged: %s %s %s, %d of %s", row.Name, row.Line, row.State, row.Count, row.Shape.Memory)
-		}
+	if w.broken != "" {
+		return
 	}
+	lines := []string{fmt.Sprintf("seed %d, step %d, at %s: %s", w.seed, w.step, sinceMidnight(), fmt.Sprintf(format, args...))}
+	lines = append(lines, fmt.Sprintf("site: %+v", w.site))
+	for _, name := range w.names() {
+		lines = append(lines, "truth: "+w.describe(name))
+	}
+	for id, h := range w.holds {
+		lines = append(lines, fmt.Sprintf("truth: %s of %s has %s until %s", id, h.cluster, h.size(), h.until.Sub(midnight)))
+	}
+	for _, row := range w.oracle.ledger.Machines() {
+		lines = append(lines, fmt.Sprintf("charged: %s %s %s, %d of %s, removable=%t", row.Name, row.Line, row.State, row.Count, row.Shape.Memory, row.Removable))
+	}
+	w.broken = strings.Join(lines, "\n")
 }
 
-// chance does not depend on the order in which goroutines ask.
-func (w *world) chance(about string) int {
+// count notes an event, for the totals and for the trace. The order of one instant's events does not matter.
+func (w *world) count(event string) {
+	w.counts[event]++
+	w.trace += digest(event, time.Now().UnixNano())
+}
+
+func digest(text string, numbers ...int64) uint64 {
 	hash := fnv.New64a()
-	fmt.Fprint(hash, w.seed, w.step, about)
-	return rand.New(rand.NewPCG(hash.Sum64(), 0)).IntN(100)
+	fmt.Fprint(hash, text, numbers)
+	return rand.NewPCG(hash.Sum64(), 0).Uint64()
+}
+
+// chance is a number below 100 that does not depend on the order in which goroutines ask.
+func (w *world) chance(about string) int {
+	return int(digest(about, int64(w.seed), time.Now().UnixNano()) % 100)
+}
+
+// latency is how long a call takes. It moves the caller's timers off those of all others, whose order would be left to chance.
+func (w *world) latency(about string) time.Duration {
+	return 1 + time.Duration(digest(about, int64(w.seed), time.Now().UnixNano())%uint64(10*time.Millisecond))
+}
+
+func (w *world) oneIn(n int) bool { return w.random.IntN(n) == 0 }
+
+// between returns a time from least up to most.
+func (w *world) between(least, most time.Duration) time.Duration {
+	return least + time.Duration(w.random.Int64N(int64(most-least)))
 }
 
 func pick[T any](w *world, from []T) (choice T, ok bool) {
@@ -84,184 +116,71 @@ func pick[T any](w *world, from []T) (choice T, ok bool) {
 	return from[w.random.IntN(len(from))], true
 }
 
-func labelOf(r resource.Resource, key string) string { return r.Metadata().Labels().Raw()[key] }
+// oneOf picks from a list that is not empty.
+func oneOf[T any](w *world, from ...T) T { return from[w.random.IntN(len(from))] }
 
-func tearingDown(r resource.Resource) bool {
-	return r != nil && r.Metadata().Phase() == resource.PhaseTearingDown
+func sortedKeys[V any](of map[string]V) []string { return slices.Sorted(maps.Keys(of)) }
+
+// gap is a time in which one part cannot reach another.
+type gap struct{ until time.Time }
+
+func (g gap) lasts() bool { return time.Now().Before(g.until) }
+
+// newGap is either a moment, or longer than any wait for silence.
+func (w *world) newGap() gap {
+	return gap{time.Now().Add(w.between(0, oneOf(w, 3*time.Second, 20*time.Second, 100*time.Second)))}
 }
 
-func (w *world) set(name string) resource.Resource { return w.omni.kind(omni.MachineSetType).now[name] }
-
-func (w *world) request(name string) resource.Resource {
-	return w.omni.kind(infra.MachineRequestType).now[name]
+// publish orders a step's writes before the adapters' next calls. The fake clock
+// does that too, but not in a way that the race detector sees.
+func (w *world) publish() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 }
 
-// write is an adapter's. It may be lost, land late, or land without the adapter hearing of it.
-func (w *world) write(s session, r resource.Resource, create bool) error {
-	w.omni.mu.Lock()
-	defer w.omni.mu.Unlock()
-	md := r.Metadata()
-	old := w.omni.kind(md.Type()).now[md.ID()]
-	switch {
-	case s.life.Err() != nil:
-		return errAway
-	case create && old != nil:
-		return inmem.ErrAlreadyExists(md)
-	case !create && old == nil:
-		return inmem.ErrNotFound(md)
-	}
-	roll := w.chance(md.ID())
-	if w.calm {
-		roll = 99
-	}
-	switch {
-	case roll < 4:
-		return errAway
-	case roll < 20 && create && md.Type() == omni.MachineSetType:
-		w.counts["late writes"]++
-		w.late = append(w.late, lateWrite{time.Now().Add((settle - time.Second) * time.Duration(w.chance("late"+md.ID())) / 100), r})
-		return errAway
-	}
-	if tearingDown(r) && !tearingDown(old) {
-		w.judgeRemoval(r)
-	}
-	w.omni.put(r)
-	if roll < 24 {
-		return errAway
-	}
-	return nil
+// sleep lets the adapters' timers run, and returns once all is at rest.
+func (w *world) sleep(d time.Duration) {
+	w.publish()
+	time.Sleep(d)
+	synctest.Wait()
 }
 
-func (w *world) judgeRemoval(r resource.Resource) {
-	name := r.Metadata().ID()
-	switch m := w.machines[name]; {
-	case r.Metadata().Type() == omni.ConfigPatchType:
-		if set := w.set(labelOf(r, omni.LabelMachineSet)); set != nil && !tearingDown(set) {
-			w.fail("the patch %s of a live machine was removed", name)
+// pass lets time go by, and does what needs no step of its own.
+func (w *world) pass(d time.Duration) {
+	before := time.Now()
+	w.sleep(d)
+	w.landLateWrites()
+	w.omni.sortWrites()
+	w.destroyLeftovers()
+	crossed := func(period time.Duration) bool { return time.Now().Truncate(period).After(before) }
+	for _, a := range w.adapters {
+		if crossed(mostLag) {
+			a.catchUp(math.MaxInt, func() bool { return true })
 		}
-	case m == nil:
-		w.fail("%s was removed, and is not ours", name)
-	case !m.named && !m.joined.IsZero() && time.Since(m.joined) > 2*mostLag:
-		w.fail("machine %s was removed, though it had joined and nobody named it", name)
-	default:
-		w.counts["removals"]++
-	}
-}
-
-func (w *world) landLateWrites() {
-	w.late = slices.DeleteFunc(w.late, func(write lateWrite) bool {
-		if time.Now().Before(write.due) {
-			return false
-		}
-		write.resource.Metadata().SetCreated(time.Now())
-		w.omni.put(write.resource)
-		return true
-	})
-}
-
-func sizeOf(r resource.Resource) (gib int) {
-	_, _ = fmt.Sscan(labelOf(r, "GiB"), &gib)
-	return gib
-}
-
-func shapeOf(gib int) ledger.Shape {
-	return ledger.Shape{CPUs: 1, Memory: ledger.GiB.Times(int64(gib)), Disks: []ledger.Disk{{Size: ledger.GiB.Times(10 * int64(gib))}}}
-}
-
-func (w *world) editClass(name string) {
-	gib := 2 + w.random.IntN(7)
-	class := omni.NewMachineClass(name)
-	class.Metadata().Labels().Set("GiB", fmt.Sprint(gib))
-	w.omni.put(class)
-	for _, m := range w.machines {
-		if m.class == name {
-			m.promised = min(m.promised, gib)
+		if w.takesTurns() && crossed(heartbeat) {
+			a.hearOracle()
+			a.noteOrphans()
 		}
 	}
 }
 
-// work takes one machine one step along its life, as Omni and the provider would.
-func (w *world) work(name string) {
-	m, set, request := w.machines[name], w.set(name), w.request(name)
-	switch {
-	case set == nil && m.vm && (w.calm || w.random.IntN(10) == 0):
-		m.vm, m.zvol, m.deleted = false, false, true
-	case set == nil:
-	case tearingDown(set):
-		w.takeApart(name, m)
-	case request == nil:
-		request = infra.NewMachineRequest(name)
-		m.built = sizeOf(w.omni.kind(omni.MachineClassType).now[m.class])
-		request.Metadata().Labels().Set("GiB", fmt.Sprint(m.built))
-		request.Metadata().Labels().Set(omni.LabelMachineRequestSet, name)
-		w.omni.put(request)
-	case !m.zvol:
-		m.zvol = true
-	case m.doomedToFail:
-		if w.omni.kind(infra.MachineRequestStatusType).now[name] == nil {
-			w.counts["failed provisions"]++
-			status := infra.NewMachineRequestStatus(name)
-			status.TypedSpec().Value.Stage = specs.MachineRequestStatusSpec_FAILED
-			w.omni.put(status)
-		}
-	case !m.vm:
-		m.vm = true
-	case m.joined.IsZero():
-		m.joined = time.Now()
-		w.showMember(name, true)
-	case w.random.IntN(20) == 0:
-		w.showMember(name, w.random.IntN(2) == 0) // It reboots, or is back.
-	}
+// addCluster makes a cluster with a control plane, and with a set that no adapter made.
+func (w *world) addCluster(name string) {
+	static := omni.NewMachineSet(name + "-static")
+	static.Metadata().Labels().Set(omni.LabelCluster, name)
+	cluster, createdOn := omni.NewCluster(name), omni.NewClusterConfigVersion(name)
+	cluster.TypedSpec().Value.TalosVersion, createdOn.TypedSpec().Value.Version = "1.13.9", "v1.13.9"
+	w.omni.put(static)
+	w.omni.put(cluster)
+	w.omni.put(createdOn)
+
+	controlPlane := newControlPlane(name)
+	w.omni.put(newMember(name, controlPlane))
+	a := &adapter{world: w, name: name, home: &kube{nodes: map[string]*node{controlPlane.name: controlPlane}}}
+	w.adapters = append(w.adapters, a)
+	a.restart()
 }
 
-func (w *world) showMember(name string, ready bool) {
-	member := omni.NewClusterMachineStatus(name)
-	member.Metadata().Labels().Set(omni.LabelMachineSet, name)
-	member.Metadata().Labels().Set(omni.ClusterMachineStatusLabelNodeName, "node-"+name)
-	member.TypedSpec().Value.Ready, member.TypedSpec().Value.Stage = ready, specs.ClusterMachineStatusSpec_RUNNING
-	w.omni.put(member)
+func (w *world) adapterOf(cluster string) *adapter {
+	return w.adapters[slices.Index(clusterNames, cluster)]
 }
-
-func (w *world) takeApart(name string, m *machine) {
-	request := w.request(name)
-	switch {
-	case request != nil && !tearingDown(request):
-		request = request.DeepCopy()
-		request.Metadata().SetPhase(resource.PhaseTearingDown)
-		w.omni.put(request)
-		// The provider notices a teardown only on its next pass.
-		m.vm = m.vm || m.zvol && !m.doomedToFail
-	case request != nil && !m.deleted:
-		m.vm, m.zvol, m.deleted = false, false, true
-	default:
-		w.forget(name)
-	}
-}
-
-// forget drops a machine from Omni. If that is forced, its VM stays behind.
-func (w *world) forget(name string) {
-	for _, typ := range []resource.Type{omni.ClusterMachineStatusType, infra.MachineRequestStatusType, infra.MachineRequestType, omni.MachineSetType} {
-		w.omni.destroy(typ, name)
-	}
-	w.machines[name].zvol = w.machines[name].vm
-}
-
-// committed is the GiB of memory and of disk that machines have, or may yet take on a grant.
-func (w *world) committed() (memory, disk int) {
-	for name, m := range w.machines {
-		willBuild := w.set(name) != nil && !m.deleted || time.Now().Before(m.writable) ||
-			slices.ContainsFunc(w.late, func(write lateWrite) bool { return write.resource.Metadata().ID() == name })
-		if willBuild || m.vm {
-			memory += m.promised
-		}
-		if willBuild || m.zvol {
-			disk += 10 * m.promised
-		}
-		if !willBuild && !m.vm && !m.zvol && w.set(name) == nil {
-			delete(w.machines, name)
-		}
-	}
-	return memory, disk
-}
-
-func (w *world) names() []string { return slices.Sorted(maps.Keys(w.machines)) }

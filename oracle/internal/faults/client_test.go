@@ -1,0 +1,150 @@
+package faults
+
+import (
+	"context"
+	"testing/synctest"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/headroom-oracle/headroom/api/headroomv1"
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+// heartbeat is the time between two messages of a watch of the oracle, at most.
+const heartbeat = 5 * time.Second
+
+// oracleClient is what one adapter can reach of the oracle.
+type oracleClient struct {
+	headroomv1.OracleClient
+	adapter *adapter
+}
+
+func (a *adapter) reachesOracle() bool { return !a.oracleGap.lasts() && !a.world.oracle.asleep() }
+
+// Reserve may lose its reply, or be the last thing that the adapter does.
+func (c oracleClient) Reserve(_ context.Context, in *headroomv1.ReserveRequest, _ ...grpc.CallOption) (*headroomv1.ReserveResponse, error) {
+	a, w := c.adapter, c.adapter.world
+	if !a.reachesOracle() {
+		return nil, errAway
+	}
+	r, err := w.oracle.reserve(in.GetIdempotencyKey(), ledger.Request{
+		Class: in.GetClass(), Cluster: in.GetCluster(), Names: in.GetNames(), MinCount: int(in.GetMinCount()), TTL: in.GetTtl().AsDuration(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	promised := sizeOfShape(r.Shape).atMost(sizeOf(w.class(r.Class)))
+	for _, name := range r.Names {
+		w.machines[name] = &machine{cluster: a.name, class: r.Class, promised: promised, writing: true, doomedToFail: w.chance("fails"+name) < 10}
+	}
+	w.checkPromises()
+	w.checkGuaranteesKept(a.name, time.Now(), time.Now().Add(lead))
+	switch roll := w.chance("reply"); {
+	case roll < 3:
+		return nil, errAway
+	case roll < 6:
+		a.kill()
+		synctest.Wait()
+	}
+	return &headroomv1.ReserveResponse{
+		Reservation: &headroomv1.Reservation{Id: r.ID, State: headroomv1.ReservationState_RESERVATION_STATE_HELD, Count: int32(r.Count)},
+		Remaining:   durationpb.New(in.GetTtl().AsDuration()),
+
+		ConfirmBeforeWrite: w.oracle.ledger.WritersMustConfirm(),
+	}, nil
+}
+
+func (c oracleClient) GetReservation(_ context.Context, in *headroomv1.GetReservationRequest, _ ...grpc.CallOption) (*headroomv1.GetReservationResponse, error) {
+	r, charged := c.adapter.world.oracle.ledger.Reservation(in.GetId())
+	if !charged || r.State != ledger.StateHeld {
+		return nil, errAway
+	}
+	return &headroomv1.GetReservationResponse{Reservation: &headroomv1.Reservation{State: headroomv1.ReservationState_RESERVATION_STATE_HELD}}, nil
+}
+
+func (c oracleClient) Release(_ context.Context, in *headroomv1.ReleaseRequest, _ ...grpc.CallOption) (*headroomv1.ReleaseResponse, error) {
+	a := c.adapter
+	if a.life.Err() != nil || !a.reachesOracle() || a.world.chance("release") < 20 {
+		return nil, errAway
+	}
+	a.world.oracle.release(in.GetId())
+	return &headroomv1.ReleaseResponse{}, nil
+}
+
+// stream is one watch of the oracle. It breaks when messages is closed.
+type stream struct {
+	grpc.ClientStream
+	ctx      context.Context
+	messages chan *headroomv1.WatchResponse
+}
+
+func (c oracleClient) Watch(ctx context.Context, _ *headroomv1.WatchRequest, _ ...grpc.CallOption) (grpc.ServerStreamingClient[headroomv1.WatchResponse], error) {
+	a := c.adapter
+	if err := a.reach(ctx, "oracle", &a.oracleGap, errAway); err != nil {
+		return nil, err
+	}
+	a.world.mu.Lock()
+	defer a.world.mu.Unlock()
+	a.stream = &stream{ctx: ctx, messages: make(chan *headroomv1.WatchResponse)}
+	return a.stream, nil
+}
+
+func (s *stream) Recv() (*headroomv1.WatchResponse, error) {
+	select {
+	case message, open := <-s.messages:
+		if !open {
+			return nil, errAway
+		}
+		return message, nil
+	case <-s.ctx.Done():
+		return nil, s.ctx.Err()
+	}
+}
+
+func (a *adapter) breakStream() {
+	if a.stream != nil {
+		close(a.stream.messages)
+		a.stream = nil
+		synctest.Wait()
+	}
+}
+
+// hearOracle sends the next message of the adapter's watch, if it has one.
+func (a *adapter) hearOracle() {
+	if a.stream == nil || a.stream.ctx.Err() != nil || !a.reachesOracle() {
+		return
+	}
+	o := a.world.oracle
+	o.expire()
+	capacity, share := o.ledger.Capacity(a.name, o.now()), o.ledger.Share(a.name, o.now())
+	if !capacity.Omni.Stale && !capacity.Hosts[0].Stale {
+		a.world.judgeDebts(a, share.Debts)
+	}
+	a.stream.messages <- watchResponse(capacity, share)
+	synctest.Wait()
+}
+
+// watchResponse has the fields that the fleet acts on.
+func watchResponse(capacity ledger.Capacity, share ledger.Share) *headroomv1.WatchResponse {
+	message := &headroomv1.WatchResponse{
+		Capacity: &headroomv1.Capacity{Omni: &headroomv1.Freshness{Stale: capacity.Omni.Stale}},
+		Share:    &headroomv1.Share{Cluster: share.Cluster, Reclaim: share.Reclaim},
+	}
+	if asOf := capacity.Omni.AsOf; !asOf.IsZero() {
+		message.Capacity.Omni.AsOf = timestamppb.New(asOf)
+	}
+	for _, fit := range capacity.Classes {
+		message.Capacity.Classes = append(message.Capacity.Classes, &headroomv1.Fit{Class: fit.Class, Fits: int32(fit.Fits), LimitedBy: string(fit.LimitedBy)})
+	}
+	for _, debt := range share.Debts {
+		told := &headroomv1.Debt{By: timestamppb.New(debt.By), Overdue: debt.Overdue}
+		for _, m := range debt.Machines {
+			told.Machines = append(told.Machines, &headroomv1.Machine{Set: m.Set})
+		}
+		message.Share.Debts = append(message.Share.Debts, told)
+	}
+	return message
+}

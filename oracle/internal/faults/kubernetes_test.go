@@ -1,0 +1,126 @@
+package faults
+
+import (
+	"slices"
+	"time"
+)
+
+// kube is one Kubernetes: its Nodes, their pods, and one disruption budget.
+type kube struct {
+	nodes map[string]*node
+	// budgetSpent says that the budget allows no eviction.
+	budgetSpent bool
+}
+
+// pod says what a pod has to say about its eviction.
+type pod int
+
+const (
+	plainPod pod = iota
+	budgetedPod
+	// markedPod has a do-not-disrupt mark.
+	markedPod
+)
+
+type node struct {
+	name, uuid, providerID string
+	// set is the MachineSet of its machine.
+	set                           string
+	controlPlane, ready, cordoned bool
+	pods                          []pod
+	// reprieved says that since its cordon something other than a gap has spoken against its drain.
+	reprieved bool
+}
+
+func nodeName(machine string) string { return "node-" + machine }
+
+// newControlPlane has the same name in every cluster, as it would under DHCP.
+func newControlPlane(cluster string) *node {
+	return &node{name: "control-plane", uuid: "uuid-of-" + cluster, set: cluster + "-control-planes", controlPlane: true, ready: true}
+}
+
+func newWorker(cluster, machine string) *node {
+	return &node{name: nodeName(machine), uuid: machine, set: machine, providerID: "omni://" + cluster + "/" + machine}
+}
+
+func (k *kube) clone() *kube {
+	copied := &kube{nodes: map[string]*node{}, budgetSpent: k.budgetSpent}
+	for name, n := range k.nodes {
+		copied.nodes[name] = new(*n)
+		copied.nodes[name].pods = slices.Clone(n.pods)
+	}
+	return copied
+}
+
+// protects says that a pod of the node may not be evicted now.
+func (k *kube) protects(n *node) bool {
+	return slices.Contains(n.pods, markedPod) || k.budgetSpent && slices.Contains(n.pods, budgetedPod)
+}
+
+// schedule starts or ends a pod on each ready worker. Only the end can happen on one that is cordoned.
+func (w *world) schedule(k *kube) {
+	const mostPods = 4
+	for _, name := range sortedKeys(k.nodes) {
+		switch n := k.nodes[name]; {
+		case n.controlPlane || !n.ready:
+		case len(n.pods) > 0 && w.oneIn(4):
+			n.pods = n.pods[1:]
+		case n.cordoned || len(n.pods) == mostPods:
+		case w.oneIn(25):
+			n.pods = append(n.pods, markedPod)
+		default:
+			n.pods = append(n.pods, oneOf(w, plainPod, plainPod, plainPod, budgetedPod))
+		}
+	}
+}
+
+// restoreInPlace takes the cluster's Kubernetes back to its backup. Machines that came
+// since then run on without a Node until they boot, and their autoscaler has no record of them.
+func (a *adapter) restoreInPlace() {
+	w := a.world
+	if a.backup == nil {
+		return
+	}
+	before := a.home.nodes
+	*a.home, a.orphans = *a.backup.clone(), nil
+	for name, n := range a.home.nodes {
+		n.ready = before[name] != nil && before[name].ready
+		n.reprieved = true
+	}
+	for _, name := range w.names() {
+		if m := w.machines[name]; m.cluster != a.name || a.home.nodes[nodeName(name)] != nil {
+			continue
+		}
+		a.orphans = append(a.orphans, name)
+		if before[nodeName(name)] != nil {
+			w.showNode(name, false)
+		}
+	}
+	w.count("restores in place")
+}
+
+// startOnCopy is a rehearsal of a restore. The copy has a control plane of its own, beside Nodes that still read Ready.
+func (a *adapter) startOnCopy() {
+	copied, controlPlane := a.home.clone(), newControlPlane("rehearsal")
+	controlPlane.name = "rehearsal"
+	copied.nodes[controlPlane.name] = controlPlane
+	a.startByMistake(copied)
+}
+
+func (a *adapter) startOnAnotherCluster() {
+	if other := oneOf(a.world, a.world.adapters...); other != a {
+		a.startByMistake(other.home)
+	}
+}
+
+func (a *adapter) startByMistake(k *kube) {
+	a.world.count("starts on a wrong Kubernetes")
+	a.mistakeNoticed = time.Now().Add(a.world.between(10*time.Second, 2*time.Minute))
+	a.restartOn(k)
+}
+
+func (a *adapter) mendKubeconfig() {
+	if a.kube != a.home && time.Now().After(a.mistakeNoticed) {
+		a.restart()
+	}
+}

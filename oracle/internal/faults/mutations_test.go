@@ -1,0 +1,161 @@
+package faults
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Most rules cannot be taken out by a lie. For those, the simulation is built once more, over a copy of the
+// product in which one line of each rule can be switched off. The product itself has no such switch.
+
+var runMutations = flag.Bool("mutations", false, "build the simulation without each of the product's rules, and want it to fail")
+
+// mutationVariable names, in the environment of that build, the mutation that is switched on.
+const mutationVariable = "HEADROOM_MUTATION"
+
+// mutation takes out one rule.
+type mutation struct {
+	// file is below the module's root, and has the text intact once. In mutated, $OFF is true while the rule is out.
+	file, intact, mutated string
+	trap
+}
+
+var mutations = map[string]mutation{
+	"a debt leaves the guarantee whole in every resource": {
+		"oracle/internal/ledger/search.go", "if each > 0 {", "if each > 0 && (!$OFF || s.short[d] > 0) {",
+		trap{turns, 1, "cuts into a guarantee"},
+	},
+	"a hold covers no guarantee": {
+		"oracle/internal/ledger/account.go", "return m.Line != LineHeld", "return $OFF || m.Line != LineHeld",
+		trap{turns, 2, "cuts into a guarantee"},
+	},
+	"a hold pays no debt": {
+		"oracle/internal/ledger/debt.go", "return m.Removable }", "return m.Removable || $OFF && m.Line == LineHeld }",
+		trap{turns, 1, "a debt is not paid"},
+	},
+	"the payers of a debt are searched for": {
+		"oracle/internal/ledger/search.go", "|| s.extendWithout(next)", "|| !$OFF && s.extendWithout(next)",
+		trap{turns, 1, "a debt is not paid"},
+	},
+	"a renewal is judged as a new hold": {
+		"oracle/internal/ledger/longhold.go", "; !asksForMoreTime {", "; $OFF || !asksForMoreTime {",
+		trap{turns, 1, "guaranteed room is promised twice"},
+	},
+	"a long hold is judged for all its time": {
+		"oracle/internal/ledger/grant.go", "if request.outlastsFits() {", "if !$OFF && request.outlastsFits() {",
+		trap{turns, 1, "guaranteed room is promised twice"},
+	},
+	"a hold with no host and no class is charged": {
+		"oracle/internal/ledger/held.go", "return l.onEveryHost(r.Shape)", "if !$OFF { return l.onEveryHost(r.Shape) }",
+		trap{upsets, 1, "promised twice"},
+	},
+	"a short settle waits for the writers": {
+		"oracle/internal/ledger/settle.go", "return max(l.cfg.Settle,", "if $OFF { return l.cfg.Settle }; return max(l.cfg.Settle,",
+		trap{upsets, 1, "promised twice"},
+	},
+	"an adapter checks whom it serves": {
+		"internal/fleet/cluster.go", "return c.checkIdentity()", "if $OFF { return nil }; return c.checkIdentity()",
+		trap{turns, 1, "its Kubernetes is not that cluster"},
+	},
+	"a restored copy is known by its control plane": {
+		"internal/fleet/identity.go", "if has(node.Labels, LabelControlPlane) &&", "if !$OFF && has(node.Labels, LabelControlPlane) &&",
+		trap{turns, 1, "its Kubernetes is not that cluster"},
+	},
+	"an orphan with a Node stays": {
+		"internal/fleet/orphans.go", "err := u.Cancel(", "end := u.Cancel; if $OFF { end = u.Remove }; err := end(",
+		trap{turns, 1, "it had a Node and nobody named it"},
+	},
+	"a gap in the oracle pauses a drain": {
+		"internal/fleet/reclaim.go", "case !u.oracleKnows(m.Class):", "case !$OFF && !u.oracleKnows(m.Class):",
+		trap{turns, 6, "uncordoned because of a mere gap"},
+	},
+	"one lost call fails no drain": {
+		"internal/fleet/eviction.go", "tries+1 < mostTries", "!$OFF && tries+1 < mostTries",
+		trap{turns, 1, "uncordoned because of a mere gap"},
+	},
+	"a Link belongs to the cluster with the longest name": {
+		"internal/fleet/names.go", "if len(other) > len(c.name) &&", "if !$OFF && len(other) > len(c.name) &&",
+		trap{races, 1, "swept another cluster's Link"},
+	},
+	"a long leftover delays no drain": {
+		"internal/fleet/timeouts.go", "pace := min(leftover.Minutes(), 1)", "pace := min(leftover.Minutes(), 1); if $OFF { pace = leftover.Minutes() }",
+		trap{turns, 1, "a debt is not paid"},
+	},
+}
+
+func TestAMutationOfTheProductTripsTheSimulation(t *testing.T) {
+	if name := os.Getenv(mutationVariable); name != "" {
+		mutations[name].spring(t, "")
+		return
+	}
+	if !*runMutations {
+		t.Skip("it builds the simulation a second time: pass -mutations, as `make faults` does")
+	}
+	program, test := buildMutants(t), t.Name()
+	for _, name := range sortedKeys(mutations) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			run := exec.CommandContext(t.Context(), program, "-test.v", "-test.run", test)
+			run.Env = append(os.Environ(), mutationVariable+"="+name)
+			output, err := run.CombinedOutput()
+			require.NoError(t, err, "%s", output)
+			_, rest, tripped := strings.Cut(string(output), trippedPrefix)
+			require.True(t, tripped, "%s", output)
+			verdict, _, _ := strings.Cut(rest, "\n")
+			t.Log(trippedPrefix + verdict)
+		})
+	}
+}
+
+// buildMutants returns the path of this package's tests, built over the mutated sources.
+func buildMutants(t *testing.T) string {
+	dir := t.TempDir()
+	write := func(name string, content []byte) string {
+		path := filepath.Join(dir, name)
+		require.NoError(t, os.WriteFile(path, content, 0o600))
+		return path
+	}
+	replace := map[string]string{}
+	for path, source := range mutatedSources(t) {
+		replace[path] = write(fmt.Sprint(len(replace), ".go"), []byte(source))
+	}
+	overlay, err := json.Marshal(struct{ Replace map[string]string }{replace})
+	require.NoError(t, err)
+
+	program := filepath.Join(dir, "mutants")
+	build := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", write("overlay.json", overlay), "-o", program)
+	output, err := build.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	return program
+}
+
+// mutatedSources returns files by their paths. Each mutated package gets one more, which reads the switch.
+func mutatedSources(t *testing.T) map[string]string {
+	root, err := filepath.Abs("../../..")
+	require.NoError(t, err)
+	sources := map[string]string{}
+	for name, m := range mutations {
+		path := filepath.Join(root, m.file)
+		if sources[path] == "" {
+			source, err := os.ReadFile(path)
+			require.NoError(t, err)
+			sources[path] = string(source)
+		}
+		require.Equal(t, 1, strings.Count(sources[path], m.intact),
+			"%s must have `%s` once: point the mutation %q at the line that now holds its rule", m.file, m.intact, name)
+		mutated := strings.ReplaceAll(m.mutated, "$OFF", fmt.Sprintf("(mutation == %q)", name))
+		sources[path] = strings.Replace(sources[path], m.intact, mutated, 1)
+
+		dir := filepath.Dir(path)
+		sources[filepath.Join(dir, "mutation.go")] = fmt.Sprintf(`package %s; import "os"; var mutation = os.Getenv(%q)`, filepath.Base(dir), mutationVariable)
+	}
+	return sources
+}

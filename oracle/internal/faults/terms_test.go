@@ -1,0 +1,75 @@
+package faults
+
+import (
+	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+)
+
+// lead is the notice before a shift.
+const lead = 5 * time.Minute
+
+// midnight is when the fake clock starts.
+var midnight = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+func sinceMidnight() time.Duration { return time.Since(midnight) }
+
+// guarantee is so many machines of one class.
+type guarantee struct {
+	class string
+	count int
+}
+
+// terms are one cluster's usual guarantee, and that of its shift. from and to count from midnight.
+type terms struct {
+	usual, inShift guarantee
+	from, to       time.Duration
+}
+
+func (t terms) at(moment time.Time) guarantee {
+	if since := moment.Sub(midnight); since >= t.from && since < t.to {
+		return t.inShift
+	}
+	return t.usual
+}
+
+// guaranteed is the room that a cluster is guaranteed at a moment.
+func (w *world) guaranteed(cluster string, moment time.Time) size {
+	g := w.terms[cluster].at(moment)
+	return sizeOf(w.class(g.class)).times(g.count)
+}
+
+// drawTerms gives each cluster a shift, one after another. The last one outlasts the story.
+func (w *world) drawTerms() {
+	w.terms = map[string]terms{}
+	from := lead + w.between(2*time.Minute, 3*time.Minute)
+	for turn, i := range w.random.Perm(len(clusterNames)) {
+		class := oneOf(w, w.classes...)
+		most := w.capacity.holds(sizeOf(w.class(class)))
+		t := terms{
+			usual:   guarantee{oneOf(w, w.classes...), w.random.IntN(3)},
+			inShift: guarantee{class, max(1, most*(5+w.random.IntN(4))/10)},
+			from:    from, to: from + w.between(2*time.Minute, 4*time.Minute),
+		}
+		if turn == len(clusterNames)-1 {
+			t.to = 12 * time.Hour
+		}
+		w.terms[clusterNames[i]] = t
+		// The next shift follows at once, or leaves time to borrow before its notice.
+		from = t.to + oneOf(w, 0, lead+2*time.Minute, lead+2*time.Minute)
+	}
+}
+
+// policy is the terms as the operator would write them.
+func (w *world) policy() ledger.Policy {
+	policy := ledger.Policy{Lead: lead, Clusters: map[string]ledger.ClusterPolicy{}}
+	written := func(g guarantee) ledger.Terms { return ledger.Terms{Guarantee: map[string]int{g.class: g.count}} }
+	everyDay := [7]bool{true, true, true, true, true, true, true}
+	for cluster, t := range w.terms {
+		policy.Clusters[cluster] = ledger.ClusterPolicy{
+			Reclaim: true, Terms: written(t.usual),
+			Shifts: []ledger.Shift{{Days: everyDay, From: t.from, To: t.to, Terms: written(t.inShift)}},
+		}
+	}
+	return policy
+}
