@@ -45,6 +45,17 @@ func (a *account) draft() *account {
 	return &account{host: a.host, free: a.free, use: maps.Clone(a.use)}
 }
 
+// freed is the room that has been given back.
+func (a *account) freed() room {
+	freed := room{}
+	for d, before := range a.host.free(a.host.total) {
+		if a.free[d] > before {
+			freed[d] = a.free[d] - before
+		}
+	}
+	return freed
+}
+
 func (a *account) give(m Machine, count int) {
 	size := a.host.roomOf(m.Shape, count)
 	a.free = a.free.plus(size)
@@ -96,13 +107,13 @@ func filter(machines []Machine, keep func(Machine) bool) (kept []Machine) {
 	return kept
 }
 
-// holding is either the machines or the reservations of one cluster.
+// holding is either the machines of one cluster that cover its guarantee, or all else that it is charged for.
 type holding struct {
-	cluster  string
-	reserved bool
+	cluster string
+	idle    bool
 }
 
-func (m Machine) holding() holding { return holding{m.Cluster, m.Line == LineHeld} }
+func (m Machine) holding() holding { return holding{m.Cluster, !m.coversGuarantee()} }
 
 // borrowed is the most room that can go from a holding while its cluster keeps its guarantee.
 // A resource in which the cluster is at or below its guarantee is left out, so nothing that takes any of it can go.
@@ -115,22 +126,27 @@ func (a *account) borrowed(z horizon, of holding) room {
 	for _, m := range z.moments {
 		guarantee = guarantee.atLeast(a.host.roomOfAll(m.stakeOf(a.host, of.cluster).guarantee))
 	}
-	inMachines, inReservations := room{}, room{}
+	inMachines, inIdle := room{}, room{}
 	for _, m := range a.machines {
 		switch {
 		case m.Cluster != of.cluster || m.ControlPlane:
 		case m.coversGuarantee():
 			a.host.addRoom(inMachines, m.Shape, 1)
 		default:
-			a.host.addRoom(inReservations, m.Shape, 1)
+			a.host.addRoom(inIdle, m.Shape, 1)
 		}
 	}
-	if of.reserved {
-		return inReservations.beyond(guarantee.beyond(inMachines))
+	if of.idle {
+		return inIdle.beyond(guarantee.beyond(inMachines))
 	}
 	return inMachines.beyond(guarantee)
 }
 
-// coversGuarantee is false for a reservation, which runs no pod and may never become a machine.
-// If it counted, a cluster that holds room could lose the machines that it is guaranteed.
-func (m Machine) coversGuarantee() bool { return m.Line != LineHeld }
+// coversGuarantee is false for a reservation, and for a failed or stopped machine. They run no pod, and may never.
+// If they counted, a cluster could lose the working machines that it is guaranteed.
+func (m Machine) coversGuarantee() bool {
+	if m.State == MachineFailed || m.State == MachineState(VMStopped) {
+		return false
+	}
+	return m.Line != LineHeld
+}

@@ -3,7 +3,6 @@ package ledger
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -106,24 +105,11 @@ func (l *Ledger) explainRoom(e *Explanation, h *host, cluster string, now time.T
 	if current.limit != nil && h.roomOfAll(current.limit).beyond(use).holds(wanted, LimitMemory, LimitCPU) == 0 {
 		return []string{"Only a higher limit, or fewer machines of its own, would help."}
 	}
-	need := maps.Clone(wanted)
-	for _, m := range z.moments {
-		withOthers := wanted
-		for _, u := range h.unmetGuarantees(m, h.total.use, cluster) {
-			withOthers = withOthers.plus(u.room)
-		}
-		own := []room{h.roomOfAll(current.guarantee).beyond(use), h.roomOfAll(m.stakeOf(h, cluster).guarantee).beyond(use)}
-		for d := range wanted {
-			if wanted[d] > max(own[0][d], own[1][d]) {
-				need[d] = max(need[d], withOthers[d])
-			}
-		}
-	}
-	short := need.beyond(h.free(h.total))
+	short := l.shortfall(z, h, wanted, cluster)
 	canBeFreed := true
 	if len(short) > 0 {
 		e.Shortfall = short.amount()
-		e.WouldHaveToGo, canBeFreed = h.openAccount().leastToGo(z, need, cluster)
+		e.WouldHaveToGo, canBeFreed = l.leastToGo(z, h, wanted, cluster)
 		sentences = append(sentences, fmt.Sprintf("Host %s is short of %s.", h.cfg.Name, short))
 	}
 	var holders, names []string
@@ -137,7 +123,10 @@ func (l *Ledger) explainRoom(e *Explanation, h *host, cluster string, now time.T
 		names = append(names, m.Name)
 	}
 	if len(names) > 0 {
-		sentences = append(sentences, "It would fit without "+listed(names)+".")
+		sentences = append(sentences, h.explainRemoval(e, listed(names)))
+	}
+	if len(short) == 0 {
+		sentences = append(sentences, "The host's budget has the room, so no machine is named: it is the limit above that must lift.")
 	}
 	if !canBeFreed {
 		sentences = append(sentences, "No removal would be enough, short of a control plane, a guaranteed machine or the asker's own: "+
@@ -146,15 +135,63 @@ func (l *Ledger) explainRoom(e *Explanation, h *host, cluster string, now time.T
 	return sentences
 }
 
+// explainRemoval promises a fit only if the host's other limits would allow it too.
+func (h *host) explainRemoval(e *Explanation, names string) string {
+	a := h.openAccount()
+	a.remove(e.WouldHaveToGo)
+	later, t := h.afterRefund(a)
+	for _, left := range later.limits(t, e.Fit.Shape) {
+		if left.fits < e.Count {
+			return fmt.Sprintf("The budget would have the room without %s, but even then %s.", names, left.reason())
+		}
+	}
+	return "It would fit without " + names + "."
+}
+
+// shortfall is the room that is missing at the worst moment of the horizon.
+func (l *Ledger) shortfall(z horizon, h *host, wanted room, cluster string) room {
+	short := wanted.beyond(h.free(h.total))
+	for i := range z.moments {
+		short = short.atLeast(l.shortfallAt(z, i, h, wanted, cluster))
+	}
+	return short
+}
+
+// shortfallAt leaves out the holds that will have ended by the ith moment.
+func (l *Ledger) shortfallAt(z horizon, i int, h *host, wanted room, cluster string) room {
+	m := z.moments[i]
+	t := l.chargedAt(h)(m.at)
+	withOthers := wanted
+	for _, u := range h.unmetGuarantees(m, t.use, cluster) {
+		withOthers = withOthers.plus(u.room)
+	}
+	ownNow := h.roomOfAll(z.moments[0].stakeOf(h, cluster).guarantee).beyond(h.total.use[cluster])
+	ownThen := h.roomOfAll(m.stakeOf(h, cluster).guarantee).beyond(t.use[cluster])
+	need := room{}
+	for d := range wanted {
+		if need[d] = wanted[d]; wanted[d] > max(ownNow[d], ownThen[d]) {
+			need[d] = withOthers[d]
+		}
+	}
+	return need.beyond(h.free(t))
+}
+
 // leastToGo takes the fewest machines whose room would do, and of equally few the smallest.
 // It reports false if no choice would do.
-func (a *account) leastToGo(z horizon, need room, asker string) ([]Machine, bool) {
+func (l *Ledger) leastToGo(z horizon, h *host, wanted room, asker string) ([]Machine, bool) {
+	lastShort := z.moments[0].at
+	for i, m := range z.moments {
+		if len(l.shortfallAt(z, i, h, wanted, asker)) > 0 {
+			lastShort = m.at
+		}
+	}
+	a, endsAnyway := h.openAccount(), l.expiredBy(lastShort)
 	candidates := filter(a.machines, func(m Machine) bool {
 		isAskers := asker != "" && m.Cluster == asker
-		return !m.ControlPlane && !isAskers
+		return !m.ControlPlane && !isAskers && !endsAnyway(m)
 	})
 	slices.SortStableFunc(candidates, func(x, y Machine) int {
 		return cmp.Or(cmp.Compare(x.Shape.Memory, y.Shape.Memory), cmp.Compare(x.Shape.CPUs, y.Shape.CPUs))
 	})
-	return a.payers(z, candidates).fewest(need.beyond(a.free))
+	return a.payers(z, candidates).fewest(l.shortfall(z, h, wanted, asker).beyond(a.freed()))
 }

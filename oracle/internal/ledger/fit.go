@@ -87,7 +87,7 @@ func (l *Ledger) fitOnHost(fit Fit, h *host, shape Shape, cluster string, now ti
 		if share, inForce := l.shareBound(l.horizon(now), h, l.chargedAt(h), fit.Shape, cluster); inForce {
 			limits = append(limits, limited{LimitShare, share})
 		}
-		fit = fit.bounded(limits...)
+		fit = l.fitBesideOwnHolds(fit.bounded(limits...), h, cluster, now)
 		fit.TooLarge = fit.Fits == 0 && h.everFits(shape).fits == 0
 	}
 	return fit.asOf(l.freshness(h, now))

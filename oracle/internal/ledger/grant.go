@@ -79,6 +79,17 @@ func (l *Ledger) Reserve(id string, origin Origin, request Request, now time.Tim
 // Withdraw forgets a grant that could not be stored, and so was never told.
 func (l *Ledger) Withdraw(id string) { l.record(Reservation{ID: id}) }
 
+// UndoRenewal gives a hold its earlier end back, after a renewal that could not be stored.
+// It reports false if the hold has ended since.
+func (l *Ledger) UndoRenewal(id string, end time.Time) (Reservation, bool) {
+	r, held := l.reservations[id]
+	if held {
+		r.ExpiresAt = end
+		l.record(r)
+	}
+	return r, held
+}
+
 // Reservation returns a reservation that is still charged.
 func (l *Ledger) Reservation(id string) (Reservation, bool) {
 	r, ok := l.reservations[id]

@@ -48,7 +48,7 @@ func (l *Ledger) explainWhen(e *Explanation, h *host, cluster string, now time.T
 // project is what would fit at a calendar time, if the machines that are leaving,
 // expired, or owed by a cluster with reclaim had gone, and all others stayed.
 func (l *Ledger) project(h *host, shape Shape, cluster string, at, now time.Time) int {
-	z, a, t := l.horizonAt(at), h.openAccount(), h.total.clone()
+	z, a := l.horizonAt(at), h.openAccount()
 	a.lapse(l.expiredBy(at))
 	paid := a.draft()
 	for _, debt := range l.debts(a, z, now) {
@@ -58,24 +58,28 @@ func (l *Ledger) project(h *host, shape Shape, cluster string, at, now time.Time
 			}
 		}
 	}
-	freed := paid.free.beyond(h.free(t))
-	t.use = paid.use
-	t.refund(freed)
-
-	later := *h
-	if len(freed) > 0 {
-		// TrueNAS's own figure will rise by then too.
-		later.view.Startable = nil
-	}
+	later, t := h.afterRefund(paid)
 	fits := unbounded()
 	for _, limit := range later.limits(t, shape) {
 		fits = least(fits, limit.bound)
 	}
 	for i := range z.moments {
-		z.moments[i].stakes[&later] = z.moments[i].stakes[h]
+		z.moments[i].stakes[later] = z.moments[i].stakes[h]
 	}
-	if share, inForce := l.shareBound(z, &later, func(time.Time) tally { return t }, shape, cluster); inForce {
+	if share, inForce := l.shareBound(z, later, func(time.Time) tally { return t }, shape, cluster); inForce {
 		fits = least(fits, share)
 	}
 	return fits.fits
+}
+
+// afterRefund is the host and its total once the machines that an account has given back are gone.
+func (h *host) afterRefund(a *account) (*host, tally) {
+	later, t, freed := *h, h.total.clone(), a.freed()
+	t.use = a.use
+	t.refund(freed)
+	if len(freed) > 0 {
+		// TrueNAS's own figure will rise by then too.
+		later.view.Startable = nil
+	}
+	return &later, t
 }

@@ -85,6 +85,16 @@ var steps = map[string]func(step){
 		s.set(s.args[0]).Removable = false
 		s.at(s.now)
 	},
+	`(\S+) has failed`: func(s step) {
+		s.failed = append(s.failed, s.args[0])
+		s.at(s.now)
+	},
+	`class (\w+) shrinks to (\d+) GiB`: func(s step) {
+		shape := s.classes[s.args[0]]
+		shape.Memory = ledger.GiB.Times(int64(s.number(1)))
+		s.classes[s.args[0]] = shape
+		s.at(s.now)
+	},
 	`(\S+) starts to leave`: func(s step) {
 		s.set(s.args[0]).TearingDown = true
 		s.at(s.now)

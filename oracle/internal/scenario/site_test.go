@@ -44,6 +44,7 @@ type site struct {
 	reads     int
 
 	clusters        []string
+	failed          []string
 	deletedClass    string
 	providerOffline bool
 }
@@ -80,7 +81,9 @@ func (s *site) at(now time.Time) {
 	nas.Began, nas.VMs = now.Add(time.Duration(s.reads)), slices.Clone(nas.VMs)
 	for _, set := range s.sets {
 		shape := s.classes[set.Class]
-		omni.Requests = append(omni.Requests, ledger.MachineRequest{ID: set.ID, Set: set.ID, ProviderID: "truenas", Shape: shape, Created: set.Created})
+		omni.Requests = append(omni.Requests, ledger.MachineRequest{
+			ID: set.ID, Set: set.ID, ProviderID: "truenas", Shape: shape, Created: set.Created, Failed: slices.Contains(s.failed, set.ID),
+		})
 		if !s.simulated {
 			nas.VMs = append(nas.VMs, ledger.VM{Name: set.ID, RequestID: set.ID, State: ledger.VMRunning, CPUs: shape.CPUs, Memory: shape.Memory})
 		}

@@ -34,6 +34,8 @@ type commit struct {
 	// entries maps IDs to their new values; nil deletes.
 	entries map[string]*ledger.Reservation
 	grants  []string
+	// earlierEnds holds when each hold ended before this transaction renewed it.
+	earlierEnds map[string]time.Time
 	done    chan struct{}
 	err     error
 }
@@ -43,7 +45,7 @@ func newJournal() journal {
 }
 
 func newCommit() *commit {
-	return &commit{entries: map[string]*ledger.Reservation{}, done: make(chan struct{})}
+	return &commit{entries: map[string]*ledger.Reservation{}, earlierEnds: map[string]time.Time{}, done: make(chan struct{})}
 }
 
 // put queues r, and returns the transaction that will carry it.
@@ -58,6 +60,13 @@ func (j *journal) grant(r ledger.Reservation) *commit {
 	j.untold[r.ID] = true
 	j.open.grants = append(j.open.grants, r.ID)
 	return j.put(r)
+}
+
+// noteRenewal keeps the end that a hold gets back if the next transaction fails.
+func (j *journal) noteRenewal(id string, earlierEnd time.Time) {
+	if _, renewedAlready := j.open.earlierEnds[id]; !renewedAlready {
+		j.open.earlierEnds[id] = earlierEnd
+	}
 }
 
 func (j *journal) kick() {
@@ -151,13 +160,20 @@ func (c *commit) batch() store.Batch {
 	return batch
 }
 
-// takeBack withdraws the grants of a failed transaction, and queues the rest
+// takeBack undoes the grants and renewals of a failed transaction, and queues the rest
 // again. A failed transaction may still have landed, so its grants are deleted.
 func (s *Service) takeBack(c *commit) {
 	open := s.journal.open.entries
 	for id, r := range c.entries {
 		if _, newer := open[id]; !newer {
 			open[id] = r
+		}
+	}
+	for id, end := range c.earlierEnds {
+		if _, renewedAgain := s.journal.open.earlierEnds[id]; renewedAgain {
+			s.journal.open.earlierEnds[id] = end
+		} else if r, held := s.ledger.UndoRenewal(id, end); held {
+			open[id] = &r
 		}
 	}
 	for _, id := range c.grants {

@@ -120,7 +120,11 @@ func (s *Service) Release(ctx context.Context, caller access.Caller, id string) 
 // Renew makes a live hold last for ttl from now; 0 is the default.
 func (s *Service) Renew(ctx context.Context, caller access.Caller, id string, ttl time.Duration) (ledger.Reservation, error) {
 	return s.change(ctx, caller, id, func(r ledger.Reservation, now time.Time) (ledger.Reservation, error) {
-		return s.ledger.Renew(r, ttl, now)
+		renewed, err := s.ledger.Renew(r, ttl, now)
+		if err == nil {
+			s.journal.noteRenewal(id, r.ExpiresAt)
+		}
+		return renewed, err
 	})
 }
 

@@ -204,3 +204,29 @@ func TestAKeyIsForgottenADayAfterItsReservationEnded(t *testing.T) {
 	_, err = hold(t, rig, 1, "key")
 	require.NoError(t, err)
 }
+
+func TestARenewalThatIsNotStoredLeavesTheHoldAsItWas(t *testing.T) {
+	for name, ttl := range map[string]time.Duration{"longer": 168 * time.Hour, "shorter": time.Second} {
+		t.Run(name, func(t *testing.T) {
+			rig, faulty := faultyRig(t)
+			granted, err := hold(t, rig, 1, "")
+			require.NoError(t, err)
+			landsAndFails := func(write func() error) error { return errors.Join(write(), errors.New("the reply was lost")) }
+			faulty.apply.Store(&landsAndFails)
+
+			for _, when := range []string{"as the store fails", "once it is known to be dead"} {
+				_, err = rig.Service.Renew(t.Context(), admin, granted.ID, ttl)
+				assert.Equal(t, ledger.CodeStore, codeOf(err), when)
+				kept, err := rig.Service.Reservation(t.Context(), granted.ID)
+				require.NoError(t, err)
+				assert.Equal(t, granted.ExpiresAt, kept.ExpiresAt, when)
+			}
+
+			faulty.apply.Store(nil)
+			rig.Restart()
+			kept, err := rig.Service.Reservation(t.Context(), granted.ID)
+			require.NoError(t, err)
+			assert.WithinDuration(t, granted.ExpiresAt, kept.ExpiresAt, 0)
+		})
+	}
+}

@@ -99,6 +99,13 @@ func (l storedLedger) Reserve(id string, origin ledger.Origin, request ledger.Re
 	return l.Ledger.Reserve(id, origin, request, now)
 }
 
+func (l storedLedger) Renew(r ledger.Reservation, ttl time.Duration, now time.Time) (ledger.Reservation, error) {
+	if l.storeFailure != nil {
+		return ledger.Reservation{}, storeRefusal(l.storeFailure)
+	}
+	return l.Ledger.Renew(r, ttl, now)
+}
+
 // refuse blames the store, unless the request names no class.
 func (l storedLedger) refuse(request ledger.Request, now time.Time) error {
 	fit, err := l.Class(request.Class, request.Cluster, now)
