@@ -36,8 +36,8 @@ type commit struct {
 	grants  []string
 	// earlierEnds holds when each hold ended before this transaction renewed it.
 	earlierEnds map[string]time.Time
-	done    chan struct{}
-	err     error
+	done        chan struct{}
+	err         error
 }
 
 func newJournal() journal {
