@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"os"
 	"strconv"
 	"strings"
@@ -17,6 +16,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/headroom-oracle/headroom/internal/loopback"
 )
 
 // Config says where an oracle is and how to prove oneself to it. The
@@ -41,7 +42,7 @@ func (c Config) dialOptions() ([]grpc.DialOption, error) {
 		if _, portErr := strconv.ParseUint(port, 10, 16); splitErr != nil || portErr != nil || host == "" {
 			return nil, fmt.Errorf("oracle address %q is not host:port: write it like nas.lan:7481", address)
 		}
-		local = local && isLoopback(host)
+		local = local && loopback.IsHost(host)
 	}
 	transport, err := c.transport()
 	if err != nil {
@@ -94,13 +95,6 @@ func readAuthorities(path string) (*x509.CertPool, error) {
 		return nil, fmt.Errorf("CA file %s holds no certificate: it must be PEM, with a BEGIN CERTIFICATE line", path)
 	}
 	return pool, nil
-}
-
-func isLoopback(host string) bool {
-	if addr, err := netip.ParseAddr(host); err == nil {
-		return addr.IsLoopback()
-	}
-	return strings.EqualFold(host, "localhost")
 }
 
 type bearer string

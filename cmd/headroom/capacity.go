@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headroom-oracle/headroom/api/restv1"
+	"github.com/headroom-oracle/headroom/internal/bytesize"
 	"github.com/headroom-oracle/headroom/internal/cli"
-	"github.com/headroom-oracle/headroom/internal/quantity"
 )
 
 func newCapacityCommand(getenv environment) *cobra.Command {
@@ -148,7 +148,7 @@ func drawHost(p *page, host restv1.Host) {
 	}
 	p.linef("Host %s (%s)", host.Name, strings.Join(facts, ", "))
 
-	size, memory, cpu := quantity.Format, host.Memory, host.CPU
+	size, memory, cpu := bytesize.Format, host.Memory, host.CPU
 	aside := fmt.Sprintf("%s ARC floor, %s system", size(memory.ARCFloor), size(memory.SystemReserve))
 	if memory.SystemExcess > 0 {
 		aside += ", " + size(memory.SystemExcess) + " more in use or kept free by ZFS"

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headroom-oracle/headroom/api/restv1"
-	"github.com/headroom-oracle/headroom/internal/quantity"
+	"github.com/headroom-oracle/headroom/internal/bytesize"
 )
 
 func newClustersCommand(getenv environment) *cobra.Command {
@@ -49,7 +49,7 @@ func drawClusters(p *page, list restv1.ClusterList, classes []restv1.Fit) {
 	for _, cluster := range list.Clusters {
 		for _, debt := range cluster.Debts {
 			p.blank()
-			p.linef("%s owes %s to %s by %s:", cluster.Name, quantity.Format(debt.Amount.Memory), strings.Join(debt.Creditors, " and "), debt.By.Local().Format("Mon 15:04 MST"))
+			p.linef("%s owes %s to %s by %s:", cluster.Name, bytesize.Format(debt.Amount.Memory), strings.Join(debt.Creditors, " and "), debt.By.Local().Format("Mon 15:04 MST"))
 			drawMachines(p, restv1.MachineList{Machines: debt.Machines})
 		}
 	}
@@ -77,7 +77,7 @@ func clusterRows(cluster restv1.Cluster, hostOf map[string]string) (rows [][]str
 			return counts(terms)
 		}
 		rows = append(rows, []string{
-			cluster.Name, host, quantity.Format(shares[host].Use.Memory), quantity.Format(shares[host].Borrowed.Memory),
+			cluster.Name, host, bytesize.Format(shares[host].Use.Memory), bytesize.Format(shares[host].Borrowed.Memory),
 			here(cluster.Terms.Guarantee), here(cluster.Terms.Limit), here(cluster.Terms.Warm), fmt.Sprint(cluster.Reclaim),
 		})
 	}

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headroom-oracle/headroom/api/restv1"
+	"github.com/headroom-oracle/headroom/internal/loopback"
 	"github.com/headroom-oracle/headroom/internal/userfile"
 )
 
@@ -94,7 +94,7 @@ func (c *connection) resolve() (e endpoint, err error) {
 	if e.token, err = c.token(); err != nil {
 		return e, err
 	}
-	if e.token != "" && e.url.Scheme == "http" && !e.isLoopback() && !c.allowCleartext {
+	if e.token != "" && e.url.Scheme == "http" && !loopback.IsHost(e.url.Hostname()) && !c.allowCleartext {
 		return e, fmt.Errorf("the token would travel to %s in clear: use https://, or pass --allow-cleartext-token", e.url.Host)
 	}
 	if caFile != "" {
@@ -168,20 +168,13 @@ func readAuthorities(path string) (*x509.CertPool, error) {
 	return roots, nil
 }
 
-func (e endpoint) isLoopback() bool {
-	if addr, err := netip.ParseAddr(e.url.Hostname()); err == nil {
-		return addr.IsLoopback()
-	}
-	return strings.EqualFold(e.url.Hostname(), "localhost")
-}
-
 // Do sends a request with the token, which no redirect can lead elsewhere.
 func (e endpoint) Do(request *http.Request) (*http.Response, error) {
 	if e.token != "" {
 		request.Header.Set("Authorization", "Bearer "+e.token)
 	}
 	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: e.roots}, DisableKeepAlives: true}
-	if !e.isLoopback() {
+	if !loopback.IsHost(e.url.Hostname()) {
 		transport.Proxy = http.ProxyFromEnvironment
 	}
 	client := http.Client{

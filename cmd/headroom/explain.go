@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headroom-oracle/headroom/api/restv1"
-	"github.com/headroom-oracle/headroom/internal/quantity"
+	"github.com/headroom-oracle/headroom/internal/bytesize"
 )
 
 func newExplainCommand(getenv environment) *cobra.Command {
@@ -50,5 +50,5 @@ func drawExplanation(p *page, e restv1.Explanation) {
 }
 
 func amountCells(a restv1.Amount) []string {
-	return []string{quantity.Format(a.Memory), fmt.Sprint(a.CPUs), quantity.Format(a.Disk)}
+	return []string{bytesize.Format(a.Memory), fmt.Sprint(a.CPUs), bytesize.Format(a.Disk)}
 }

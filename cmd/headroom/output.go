@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headroom-oracle/headroom/api/restv1"
+	"github.com/headroom-oracle/headroom/internal/bytesize"
 	"github.com/headroom-oracle/headroom/internal/cli"
-	"github.com/headroom-oracle/headroom/internal/quantity"
 )
 
 // printer writes answers in the format that --output asks for.
@@ -117,11 +117,11 @@ func shapeCells(shape restv1.Shape) (cpus, memory, disks string) {
 		cpus = fmt.Sprint(shape.CPUs)
 	}
 	if shape.Memory > 0 {
-		memory = quantity.Format(shape.Memory)
+		memory = bytesize.Format(shape.Memory)
 	}
 	var sizes []string
 	for _, disk := range shape.Disks {
-		sizes = append(sizes, quantity.Format(disk.Size))
+		sizes = append(sizes, bytesize.Format(disk.Size))
 	}
 	return cpus, memory, strings.Join(sizes, " + ")
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headroom-oracle/headroom/api/restv1"
+	"github.com/headroom-oracle/headroom/internal/bytesize"
 	"github.com/headroom-oracle/headroom/internal/cli"
-	"github.com/headroom-oracle/headroom/internal/quantity"
 	"github.com/headroom-oracle/headroom/oracle"
 )
 
@@ -75,7 +75,7 @@ func drawPlan(p *page, plan plan) {
 		}
 		var hosts []string
 		for _, host := range period.Hosts {
-			hosts = append(hosts, fmt.Sprintf("%s: %s of %s", host.Host, quantity.Format(host.Guaranteed.Memory), quantity.Format(host.Room.Memory)))
+			hosts = append(hosts, fmt.Sprintf("%s: %s of %s", host.Host, bytesize.Format(host.Guaranteed.Memory), bytesize.Format(host.Room.Memory)))
 			if host.Problem != "" {
 				hosts[len(hosts)-1] += " DOES NOT FIT"
 			}

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/headroom-oracle/headroom/api/headroomv1"
+	"github.com/headroom-oracle/headroom/internal/sleep"
 )
 
 const (
@@ -111,7 +112,7 @@ func (c *Cluster) ResizeClass(ctx context.Context, base Class, cpus, memory int6
 		if err == nil {
 			return name, nil
 		}
-		if !sleep(ctx, retryInterval/20) {
+		if !sleep.For(ctx, retryInterval/20) {
 			return "", fmt.Errorf("the oracle does not know class %s: %w", name, err)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/headroom-oracle/headroom/internal/omniconn"
+	"github.com/headroom-oracle/headroom/internal/sleep"
 )
 
 const (
@@ -86,7 +87,7 @@ func (f *Fleet) Run(ctx context.Context) {
 			logged = err.Error()
 			f.opts.Log.Warn("Omni cannot be read, so nothing is added or removed; trying again", "error", err)
 		}
-		if !sleep(ctx, retryInterval) {
+		if !sleep.For(ctx, retryInterval) {
 			return
 		}
 	}
@@ -189,13 +190,3 @@ func (f *Fleet) writer() (*omniconn.Conn, error) {
 
 // ErrObserving is what a change returns under Options.Observe.
 var ErrObserving = errors.New("the adapter only observes: start it without --observe to let it scale")
-
-// sleep reports whether the whole time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

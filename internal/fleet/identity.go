@@ -10,6 +10,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/headroom-oracle/headroom/internal/sleep"
 )
 
 // An adapter that is given another cluster's kubeconfig, or is started on a restored copy of its
@@ -53,7 +55,7 @@ func (c *Cluster) followNodes(ctx context.Context) {
 		if _, err := c.recentNodes(); err != nil {
 			pause = retryInterval
 		}
-		if !sleep(ctx, pause) {
+		if !sleep.For(ctx, pause) {
 			return
 		}
 		c.lookAtNodes(ctx)

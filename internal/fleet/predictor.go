@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/headroom-oracle/headroom/internal/sleep"
 	"github.com/headroom-oracle/headroom/internal/talosnode"
 )
 
@@ -108,7 +109,7 @@ func (p *Predictor) Announce(subject string, warnings []string) {
 func (p *Predictor) Run(ctx context.Context) {
 	var logged string
 	var listed time.Time
-	for sleep(ctx, time.Second) {
+	for sleep.For(ctx, time.Second) {
 		if p.cluster.Current() != nil {
 			continue
 		}

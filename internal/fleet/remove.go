@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel"
 
 	"github.com/headroom-oracle/headroom/internal/omniconn"
+	"github.com/headroom-oracle/headroom/internal/sleep"
 )
 
 // ErrJoined is the refusal of Cancel to remove a machine that has a Node.
@@ -103,7 +104,7 @@ func tearDown(ctx context.Context, conn *omniconn.Conn, target resource.Pointer)
 		if err = conn.State().Destroy(ctx, target); err == nil || state.IsNotFoundError(err) {
 			return nil
 		}
-		if !sleep(ctx, retryInterval/10) {
+		if !sleep.For(ctx, retryInterval/10) {
 			return conn.Explain(err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/headroom-oracle/headroom/api/headroomv1"
+	"github.com/headroom-oracle/headroom/internal/sleep"
 	"github.com/headroom-oracle/headroom/internal/talosnode"
 )
 
@@ -62,7 +63,7 @@ func (r *room) follow(ctx context.Context, log *slog.Logger) {
 			logged = err.Error()
 			log.Warn("the oracle cannot be reached, so nothing grows; check oracle.address and the token", "error", err)
 		}
-		if !sleep(ctx, retryInterval) {
+		if !sleep.For(ctx, retryInterval) {
 			return
 		}
 	}

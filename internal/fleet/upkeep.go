@@ -10,6 +10,7 @@ import (
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
 
 	"github.com/headroom-oracle/headroom/internal/omniconn"
+	"github.com/headroom-oracle/headroom/internal/sleep"
 )
 
 const upkeepInterval = time.Second
@@ -38,7 +39,7 @@ func (c *Cluster) newUpkeep() *upkeep {
 func (c *Cluster) keepUp(ctx context.Context) {
 	u := c.newUpkeep()
 	defer u.pauseEvictions()
-	for sleep(ctx, upkeepInterval) {
+	for sleep.For(ctx, upkeepInterval) {
 		c.catchUp()
 		err := u.round(ctx)
 		if _, away := c.fleet.writer(); away != nil {

@@ -19,6 +19,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/headroom-oracle/headroom/api/headroomv1"
+	"github.com/headroom-oracle/headroom/internal/sleep"
 	"github.com/headroom-oracle/headroom/internal/talosnode"
 )
 
@@ -43,7 +44,7 @@ func (c *Cluster) ExplainWith(options func(context.Context) []Option) { c.option
 // tellWaiting runs beside the upkeep, since it must work while Omni is away or locked too.
 func (c *Cluster) tellWaiting(ctx context.Context) {
 	told := map[types.UID]time.Time{}
-	for logged := ""; c.options != nil && c.kube != nil && !c.fleet.opts.Observe && sleep(ctx, c.fleet.waits.PodCheck); {
+	for logged := ""; c.options != nil && c.kube != nil && !c.fleet.opts.Observe && sleep.For(ctx, c.fleet.waits.PodCheck); {
 		maps.DeleteFunc(told, func(_ types.UID, at time.Time) bool { return time.Since(at) > tellAgain })
 		if err := c.tell(ctx, told); err != nil && err.Error() != logged && ctx.Err() == nil {
 			logged = err.Error()

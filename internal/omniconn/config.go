@@ -24,14 +24,36 @@ type Config struct {
 	InsecureSkipVerify bool
 }
 
-// Validate reports the first setting that cannot work. It makes no connection
-// and never quotes the key.
+// Setting names a field of Config.
+type Setting string
+
+// The settings that Validate checks.
+const (
+	SettingEndpoint Setting = "endpoint"
+	SettingKey      Setting = "serviceAccountKey"
+)
+
+// SettingError says which setting cannot work, so that a caller can point to
+// the line of the file that gave it.
+type SettingError struct {
+	Setting Setting
+	Err     error
+}
+
+func (e *SettingError) Error() string { return e.Err.Error() }
+
+func (e *SettingError) Unwrap() error { return e.Err }
+
+// Validate returns a *SettingError for the first setting that cannot work. It
+// makes no connection and never quotes the key.
 func (c Config) Validate() error {
 	if _, err := c.address(); err != nil {
-		return err
+		return &SettingError{Setting: SettingEndpoint, Err: err}
 	}
-	_, err := c.account()
-	return err
+	if _, err := c.account(); err != nil {
+		return &SettingError{Setting: SettingKey, Err: err}
+	}
+	return nil
 }
 
 // String returns the endpoint, or nothing if it is not valid.

@@ -1,4 +1,4 @@
-// Package quantity reads and writes sizes in Kubernetes quantity syntax.
+// Package quantity reads sizes in Kubernetes quantity syntax.
 package quantity
 
 import (
@@ -20,8 +20,9 @@ const (
 var syntax = regexp.MustCompile(`^([+-]?)([0-9]+\.?[0-9]*|\.[0-9]+)[\s\p{Zs}]*([A-Za-z]*)$`)
 
 // ParseSize returns the bytes in a size such as "4Gi", "1.5Ti" or "500G",
-// rounding a fraction of a byte up. Every size but 0 needs a unit. What Format
-// prints, such as "4 GiB", is accepted too; what could mean two sizes is not.
+// rounding a fraction of a byte up. Every size but 0 needs a unit. What
+// bytesize.Format prints, such as "4 GiB", is accepted too. A spelling that could
+// mean two sizes, such as "4GB", is refused.
 //
 // It does not use resource.ParseQuantity, which caps what overflows and reads
 // "4m" as four thousandths.
@@ -91,16 +92,4 @@ func unitFactor(number, unit string) (int64, error) {
 			number, prefix, decimal)
 	}
 	return 0, errors.New("has an unknown unit: use Ki, Mi, Gi or Ti, or k, M, G or T for powers of 1000")
-}
-
-// Format writes a number of bytes for people, such as "41.8 GiB".
-func Format(bytes int64) string {
-	value, unit := float64(bytes), "B"
-	for _, prefix := range prefixes {
-		if math.Abs(value) < 1023.95 { // Anything larger would print as 1024.
-			break
-		}
-		value, unit = value/1024, string(prefix)+"iB"
-	}
-	return strings.TrimSuffix(fmt.Sprintf("%.1f", value), ".0") + " " + unit
 }

@@ -34,11 +34,3 @@ func TestParseSizeNamesTheFix(t *testing.T) {
 		assert.ErrorContains(t, err, want, text)
 	}
 }
-
-func TestFormat(t *testing.T) {
-	for bytes, want := range map[int64]string{
-		0: "0 B", 1023: "1023 B", 1024: "1 KiB", 44882408243: "41.8 GiB", 1<<30 - 1: "1 GiB", -3 << 29: "-1.5 GiB", math.MaxInt64: "8 EiB",
-	} {
-		assert.Equal(t, want, quantity.Format(bytes))
-	}
-}

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/headroom-oracle/headroom/internal/loopback"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 )
 
@@ -146,10 +147,7 @@ func admitLocal(c Credentials) (Caller, error) {
 
 func isLoopbackHost(hostPort string) bool {
 	host := (&url.URL{Host: hostPort}).Hostname()
-	if addr, err := netip.ParseAddr(host); err == nil {
-		return addr.IsLoopback()
-	}
-	return strings.EqualFold(strings.TrimSuffix(host, "."), "localhost")
+	return loopback.IsHost(host) || strings.EqualFold(host, "localhost.") // A browser keeps the dot of a full name.
 }
 
 func isOriginOf(origin, host string) bool {

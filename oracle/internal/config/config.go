@@ -198,9 +198,9 @@ func (l *loader) omni(section omniSection) *omniconn.Config {
 	const keySetting = "omni.serviceAccountKeyFile"
 	key, ok := l.secret(keySetting, section.ServiceAccountKeyFile, "OMNI_SERVICE_ACCOUNT_KEY")
 	cfg := omniconn.Config{Endpoint: section.Endpoint, ServiceAccountKey: key, InsecureSkipVerify: section.InsecureSkipVerify}
-	switch err := cfg.Validate(); {
-	case err == nil:
-	case strings.HasPrefix(err.Error(), "endpoint"):
+	switch err, failed := errors.AsType[*omniconn.SettingError](cfg.Validate()); {
+	case !failed:
+	case err.Setting == omniconn.SettingEndpoint:
 		l.fail("omni.endpoint", "%w", err)
 	case ok:
 		l.fail(keySetting, "%w", err)

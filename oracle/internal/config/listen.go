@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"crypto/tls"
 	"net"
-	"net/netip"
 	"strconv"
 	"strings"
 
+	"github.com/headroom-oracle/headroom/internal/loopback"
 	"github.com/headroom-oracle/headroom/internal/userfile"
 )
 
@@ -37,15 +37,10 @@ func (l *loader) listener(setting, given, fallback string, hasTokens bool) strin
 	case err != nil || portErr != nil || strings.ContainsAny(host, "/ "):
 		l.fail(setting, "%.80q is not an address: write host:port, such as %s, with a port up to 65535", address, fallback)
 		return ""
-	case !hasTokens && !isLoopback(host):
+	case !hasTokens && !loopback.IsHost(host):
 		l.fail(setting, "%.80q can be reached from other machines, and no token is configured: add tokens or set HEADROOM_TOKEN, or listen on 127.0.0.1:%s", address, port)
 	}
 	return address
-}
-
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
 }
 
 func collide(a, b string) bool {

@@ -13,6 +13,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/headroom-oracle/headroom/internal/omniconn"
+	"github.com/headroom-oracle/headroom/internal/sleep"
 	"github.com/headroom-oracle/headroom/oracle/internal/classes"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 )
@@ -82,7 +83,7 @@ func (s *Source) Run(ctx context.Context, publish func(ledger.OmniView), fail fu
 		}
 		wait := retry.NextBackOff()
 		s.log.DebugContext(ctx, "reconnecting to Omni", "after", wait, "error", err)
-		if !sleep(ctx, wait) {
+		if !sleep.For(ctx, wait) {
 			return
 		}
 	}
@@ -136,7 +137,7 @@ func (s *Source) watch(ctx context.Context, conn *omniconn.Conn, afterGap bool, 
 			publish(view)
 			last = view
 		}
-		sleep(ctx, foldWindow)
+		sleep.For(ctx, foldWindow)
 		select {
 		case <-watch.Done():
 		case <-watch.Changed():
@@ -172,7 +173,7 @@ type probe struct {
 
 // probe asks Omni for a sign of life, since a quiet watch and a dead one look alike.
 func (s *Source) probe(ctx context.Context, conn *omniconn.Conn, results chan<- probe) {
-	for sleep(ctx, s.maxAge/4) {
+	for sleep.For(ctx, s.maxAge/4) {
 		sent := time.Now()
 		pingCtx, cancel := context.WithTimeout(ctx, max(s.maxAge/2, minProbeTimeout))
 		err := conn.Ping(pingCtx)
@@ -181,15 +182,5 @@ func (s *Source) probe(ctx context.Context, conn *omniconn.Conn, results chan<- 
 		case results <- probe{sent: sent, err: err}:
 		case <-ctx.Done():
 		}
-	}
-}
-
-// sleep reports whether the whole time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -8,12 +8,13 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/headroom-oracle/headroom/internal/loopback"
 )
 
 // DefaultPollInterval applies when Config.PollInterval is 0.
@@ -71,7 +72,7 @@ func (c Config) endpoint() (*url.URL, error) {
 		return nil, errors.New("url must have no user, password, query or fragment: write it like " + exampleURL)
 	case u.Scheme != "wss" && u.Scheme != "ws":
 		return nil, fmt.Errorf("url has the scheme %q: use wss://%s%s", u.Scheme, u.Host, defaultPath)
-	case u.Scheme == "ws" && !isLoopback(u.Hostname()):
+	case u.Scheme == "ws" && !loopback.IsHost(u.Hostname()):
 		return nil, fmt.Errorf("url would send the API key to %s in clear, and TrueNAS revokes such a key: use wss:// (ws:// is for loopback only)", u.Hostname())
 	}
 	if port, err := strconv.ParseUint(u.Port(), 10, 16); u.Port() != "" && (err != nil || port == 0) {
@@ -84,11 +85,6 @@ func (c Config) endpoint() (*url.URL, error) {
 		return nil, fmt.Errorf("url ends in %s, which is an older API: use %s", u.Path, defaultPath)
 	}
 	return u, nil
-}
-
-func isLoopback(host string) bool {
-	addr, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
 }
 
 func validateKey(key string) error {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/headroom-oracle/headroom/internal/sleep"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 )
 
@@ -146,7 +147,7 @@ func (c *conn) outcome(method string, m message) ([]byte, error) {
 // keepAlive pings until the connection ends: the host sends no pings of its
 // own, and its proxy drops a link that is idle for a minute.
 func (c *conn) keepAlive() {
-	for sleep(c.life, c.limits.ping) {
+	for sleep.For(c.life, c.limits.ping) {
 		_, _ = c.call("core.ping") // any answer will do, and silence ends the connection
 	}
 }
@@ -183,14 +184,4 @@ func askList[T any](c *conn, method string, params ...any) ([]T, error) {
 
 func unknownForm(method string) error {
 	return fmt.Errorf("the reply to %s has an unknown form: check that Headroom supports this TrueNAS release", method)
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -16,6 +16,8 @@ import (
 	"syscall"
 
 	"github.com/gorilla/websocket"
+
+	"github.com/headroom-oracle/headroom/internal/loopback"
 )
 
 var errWrongPin = errors.New("it is not the pinned one")
@@ -46,7 +48,7 @@ func newDialer(cfg Config, endpoint *url.URL) *websocket.Dialer {
 
 // requireLoopback checks the resolved address, as "localhost" can name any.
 func requireLoopback(address string) error {
-	if host, _, err := net.SplitHostPort(address); err != nil || !isLoopback(host) {
+	if host, _, err := net.SplitHostPort(address); err != nil || !loopback.IsHost(host) {
 		return fmt.Errorf("%s is not a loopback address, so the API key would travel in clear: use wss://", address)
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/gorilla/websocket"
 	"golang.org/x/time/rate"
 
+	"github.com/headroom-oracle/headroom/internal/sleep"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 )
 
@@ -122,7 +123,7 @@ func (s *Source) Run(ctx context.Context, publish func(ledger.HostView), fail fu
 		} else {
 			fail(err)
 		}
-		if !sleep(ctx, max(retry.NextBackOff(), untilToken(logins, s.limits.login))) {
+		if !sleep.For(ctx, max(retry.NextBackOff(), untilToken(logins, s.limits.login))) {
 			return
 		}
 	}

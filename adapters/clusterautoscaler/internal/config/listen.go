@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/headroom-oracle/headroom/internal/loopback"
 	"github.com/headroom-oracle/headroom/internal/userfile"
 )
 
@@ -33,7 +34,7 @@ func (s *tlsSection) load(doc *userfile.Document, at, listen string) (*tls.Confi
 	switch {
 	case err != nil:
 		return nil, doc.Errorf(at+".listen", "%w", err)
-	case s == nil && (net.ParseIP(host).IsLoopback() || strings.EqualFold(host, "localhost")):
+	case s == nil && loopback.IsHost(host):
 		return nil, nil
 	case s == nil:
 		return nil, doc.Errorf(at+".listen", "%s can be reached from other machines: add tls with certFile, keyFile and clientCAFile, or listen on 127.0.0.1", listen)
