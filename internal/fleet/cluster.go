@@ -57,7 +57,7 @@ func (f *Fleet) AddCluster(name string, oracle headroomv1.OracleClient, kube kub
 		written: map[string]set{}, removed: map[string]bool{}, registered: map[string]string{}, wanted: map[string]time.Time{},
 		missedSince: map[string]time.Time{}, unwatched: map[string]time.Duration{},
 	}
-	c.identity.firstLook, c.identity.shown = make(chan struct{}), map[string]time.Time{}
+	c.identity.firstLook, c.identity.shown = make(chan struct{}), map[string]showing{}
 	if kube != nil {
 		c.identity.doubt = fmt.Errorf("it is not known yet that this Kubernetes is Omni's cluster %s", name)
 	}

@@ -66,7 +66,7 @@ func (c *Cluster) Create(ctx context.Context, spec Spec, names ...string) (exist
 	}
 	if err != nil {
 		c.release(ctx, grant.Reservation)
-		return existing, fmt.Errorf("write to Omni: %w", err)
+		return existing, err
 	}
 	if len(existing) < len(names) {
 		return existing, fmt.Errorf("class %s had room for only %d of %d machines", spec.Class, len(existing), len(names))
@@ -111,7 +111,7 @@ func (c *Cluster) reserve(ctx context.Context, spec Spec, names []string) (permi
 func (c *Cluster) confirm(ctx context.Context, grant permit) error {
 	// The context's deadline is on the monotonic clock, which stands still during a suspend.
 	if time.Now().Round(0).After(grant.deadline) {
-		return context.DeadlineExceeded
+		return fmt.Errorf("the time to write on the grant has passed: %w", context.DeadlineExceeded)
 	}
 	if !grant.mustConfirm {
 		return nil
@@ -236,8 +236,9 @@ func (c *Cluster) write(ctx context.Context, conn *omniconn.Conn, grant permit, 
 // createOnce counts a resource that exists as created. COSI also calls a refusal a conflict.
 func createOnce(ctx context.Context, conn *omniconn.Conn, r resource.Resource) error {
 	err := conn.State().Create(ctx, r)
-	if state.IsConflictError(err) && !state.IsOwnerConflictError(err) && !state.IsPhaseConflictError(err) {
+	exists := state.IsConflictError(err) && !state.IsOwnerConflictError(err) && !state.IsPhaseConflictError(err)
+	if err == nil || exists {
 		return nil
 	}
-	return conn.Explain(err)
+	return fmt.Errorf("write to Omni: %w", conn.Explain(err))
 }

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"testing"
 	"time"
@@ -63,6 +64,7 @@ func TestASetIsCreatedOnlyOnAGrantThatStillHolds(t *testing.T) {
 			set := cluster.newSet(spec, "dev-a")
 			_, err = cluster.write(t.Context(), omniconn.Over(resources), grant, []plan{{set: set}})
 			assert.ErrorIs(t, err, c.want)
+			assert.NotContains(t, fmt.Sprint(err), "Omni")
 			_, err = resources.Get(t.Context(), omni.NewMachineSet("dev-a").Metadata())
 			assert.Equal(t, c.want != nil, state.IsNotFoundError(err))
 		})

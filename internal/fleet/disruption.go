@@ -14,6 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
+// LabelDraining marks a node that an adapter has cordoned, so that its drain outlasts a restart.
+const LabelDraining = "headroom.dev/draining"
+
 // nodeState is what Kubernetes says about disrupting nodes.
 type nodeState struct {
 	nodes   []corev1.Node
@@ -35,6 +38,7 @@ func (c *Cluster) readNodes(ctx context.Context) (nodeState, error) {
 
 // protects honours the marks of both autoscalers, whichever runs.
 func (s nodeState) protects(nodeName string) string {
+	var draining bool
 	for _, node := range s.nodes {
 		if node.Name != nodeName {
 			continue
@@ -42,11 +46,16 @@ func (s nodeState) protects(nodeName string) string {
 		if why := Marked(node); why != "" {
 			return why
 		}
+		draining = has(node.Labels, LabelDraining)
 	}
 	for _, pod := range s.podsOn(nodeName) {
 		if why := Undisruptable(pod); why != "" {
 			return why
 		}
+	}
+	// A drain that began before a restart may itself have used the budget up, and waits for it.
+	if draining {
+		return ""
 	}
 	for _, budget := range s.budgetsOn(nodeName) {
 		if budget.Status.DisruptionsAllowed < 1 {

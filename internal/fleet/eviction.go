@@ -10,18 +10,36 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// mostTries is how often in a row a drain may fail for no known reason before its machine is passed over.
-// One lost call must not undo a drain, or its pods would be evicted twice.
-const mostTries = 5
+// drainPause is the time between a drain's failure and its next try.
+const drainPause = 5 * time.Second
+
+// setback is a run of failures with no known reason, in which no pod has left.
+// A short one must not undo a drain, or its pods would be evicted twice.
+type setback struct {
+	// waited adds up the pauses between its tries. Time in which the drain could not be tried does not count.
+	waited  time.Duration
+	nextTry time.Time
+	// pods is the fewest that the node has had after a failure.
+	pods int
+}
+
+// after returns the setback after one more failure, which left so many pods.
+func (s setback) after(pods int) setback {
+	if s.waited == 0 || pods < s.pods {
+		s = setback{pods: pods}
+	}
+	s.waited, s.nextTry = s.waited+drainPause, time.Now().Add(drainPause)
+	return s
+}
 
 // eviction is the handover of one machine. While it is paused, its node stays cordoned and no pod is evicted.
 type eviction struct {
 	cancel context.CancelFunc
 	done   chan struct{}
-	// The rest may be read once done is closed. tries counts the failures in a row.
-	tries  int
-	paused bool
-	err    error
+	// The rest may be read once done is closed.
+	setback setback
+	paused  bool
+	err     error
 }
 
 func (e *eviction) running() bool {
@@ -51,25 +69,30 @@ func (u *upkeep) evict(ctx context.Context, m Machine) {
 		u.restart(owedCondition(m))
 		return
 	}
-	var tries int
+	var sofar setback
 	if earlier := u.evictions[m.Name]; earlier != nil {
-		tries = earlier.tries
+		sofar = earlier.setback
 	} else {
 		u.log.InfoContext(ctx, "handing over a machine", "machine", m.Name, "node", m.NodeName)
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	e := &eviction{cancel: cancel, done: make(chan struct{})}
+	e := &eviction{cancel: cancel, done: make(chan struct{}), setback: sofar}
 	u.evictions[m.Name] = e
 	go func() {
 		defer close(e.done)
 		defer cancel()
 		err := u.reclaimer.Evict(ctx, m)
+		if err == nil {
+			return
+		}
+		pods, interrupted := u.podsLeft(ctx, m)
+		next := sofar.after(pods)
+		patient := next.waited-drainPause < u.fleet.waits.DrainPatience
 		switch {
-		case err == nil:
-		case u.interrupted(ctx):
+		case interrupted:
 			e.paused = true
-		case !errors.Is(err, ErrStays) && tries+1 < mostTries:
-			e.paused, e.tries = true, tries+1
+		case !errors.Is(err, ErrStays) && patient:
+			e.paused, e.setback = true, next
 		default:
 			e.err = err
 			u.log.WarnContext(ctx, "a machine could not be handed over", "machine", m.Name, "error", err)
@@ -77,16 +100,19 @@ func (u *upkeep) evict(ctx context.Context, m Machine) {
 	}()
 }
 
-// interrupted says whether a drain that has just failed was stopped, or had lost Omni or Kubernetes.
-// Then the failure says nothing about the machine.
-func (u *upkeep) interrupted(ctx context.Context) bool {
+// podsLeft counts the pods of a machine whose drain has just failed. If the drain was stopped, or had lost
+// Omni or Kubernetes, it was interrupted, and the failure says nothing about the machine.
+func (u *upkeep) podsLeft(ctx context.Context, m Machine) (count int, interrupted bool) {
 	if ctx.Err() != nil || u.Blocked() != nil {
-		return true
+		return 0, true
 	}
 	ctx, cancel := context.WithTimeout(ctx, writeDeadline)
 	defer cancel()
-	_, err := u.kube.CoreV1().Nodes().List(ctx, metav1.ListOptions{Limit: 1})
-	return err != nil
+	pods, err := u.kube.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + m.NodeName})
+	if err != nil {
+		return 0, true
+	}
+	return len(nodeState{pods: pods.Items}.podsOn(m.NodeName)), false
 }
 
 func (u *upkeep) pauseEvictions() {
@@ -121,7 +147,7 @@ func (u *upkeep) steerEvictions(ctx context.Context, machines []Machine, debts m
 		case !e.paused || !exists || machine.Removing || debts[name].lapsed:
 			delete(u.evictions, name)
 			u.restart(owedCondition(machine))
-		case debts[name].owed:
+		case debts[name].owed && time.Now().After(e.setback.nextTry):
 			u.evict(ctx, machine)
 		}
 	}

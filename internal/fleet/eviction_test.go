@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/cosi-project/runtime/pkg/state"
 	"github.com/cosi-project/runtime/pkg/state/impl/inmem"
@@ -41,7 +43,7 @@ func TestOnlyAVerdictOrALastingFailureUndoesADrain(t *testing.T) {
 	}{
 		"two lost calls":    {[]error{lost, lost}, 3, false},
 		"a verdict":         {[]error{verdict}, 1, true},
-		"a lasting failure": {[]error{lost, lost, lost, lost, lost, lost}, 5, true},
+		"a lasting failure": {slices.Repeat([]error{lost}, 30), 25, true},
 	} {
 		resources := state.WrapCore(namespaced.NewState(inmem.Build))
 		require.NoError(t, resources.Create(t.Context(), omni.NewCluster("dev")))
@@ -56,10 +58,26 @@ func TestOnlyAVerdictOrALastingFailureUndoesADrain(t *testing.T) {
 
 		machine := Machine{Name: "a"}
 		for u.evict(t.Context(), machine); u.evictions["a"] != nil; {
-			<-u.evictions["a"].done
-			u.steerEvictions(t.Context(), []Machine{machine}, map[string]debt{"a": {owed: true}})
+			e := u.evictions["a"]
+			<-e.done
+			steer := func() { u.steerEvictions(t.Context(), []Machine{machine}, map[string]debt{"a": {owed: true}}) }
+			if e.paused {
+				require.False(t, e.setback.nextTry.IsZero(), name)
+				e.setback.nextTry = time.Now().Add(time.Hour)
+				steer()
+				require.Same(t, e, u.evictions["a"], "no try comes before its time")
+				e.setback.nextTry = time.Time{}
+			}
+			steer()
 		}
 		assert.Equal(t, c.calls, reclaimer.calls, name)
 		assert.Equal(t, c.passedOver, u.failures["a"].why != "", name)
 	}
+}
+
+func TestAPodThatLeavesEndsASetback(t *testing.T) {
+	stalled := setback{}.after(3).after(3).after(4)
+	assert.Equal(t, 15*time.Second, stalled.waited)
+	assert.Equal(t, 20*time.Second, stalled.after(3).waited)
+	assert.Equal(t, 5*time.Second, stalled.after(2).waited)
 }

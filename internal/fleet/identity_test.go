@@ -1,17 +1,26 @@
 package fleet
 
 import (
+	"errors"
 	"log/slog"
 	"testing"
+	"time"
 
 	"github.com/cosi-project/runtime/pkg/state"
 	"github.com/cosi-project/runtime/pkg/state/impl/inmem"
 	"github.com/cosi-project/runtime/pkg/state/impl/namespaced"
+	"github.com/siderolabs/omni/client/api/omni/specs"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
+	"github.com/siderolabs/omni/client/pkg/omni/resources/siderolink"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/fake"
+	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 )
@@ -27,9 +36,10 @@ func prodBesideItsCopy(t *testing.T) *Cluster {
 		status.Metadata().Labels().Set(omni.ClusterMachineStatusLabelNodeName, member[1])
 		require.NoError(t, resources.Create(t.Context(), status))
 	}
+	require.NoError(t, resources.Create(t.Context(), siderolink.NewLink("spare", &specs.SiderolinkSpec{})))
 	f, err := New(Options{Log: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
-	watch, err := omniconn.Over(resources).Watch(t.Context(), f.mirror.members)
+	watch, err := omniconn.Over(resources).Watch(t.Context(), f.mirror.members, f.mirror.links)
 	require.NoError(t, err)
 	watch.Stop()
 	return f.AddCluster("prod", nil, nil)
@@ -55,6 +65,9 @@ func TestWhoseNodesTheseAre(t *testing.T) {
 		"its own":                             {[]corev1.Node{control("cp-1", "A1", ready), worker("joined by hand", "c1", ready)}, ""},
 		"its own, with a blank UUID":          {[]corev1.Node{control("prod-cp", "0000-0000", ready)}, ""},
 		"its own, with a departed one":        {[]corev1.Node{control("cp-1", "a1", ready), control("old", "c1", silent)}, ""},
+		"its own, with a spare's UUID":        {[]corev1.Node{control("prod-cp", "spare", ready)}, ""},
+		"its own, blank and named alike":      {[]corev1.Node{control("cp-1", "", ready), worker("worker", "a2", ready)}, ""},
+		"anyone's, blank and named alike":     {[]corev1.Node{control("cp-1", "", ready)}, "no Ready node"},
 		"a copy that is just starting":        {[]corev1.Node{control("prod-cp", "a3", ready), control("copy-cp", "b2", notReady)}, "restored copy"},
 		"a copy with the same names":          {[]corev1.Node{control("cp-1", "b1", ready), worker("worker", "a2", ready)}, "restored copy"},
 		"a copy whose old nodes are silent":   {[]corev1.Node{worker("worker", "a2", silent)}, "no Ready node"},
@@ -67,6 +80,11 @@ func TestWhoseNodesTheseAre(t *testing.T) {
 			assert.ErrorContains(t, err, c.refusal, name)
 		}
 	}
+
+	prod.TrustNodeNames(true)
+	assert.NoError(t, prod.checkNodes([]corev1.Node{control("cp-1", "", ready)}))
+	assert.NoError(t, prod.checkNodes([]corev1.Node{control("prod-cp", "unknown to Omni", ready)}))
+	assert.ErrorIs(t, prod.checkNodes([]corev1.Node{control("copy-cp", "b2", ready)}), ErrForeignControlPlane)
 }
 
 func TestWhoseControlPlanesTheAutoscalerShows(t *testing.T) {
@@ -81,4 +99,73 @@ func TestWhoseControlPlanesTheAutoscalerShows(t *testing.T) {
 	assert.NoError(t, shows("prod-cp", "departed"))
 	assert.ErrorContains(t, shows("outside Omni"), "outside Omni")
 	assert.ErrorContains(t, shows("prod-cp", "copy-cp"), "copy-cp")
+}
+
+// prodWithKubernetes has one Ready Node of prod's, whose Lease was renewed at the given time.
+func prodWithKubernetes(t *testing.T, renewed time.Time) (*Cluster, *fake.Clientset) {
+	kube := fake.NewSimpleClientset(leaseOfProd(renewed), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "prod-cp"}, Status: corev1.NodeStatus{
+		NodeInfo:   corev1.NodeSystemInfo{SystemUUID: "a3"},
+		Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+	}})
+	prod := prodBesideItsCopy(t)
+	prod.kube, prod.fleet.lost = kube, nil
+	return prod, kube
+}
+
+func leaseOfProd(renewed time.Time) *coordinationv1.Lease {
+	return &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Name: "prod-cp", Namespace: corev1.NamespaceNodeLease},
+		Spec:       coordinationv1.LeaseSpec{RenewTime: &metav1.MicroTime{Time: renewed}},
+	}
+}
+
+func failLists(kube *fake.Clientset, resource string, err error) {
+	kube.PrependReactor("list", resource, func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, err })
+}
+
+func look(t *testing.T, c *Cluster) error {
+	c.lookAtNodes(t.Context())
+	return c.checkIdentity()
+}
+
+func TestRestoredNodesAloneConfirmNoCluster(t *testing.T) {
+	live, _ := prodWithKubernetes(t, time.Now())
+	assert.NoError(t, look(t, live))
+
+	backedUp := time.Now().Add(-time.Hour)
+	prod, kube := prodWithKubernetes(t, backedUp)
+	for range 2 {
+		require.ErrorContains(t, look(t, prod), "renews its Lease")
+	}
+	leases := kube.CoordinationV1().Leases(corev1.NamespaceNodeLease)
+	_, err := leases.Update(t.Context(), leaseOfProd(backedUp.Add(10*time.Second)), metav1.UpdateOptions{})
+	require.NoError(t, err)
+	for range 2 {
+		assert.NoError(t, look(t, prod), "a kubelet with a slow clock")
+	}
+
+	withoutRights, kube := prodWithKubernetes(t, backedUp)
+	failLists(kube, "leases", apierrors.NewForbidden(coordinationv1.Resource("leases"), "", nil))
+	assert.NoError(t, look(t, withoutRights))
+}
+
+func TestTheLastVerdictStandsWhileKubernetesIsAway(t *testing.T) {
+	prod, kube := prodWithKubernetes(t, time.Now())
+	require.NoError(t, look(t, prod))
+	failLists(kube, "nodes", errors.New("away"))
+	// Omni no longer has the machines of the last list.
+	prod.fleet.mirror.members = newMirror().members
+	assert.NoError(t, look(t, prod))
+}
+
+func TestAControlPlaneThatOnlyTheAutoscalerHasIsForeign(t *testing.T) {
+	prod, kube := prodWithKubernetes(t, time.Now())
+	require.NoError(t, kube.Tracker().Add(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "departed"}}))
+	require.NoError(t, look(t, prod))
+	prod.NoteControlPlane("prod-cp")
+	prod.NoteControlPlane("departed")
+	require.NoError(t, kube.CoreV1().Nodes().Delete(t.Context(), "departed", metav1.DeleteOptions{}))
+	require.NoError(t, look(t, prod))
+	prod.NoteControlPlane("rehearsal-cp")
+	assert.ErrorContains(t, prod.checkIdentity(), "rehearsal-cp")
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/headroom-oracle/headroom/api/headroomv1"
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 )
 
@@ -45,16 +46,17 @@ func owedCondition(m Machine) string { return "owed " + m.Name }
 // debts reads the oracle's last word. Without reclaim, nothing is owed.
 func (u *upkeep) debts(machines []Machine) map[string]debt {
 	share, owed := u.share(), map[string]bool{}
+	owedOn := map[string]string{}
 	for _, d := range share.GetDebts() {
 		for _, machine := range d.GetMachines() {
-			owed[machine.GetSet()] = share.GetReclaim()
+			owed[machine.GetSet()], owedOn[machine.GetSet()] = share.GetReclaim(), d.GetHost()
 		}
 	}
 	debts := map[string]debt{}
 	for _, m := range machines {
 		notOwed := "not owed " + m.Name
 		switch {
-		case !u.oracleKnows(m.Class):
+		case !u.oracleKnows(m.Class, owedOn[m.Name]):
 			u.pause(owedCondition(m))
 			u.pause(notOwed)
 		case owed[m.Name]:
@@ -66,11 +68,25 @@ func (u *upkeep) debts(machines []Machine) map[string]debt {
 	return debts
 }
 
-// oracleKnows says whether the oracle is there, with a current view of the host of a class.
-func (c *Cluster) oracleKnows(class string) bool {
+// oracleKnows says whether the oracle can tell if a machine is owed. It names no debts on a host whose view
+// is stale or whose provider is offline. If neither host nor the class says where the machine is, every host counts.
+func (c *Cluster) oracleKnows(class, host string) bool {
 	c.room.mu.Lock()
 	defer c.room.mu.Unlock()
-	return c.room.away == nil && c.room.classes[class].GetLimitedBy() != "stale"
+	capacity, ownFit := c.room.capacity, c.room.classes[class]
+	if c.room.away != nil || capacity.GetOmni().GetStale() || ownFit.GetLimitedBy() == "stale" {
+		return false
+	}
+	host = cmp.Or(host, ownFit.GetHost())
+	mayHoldIt := func(name string) bool { return name != "" && (name == host || host == "") }
+	stale := slices.ContainsFunc(capacity.GetHosts(), func(h *headroomv1.Host) bool {
+		return mayHoldIt(h.GetName()) && h.GetFreshness().GetStale()
+	})
+	offline := slices.ContainsFunc(capacity.GetClasses(), func(fit *headroomv1.Fit) bool {
+		_, limited := fit.GetFitsBy()["provider"]
+		return mayHoldIt(fit.GetHost()) && limited
+	})
+	return !stale && !offline
 }
 
 // reclaim marks the machines that must stay, so that the oracle asks for others, and evicts those that it asks for.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/timestamppb"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -81,4 +82,47 @@ func TestWarmMachinesOutlastARestartOfTheOracleOnly(t *testing.T) {
 	assert.Equal(t, map[string]int{"etl": 8}, c.Warm())
 	c.room.heard = time.Now().Add(-time.Hour)
 	assert.Empty(t, c.Warm())
+}
+
+func TestADrainThatHasBegunWaitsForItsBudget(t *testing.T) {
+	nodes := nodeState{
+		nodes:   []corev1.Node{{ObjectMeta: metav1.ObjectMeta{Name: "a"}}},
+		pods:    []corev1.Pod{{Spec: corev1.PodSpec{NodeName: "a"}}},
+		budgets: []policyv1.PodDisruptionBudget{{Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{}}}},
+	}
+	assert.Empty(t, due(t, newUpkeep(t, leaving("")), nodes, "a"))
+	nodes.nodes[0].Labels = map[string]string{"headroom.dev/draining": "true"}
+	assert.Equal(t, []string{"a"}, due(t, newUpkeep(t, leaving("")), nodes, "a"))
+}
+
+func TestADebtLapsesOnlyWhereTheOracleCouldNameIt(t *testing.T) {
+	type (
+		fits  = []*headroomv1.Fit
+		hosts = []*headroomv1.Host
+	)
+	stale := &headroomv1.Freshness{Stale: true, AsOf: timestamppb.Now()}
+	usual := &headroomv1.Fit{Class: "small", Host: "nas"}
+	broken := &headroomv1.Fit{Class: "small", Host: "nas", LimitedBy: "class"}
+	offline := &headroomv1.Fit{Class: "large", Host: "nas", LimitedBy: "frozen", FitsBy: map[string]int32{"frozen": 0, "provider": 0}}
+	hostless := &headroomv1.Fit{Class: "cloud", LimitedBy: "provider", FitsBy: map[string]int32{"provider": 0}}
+	for name, c := range map[string]struct {
+		capacity *headroomv1.Capacity
+		lapses   bool
+	}{
+		"all is well":                    {&headroomv1.Capacity{Classes: fits{usual}}, true},
+		"another host is stale":          {&headroomv1.Capacity{Classes: fits{usual}, Hosts: hosts{{Name: "other", Freshness: stale}}}, true},
+		"a deleted class":                {&headroomv1.Capacity{Classes: fits{hostless}, Hosts: hosts{{Name: "nas"}}}, true},
+		"an offline provider":            {&headroomv1.Capacity{Classes: fits{usual, offline}}, false},
+		"a broken class on a stale host": {&headroomv1.Capacity{Classes: fits{broken}, Hosts: hosts{{Name: "nas", Freshness: stale}}}, false},
+		"a deleted class, a stale host":  {&headroomv1.Capacity{Hosts: hosts{{Name: "nas", Freshness: stale}}}, false},
+		"a deleted class, a stale Omni":  {&headroomv1.Capacity{Omni: stale}, false},
+	} {
+		u := newUpkeep(t, nil)
+		u.room.take(&headroomv1.WatchResponse{Capacity: c.capacity})
+		machines := []Machine{{Name: "a", Class: "small"}}
+		u.startRound(time.Now())
+		u.debts(machines)
+		u.startRound(time.Now().Add(time.Minute))
+		assert.Equal(t, c.lapses, u.debts(machines)["a"].lapsed, name)
+	}
 }

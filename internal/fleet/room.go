@@ -34,11 +34,12 @@ type room struct {
 	cluster string
 	oracle  headroomv1.OracleClient
 
-	mu      sync.Mutex
-	away    error
-	classes map[string]*headroomv1.Fit
-	share   *headroomv1.Share
-	heard   time.Time
+	mu       sync.Mutex
+	away     error
+	capacity *headroomv1.Capacity
+	classes  map[string]*headroomv1.Fit
+	share    *headroomv1.Share
+	heard    time.Time
 	// resized caches answers for shapes until the oracle next reports a change.
 	resized map[resizing]*headroomv1.Fit
 }
@@ -101,7 +102,7 @@ func (r *room) take(message *headroomv1.WatchResponse) {
 		r.away = fmt.Errorf("the oracle is not ready: %s", omni.GetReason())
 		return
 	}
-	r.classes, r.share, r.heard = classes, message.GetShare(), time.Now()
+	r.capacity, r.classes, r.share, r.heard = message.GetCapacity(), classes, message.GetShare(), time.Now()
 }
 
 // lastFit is the oracle's last answer for a class, or nil.

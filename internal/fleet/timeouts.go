@@ -9,20 +9,21 @@ import (
 
 // Timeouts is the `timeouts` key of an adapter's file. Zero means the default. Waits says what each is.
 type Timeouts struct {
-	Join       userfile.Duration `yaml:"join"`
-	GiveUp     userfile.Duration `yaml:"giveUp"`
-	Orphan     userfile.Duration `yaml:"orphan"`
-	Disconnect userfile.Duration `yaml:"disconnect"`
-	Removal    userfile.Duration `yaml:"removal"`
-	Leftover   userfile.Duration `yaml:"leftover"`
-	Debt       userfile.Duration `yaml:"debt"`
-	DebtCheck  userfile.Duration `yaml:"debtCheck"`
-	CallOff    userfile.Duration `yaml:"callOff"`
-	DrainRetry userfile.Duration `yaml:"drainRetry"`
-	WarmRetry  userfile.Duration `yaml:"warmRetry"`
-	WarmGrace  userfile.Duration `yaml:"warmGrace"`
-	NodeCheck  userfile.Duration `yaml:"nodeCheck"`
-	PodCheck   userfile.Duration `yaml:"podCheck"`
+	Join          userfile.Duration `yaml:"join"`
+	GiveUp        userfile.Duration `yaml:"giveUp"`
+	Orphan        userfile.Duration `yaml:"orphan"`
+	Disconnect    userfile.Duration `yaml:"disconnect"`
+	Removal       userfile.Duration `yaml:"removal"`
+	Leftover      userfile.Duration `yaml:"leftover"`
+	Debt          userfile.Duration `yaml:"debt"`
+	DebtCheck     userfile.Duration `yaml:"debtCheck"`
+	CallOff       userfile.Duration `yaml:"callOff"`
+	DrainRetry    userfile.Duration `yaml:"drainRetry"`
+	DrainPatience userfile.Duration `yaml:"drainPatience"`
+	WarmRetry     userfile.Duration `yaml:"warmRetry"`
+	WarmGrace     userfile.Duration `yaml:"warmGrace"`
+	NodeCheck     userfile.Duration `yaml:"nodeCheck"`
+	PodCheck      userfile.Duration `yaml:"podCheck"`
 }
 
 // Waits are the timeouts in force.
@@ -48,6 +49,8 @@ type Waits struct {
 	CallOff time.Duration
 	// DrainRetry is how long a machine stays after its drain has failed.
 	DrainRetry time.Duration
+	// DrainPatience is how long a drain that keeps failing is tried again, while no pod leaves.
+	DrainPatience time.Duration
 
 	// WarmRetry is the time between two tries to start warm machines.
 	WarmRetry time.Duration
@@ -72,18 +75,19 @@ func (t Timeouts) waits() Waits {
 		return time.Duration(float64(usual) * pace).Round(time.Millisecond)
 	}
 	return Waits{
-		Join:       or(t.Join, 15*time.Minute),
-		GiveUp:     or(t.GiveUp, leftover),
-		Orphan:     or(t.Orphan, leftover),
-		Disconnect: or(t.Disconnect, 5*time.Minute),
-		Removal:    or(t.Removal, 15*time.Minute),
-		Leftover:   leftover,
-		Debt:       or(t.Debt, paced(time.Minute)),
-		DebtCheck:  or(t.DebtCheck, paced(6*time.Second)),
-		CallOff:    or(t.CallOff, 6*time.Second),
-		DrainRetry: or(t.DrainRetry, paced(10*time.Minute)),
-		WarmRetry:  or(t.WarmRetry, paced(time.Minute)),
-		WarmGrace:  or(t.WarmGrace, paced(10*time.Minute)),
+		Join:          or(t.Join, 15*time.Minute),
+		GiveUp:        or(t.GiveUp, leftover),
+		Orphan:        or(t.Orphan, leftover),
+		Disconnect:    or(t.Disconnect, 5*time.Minute),
+		Removal:       or(t.Removal, 15*time.Minute),
+		Leftover:      leftover,
+		Debt:          or(t.Debt, paced(time.Minute)),
+		DebtCheck:     or(t.DebtCheck, paced(6*time.Second)),
+		CallOff:       or(t.CallOff, 6*time.Second),
+		DrainRetry:    or(t.DrainRetry, paced(10*time.Minute)),
+		DrainPatience: or(t.DrainPatience, paced(2*time.Minute)),
+		WarmRetry:     or(t.WarmRetry, paced(time.Minute)),
+		WarmGrace:     or(t.WarmGrace, paced(10*time.Minute)),
 		// Kubernetes is never asked more than once a second.
 		NodeCheck: max(or(t.NodeCheck, paced(10*time.Second)), time.Second),
 		PodCheck:  max(or(t.PodCheck, paced(30*time.Second)), time.Second),

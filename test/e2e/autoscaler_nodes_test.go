@@ -211,6 +211,7 @@ func TestAdapterBelievesANodeThatHasLess(t *testing.T) {
 	shrink(alike, "5Gi")
 	harness.Eventually(t, func(c *assert.CollectT) { assert.EqualValues(c, 5<<30, promised(c)) })
 
+	require.NoError(t, setToBeDeleted(t.Context(), kube, alike.GetName(), true))
 	require.NoError(t, a.delete("workers", alike))
 	site.AwaitSets(3)
 	for range 2 {

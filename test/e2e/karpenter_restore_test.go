@@ -3,12 +3,14 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -100,11 +102,36 @@ func TestKarpenterWithAnotherClustersKubeconfigChangesNeither(t *testing.T) {
 	assert.Regexp(t, "^True", condition(nodeClass, "Ready"), "dev's own adapter relies on it")
 }
 
-func TestKarpenterAfterARestoreInPlaceKeepsToABudget(t *testing.T) {
+func TestKarpenterStopsWhenAForeignControlPlaneAppears(t *testing.T) {
 	t.Parallel()
 	site := harness.StartSite(t, 64)
 	kube := site.StartKube("dev")
 	k := startKarpenter(t, site, kube, "dev", justWorkers, "--", withoutLease)
+	k.AwaitOutput("the cluster is confirmed")
+	require.NoError(t, kube.Client.Create(t.Context(), &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: "rehearsal", Labels: map[string]string{"node-role.kubernetes.io/control-plane": ""}},
+		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionFalse}}},
+	}))
+	k.AwaitOutput("the adapter stops, because control plane rehearsal is no machine")
+	assert.Equal(t, 1, k.Terminate())
+}
+
+// restoredInPlace is a cluster with two nodes, whose pods a budget protects.
+type restoredInPlace struct {
+	karpenter
+	site *harness.Site
+	// lost is a claim that the backup lacks. It has the other without its status.
+	lost unstructured.Unstructured
+	// requireUntouched wants every machine and pod as before the restore.
+	requireUntouched func()
+}
+
+// restoreInPlace gives the claims new UIDs. The Nodes go on naming the old ones as their owners, unless disown is set.
+func restoreInPlace(t *testing.T, disown bool) restoredInPlace {
+	site := harness.StartSite(t, 64)
+	kube := site.StartKube("dev")
+	k := startKarpenter(t, site, kube, "dev", justWorkers, "--", withoutLease)
+	kube.CollectGarbage()
 	kube.Run(wholes("job", 2))
 	kube.AwaitRunning("job", 2)
 	claims, sets, pods := k.awaitInitialized(t, 2), site.AwaitSets(2), kube.Pods(t, "job")
@@ -120,14 +147,43 @@ spec: {maxUnavailable: 0, selector: {matchLabels: {app: job}}}`)
 		require.Equal(t, pods, kube.Pods(t, "job"))
 	}
 
-	// The backup lacks one claim, and has the other without its status.
 	k.Kill()
+	if disown {
+		noOwners := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"ownerReferences": null}}`))
+		for _, node := range kube.List(t, "v1", "Node") {
+			require.NoError(t, kube.Client.Patch(t.Context(), &node, noOwners))
+		}
+	}
 	lost, saved := claims[0], claims[1]
 	forget(t, kube, lost)
 	forget(t, kube, saved)
 	delete(saved.Object, "status")
 	restore(t, kube, saved)
 	k.Restart()
+	return restoredInPlace{karpenter: k, site: site, lost: lost, requireUntouched: requireUntouched}
+}
+
+func TestKarpenterDrainsTheNodesOfLostOwnersWithinABudget(t *testing.T) {
+	t.Parallel()
+	k := restoreInPlace(t, false)
+	harness.Eventually(t, func(c *assert.CollectT) {
+		for _, pod := range k.kube.Pods(c, "job") {
+			node, err := k.kube.CoreV1().Nodes().Get(t.Context(), pod.Spec.NodeName, metav1.GetOptions{})
+			require.NoError(c, err)
+			assert.NotNil(c, node.DeletionTimestamp)
+		}
+		assert.GreaterOrEqual(c, strings.Count(k.kube.Events(c, "FailedDraining"), "Failed to drain"), 2)
+	})
+	k.requireUntouched()
+
+	k.kube.Run(wholes("job", 0))
+	k.site.AwaitNothingLeft(1)
+}
+
+func TestKarpenterAfterARestoreInPlaceKeepsToABudget(t *testing.T) {
+	t.Parallel()
+	k := restoreInPlace(t, true)
+	site, kube, lost, requireUntouched := k.site, k.kube, k.lost, k.requireUntouched
 	k.AwaitOutput("it has no NodeClaim")
 	restored := k.awaitInitialized(t, 1)[0]
 	requireUntouched()

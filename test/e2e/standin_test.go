@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/headroom-oracle/headroom/internal/externalgrpc"
 	"github.com/headroom-oracle/headroom/test/harness"
@@ -158,7 +160,34 @@ func (s standIn) removeIfUnneeded(ctx context.Context, group *externalgrpc.Group
 	if time.Since(s.emptySince[node.Name]) <= 3*time.Second {
 		return false, nil
 	}
-	return false, s.deleteAboveMin(ctx, group, onTheWire(node))
+	target, err := s.adapter.NodeGroupTargetSize(ctx, &externalgrpc.GroupQuery{Id: group.GetId()})
+	if err != nil || target.GetSize() <= group.GetMinSize() {
+		return false, err
+	}
+	if err := setToBeDeleted(ctx, s.kube, node.Name, true); err != nil {
+		return false, err
+	}
+	if err := s.deleteAboveMin(ctx, group, onTheWire(node)); err != nil {
+		return false, errors.Join(err, setToBeDeleted(ctx, s.kube, node.Name, false))
+	}
+	return false, nil
+}
+
+// setToBeDeleted adds or lifts the taint that Cluster Autoscaler puts on a Node before it asks for its deletion.
+func setToBeDeleted(ctx context.Context, kube *harness.Kube, nodeName string, on bool) error {
+	taint := corev1.Taint{Key: "ToBeDeletedByClusterAutoscaler", Effect: corev1.TaintEffectNoSchedule}
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		node, err := kube.CoreV1().Nodes().Get(ctx, nodeName, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(other corev1.Taint) bool { return other.Key == taint.Key })
+		if on {
+			node.Spec.Taints = append(node.Spec.Taints, taint)
+		}
+		_, err = kube.CoreV1().Nodes().Update(ctx, node, metav1.UpdateOptions{})
+		return err
+	})
 }
 
 func (s standIn) deleteAboveMin(ctx context.Context, group *externalgrpc.Group, node *externalgrpc.Node) error {

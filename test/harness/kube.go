@@ -72,6 +72,13 @@ func startKube(t testing.TB) *Kube {
 	return k
 }
 
+// CollectGarbage starts the controller that deletes objects whose owner is gone. Install the owners' CRDs first.
+func (k *Kube) CollectGarbage() {
+	k.t.Helper()
+	Start(k.t, nil, Need(k.t, "kube-controller-manager"), "--controllers=garbagecollector",
+		"--kubeconfig", k.Kubeconfig, "--leader-elect=false", "--secure-port=0")
+}
+
 // StartAPIServerOn adds a cluster that was created on a Talos version, with an API server that its machines join.
 func (s *Site) StartAPIServerOn(cluster, talosVersion string) *Kube {
 	s.t.Helper()

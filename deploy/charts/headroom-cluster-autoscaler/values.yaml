@@ -7,6 +7,7 @@ cluster: ""
 oracle: {}
 omni: {}
 timeouts: {}
+trustNodeNames: false
 groups: []
 # Secrets that you made. Each of their keys becomes a file beside the adapter's, which the autoscaler cannot read.
 secrets: []

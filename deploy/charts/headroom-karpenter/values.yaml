@@ -6,6 +6,7 @@ cluster: ""
 oracle: {}
 omni: {}
 timeouts: {}
+trustNodeNames: false
 # Secrets that you made. Each of their keys becomes a file beside the adapter's.
 secrets: []
 # Log what would be done: write nothing to Omni, and disrupt no node.

@@ -136,11 +136,15 @@ func watchResponse(capacity ledger.Capacity, share ledger.Share) *headroomv1.Wat
 	if asOf := capacity.Omni.AsOf; !asOf.IsZero() {
 		message.Capacity.Omni.AsOf = timestamppb.New(asOf)
 	}
+	for _, host := range capacity.Hosts {
+		message.Capacity.Hosts = append(message.Capacity.Hosts, &headroomv1.Host{Name: host.Host, Freshness: &headroomv1.Freshness{Stale: host.Stale}})
+	}
 	for _, fit := range capacity.Classes {
-		message.Capacity.Classes = append(message.Capacity.Classes, &headroomv1.Fit{Class: fit.Class, Fits: int32(fit.Fits), LimitedBy: string(fit.LimitedBy)})
+		told := &headroomv1.Fit{Class: fit.Class, Host: fit.Host, Fits: int32(fit.Fits), LimitedBy: string(fit.LimitedBy)}
+		message.Capacity.Classes = append(message.Capacity.Classes, told)
 	}
 	for _, debt := range share.Debts {
-		told := &headroomv1.Debt{By: timestamppb.New(debt.By), Overdue: debt.Overdue}
+		told := &headroomv1.Debt{Host: debt.Host, By: timestamppb.New(debt.By), Overdue: debt.Overdue}
 		for _, m := range debt.Machines {
 			told.Machines = append(told.Machines, &headroomv1.Machine{Set: m.Set})
 		}

@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"net/url"
 	"syscall"
+	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	policyclient "k8s.io/client-go/kubernetes/typed/policy/v1"
 )
@@ -29,7 +33,7 @@ func (a *adapter) callKube(ctx context.Context, about string, handle func(*kube)
 	return handle(a.kube)
 }
 
-// These clients answer the three lists that the fleet asks for. Any other call panics.
+// These clients answer the four lists that the fleet asks for. Any other call panics.
 type (
 	kubeClient struct {
 		kubernetes.Interface
@@ -41,6 +45,14 @@ type (
 	}
 	policyClient struct {
 		policyclient.PolicyV1Interface
+		adapter *adapter
+	}
+	coordinationClient struct {
+		coordinationclient.CoordinationV1Interface
+		adapter *adapter
+	}
+	leaseClient struct {
+		coordinationclient.LeaseInterface
 		adapter *adapter
 	}
 	nodeClient struct {
@@ -71,6 +83,33 @@ func (c policyClient) PodDisruptionBudgets(string) policyclient.PodDisruptionBud
 	return budgetClient{adapter: c.adapter}
 }
 
+func (c kubeClient) CoordinationV1() coordinationclient.CoordinationV1Interface {
+	return coordinationClient{adapter: c.adapter}
+}
+
+func (c coordinationClient) Leases(string) coordinationclient.LeaseInterface {
+	return leaseClient{adapter: c.adapter}
+}
+
+func (c leaseClient) List(ctx context.Context, _ metav1.ListOptions) (*coordinationv1.LeaseList, error) {
+	list := &coordinationv1.LeaseList{}
+	err := c.adapter.callKube(ctx, "leases", func(k *kube) error {
+		if k.leasesForbidden {
+			return apierrors.NewForbidden(coordinationv1.Resource("leases"), "", nil)
+		}
+		for _, name := range sortedKeys(k.nodes) {
+			var lease coordinationv1.Lease
+			lease.Name, lease.Spec.RenewTime = name, &metav1.MicroTime{Time: k.backedUp}
+			if k.backedUp.IsZero() && k.nodes[name].ready {
+				lease.Spec.RenewTime.Time = time.Now()
+			}
+			list.Items = append(list.Items, lease)
+		}
+		return nil
+	})
+	return list, err
+}
+
 func (c nodeClient) List(ctx context.Context, _ metav1.ListOptions) (*corev1.NodeList, error) {
 	list := &corev1.NodeList{}
 	err := c.adapter.callKube(ctx, "nodes", func(k *kube) error {
@@ -89,6 +128,9 @@ func (n *node) object() corev1.Node {
 	object.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}}
 	if n.ready {
 		object.Status.Conditions[0].Status = corev1.ConditionTrue
+	}
+	if n.cordoned {
+		object.Labels = map[string]string{"headroom.dev/draining": "true"}
 	}
 	if n.controlPlane {
 		object.Labels = map[string]string{"node-role.kubernetes.io/control-plane": ""}

@@ -10,6 +10,10 @@ type kube struct {
 	nodes map[string]*node
 	// budgetSpent says that the budget allows no eviction.
 	budgetSpent bool
+	// backedUp is set in a copy whose Leases stand as they did then.
+	backedUp time.Time
+	// leasesForbidden says that the adapter has no right to list Leases.
+	leasesForbidden bool
 }
 
 // pod says what a pod has to say about its eviction.
@@ -99,11 +103,15 @@ func (a *adapter) restoreInPlace() {
 	w.count("restores in place")
 }
 
-// startOnCopy is a rehearsal of a restore. The copy has a control plane of its own, beside Nodes that still read Ready.
+// startOnCopy is a rehearsal of a restore. The copy's Nodes still read Ready, and its own control plane may have none yet.
 func (a *adapter) startOnCopy() {
 	copied, controlPlane := a.home.clone(), newControlPlane("rehearsal")
 	controlPlane.name = "rehearsal"
-	copied.nodes[controlPlane.name] = controlPlane
+	if registered := a.world.chance("the copy's control plane") < 50; registered {
+		// Without Leases to go by, as under narrower rights, only the control plane gives it away.
+		copied.nodes[controlPlane.name], copied.leasesForbidden = controlPlane, true
+	}
+	copied.backedUp = time.Now().Add(-time.Hour)
 	a.startByMistake(copied)
 }
 

@@ -61,6 +61,14 @@ var mutations = map[string]mutation{
 		"oracle/internal/ledger/settle.go", "return max(l.cfg.Settle,", "if $OFF { return l.cfg.Settle }; return max(l.cfg.Settle,",
 		trap{upsets, 1, "promised twice"},
 	},
+	"a grant is confirmed before the write": {
+		"internal/fleet/create.go", "if !grant.mustConfirm {", "if $OFF || !grant.mustConfirm {",
+		trap{upsets, 1, "promised twice"},
+	},
+	"a fresh copy is known by its Leases": {
+		"internal/fleet/identity.go", "doubt = c.checkLeases()", "if !$OFF { doubt = c.checkLeases() }",
+		trap{turns, 1, "its Kubernetes is not that cluster"},
+	},
 	"an adapter checks whom it serves": {
 		"internal/fleet/cluster.go", "return c.checkIdentity()", "if $OFF { return nil }; return c.checkIdentity()",
 		trap{turns, 1, "its Kubernetes is not that cluster"},
@@ -74,11 +82,11 @@ var mutations = map[string]mutation{
 		trap{turns, 1, "it had a Node and nobody named it"},
 	},
 	"a gap in the oracle pauses a drain": {
-		"internal/fleet/reclaim.go", "case !u.oracleKnows(m.Class):", "case !$OFF && !u.oracleKnows(m.Class):",
+		"internal/fleet/reclaim.go", "case !u.oracleKnows(", "case !$OFF && !u.oracleKnows(",
 		trap{turns, 6, "uncordoned because of a mere gap"},
 	},
 	"one lost call fails no drain": {
-		"internal/fleet/eviction.go", "tries+1 < mostTries", "!$OFF && tries+1 < mostTries",
+		"internal/fleet/eviction.go", "&& patient:", "&& patient && !$OFF:",
 		trap{turns, 1, "uncordoned because of a mere gap"},
 	},
 	"a Link belongs to the cluster with the longest name": {
@@ -96,10 +104,12 @@ func TestAMutationOfTheProductTripsTheSimulation(t *testing.T) {
 		mutations[name].spring(t, "")
 		return
 	}
+	// This much runs always, so that a change to a rule's line cannot leave its mutation behind.
+	sources := mutatedSources(t)
 	if !*runMutations {
 		t.Skip("it builds the simulation a second time: pass -mutations, as `make faults` does")
 	}
-	program, test := buildMutants(t), t.Name()
+	program, test := buildMutants(t, sources), t.Name()
 	for _, name := range sortedKeys(mutations) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -116,7 +126,7 @@ func TestAMutationOfTheProductTripsTheSimulation(t *testing.T) {
 }
 
 // buildMutants returns the path of this package's tests, built over the mutated sources.
-func buildMutants(t *testing.T) string {
+func buildMutants(t *testing.T, sources map[string]string) string {
 	dir := t.TempDir()
 	write := func(name string, content []byte) string {
 		path := filepath.Join(dir, name)
@@ -124,7 +134,7 @@ func buildMutants(t *testing.T) string {
 		return path
 	}
 	replace := map[string]string{}
-	for path, source := range mutatedSources(t) {
+	for path, source := range sources {
 		replace[path] = write(fmt.Sprint(len(replace), ".go"), []byte(source))
 	}
 	overlay, err := json.Marshal(struct{ Replace map[string]string }{replace})

@@ -38,7 +38,9 @@ func serve(ctx context.Context, cfg config.Config, observe bool, log *slog.Logge
 		if err != nil {
 			return fmt.Errorf("%w: stop what uses that address, or give cluster %s another listen", err, cluster.Name)
 		}
-		p := provider.New(machines.AddCluster(cluster.Name, cluster.Oracle, cluster.Kube), cluster.Kube, cluster.Groups, log)
+		served := machines.AddCluster(cluster.Name, cluster.Oracle, cluster.Kube)
+		served.TrustNodeNames(cluster.TrustNodeNames)
+		p := provider.New(served, cluster.Kube, cluster.Groups, log)
 		server := p.Server(cluster.TLS)
 		running.Go(func() error { p.Run(ctx); return nil })
 		context.AfterFunc(ctx, server.GracefulStop)

@@ -37,8 +37,9 @@ type Cluster struct {
 	TLS    *tls.Config
 	Oracle *client.Client
 	// Kube is nil where the adapter has no access to the cluster.
-	Kube   kubernetes.Interface
-	Groups []provider.Group
+	Kube           kubernetes.Interface
+	TrustNodeNames bool
+	Groups         []provider.Group
 }
 
 type file struct {
@@ -56,6 +57,7 @@ type clusterSection struct {
 	OracleTokenFile string         `yaml:"oracleTokenFile"`
 	Kubeconfig      string         `yaml:"kubeconfig"`
 	InCluster       bool           `yaml:"inCluster"`
+	TrustNodeNames  bool           `yaml:"trustNodeNames"`
 	Groups          []groupSection `yaml:"groups"`
 }
 
@@ -90,7 +92,7 @@ func Load(path string) (Config, error) {
 }
 
 func (s clusterSection) load(doc *userfile.Document, at string, oracle fleet.OracleSection) (c Cluster, err error) {
-	c = Cluster{Name: s.Name, Listen: cmp.Or(s.Listen, "127.0.0.1:8086")}
+	c = Cluster{Name: s.Name, Listen: cmp.Or(s.Listen, "127.0.0.1:8086"), TrustNodeNames: s.TrustNodeNames}
 	if err := fleet.CheckClusterName(s.Name); err != nil {
 		return c, doc.Errorf(at+".name", "%w", err)
 	}

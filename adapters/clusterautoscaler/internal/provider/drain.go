@@ -18,10 +18,8 @@ import (
 )
 
 const (
-	// labelDraining marks a node that Headroom cordoned, so that it is uncordoned even after a crash.
-	labelDraining = "headroom.dev/draining"
-	drainTimeout  = 10 * time.Minute
-	kubeTimeout   = 10 * time.Second
+	drainTimeout = 10 * time.Minute
+	kubeTimeout  = 10 * time.Second
 )
 
 // Evict implements fleet.Reclaimer. It forces nothing: a pod that cannot be evicted keeps its node.
@@ -117,7 +115,7 @@ func stays(why string) error { return fmt.Errorf("%w, because %s", fleet.ErrStay
 func (p *Provider) cordon(ctx context.Context, node string, on bool) error {
 	ctx, cancel := context.WithTimeout(ctx, kubeTimeout)
 	defer cancel()
-	patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %s}}, "spec": {"unschedulable": %t}}`, labelDraining, map[bool]string{true: `"true"`, false: "null"}[on], on)
+	patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %s}}, "spec": {"unschedulable": %t}}`, fleet.LabelDraining, map[bool]string{true: `"true"`, false: "null"}[on], on)
 	_, err := p.kube.CoreV1().Nodes().Patch(ctx, node, types.MergePatchType, patch, metav1.PatchOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil
@@ -129,7 +127,7 @@ func (p *Provider) cordon(ctx context.Context, node string, on bool) error {
 func (p *Provider) Tidy(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, kubeTimeout)
 	defer cancel()
-	nodes, err := p.kube.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: labelDraining})
+	nodes, err := p.kube.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: fleet.LabelDraining})
 	if err != nil {
 		return err
 	}

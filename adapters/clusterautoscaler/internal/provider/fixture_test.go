@@ -6,6 +6,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/headroom-oracle/headroom/internal/externalgrpc"
 	"github.com/headroom-oracle/headroom/internal/fleet"
@@ -57,7 +60,17 @@ func madeUpNode(id string) *externalgrpc.Node {
 
 func idOf(set string) string { return "omni://dev/" + set }
 
+// delete taints the Nodes that exist, as the autoscaler does first.
 func (f fixture) delete(group string, nodes ...*externalgrpc.Node) error {
+	taint := []byte(`{"spec": {"taints": [{"key": "ToBeDeletedByClusterAutoscaler", "effect": "NoSchedule"}]}}`)
+	for _, node := range nodes {
+		_, err := f.Kube.CoreV1().Nodes().Patch(f.t.Context(), node.GetName(), types.MergePatchType, taint, metav1.PatchOptions{})
+		require.True(f.t, err == nil || apierrors.IsNotFound(err), err)
+	}
+	return f.deleteUntainted(group, nodes...)
+}
+
+func (f fixture) deleteUntainted(group string, nodes ...*externalgrpc.Node) error {
 	_, err := f.provider.NodeGroupDeleteNodes(f.t.Context(), &externalgrpc.Deletion{Id: group, Nodes: nodes})
 	return err
 }

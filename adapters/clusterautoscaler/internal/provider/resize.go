@@ -9,10 +9,15 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/headroom-oracle/headroom/internal/externalgrpc"
 	"github.com/headroom-oracle/headroom/internal/fleet"
 )
+
+// taintToBeDeleted is what the autoscaler puts on every Node before it drains or deletes it.
+const taintToBeDeleted = "ToBeDeletedByClusterAutoscaler"
 
 // NodeGroupIncreaseSize keeps the machines that fit, and lists the rest as failed.
 func (p *Provider) NodeGroupIncreaseSize(ctx context.Context, resize *externalgrpc.Resize) (*emptypb.Empty, error) {
@@ -86,12 +91,36 @@ func (p *Provider) delete(ctx context.Context, from string, node *externalgrpc.N
 		p.unmet.drop(name)
 		return p.cluster.Cancel(ctx, name, "Cluster Autoscaler gave up on it")
 	}
+	if err := p.checkTainted(ctx, name, node.GetName()); err != nil {
+		return fmt.Errorf("node %.80q stays, because %w", node.GetName(), err)
+	}
 	p.shrinking.Lock()
 	defer p.shrinking.Unlock()
 	if err := p.checkMin(group, name); err != nil {
 		return fmt.Errorf("node %.80q stays, because %w", node.GetName(), err)
 	}
 	return p.cluster.Remove(ctx, name, "Cluster Autoscaler no longer needs it")
+}
+
+// checkTainted makes sure that the autoscaler has drained this very node, and not its double in a restored copy.
+// Without access to Kubernetes, the adapter has only the autoscaler's word.
+func (p *Provider) checkTainted(ctx context.Context, set, nodeName string) error {
+	if machine, _ := p.cluster.Machine(set); p.kube == nil || machine.Removing {
+		return nil
+	}
+	if err := p.cluster.Current(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, kubeTimeout)
+	defer cancel()
+	node, err := p.kube.CoreV1().Nodes().Get(ctx, nodeName, metav1.GetOptions{})
+	if err != nil {
+		return fmt.Errorf("the adapter cannot read it: %w", err)
+	}
+	if !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == taintToBeDeleted }) {
+		return fmt.Errorf("it lacks the taint %s in the adapter's Kubernetes: check that the autoscaler does not run on a copy", taintToBeDeleted)
+	}
+	return nil
 }
 
 // checkMin refuses to take a group below its min, or below what is to be warm. The autoscaler checks each of a group's two parts on its own.

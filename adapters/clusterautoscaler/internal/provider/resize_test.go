@@ -97,3 +97,13 @@ func TestAMachineCountsAsGoneOnlyOnACurrentView(t *testing.T) {
 	f.LoseOmni()
 	assert.ErrorContains(t, f.delete("workers", gone), "Omni")
 }
+
+func TestANodeThatWasTaintedOnlyInACopyStays(t *testing.T) {
+	t.Parallel()
+	f := start(t, smallGroup("workers", 0, 10))
+	set, node := f.addNode("workers")
+	require.ErrorContains(t, f.deleteUntainted("workers", node), "lacks the taint ToBeDeletedByClusterAutoscaler")
+	require.Equal(t, []string{set}, f.Staying())
+	require.NoError(t, f.delete("workers", node))
+	assert.Empty(t, f.Staying())
+}

@@ -20,24 +20,26 @@ import (
 )
 
 type config struct {
-	cluster  string
-	omni     omniconn.Config
-	oracle   *client.Client
-	timeouts fleet.Timeouts
+	cluster        string
+	omni           omniconn.Config
+	oracle         *client.Client
+	timeouts       fleet.Timeouts
+	trustNodeNames bool
 }
 
 func loadConfig(path string) (config, error) {
 	var file struct {
-		Cluster  string              `yaml:"cluster"`
-		Oracle   fleet.OracleSection `yaml:"oracle"`
-		Omni     fleet.OmniSection   `yaml:"omni"`
-		Timeouts fleet.Timeouts      `yaml:"timeouts"`
+		Cluster        string              `yaml:"cluster"`
+		Oracle         fleet.OracleSection `yaml:"oracle"`
+		Omni           fleet.OmniSection   `yaml:"omni"`
+		Timeouts       fleet.Timeouts      `yaml:"timeouts"`
+		TrustNodeNames bool                `yaml:"trustNodeNames"`
 	}
 	doc, err := userfile.Load(path, &file)
 	if err != nil {
 		return config{}, err
 	}
-	cfg := config{cluster: file.Cluster, timeouts: file.Timeouts}
+	cfg := config{cluster: file.Cluster, timeouts: file.Timeouts, trustNodeNames: file.TrustNodeNames}
 	var errs [3]error
 	if err := fleet.CheckClusterName(file.Cluster); err != nil {
 		errs[0] = doc.Errorf("cluster", "%w", err)

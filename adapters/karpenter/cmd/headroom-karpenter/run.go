@@ -66,6 +66,7 @@ func run(stop context.Context, cfg config, kubeconfig string, observe bool, log 
 		kube, chooseControllers = observer.NewView(kube), observer.Controllers
 	}
 	cluster := machines.AddCluster(cfg.cluster, cfg.oracle, op.KubernetesInterface)
+	cluster.TrustNodeNames(cfg.trustNodeNames)
 	predictor := fleet.NewPredictor(cluster)
 	omni := provider.New(kube, cluster, predictor)
 	op.WithControllers(ctx,
@@ -82,7 +83,7 @@ func run(stop context.Context, cfg config, kubeconfig string, observe bool, log 
 				return err
 			}
 		}
-		return nil
+		return awaitRefutation(leading, cluster)
 	}
 	// Like the controllers, these run only in the leader.
 	err = errors.Join(
@@ -121,6 +122,21 @@ func awaitConfirmation(ctx context.Context, cluster *fleet.Cluster, log *slog.Lo
 		if doubt.Error() != logged {
 			logged = doubt.Error()
 			log.InfoContext(ctx, "Karpenter does not start until the cluster is confirmed", "cluster", cluster.Name(), "why", doubt)
+		}
+	}
+}
+
+// awaitRefutation returns an error once this Kubernetes turns out to be another cluster, or nil when ctx ends.
+// The error ends the process, since controllers that have started cannot be stopped in any other way.
+func awaitRefutation(ctx context.Context, cluster *fleet.Cluster) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(confirmInterval):
+		}
+		if doubt := cluster.Current(); errors.Is(doubt, fleet.ErrForeignControlPlane) {
+			return fmt.Errorf("the adapter stops, because %w", doubt)
 		}
 	}
 }

@@ -4,3 +4,5 @@ cluster:
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
   - {apiGroups: [""], resources: [nodes], verbs: [patch]}
   - {apiGroups: [""], resources: [pods/eviction, events], verbs: [create]}
+  # The kubelets' Leases tell a cluster from a copy that has just been restored.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}

@@ -1,5 +1,8 @@
 {{- if not .Values.rbacOnlyFor }}
 {{- $cluster := dict "name" .Values.cluster "listen" "127.0.0.1:8086" "groups" .Values.groups }}
+{{- if .Values.trustNodeNames }}
+{{- $_ := set $cluster "trustNodeNames" true }}
+{{- end }}
 {{- $access := .Values.kubeconfigSecret | empty | ternary (dict "inCluster" true) (dict "kubeconfig" "/etc/kube/kubeconfig") }}
 apiVersion: v1
 kind: ConfigMap

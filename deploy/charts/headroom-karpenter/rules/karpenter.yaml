@@ -16,6 +16,8 @@ cluster:
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  # The kubelets' Leases tell a cluster from a copy that has just been restored.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
 namespace:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [karpenter-leader-election], verbs: [get, update, patch]}

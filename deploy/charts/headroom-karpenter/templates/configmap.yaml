@@ -6,4 +6,7 @@ metadata:
 data:
   adapter.yaml: |
     {{- pick .Values "cluster" "oracle" "omni" "timeouts" | toYaml | nindent 4 }}
+    {{- if .Values.trustNodeNames }}
+    trustNodeNames: true
+    {{- end }}
 {{- end }}
