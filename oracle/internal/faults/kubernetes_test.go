@@ -103,6 +103,17 @@ func (a *adapter) restoreInPlace() {
 	w.count("restores in place")
 }
 
+// restartInDrain is a restart at the worst moment: any drain has just used up the budget, and has a pod left that needs it.
+func (a *adapter) restartInDrain() {
+	a.stop()
+	for _, n := range a.home.nodes {
+		if n.cordoned && len(n.pods) > 0 {
+			n.pods[0], a.home.budgetSpent = budgetedPod, true
+		}
+	}
+	a.restart()
+}
+
 // startOnCopy is a rehearsal of a restore. The copy's Nodes still read Ready, and its own control plane may have none yet.
 func (a *adapter) startOnCopy() {
 	copied, controlPlane := a.home.clone(), newControlPlane("rehearsal")

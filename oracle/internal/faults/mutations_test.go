@@ -67,7 +67,7 @@ var mutations = map[string]mutation{
 	},
 	"a fresh copy is known by its Leases": {
 		"internal/fleet/identity.go", "doubt = c.checkLeases()", "if !$OFF { doubt = c.checkLeases() }",
-		trap{turns, 1, "its Kubernetes is not that cluster"},
+		trap{turns, 4, "its Kubernetes is not that cluster"},
 	},
 	"an adapter checks whom it serves": {
 		"internal/fleet/cluster.go", "return c.checkIdentity()", "if $OFF { return nil }; return c.checkIdentity()",
@@ -88,6 +88,10 @@ var mutations = map[string]mutation{
 	"one lost call fails no drain": {
 		"internal/fleet/eviction.go", "&& patient:", "&& patient && !$OFF:",
 		trap{turns, 1, "uncordoned because of a mere gap"},
+	},
+	"a drain outlasts a restart": {
+		"internal/fleet/disruption.go", "if draining {", "if !$OFF && draining {",
+		trap{turns, 1, "a budget that it should wait for"},
 	},
 	"a Link belongs to the cluster with the longest name": {
 		"internal/fleet/names.go", "if len(other) > len(c.name) &&", "if !$OFF && len(other) > len(c.name) &&",

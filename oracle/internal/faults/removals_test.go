@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"strings"
 	"time"
 
 	"github.com/cosi-project/runtime/pkg/resource"
@@ -20,6 +21,10 @@ func (w *world) judgeWrite(a *adapter, old, r resource.Resource) {
 		w.fail("the adapter of %s wrote %s, though its Kubernetes is not that cluster", a.name, id)
 	}
 	if n := a.home.nodes[nodeName(id)]; n != nil && (isKept(old) || isKept(r)) {
+		draining := n.cordoned && !n.reprieved && !isKept(old)
+		if why, _ := r.Metadata().Annotations().Get("headroom.dev/keep"); draining && strings.Contains(why, "budget") {
+			w.fail("the drain of %s was given up for a budget that it should wait for", n.name)
+		}
 		n.reprieved = true
 	}
 	if !tearingDown(r) || tearingDown(old) {

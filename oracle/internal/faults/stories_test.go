@@ -182,7 +182,7 @@ func turnFaults(w *world) []move {
 		{w.some(2), "gaps of the oracle in Omni", w.byOracle(o.loseOmni)},
 		{w.some(2), "gaps in the host", func(*adapter) { o.hostGap = w.newGap() }},
 		{w.some(2), "oracle restarts", w.byOracle(o.restart)},
-		{w.some(3), "adapter restarts", (*adapter).restart},
+		{w.some(3), "adapter restarts", (*adapter).restartInDrain},
 		{w.some(2) - 1, "suspends", w.byOracle(o.suspend)},
 		{w.some(3), "", (*adapter).restoreInPlace},
 		{1, "", func(a *adapter) { oneOf(w, a.startOnCopy, a.startOnAnotherCluster)() }},
