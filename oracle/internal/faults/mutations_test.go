@@ -91,7 +91,7 @@ var mutations = map[string]mutation{
 	},
 	"a drain outlasts a restart": {
 		"internal/fleet/disruption.go", "if draining {", "if !$OFF && draining {",
-		trap{turns, 1, "a budget that it should wait for"},
+		trap{turns, 17, "a budget that it should wait for"},
 	},
 	"a Link belongs to the cluster with the longest name": {
 		"internal/fleet/names.go", "if len(other) > len(c.name) &&", "if !$OFF && len(other) > len(c.name) &&",
@@ -99,7 +99,7 @@ var mutations = map[string]mutation{
 	},
 	"a long leftover delays no drain": {
 		"internal/fleet/timeouts.go", "pace := min(leftover.Minutes(), 1)", "pace := min(leftover.Minutes(), 1); if $OFF { pace = leftover.Minutes() }",
-		trap{turns, 1, "a debt is not paid"},
+		trap{turns, 35, "a debt is not paid"},
 	},
 }
 
