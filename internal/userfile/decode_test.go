@@ -134,3 +134,52 @@ func TestJSONEscapes(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, `é😀/\ud83d\ude00`, g.Name)
 }
+
+func TestMergeKeys(t *testing.T) {
+	for text, want := range map[string]group{
+		"<<: {name: a, max: 1}\nNAME: b":              {Name: "b", Max: 1},
+		"<<: [{Name: a}, {name: b, max: 2}]":          {Name: "a", Max: 2},
+		"<<: {name: a}\n<<: {name: b, max: 2}":        {Name: "a", Max: 2},
+		"<<: {<<: {max: 1, name: a}, max: 2}":         {Name: "a", Max: 2},
+		"<<: {max: many}\nmax: 3":                     {Max: 3},
+		"<<: {max: 1}\nmax:":                          {},
+		"labels: {<<: {1: a, b: c, B: d}, 1: e, B: }": {Labels: map[string]string{"1": "e", "b": "c", "B": ""}},
+	} {
+		var got group
+		_, err := userfile.Load(write(t, text), &got)
+		require.NoError(t, err, text)
+		assert.Equal(t, want, got, text)
+	}
+}
+
+func TestInlineStructOfPointers(t *testing.T) {
+	type platforms struct {
+		TrueNAS  *group `yaml:"truenas"`
+		Declared *group `yaml:"declared"`
+	}
+	type host struct {
+		ID        string `yaml:"id"`
+		platforms `yaml:",inline"`
+	}
+	var got host
+	path := write(t, "id: a\ndeclared:\nTrueNAS:\n  Max: '3'")
+	doc, err := userfile.Load(path, &got)
+	require.NoError(t, err)
+	assert.Equal(t, host{ID: "a", platforms: platforms{TrueNAS: &group{Max: 3}}}, got)
+	assert.Equal(t, path+":4", doc.Position("truenas.max"))
+
+	for text, want := range map[string]string{
+		"trunas: {}":          `the nearest known key is "truenas" (known here: id, truenas, declared)`,
+		"max: 3":              `indent it under "truenas"`,
+		"declared: {nome: a}": `declared: unknown key "nome": the nearest known key is "name"`,
+	} {
+		_, err := userfile.Load(write(t, text), new(host))
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestEachRepeatedKeyCanBeToldByItsError(t *testing.T) {
+	_, err := userfile.Load(write(t, "name: a\nname: b\nmax: 1\nmax: 2\nlabels: {}"), new(group))
+	assert.ErrorIs(t, err, userfile.RepeatedKeyError{Key: "max"})
+	assert.NotErrorIs(t, err, userfile.RepeatedKeyError{Key: "labels"})
+}

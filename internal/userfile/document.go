@@ -58,6 +58,14 @@ func (d *Document) Resolve(path string) string {
 	return filepath.Join(filepath.Dir(d.path), path)
 }
 
+func childSetting(parent, key string) string {
+	if parent == "" {
+		return key
+	}
+	return parent + "." + key
+}
+
+// line returns the line of a setting, or else of the nearest setting that contains it.
 func (d *Document) line(setting string) int {
 	for {
 		if line, ok := d.lines[setting]; ok {

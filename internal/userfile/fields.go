@@ -3,14 +3,21 @@ package userfile
 import (
 	"errors"
 	"fmt"
+	"math"
+	"strconv"
 	"strings"
 	"time"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/headroom-oracle/headroom/internal/quantity"
 )
 
 // Ignored is a field that takes any value and keeps none.
 type Ignored struct{}
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (*Ignored) UnmarshalYAML(*yaml.Node) error { return nil }
 
 // Size is a field for a number of bytes, written like "4Gi".
 type Size int64
@@ -29,7 +36,8 @@ type Duration time.Duration
 func (d *Duration) UnmarshalText(text []byte) error {
 	value, err := time.ParseDuration(strings.ToLower(strings.TrimSpace(string(text))))
 	if err != nil || value < 0 {
-		return fmt.Errorf("%q is not a length of time: write a number and a unit (ms, s, m or h), such as 30s or 1m30s", printable(string(text)))
+		return fmt.Errorf("%q is not a length of time: write a number and a unit (ms, s, m or h), such as 30s or 1m30s",
+			printable(string(text)))
 	}
 	*d = Duration(value)
 	return nil
@@ -44,4 +52,23 @@ func ParseBool(text string) (bool, error) {
 		return false, nil
 	}
 	return false, errors.New("needs true or false")
+}
+
+func parseInt(text string, bits int) (int64, error) {
+	value, err := strconv.ParseInt(text, 10, bits)
+	switch {
+	case errors.Is(err, strconv.ErrRange):
+		return 0, errors.New("the number is too large")
+	case err != nil:
+		return 0, errors.New("needs a whole number, such as 4")
+	}
+	return value, nil
+}
+
+func parseFloat(text string, bits int) (float64, error) {
+	value, err := strconv.ParseFloat(text, bits)
+	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+		return 0, errors.New("needs a number, such as 4 or 1.5")
+	}
+	return value, nil
 }

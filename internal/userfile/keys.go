@@ -13,6 +13,11 @@ import (
 
 const maxKeyShown = 64
 
+// RepeatedKeyError says that a block has a key twice. Compare it with errors.Is.
+type RepeatedKeyError struct{ Key string }
+
+func (e RepeatedKeyError) Error() string { return fmt.Sprintf("%q is given twice", printable(e.Key)) }
+
 // Nearest returns the known name that is most like name, ignoring letter case,
 // or "" if none is known.
 func Nearest(name string, known []string) string {
@@ -40,40 +45,59 @@ func unknownKey(parent reflect.Type, key string) error {
 		return fmt.Errorf("the key %q has a no-break space: YAML needs plain spaces", printable(strings.TrimSpace(key)))
 	}
 	var known []string
-	for _, field := range keyedFields(parent) {
-		known = append(known, keyOf(field))
-		inner := field.Type
-		for inner.Kind() == reflect.Pointer || inner.Kind() == reflect.Slice {
-			inner = inner.Elem()
-		}
-		if _, ok := fieldFor(inner, key); ok {
-			return fmt.Errorf("unknown key %q: indent it under %q", printable(key), keyOf(field))
+	for _, field := range fieldsOf(parent) {
+		known = append(known, field.key)
+		inner := elementOf(field.value)
+		if _, _, belongsInside := lookUp(inner, key); belongsInside && inner.Kind() == reflect.Struct {
+			return fmt.Errorf("unknown key %q: indent it under %q", printable(key), field.key)
 		}
 	}
-	return fmt.Errorf("unknown key %q: the nearest known key is %q (known here: %s)", printable(key), Nearest(key, known), strings.Join(known, ", "))
+	return fmt.Errorf("unknown key %q: the nearest known key is %q (known here: %s)",
+		printable(key), Nearest(key, known), strings.Join(known, ", "))
 }
 
-func fieldFor(parent reflect.Type, key string) (reflect.StructField, bool) {
-	for _, field := range keyedFields(parent) {
-		if strings.EqualFold(keyOf(field), key) {
-			return field, true
+// lookUp returns a key as a struct spells it, and the type of its value. A map takes any key as it is written.
+func lookUp(parent reflect.Type, written string) (key string, value reflect.Type, known bool) {
+	if parent.Kind() == reflect.Map {
+		return written, parent.Elem(), true
+	}
+	for _, field := range fieldsOf(parent) {
+		if strings.EqualFold(field.key, written) {
+			return field.key, field.value, true
 		}
 	}
-	return reflect.StructField{}, false
+	return "", nil, false
 }
 
-func keyedFields(parent reflect.Type) []reflect.StructField {
+// field is a key of a struct, and the type of its value.
+type field struct {
+	key   string
+	value reflect.Type
+}
+
+// fieldsOf lists the keys of a struct, with those of the structs that it has inline.
+func fieldsOf(parent reflect.Type) (fields []field) {
 	if parent.Kind() != reflect.Struct {
 		return nil
 	}
-	return slices.DeleteFunc(reflect.VisibleFields(parent), func(field reflect.StructField) bool {
-		return !field.IsExported() || keyOf(field) == "" || keyOf(field) == "-"
-	})
+	for f := range parent.Fields() {
+		key, option, _ := strings.Cut(f.Tag.Get("yaml"), ",")
+		switch {
+		case option == "inline":
+			fields = append(fields, fieldsOf(elementOf(f.Type))...)
+		case f.IsExported() && key != "" && key != "-":
+			fields = append(fields, field{key, f.Type})
+		}
+	}
+	return fields
 }
 
-func keyOf(field reflect.StructField) string {
-	key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
-	return key
+// elementOf looks through pointers and slices.
+func elementOf(t reflect.Type) reflect.Type {
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+		t = t.Elem()
+	}
+	return t
 }
 
 // printable shortens a key and replaces what a terminal would act on.

@@ -18,6 +18,7 @@ const (
 )
 
 var (
+	// syntaxError finds the line in an error of the YAML parser, which has no type for it.
 	syntaxError = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?(.*)`)
 	// jsonEscape matches an escaped backslash or slash, or a surrogate pair.
 	jsonEscape = regexp.MustCompile(`\\[\\/]|(?i:\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})`)
@@ -100,21 +101,21 @@ func unescape(escape []byte) []byte {
 }
 
 func explainSyntax(path, text string, err error) error {
-	parts := syntaxError.FindStringSubmatch(err.Error())
-	isJSON, number := strings.HasPrefix(strings.TrimSpace(text), "{"), 0
-	for line := range strings.Lines(text) {
-		number++
+	isJSON := strings.HasPrefix(strings.TrimSpace(text), "{")
+	for i, line := range strings.Split(text, "\n") {
 		if cause := likelyCause(line, isJSON); cause != "" {
-			return fmt.Errorf("%s:%d: %s (%w)", path, number, cause, err)
+			return fmt.Errorf("%s:%d: %s (%w)", path, i+1, cause, err)
 		}
 	}
-	if parts[1] != "" {
-		path += ":" + parts[1]
+	parts := syntaxError.FindStringSubmatch(err.Error())
+	lineNumber, problem := parts[1], parts[2]
+	if lineNumber != "" {
+		path += ":" + lineNumber
 	}
-	return fmt.Errorf("%s: not valid YAML (%s): check the indentation, colons, quotes and brackets here and just below", path, parts[2])
+	return fmt.Errorf("%s: not valid YAML (%s): check the indentation, colons, quotes and brackets here and just below", path, problem)
 }
 
-// likelyCause knows what pasting from elsewhere leaves in a line.
+// likelyCause names a mistake that pasting from a web page or a chat leaves in a line, or returns "".
 func likelyCause(line string, isJSON bool) string {
 	content := strings.TrimSpace(line)
 	switch {
@@ -131,29 +132,20 @@ func likelyCause(line string, isJSON bool) string {
 	return ""
 }
 
+// checkSize enforces maxDepth and maxNodes. The budget is how many nodes the file may still have.
 func (d *Document) checkSize(node *yaml.Node, depth int, budget *int) error {
 	if depth > maxDepth {
-		return d.errorAt(node.Line, "", fmt.Errorf("nested more than %d levels deep, or an alias contains itself: flatten it", maxDepth))
+		err := fmt.Errorf("nested more than %d levels deep, or an alias contains itself: flatten it", maxDepth)
+		return d.errorAt(node.Line, "", err)
 	}
 	if *budget--; *budget < 0 {
-		return d.errorAt(node.Line, "", fmt.Errorf("the file has more than %d values once aliases are expanded: use fewer aliases, or split it", maxNodes))
+		err := fmt.Errorf("the file has more than %d values once aliases are expanded: use fewer aliases, or split it", maxNodes)
+		return d.errorAt(node.Line, "", err)
 	}
-	for _, child := range target(node).Content {
+	for _, child := range followAlias(node).Content {
 		if err := d.checkSize(child, depth+1, budget); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// target follows an alias.
-func target(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
-}
-
-func isNull(node *yaml.Node) bool {
-	return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null"
 }

@@ -3,7 +3,6 @@
 package userfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	utf "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const maxFileSize = 2 << 20
@@ -22,7 +22,7 @@ const maxFileSize = 2 << 20
 // byte order mark.
 func Read(path string) (string, error) { return ReadUpTo(path, maxFileSize) }
 
-// ReadUpTo is Read with another limit, in whole MiB.
+// ReadUpTo is Read with another limit. The limit is in bytes, and a multiple of 1 MiB.
 func ReadUpTo(path string, limit int) (string, error) {
 	text, err := readText(path, limit)
 	if err != nil {
@@ -69,38 +69,28 @@ func readAtMost(path string, limit int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, limit))
 }
 
+// decodeText reads UTF-8, or UTF-16 with a byte order mark.
 func decodeText(raw []byte) (string, error) {
-	if order, ok := utf16Order(raw); ok {
-		decoded, err := utf.UTF16(order, utf.UseBOM).NewDecoder().Bytes(raw)
-		if err != nil || len(raw)%2 != 0 {
-			return "", errors.New("is damaged UTF-16: save it as UTF-8")
-		}
-		raw = decoded
+	decoded, _, err := transform.Bytes(utf.BOMOverride(transform.Nop), raw)
+	if err != nil {
+		return "", errors.New("is damaged text: save it as UTF-8")
 	}
 	// Joining files with cat leaves byte order marks in the middle.
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(string(raw))
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		if strings.ContainsFunc(line, func(r rune) bool { return r < ' ' && !unicode.IsSpace(r) }) {
-			return "", fmt.Errorf("is not plain text: line %d has a control character; remove it, or check that this is the right file", number)
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(string(decoded))
+	for i, line := range strings.Split(text, "\n") {
+		if strings.ContainsFunc(line, isControl) {
+			return "", fmt.Errorf("is not plain text: line %d has a control character; "+
+				"remove it, save the file as UTF-8, or check that this is the right file", i+1)
 		}
 		if !utf8.ValidString(line) {
-			return "", fmt.Errorf("is not UTF-8 in line %d: save it as UTF-8", number)
+			return "", fmt.Errorf("is not UTF-8 in line %d: save it as UTF-8", i+1)
 		}
+	}
+	// The library turns half a character into U+FFFD, which would end up in a secret.
+	if wasUTF16 := !utf8.Valid(raw); wasUTF16 && len(raw)%2 != 0 {
+		return "", errors.New("is damaged UTF-16: save it as UTF-8")
 	}
 	return text, nil
 }
 
-// utf16Order knows UTF-16 by its byte order mark or by an ASCII first character.
-func utf16Order(raw []byte) (order utf.Endianness, ok bool) {
-	switch {
-	case len(raw) < 2:
-		return order, false
-	case bytes.HasPrefix(raw, []byte{0xff, 0xfe}), raw[0] != 0 && raw[1] == 0:
-		return utf.LittleEndian, true
-	case bytes.HasPrefix(raw, []byte{0xfe, 0xff}), raw[0] == 0 && raw[1] != 0:
-		return utf.BigEndian, true
-	}
-	return order, false
-}
+func isControl(r rune) bool { return r < ' ' && !unicode.IsSpace(r) }

@@ -24,11 +24,9 @@ func TestReadGivesOneTextHoweverItWasSaved(t *testing.T) {
 	const want = "a: é\nb: 2\n"
 	forms := []string{want, "\ufeff" + want, "a: é\r\nb: 2\r\n", "a: é\rb: 2\r", "a: é\n\ufeffb: 2\n"}
 	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
-		for _, bom := range []unicode.BOMPolicy{unicode.UseBOM, unicode.IgnoreBOM} {
-			form, err := unicode.UTF16(order, bom).NewEncoder().String("a: é\r\nb: 2\r\n")
-			require.NoError(t, err)
-			forms = append(forms, form)
-		}
+		form, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String("a: é\r\nb: 2\r\n")
+		require.NoError(t, err)
+		forms = append(forms, form)
 	}
 	for _, form := range forms {
 		got, err := userfile.Read(write(t, form))
@@ -39,12 +37,13 @@ func TestReadGivesOneTextHoweverItWasSaved(t *testing.T) {
 
 func TestReadNamesTheCause(t *testing.T) {
 	for want, path := range map[string]string{
-		"does not exist":      filepath.Join(t.TempDir(), "none"),
-		"is a directory":      t.TempDir(),
-		"larger than 2 MiB":   write(t, strings.Repeat("#", 2<<20+1)),
-		"not UTF-8 in line 2": write(t, "a: 1\n# f\xfcr\n"),
-		"not plain text":      write(t, "PK\x03\x04"),
-		"damaged UTF-16":      write(t, "\xff\xfea\x00b"),
+		"does not exist":         filepath.Join(t.TempDir(), "none"),
+		"is a directory":         t.TempDir(),
+		"larger than 2 MiB":      write(t, strings.Repeat("#", 2<<20+1)),
+		"not UTF-8 in line 2":    write(t, "a: 1\n# f\xfcr\n"),
+		"not plain text":         write(t, "PK\x03\x04"),
+		"save the file as UTF-8": write(t, "a\x00:\x00"), // UTF-16 without a byte order mark.
+		"damaged UTF-16":         write(t, "\xff\xfea\x00b"),
 	} {
 		_, err := userfile.Read(path)
 		assert.ErrorContains(t, err, want)

@@ -1,6 +1,7 @@
 package classes
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"unicode"
@@ -97,7 +98,7 @@ func fromDocument(doc *userfile.Document, dialects Dialects) (class ledger.Class
 		return class, false, doc.Errorf("metadata.id", "the class has no name: a class has metadata.type, metadata.id and spec, as `omnictl get machineclasses -o yaml` prints them")
 	case len(name) > maxNameLength || strings.ContainsFunc(name, unicode.IsControl):
 		return class, false, doc.Errorf("metadata.id", "a name must be one line of at most %d bytes", maxNameLength)
-	case mistake != nil && strings.Contains(mistake.Error(), `"metadata" is given twice`):
+	case errors.Is(mistake, userfile.RepeatedKeyError{Key: "metadata"}):
 		// Two classes run together; a Problem on the first would hide the second.
 		return class, false, mistake
 	}
