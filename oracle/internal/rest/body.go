@@ -33,7 +33,7 @@ func readBody[T any](w http.ResponseWriter, r *http.Request) (body T, err error)
 	}
 	violations, err := strictjson.UnmarshalStrict(text, &body)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return body, invalid("%s cannot be a JSON %.40s: give %s", mismatch.Field, mismatch.Value, describe(mismatch))
+		return body, invalid("%s cannot be a JSON %.40s: give %s", mismatch.Field, mismatch.Value, expectedJSON(mismatch))
 	}
 	if err != nil {
 		return body, invalid("the body is not one JSON object (%.120s): check its quoting", err)
@@ -60,7 +60,8 @@ func readText(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	return bytes.TrimSpace(text), nil
 }
 
-func describe(mismatch *json.UnmarshalTypeError) string {
+// expectedJSON completes the advice "give ..." for a field of the wrong type.
+func expectedJSON(mismatch *json.UnmarshalTypeError) string {
 	switch {
 	case mismatch.Field == "ttl":
 		return ttlExample

@@ -28,12 +28,13 @@ func (s *server) authenticate(next http.Handler) http.Handler {
 			defer admission.BeginCall(local, caller.Name).End()
 		}
 		refusal, _ := errors.AsType[*ledger.Refusal](err)
+		lacksToken := refusal != nil && refusal.Code == access.CodeUnauthenticated
 		switch {
 		case err == nil && !needsCaller(r):
 			next.ServeHTTP(w, r)
 		case err == nil:
 			next.ServeHTTP(w, r.WithContext(access.WithCaller(r.Context(), caller)))
-		case refusal != nil && refusal.Code == access.CodeUnauthenticated && isPublic(r.URL.Path):
+		case lacksToken && isPublic(r.URL.Path):
 			next.ServeHTTP(w, r)
 		default:
 			s.refuse(w, r, err)
@@ -51,7 +52,11 @@ func isPublic(path string) bool {
 }
 
 // These header values are shared by all replies, and never changed.
-var noStore, noSniff, jsonType = []string{"no-store"}, []string{"nosniff"}, []string{"application/json"}
+var (
+	noStore  = []string{"no-store"}
+	noSniff  = []string{"nosniff"}
+	jsonType = []string{"application/json"}
+)
 
 func setCommonHeaders(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

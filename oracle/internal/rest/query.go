@@ -13,27 +13,6 @@ import (
 
 const maxQueryBytes = 8 << 10
 
-// queryParameters lists what a route takes, as openapi.yaml does.
-func queryParameters(r *http.Request) []string {
-	switch strings.TrimPrefix(route(r), "/v1") {
-	case "/capacity", "/capacity/{class}":
-		return []string{"cluster"}
-	case "/fit":
-		return []string{"cpus", "memory", "disk", "pool", "host", "cluster"}
-	case "/explain/{class}":
-		return []string{"count", "cluster"}
-	case "/events":
-		return []string{"kind", "cluster", "after", "limit"}
-	case "/reservations":
-		if r.Method == http.MethodPost {
-			return []string{"dryRun"}
-		}
-		return []string{"state", "cluster", "limit"}
-	default:
-		return nil
-	}
-}
-
 // checkQuery refuses what the generated code would ignore: a misspelt dryRun
 // must not make a real reservation.
 func (s *server) checkQuery(next http.Handler) http.Handler {
@@ -50,7 +29,7 @@ func (s *server) checkQuery(next http.Handler) http.Handler {
 	})
 }
 
-func queryError(raw string, known []string) error {
+func queryError(raw string, known []parameter) error {
 	if len(raw) > maxQueryBytes {
 		return invalid("the query is longer than %d bytes: shorten it", maxQueryBytes)
 	}
@@ -59,16 +38,25 @@ func queryError(raw string, known []string) error {
 		return invalid("the query is malformed (%s): join parameters with & and percent-encode their values", err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(query)) {
-		switch {
-		case len(known) == 0:
-			return invalid("query parameter %.40q is unknown: this route takes none", name)
-		case !slices.Contains(known, name):
-			return invalid("query parameter %.40q is unknown: this route takes %s", name, strings.Join(known, ", "))
-		case len(query[name]) > 1 && name != "disk":
+		switch p, isKnown := findParameter(known, name); {
+		case !isKnown:
+			return invalid("query parameter %.40q is unknown: this route takes %s", name, listNames(known))
+		case len(query[name]) > 1 && !p.isRepeatable():
 			return invalid("query parameter %s is given %d times: give it once", name, len(query[name]))
 		}
 	}
 	return nil
+}
+
+func listNames(parameters []parameter) string {
+	if len(parameters) == 0 {
+		return "none"
+	}
+	var names []string
+	for _, p := range parameters {
+		names = append(names, p.Name)
+	}
+	return strings.Join(names, ", ")
 }
 
 // badParameter words the errors of the generated parameter binding.
@@ -81,20 +69,8 @@ func (s *server) badParameter(w http.ResponseWriter, r *http.Request, err error)
 	} else if repeated, ok := errors.AsType[*TooManyValuesForParamError](err); ok {
 		name = repeated.ParamName
 	}
-	s.refuse(w, r, invalid("parameter %s is missing or malformed: give %s", name, expectedValue(name)))
-}
-
-func expectedValue(parameter string) string {
-	switch parameter {
-	case "cpus", "limit", "count", "after":
-		return "a whole number, such as " + parameter + "=8"
-	case "memory":
-		return "a size with a unit, such as memory=4Gi"
-	case "dryRun":
-		return "dryRun=true or dryRun=false"
-	default:
-		return "one value that is not empty"
-	}
+	p, _ := findParameter(queryParameters(r), name) // One in the path or a header is plain text.
+	s.refuse(w, r, invalid("parameter %s is missing or malformed: give %s", name, p.expectedValue()))
 }
 
 func invalid(format string, args ...any) error {
@@ -102,9 +78,9 @@ func invalid(format string, args ...any) error {
 }
 
 // given returns an optional parameter, or its zero value.
-func given[T any](parameter *T) (value T) {
-	if parameter != nil {
-		value = *parameter
+func given[T any](optional *T) (value T) {
+	if optional != nil {
+		value = *optional
 	}
 	return value
 }
