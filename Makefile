@@ -100,7 +100,7 @@ lint: ## Run golangci-lint
 	@$(need) $(GOLANGCI_LINT)
 	@$(call in-modules,golangci-lint run $(PACKAGES))
 
-generate: generators ## Regenerate code from the OpenAPI and protobuf files
+generate: generators ## Regenerate code from the OpenAPI and protobuf files, and the charts' schemas
 	@$(call in-modules,go generate $(PACKAGES))
 
 check-generated: generators ## Fail if generated code is not current; changes nothing
