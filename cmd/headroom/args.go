@@ -13,7 +13,7 @@ const (
 	missingID    = "give a reservation's ID: 'headroom reservations' lists them"
 )
 
-// atLeastOne accepts one or more arguments, and otherwise says missing.
+// atLeastOne accepts one or more arguments. Without any, its error is the text in missing.
 func atLeastOne(missing string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
@@ -39,6 +39,14 @@ func noneBlank(_ *cobra.Command, args []string) error {
 		}
 	}
 	return nil
+}
+
+// argumentOr returns the optional first argument, or else fallback.
+func argumentOr(args []string, fallback string) string {
+	if len(args) == 0 {
+		return fallback
+	}
+	return args[0]
 }
 
 // given returns value if the flag is on the command line, and else nil, which

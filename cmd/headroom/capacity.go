@@ -40,7 +40,7 @@ nothing fits: to test for room, use 'headroom reserve --dry-run'.`,
 		if err != nil {
 			return c.showRefusal(err)
 		}
-		return errors.Join(show(c.printer, capacity, drawCapacity), staleness(capacity))
+		return errors.Join(show(c.printer, capacity, drawCapacity), staleError(capacity))
 	})
 }
 
@@ -63,8 +63,8 @@ func (c client) showClass(ctx context.Context, class string, cluster *string) er
 	return errors.Join(show(c.printer, fit, drawClass), err)
 }
 
-// staleness is an error that names the stale sources, or nil if there are none.
-func staleness(capacity restv1.Capacity) error {
+// staleError names the sources that are stale. It is nil if none is.
+func staleError(capacity restv1.Capacity) error {
 	var stale []error
 	for _, host := range capacity.Hosts {
 		if host.Stale {
@@ -91,12 +91,12 @@ func drawCapacity(p *page, capacity restv1.Capacity) {
 	}
 	warnings := capacity.Warnings
 	for _, fit := range capacity.Classes {
-		warnings = append(warnings, about("class "+fit.Class, fit.Warnings)...)
+		warnings = append(warnings, withSubject("class "+fit.Class, fit.Warnings)...)
 	}
 	for _, host := range capacity.Hosts {
 		p.blank()
 		drawHost(p, host)
-		warnings = append(warnings, about("host "+host.Name, host.Warnings)...)
+		warnings = append(warnings, withSubject("host "+host.Name, host.Warnings)...)
 		for _, pool := range host.Pools {
 			if pool.Problem != "" {
 				warnings = append(warnings, "host "+host.Name+": "+pool.Problem)
@@ -149,12 +149,12 @@ func drawHost(p *page, host restv1.Host) {
 	p.linef("Host %s (%s)", host.Name, strings.Join(facts, ", "))
 
 	size, memory, cpu := bytesize.Format, host.Memory, host.CPU
-	aside := fmt.Sprintf("%s ARC floor, %s system", size(memory.ARCFloor), size(memory.SystemReserve))
+	setAside := fmt.Sprintf("%s ARC floor, %s system", size(memory.ARCFloor), size(memory.SystemReserve))
 	if memory.SystemExcess > 0 {
-		aside += ", " + size(memory.SystemExcess) + " more in use or kept free by ZFS"
+		setAside += ", " + size(memory.SystemExcess) + " more in use or kept free by ZFS"
 	}
 	rows := [][]string{
-		{"memory", size(memory.Total), size(memory.VMs), size(memory.Pending), size(memory.Held), size(memory.Free), aside},
+		{"memory", size(memory.Total), size(memory.VMs), size(memory.Pending), size(memory.Held), size(memory.Free), setAside},
 		{"vCPUs", fmt.Sprintf("%d (%d x %g)", cpu.Total, cpu.Cores, cpu.Ratio),
 			fmt.Sprint(cpu.VMs), fmt.Sprint(cpu.Pending), fmt.Sprint(cpu.Held), fmt.Sprint(cpu.Free), ""},
 	}
@@ -170,7 +170,7 @@ func drawHost(p *page, host restv1.Host) {
 	}
 }
 
-func about(subject string, warnings []string) []string {
+func withSubject(subject string, warnings []string) []string {
 	var lines []string
 	for _, warning := range warnings {
 		lines = append(lines, subject+": "+warning)

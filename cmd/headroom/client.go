@@ -41,7 +41,7 @@ func asClient(cmd *cobra.Command, getenv environment, run clientRun) *cobra.Comm
 	return cmd
 }
 
-// asReader is asClient for a question that a snapshot can answer too.
+// asReader is asClient for a command that only reads. It adds --snapshot, to answer from a file.
 func asReader(cmd *cobra.Command, getenv environment, run clientRun) *cobra.Command {
 	cmd.Flags().String("snapshot", "", "answer from this `file` of 'headroom snapshot', with no oracle")
 	return asClient(cmd, getenv, run)

@@ -150,6 +150,6 @@ func TestRoughly(t *testing.T) {
 		-time.Hour: "0s", 10 * time.Second: "10s", 5*time.Minute - time.Millisecond: "5m",
 		61 * time.Second: "1m01s", 100 * time.Minute: "1h40m", 50 * time.Hour: "2d02h", 168 * time.Hour: "7d",
 	} {
-		assert.Equal(t, want, roughly(span))
+		assert.Equal(t, want, formatSpan(span))
 	}
 }

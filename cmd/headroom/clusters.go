@@ -49,7 +49,8 @@ func drawClusters(p *page, list restv1.ClusterList, classes []restv1.Fit) {
 	for _, cluster := range list.Clusters {
 		for _, debt := range cluster.Debts {
 			p.blank()
-			p.linef("%s owes %s to %s by %s:", cluster.Name, bytesize.Format(debt.Amount.Memory), strings.Join(debt.Creditors, " and "), debt.By.Local().Format("Mon 15:04 MST"))
+			amount, creditors := bytesize.Format(debt.Amount.Memory), strings.Join(debt.Creditors, " and ")
+			p.linef("%s owes %s to %s by %s:", cluster.Name, amount, creditors, debt.By.Local().Format("Mon 15:04 MST"))
 			drawMachines(p, restv1.MachineList{Machines: debt.Machines})
 		}
 	}
@@ -71,21 +72,22 @@ func clusterRows(cluster restv1.Cluster, hostOf map[string]string) (rows [][]str
 		shares[""] = restv1.HostShare{}
 	}
 	for _, host := range slices.Sorted(maps.Keys(shares)) {
-		here := func(terms map[string]int) string {
+		onThisHost := func(terms map[string]int) string {
 			terms = maps.Clone(terms)
 			maps.DeleteFunc(terms, func(class string, _ int) bool { return hostOf[class] != host })
-			return counts(terms)
+			return formatCounts(terms)
 		}
 		rows = append(rows, []string{
 			cluster.Name, host, bytesize.Format(shares[host].Use.Memory), bytesize.Format(shares[host].Borrowed.Memory),
-			here(cluster.Terms.Guarantee), here(cluster.Terms.Limit), here(cluster.Terms.Warm), fmt.Sprint(cluster.Reclaim),
+			onThisHost(cluster.Terms.Guarantee), onThisHost(cluster.Terms.Limit), onThisHost(cluster.Terms.Warm),
+			fmt.Sprint(cluster.Reclaim),
 		})
 	}
 	return rows
 }
 
-// counts writes terms as "8 etl + 1 small".
-func counts(byClass map[string]int) string {
+// formatCounts writes terms as "8 etl + 1 small".
+func formatCounts(byClass map[string]int) string {
 	var parts []string
 	for _, class := range slices.Sorted(maps.Keys(byClass)) {
 		parts = append(parts, fmt.Sprint(byClass[class], " ", class))

@@ -38,7 +38,8 @@ type connection struct {
 
 func (c *connection) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&c.server, "server", "", "the oracle's `URL`, or several with commas (default $HEADROOM_SERVER, or "+defaultListen+")")
+	flags.StringVar(&c.server, "server", "",
+		"the oracle's `URL`, or several with commas (default $HEADROOM_SERVER, or "+defaultListen+")")
 	flags.StringVar(&c.tokenFile, "token-file", "", "`file` with the token (default $HEADROOM_TOKEN_FILE, or $HEADROOM_TOKEN itself)")
 	flags.StringVar(&c.caFile, "ca-file", "", "PEM `file` of the authorities to trust (default $HEADROOM_CA_FILE, or the system's)")
 	flags.BoolVar(&c.allowCleartext, "allow-cleartext-token", false, "send the token to another machine without TLS")
@@ -53,7 +54,7 @@ type endpoint struct {
 	timeout time.Duration
 }
 
-// open returns a client of the one server, or of the first of several that leads.
+// open returns a client of the server. Of several, it takes the leader, or the first if none leads.
 func (c *connection) open(ctx context.Context) (*restv1.Client, error) {
 	var all []endpoint
 	for server := range strings.SplitSeq(cmp.Or(c.server, c.getenv("HEADROOM_SERVER")), ",") {
@@ -67,11 +68,14 @@ func (c *connection) open(ctx context.Context) (*restv1.Client, error) {
 	}
 	chosen := all[0]
 	if len(all) > 1 {
-		chosen = all[max(slices.IndexFunc(all, func(e endpoint) bool { return e.leads(ctx) }), 0)]
+		if leader := slices.IndexFunc(all, func(e endpoint) bool { return e.leads(ctx) }); leader >= 0 {
+			chosen = all[leader]
+		}
 	}
 	return restv1.NewClient(chosen.url.String(), restv1.WithHTTPClient(chosen))
 }
 
+// leads makes a small call that a standby refuses.
 func (e endpoint) leads(ctx context.Context) bool {
 	e.timeout = probeTimeout
 	api, err := restv1.NewClient(e.url.String(), restv1.WithHTTPClient(e))
@@ -94,7 +98,8 @@ func (c *connection) resolve() (e endpoint, err error) {
 	if e.token, err = c.token(); err != nil {
 		return e, err
 	}
-	if e.token != "" && e.url.Scheme == "http" && !loopback.IsHost(e.url.Hostname()) && !c.allowCleartext {
+	travelsInClear := e.url.Scheme == "http" && !loopback.IsHost(e.url.Hostname())
+	if e.token != "" && travelsInClear && !c.allowCleartext {
 		return e, fmt.Errorf("the token would travel to %s in clear: use https://, or pass --allow-cleartext-token", e.url.Host)
 	}
 	if caFile != "" {

@@ -21,8 +21,8 @@ import (
 	"github.com/headroom-oracle/headroom/oracle"
 )
 
-// demoPatience bounds the wait for the first read of the simulators.
-const demoPatience = time.Minute
+// demoStartTimeout bounds the wait for the first read of the simulators.
+const demoStartTimeout = time.Minute
 
 func newDemoCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -41,7 +41,8 @@ host at night, and dev by day. It touches no real system and keeps nothing.`,
 	cmd.Flags().StringVar(&config.Listen, "listen", defaultListen, "loopback `address` for REST")
 	cmd.Flags().StringVar(&config.GRPCListen, "grpc-listen", "127.0.0.1:7481", "loopback `address` for gRPC")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := errors.Join(checkDemoAddress("--listen", config.Listen), checkDemoAddress("--grpc-listen", config.GRPCListen)); err != nil {
+		err := errors.Join(checkDemoAddress("--listen", config.Listen), checkDemoAddress("--grpc-listen", config.GRPCListen))
+		if err != nil {
 			return err
 		}
 		if *day != 0 && *day < 30*time.Second {
@@ -90,7 +91,7 @@ func runDemo(cmd *cobra.Command, config sim.OracleConfig, day time.Duration) err
 	var playing sync.WaitGroup
 	defer playing.Wait()
 	return runOracle(cmd.Context(), options, func(ctx context.Context, server *oracle.Server) error {
-		if err := server.AwaitReady(ctx, demoPatience); err != nil {
+		if err := server.AwaitReady(ctx, demoStartTimeout); err != nil {
 			return err
 		}
 		scaler, err := grpcclient.New(grpcclient.Config{Address: server.GRPCAddr()})

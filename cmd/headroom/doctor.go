@@ -21,7 +21,8 @@ It exits with 1 if it finds a problem, and with 0 if it finds only warnings.`,
   headroom doctor --config headroom.yaml -o json | jq '.findings[] | select(.level != "ok")'`,
 		Args: atMost(0),
 	}
-	file, out := cmd.Flags().String("config", "", "the configuration `file` (default: variables alone)"), addOutputFlag(cmd)
+	file := cmd.Flags().String("config", "", "the configuration `file` (default: variables alone)")
+	out := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		findings, err := oracle.Doctor(cmd.Context(), *file, getenv)
 		if err != nil {
@@ -30,13 +31,19 @@ It exits with 1 if it finds a problem, and with 0 if it finds only warnings.`,
 		if slices.ContainsFunc(findings, func(f oracle.Finding) bool { return f.Level == oracle.Problem }) {
 			err = errors.New("there are problems")
 		}
-		return errors.Join(show(out(), map[string][]oracle.Finding{"findings": findings}, func(p *page, _ map[string][]oracle.Finding) {
-			var rows [][]string
-			for _, f := range findings {
-				rows = append(rows, []string{string(f.Level), f.Subject, f.Message})
-			}
-			p.table([]string{"RESULT", "ABOUT", "FINDING"}, rows)
-		}), err)
+		return errors.Join(show(out(), doctorReport{findings}, drawFindings), err)
 	}
 	return cmd
+}
+
+type doctorReport struct {
+	Findings []oracle.Finding `json:"findings"`
+}
+
+func drawFindings(p *page, report doctorReport) {
+	var rows [][]string
+	for _, f := range report.Findings {
+		rows = append(rows, []string{string(f.Level), f.Subject, f.Message})
+	}
+	p.table([]string{"RESULT", "ABOUT", "FINDING"}, rows)
 }

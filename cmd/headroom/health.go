@@ -20,7 +20,8 @@ func newHealthCommand(getenv environment) *cobra.Command {
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		dialer := net.Dialer{Timeout: probeTimeout}
-		conn, err := dialer.DialContext(cmd.Context(), "tcp", append(args, cmp.Or(getenv("HEADROOM_LISTEN"), defaultListen))[0])
+		address := argumentOr(args, cmp.Or(getenv("HEADROOM_LISTEN"), defaultListen))
+		conn, err := dialer.DialContext(cmd.Context(), "tcp", address)
 		if err != nil {
 			return cli.WithCode(exitUnavailable, fmt.Errorf("%w: see the oracle's log", err))
 		}

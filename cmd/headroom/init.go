@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"k8s.io/utils/ptr"
 
 	"github.com/headroom-oracle/headroom/internal/cli"
 	"github.com/headroom-oracle/headroom/oracle"
@@ -29,8 +30,8 @@ Each flag can also be given as the variable that serve takes.`,
     --omni https://omni.lan --omni-key-file reader.key`,
 		Args: atMost(1),
 	}
-	flags := map[string]*string{}
-	for _, flag := range [][3]string{
+	flags := map[string]*string{} // By the variable that each stands for.
+	for _, flag := range []struct{ name, variable, usage string }{
 		{"truenas", "TRUENAS_HOST", "the NAS's `address`"},
 		{"truenas-key-file", "TRUENAS_API_KEY_FILE", "`file` with the API key of a READONLY_ADMIN user"},
 		{"fingerprint", "TRUENAS_FINGERPRINT", "trust the NAS's certificate with this `SHA-256`"},
@@ -38,14 +39,18 @@ Each flag can also be given as the variable that serve takes.`,
 		{"omni", "OMNI_ENDPOINT", "Omni's `URL`"},
 		{"omni-key-file", "OMNI_SERVICE_ACCOUNT_KEY_FILE", "`file` with the key of a Reader service account"},
 	} {
-		flags[flag[1]] = cmd.Flags().String(flag[0], "", flag[2]+" ($"+flag[1]+")")
+		flags[flag.variable] = cmd.Flags().String(flag.name, "", flag.usage+" ($"+flag.variable+")")
 	}
+	flagValue := func(variable string) string { return ptr.Deref(flags[variable], "") }
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		lookup := func(name string) string {
-			if file := flags[name+"_FILE"]; file != nil && *file != "" {
-				return ""
+		lookup := func(variable string) string {
+			switch {
+			case flagValue(variable+"_FILE") != "":
+				return "" // A key's file on the command line wins over the key in a variable.
+			case flagValue(variable) != "":
+				return flagValue(variable)
 			}
-			return cmp.Or(*cmp.Or(flags[name], new("")), getenv(name))
+			return getenv(variable)
 		}
 		if lookup("TRUENAS_HOST") == "" {
 			return cli.Usagef("--truenas is missing: give the NAS's address, and its key with --truenas-key-file")
@@ -54,7 +59,7 @@ Each flag can also be given as the variable that serve takes.`,
 		if err != nil {
 			return err
 		}
-		dir := append(args, ".")[0]
+		dir := argumentOr(args, ".")
 		if err := writeNew(dir, files); err != nil {
 			return err
 		}
@@ -62,8 +67,10 @@ Each flag can also be given as the variable that serve takes.`,
 			cmd.PrintErrf("Warning: %s: %s\n", warning.Subject, cli.Printable(warning.Message))
 		}
 		file := filepath.Join(dir, "headroom.yaml")
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %[1]s, with its keys and tokens. Read it, and then:\n  headroom doctor --config %[1]s\n"+
-			"  headroom serve --config %[1]s\n  headroom capacity --token-file %s\n", file, filepath.Join(dir, "admin.token"))
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %[1]s, with its keys and tokens. Read it, and then:\n"+
+			"  headroom doctor --config %[1]s\n"+
+			"  headroom serve --config %[1]s\n"+
+			"  headroom capacity --token-file %s\n", file, filepath.Join(dir, "admin.token"))
 		return err
 	}
 	return cmd

@@ -33,7 +33,7 @@ If a source is stale, what is known is printed and the exit code is 4.`,
 		if err != nil {
 			return c.showRefusal(err)
 		}
-		return errors.Join(show(c.printer, list, drawMachines), staleness(capacity))
+		return errors.Join(show(c.printer, list, drawMachines), staleError(capacity))
 	})
 }
 

@@ -93,11 +93,11 @@ func (p *page) age(t *time.Time) string {
 	if t == nil {
 		return ""
 	}
-	return roughly(p.now.Sub(*t))
+	return formatSpan(p.now.Sub(*t))
 }
 
-// roughly writes a span in its two largest units.
-func roughly(span time.Duration) string {
+// formatSpan writes a span in its two largest units.
+func formatSpan(span time.Duration) string {
 	seconds := int64(max(span, 0).Round(time.Second) / time.Second)
 	minutes, hours := seconds/60, seconds/3600
 	switch {

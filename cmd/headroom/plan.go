@@ -57,7 +57,7 @@ The oracle itself is not changed. It exits with 3 if anything is flagged.`,
 		if len(forecast.Warnings) > 0 {
 			err = cli.WithCode(exitNoRoom, errors.New("the plan has warnings"))
 		}
-		return errors.Join(show(c.printer, plan{forecast, capacity.Classes, clusters.Clusters}, drawPlan), staleness(capacity), err)
+		return errors.Join(show(c.printer, plan{forecast, capacity.Classes, clusters.Clusters}, drawPlan), staleError(capacity), err)
 	})
 }
 
@@ -71,14 +71,15 @@ func drawPlan(p *page, plan plan) {
 	for _, period := range plan.Periods {
 		row := []string{period.From.In(zone).Format("Mon 02 Jan 15:04")}
 		for _, name := range names {
-			row = append(row, counts(period.Clusters[name].Guarantee))
+			row = append(row, formatCounts(period.Clusters[name].Guarantee))
 		}
 		var hosts []string
 		for _, host := range period.Hosts {
-			hosts = append(hosts, fmt.Sprintf("%s: %s of %s", host.Host, bytesize.Format(host.Guaranteed.Memory), bytesize.Format(host.Room.Memory)))
+			text := fmt.Sprintf("%s: %s of %s", host.Host, bytesize.Format(host.Guaranteed.Memory), bytesize.Format(host.Room.Memory))
 			if host.Problem != "" {
-				hosts[len(hosts)-1] += " DOES NOT FIT"
+				text += " DOES NOT FIT"
 			}
+			hosts = append(hosts, text)
 		}
 		rows = append(rows, append(row, strings.Join(hosts, "; ")))
 	}

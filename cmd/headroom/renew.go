@@ -20,10 +20,6 @@ func newRenewCommand(getenv environment) *cobra.Command {
 	var request restv1.RenewRequest
 	cmd.Flags().StringVar(&request.TTL, "ttl", "", "`duration` from now after which the hold expires (default 5m)")
 	return asClient(cmd, getenv, func(ctx context.Context, c client, args []string) error {
-		hold, err := ask[restv1.Reservation](func() (*http.Response, error) { return c.api.Renew(ctx, args[0], request) })
-		if err != nil {
-			return c.showRefusal(err)
-		}
-		return show(c.printer, hold, drawReservation)
+		return fetch(c, drawReservation, func() (*http.Response, error) { return c.api.Renew(ctx, args[0], request) })
 	})
 }

@@ -95,7 +95,8 @@ func transportError(err error) error {
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
 		err = fmt.Errorf("cannot reach the oracle (%w): start it with 'headroom serve', or name it with --server or HEADROOM_SERVER", op)
 	} else {
-		err = fmt.Errorf("%w from %s (%w): check the oracle's log, and that --server names its REST listener", errNoAnswer, failure.URL, failure.Err)
+		err = fmt.Errorf("%w from %s (%w): check the oracle's log, and that --server names its REST listener",
+			errNoAnswer, failure.URL, failure.Err)
 	}
 	return cli.WithCode(exitUnavailable, err)
 }

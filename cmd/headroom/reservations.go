@@ -20,22 +20,19 @@ func newReservationsCommand(getenv environment) *cobra.Command {
   headroom reservations --state held --cluster batch`,
 		Args: atMost(0),
 	}
-	state := cli.NewChoice("", string(restv1.StateHeld), string(restv1.StateFulfilled), string(restv1.StateReleased), string(restv1.StateExpired))
+	state := cli.NewChoice("",
+		string(restv1.StateHeld), string(restv1.StateFulfilled), string(restv1.StateReleased), string(restv1.StateExpired))
 	state.AddTo(cmd, "state", "", "only those in this state")
 	cluster := cmd.Flags().String("cluster", "", "only those of the cluster of this `name`")
 	limit := cmd.Flags().Int("limit", 0, "at most this many")
 	return asClient(cmd, getenv, func(ctx context.Context, c client, _ []string) error {
-		list, err := ask[restv1.ReservationList](func() (*http.Response, error) {
+		return fetch(c, drawReservations, func() (*http.Response, error) {
 			return c.api.ListReservations(ctx, &restv1.ListReservationsParams{
 				State:   given(cmd, "state", restv1.ReservationState(state.String())),
 				Cluster: given(cmd, "cluster", *cluster),
 				Limit:   given(cmd, "limit", *limit),
 			})
 		})
-		if err != nil {
-			return c.showRefusal(err)
-		}
-		return show(c.printer, list, drawReservations)
 	})
 }
 
@@ -52,7 +49,7 @@ func drawReservations(p *page, list restv1.ReservationList) {
 	for _, r := range list.Reservations {
 		var expiresIn string
 		if r.State == restv1.StateHeld {
-			expiresIn = roughly(r.ExpiresAt.Sub(p.now))
+			expiresIn = formatSpan(r.ExpiresAt.Sub(p.now))
 		}
 		rows = append(rows, []string{
 			r.ID, string(r.State), r.Class, fmt.Sprint(r.Count), r.Cluster, r.Owner,

@@ -59,7 +59,8 @@ func Run(ctx context.Context, root *cobra.Command, args []string) int {
 	return code
 }
 
-// giveFailuresCodes leaves only cobra's own errors without an exit code.
+// giveFailuresCodes makes every error of a command's RunE carry an exit code.
+// An error without one then comes from cobra, and so is wrong usage.
 func giveFailuresCodes(cmd *cobra.Command) {
 	if run := cmd.RunE; run != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -77,12 +77,14 @@ func (c Config) address() (string, error) {
 	}
 	defaultPort, known := map[string]string{"https": "443", "http": "80", "grpc": "80"}[u.Scheme]
 	port := cmp.Or(u.Port(), defaultPort)
-	switch number, err := strconv.ParseUint(port, 10, 16); {
+	number, portErr := strconv.ParseUint(port, 10, 16)
+	hasExtras := u.User != nil || u.RawQuery != "" || strings.Trim(u.Path, "/") != ""
+	switch {
 	case !known:
 		return "", fmt.Errorf("endpoint has the scheme %q: use https://%s", u.Scheme, u.Host)
-	case u.User != nil || u.RawQuery != "" || strings.Trim(u.Path, "/") != "":
+	case hasExtras:
 		return "", fmt.Errorf("endpoint must have no user, path or query: use %s://%s", u.Scheme, u.Host)
-	case err != nil || number == 0:
+	case portErr != nil || number == 0:
 		return "", fmt.Errorf("endpoint has the port %s: use one from 1 to 65535", port)
 	}
 	return u.Scheme + "://" + net.JoinHostPort(u.Hostname(), port), nil
@@ -99,7 +101,8 @@ func (c Config) account() (*serviceaccount.ServiceAccount, error) {
 	// The decoder's errors can quote the key, so they are dropped.
 	account, err := serviceaccount.Decode(c.ServiceAccountKey)
 	if err != nil || account.Name == "" || !account.Key.IsPrivate() {
-		return nil, errors.New("the service account key is cut short or is not one: give all the base64 text that `omnictl serviceaccount create` printed after " + variable)
+		return nil, errors.New("the service account key is cut short or is not one: " +
+			"give all the base64 text that `omnictl serviceaccount create` printed after " + variable)
 	}
 	return account, nil
 }

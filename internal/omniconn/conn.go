@@ -50,7 +50,7 @@ func Dial(cfg Config, needs Role) (*Conn, error) {
 	return &Conn{close: omni.Close, state: state.WrapCore(core), address: address, account: account, needs: needs}, nil
 }
 
-// Over returns a connection to resources that are already at hand.
+// Over returns a Conn that uses the given state, such as one in memory, in place of an Omni.
 func Over(resources state.State) *Conn {
 	return &Conn{close: func() error { return nil }, state: resources, account: &serviceaccount.ServiceAccount{}}
 }

@@ -25,17 +25,19 @@ func (c *Conn) Explain(err error) error {
 // keep of most causes.
 func (c *Conn) advice(err error) string {
 	says := func(text string) bool { return strings.Contains(err.Error(), text) }
-	is := func(code codes.Code) bool { return says("code = " + code.String() + " ") }
+	hasCode := func(code codes.Code) bool { return says("code = " + code.String() + " ") }
 	omni, account := "Omni at "+c.address, fmt.Sprintf("service account %q", c.account.Name)
 	switch {
-	case (is(codes.Unauthenticated) || says("failed to sign")) && c.account.Key.IsExpired(0):
+	case (hasCode(codes.Unauthenticated) || says("failed to sign")) && c.account.Key.IsExpired(0):
 		return "the key of " + account + " has expired: make a new one with `omnictl serviceaccount renew`"
-	case says("unexpected HTTP status"), says("unexpected content-type"), is(codes.Unimplemented):
+	case says("unexpected HTTP status"), says("unexpected content-type"), hasCode(codes.Unimplemented):
 		return c.address + " does not answer as Omni's API: check the endpoint, and that any proxy before it passes gRPC"
-	case is(codes.Unauthenticated):
-		return omni + " rejects the key of " + account + ": check that `omnictl serviceaccount list` shows it there, and that both clocks agree within 5 minutes"
-	case is(codes.PermissionDenied):
-		return fmt.Sprintf("%s denies %s access: use one made with `omnictl serviceaccount create NAME --use-user-role=false --role %s`", omni, account, c.needs)
+	case hasCode(codes.Unauthenticated):
+		return omni + " rejects the key of " + account +
+			": check that `omnictl serviceaccount list` shows it there, and that both clocks agree within 5 minutes"
+	case hasCode(codes.PermissionDenied):
+		return fmt.Sprintf("%s denies %s access: "+
+			"use one made with `omnictl serviceaccount create NAME --use-user-role=false --role %s`", omni, account, c.needs)
 	case says("x509: certificate has expired"):
 		return "the certificate of " + omni + " is out of date: renew it, or correct this machine's clock"
 	case says("x509: certificate is valid for"), says("x509: cannot validate certificate for"):
@@ -46,9 +48,9 @@ func (c *Conn) advice(err error) string {
 		return omni + " does not speak TLS: check the port, or use http://"
 	case says("server preface") && !strings.HasPrefix(c.address, "https:"):
 		return omni + " hung up on a connection without TLS: use https://, and check the port"
-	case errors.Is(err, context.DeadlineExceeded), is(codes.DeadlineExceeded):
+	case errors.Is(err, context.DeadlineExceeded), hasCode(codes.DeadlineExceeded):
 		return omni + " did not answer in time: check its load and the network"
-	case is(codes.Unavailable):
+	case hasCode(codes.Unavailable):
 		return omni + " is unreachable: check the endpoint, the network and that Omni is running"
 	}
 	return ""

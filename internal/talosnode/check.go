@@ -7,19 +7,25 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	kubeletapis "k8s.io/kubelet/pkg/apis"
 )
+
+var taintEffects = []corev1.TaintEffect{
+	corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute,
+}
 
 // ParseTaint reads key=value:Effect or key:Effect, with the effect in any letter case.
 func ParseTaint(text string) (corev1.Taint, error) {
 	pair, effect, _ := strings.Cut(text, ":")
 	key, value, _ := strings.Cut(pair, "=")
 	t := corev1.Taint{Key: strings.TrimSpace(key), Value: strings.TrimSpace(value)}
-	for _, known := range []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute} {
+	for _, known := range taintEffects {
 		if strings.EqualFold(strings.TrimSpace(effect), string(known)) {
 			t.Effect = known
 		}
 	}
-	if t.Effect == "" || len(validation.IsQualifiedName(t.Key))+len(validation.IsValidLabelValue(t.Value)) > 0 {
+	// A taint's key and value follow the rules of a label's.
+	if t.Effect == "" || checkLabelSyntax(t.Key, t.Value) != nil {
 		return t, fmt.Errorf("%.80q is no taint: write key=value:NoSchedule, with NoSchedule, PreferNoSchedule or NoExecute", text)
 	}
 	return t, nil
@@ -55,25 +61,17 @@ func checkLabelSyntax(key, value string) error {
 	return nil
 }
 
-// wellKnownLabels are the single labels in Kubernetes's domains that NodeRestriction leaves to a node.
-var wellKnownLabels = []string{
-	corev1.LabelHostname, corev1.LabelArchStable, corev1.LabelOSStable, corev1.LabelTopologyZone, corev1.LabelTopologyRegion,
-	corev1.LabelFailureDomainBetaZone, corev1.LabelFailureDomainBetaRegion, corev1.LabelInstanceType,
-	"beta.kubernetes.io/arch", "beta.kubernetes.io/os",
-}
-
 // workerMaySet says whether NodeRestriction lets a worker put the label on its own Node.
 func workerMaySet(key string) bool {
 	domain, _, hasDomain := strings.Cut(key, "/")
 	under := func(parent string) bool { return hasDomain && strings.HasSuffix("."+domain, "."+parent) }
 	isReserved := under("kubernetes.io") || under("k8s.io")
-	isForNodes := under("node.kubernetes.io") || under("kubelet.kubernetes.io") || slices.Contains(wellKnownLabels, key)
-	return !isReserved || isForNodes
+	return !isReserved || kubeletapis.IsKubeletLabel(key)
 }
 
 // CheckExtendedResource refuses anything but a whole number of a resource such as nvidia.com/gpu.
 func CheckExtendedResource(name string, count int64) error {
-	if !strings.Contains(name, "/") || len(validation.IsQualifiedName(name)) > 0 || count < 1 {
+	if !isExtended(corev1.ResourceName(name)) || len(validation.IsQualifiedName(name)) > 0 || count < 1 {
 		return fmt.Errorf("%.80q is no extended resource, or its count is under 1: write it like nvidia.com/gpu: 1", name)
 	}
 	return nil

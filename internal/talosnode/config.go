@@ -68,16 +68,16 @@ func (c config) with(patches ...*parsedPatch) config {
 			if document.isDelete() {
 				delete(documents, id)
 			} else {
-				documents[id] = merged(lasting(documents[id]), document, "")
+				documents[id] = merged(keptInMerge(documents[id]), document, "")
 			}
 		}
 	}
 	return config{c.runs, documents}
 }
 
-// lasting is what a document keeps when another is laid over it.
-// Talos takes a volume's selector and least size from the later one, even if that has none.
-func lasting(document *tree) *tree {
+// keptInMerge returns what a document keeps when a later patch is merged into it.
+// Talos takes a volume's diskSelector and minSize from the later patch, even if that has none.
+func keptInMerge(document *tree) *tree {
 	if kindOf(document) != kindVolume {
 		return document
 	}
@@ -92,10 +92,10 @@ func lasting(document *tree) *tree {
 	return document.replaced("provisioning", kept)
 }
 
-// document returns one that has no name.
+// document returns the document of a kind that has no names, or nil.
 func (c config) document(kind string) *tree { return c.documents[documentID{kind: kind}] }
 
-// documentsOf returns all of a kind, by name.
+// documentsOf returns all documents of a kind, sorted by name.
 func (c config) documentsOf(kind string) []*tree {
 	byName := map[string]*tree{}
 	for id, document := range c.documents {
@@ -112,18 +112,23 @@ func (c config) documentsOf(kind string) []*tree {
 
 func (c config) machine() *tree { return c.document(kindLegacy).field("machine") }
 
-// either reads a setting from a document of Talos 1.14 if the config has that document, and otherwise from under machine.
-func (c config) either(kind, key, legacyPath string) *tree {
+// documentOrLegacy reads a setting from a document of Talos 1.14 if the config has that document.
+// Otherwise it reads the setting's older place, under machine.
+func (c config) documentOrLegacy(kind, key, legacyPath string) *tree {
 	if document := c.document(kind); document != nil {
 		return document.field(key)
 	}
 	return c.machine().at(legacyPath)
 }
 
-func (c config) kubeletArgs() *tree   { return c.either(kindKubelet, "extraArgs", "kubelet.extraArgs") }
-func (c config) kubeletConfig() *tree { return c.either(kindKubelet, "config", "kubelet.extraConfig") }
-func (c config) nodeLabels() *tree    { return c.either(kindNode, "labels", "nodeLabels") }
-func (c config) nodeTaints() *tree    { return c.either(kindNode, "taints", "nodeTaints") }
+func (c config) kubeletArgs() *tree {
+	return c.documentOrLegacy(kindKubelet, "extraArgs", "kubelet.extraArgs")
+}
+func (c config) kubeletConfig() *tree {
+	return c.documentOrLegacy(kindKubelet, "config", "kubelet.extraConfig")
+}
+func (c config) nodeLabels() *tree { return c.documentOrLegacy(kindNode, "labels", "nodeLabels") }
+func (c config) nodeTaints() *tree { return c.documentOrLegacy(kindNode, "taints", "nodeTaints") }
 
 // checkForm refuses a config that mixes the documents of Talos 1.14 with the fields that they replace, as Talos does.
 func (c config) checkForm() error {

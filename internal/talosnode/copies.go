@@ -21,14 +21,15 @@ func (id identity) patchesWith(c config) (patchIDs []string) {
 	return patchIDs
 }
 
-// leaveOutIdentities edits the patches of the base, which are laid over cluster, and says what they lost.
+// leaveOutIdentities removes from the base's patches what belongs to one machine, such as a fixed address.
+// The patches apply on top of cluster. It returns a warning for each thing that it removed.
 func leaveOutIdentities(cluster config, base []*parsedPatch) (warnings []string) {
 	whole := cluster.with(base...)
 	var found []identity
 	for _, id := range identities {
 		outcome := "that is left out of the copies"
-		if id.wider != nil {
-			outcome = id.wider.outcome
+		if id.alsoRemove != nil {
+			outcome = id.alsoRemove.outcome
 		}
 		for _, patchID := range id.patchesWith(whole) {
 			if slices.ContainsFunc(base, func(patch *parsedPatch) bool { return patch.ID == patchID }) {
@@ -47,37 +48,37 @@ func leaveOutIdentities(cluster config, base []*parsedPatch) (warnings []string)
 }
 
 func (id identity) removeFrom(patch *parsedPatch) {
-	places, goes := id.places, id.fixed
-	if id.wider != nil {
-		places, goes = id.wider.places, func(string) bool { return true }
+	places, shouldRemove := id.places, id.fixed
+	if id.alsoRemove != nil {
+		places, shouldRemove = id.alsoRemove.places, func(string) bool { return true }
 	}
 	for _, p := range places {
-		patch.remove(p, goes)
+		patch.remove(p, shouldRemove)
 	}
 }
 
-// remove takes out what is in a place. Of a list, it takes only the items for which goes is true.
-func (p *parsedPatch) remove(from place, goes func(text string) bool) {
+// remove takes out what is in a place. Of a list, it takes only the items for which shouldRemove is true.
+func (p *parsedPatch) remove(from place, shouldRemove func(text string) bool) {
 	p.documents = slices.DeleteFunc(p.documents, func(document *tree) bool {
 		if kindOf(document) != from.kind {
 			return false
 		}
-		edited := from.path == "" || removeAt(document, from.path, goes)
+		edited := from.path == "" || removeAt(document, from.path, shouldRemove)
 		p.edited = p.edited || edited
 		return from.path == ""
 	})
 }
 
-func removeAt(parent *tree, path string, goes func(text string) bool) (removed bool) {
+func removeAt(parent *tree, path string, shouldRemove func(text string) bool) (removed bool) {
 	key, rest, isNested := strings.Cut(path, ".")
 	value := parent.field(key)
 	switch {
 	case value == nil:
 		return false
 	case isNested:
-		return removeAt(value, rest, goes)
+		return removeAt(value, rest, shouldRemove)
 	}
-	kept := slices.DeleteFunc(slices.Clone(value.items), func(item *tree) bool { return goes(item.text()) })
+	kept := slices.DeleteFunc(slices.Clone(value.items), func(item *tree) bool { return shouldRemove(item.text()) })
 	if len(kept) == 0 {
 		delete(parent.fields, key)
 		return true
@@ -92,7 +93,8 @@ func (c config) checkShareable() error {
 	c = c.withoutPrivateLinks()
 	for _, id := range identities {
 		if patchIDs := id.patchesWith(c); len(patchIDs) > 0 && !id.harmlessForAll {
-			return fmt.Errorf("config patch %s gives every machine of the cluster %s: move that to a patch of the one machine", patchIDs[0], id.what)
+			return fmt.Errorf("config patch %s gives every machine of the cluster %s: move that to a patch of the one machine",
+				patchIDs[0], id.what)
 		}
 	}
 	return nil

@@ -45,13 +45,15 @@ func (c config) ephemeralStorage(hardware Hardware) (bytes int64, warnings []str
 		case len(sizes) == 0 && v.provisioning == nil:
 			return 0, nil, nil
 		case len(sizes) == 0 && hardware.AllDisksKnown:
-			return 0, nil, fmt.Errorf("config patch %s leaves no disk of the class with room for %s, so a machine would not start: add a disk, or change the patch",
-				v.provisioning.origin, v.name)
+			return 0, nil, fmt.Errorf("config patch %s leaves no disk of the class with room for %s, "+
+				"so a machine would not start: add a disk, or change the patch", v.provisioning.origin, v.name)
 		case len(sizes) == 0:
-			return 0, []string{fmt.Sprintf("config patch %s puts %s on a disk whose size is not known, so no ephemeral storage is offered", v.provisioning.origin, v.name)}, nil
+			warning := fmt.Sprintf("config patch %s puts %s on a disk whose size is not known, so no ephemeral storage is offered",
+				v.provisioning.origin, v.name)
+			return 0, []string{warning}, nil
 		case slices.Min(sizes) != slices.Max(sizes):
-			warnings = append(warnings, fmt.Sprintf("config patch %s may put %s on any of %d disks, so the smallest is assumed: select by system_disk or disk.size",
-				v.provisioning.origin, v.name, len(sizes)))
+			warnings = append(warnings, fmt.Sprintf("config patch %s may put %s on any of %d disks, "+
+				"so the smallest is assumed: select by system_disk or disk.size", v.provisioning.origin, v.name, len(sizes)))
 		}
 		partitions[v.name] = slices.Min(sizes)
 	}
@@ -65,8 +67,9 @@ func filesystemSize(partition int64) int64 { return min(partition/100*98, partit
 func (c config) systemVolumes() (volumes []volume) {
 	for _, name := range []string{"CRI", volumeEphemeral, "ETCD", volumeKubelet, "LOG"} {
 		provisioning := c.documents[documentID{kindVolume, name}].field("provisioning")
-		// From 1.14 on, the others leave EPHEMERAL when they are given any provisioning.
-		if name == volumeEphemeral || c.runs >= talos114 && len(provisioning.keys()) > 0 {
+		// The others are directories in EPHEMERAL. From 1.14 on, any provisioning gives one a partition.
+		hasOwnPartition := c.runs >= talos114 && len(provisioning.keys()) > 0
+		if name == volumeEphemeral || hasOwnPartition {
 			volumes = append(volumes, volume{name, provisioning})
 		}
 	}

@@ -37,11 +37,13 @@ func (t *Template) addHugePages(c config, kernelArgs []string) error {
 	}
 	if unsure := max(uefi.bytes(), grub.bytes()) - offered; unsure > 0 {
 		t.addReserved(corev1.ResourceMemory, wholeMebibytes(unsure))
-		t.Warnings = append(t.Warnings, fmt.Sprintf("config patch %s asks for huge pages in install.extraKernelArgs, which only GRUB honors, "+
-			"so they are taken from memory and not offered: use the class's kernel arguments or a sysctl", installed.origin))
+		t.Warnings = append(t.Warnings, fmt.Sprintf("config patch %s asks for huge pages in install.extraKernelArgs, "+
+			"which only GRUB honors, so they are taken from memory and not offered: "+
+			"use the class's kernel arguments or a sysctl", installed.origin))
 	}
 	if memory := t.Capacity.Memory(); !memory.IsZero() && offered >= memory.Value() {
-		return fmt.Errorf("%d MiB of huge pages leave nothing of a machine's %d MiB: use a larger class, or fewer pages", offered/mebibyte, memory.Value()/mebibyte)
+		return fmt.Errorf("%d MiB of huge pages leave nothing of a machine's %d MiB: use a larger class, or fewer pages",
+			offered/mebibyte, memory.Value()/mebibyte)
 	}
 	return nil
 }

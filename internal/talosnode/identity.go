@@ -8,13 +8,13 @@ import (
 
 // identity is something in a config that belongs to one machine, so that no second machine may get it.
 type identity struct {
-	// what completes "gives a machine".
+	// what names it in a message, after "gives a machine".
 	what string
-	// It is present if fixed is true of a value in one of these places.
+	// The identity is present if fixed is true of a value in one of these places.
 	places []place
 	fixed  func(text string) bool
-	// wider is what a copy loses along with it. Without it, a copy loses only the values.
-	wider *removal
+	// alsoRemove is all that a copied patch loses if the identity is present. If nil, it loses only the fixed values.
+	alsoRemove *removal
 	// harmlessForAll is true if a patch for the whole cluster may hold it.
 	harmlessForAll bool
 }
@@ -24,7 +24,7 @@ type place struct{ kind, path string }
 
 type removal struct {
 	places []place
-	// outcome completes "so".
+	// outcome tells the user what was removed, after "so".
 	outcome string
 }
 
@@ -44,31 +44,37 @@ var identities = []identity{
 	{what: "a fixed hostname", places: []place{{kindLegacy, "machine.network.hostname"}}, fixed: isSet},
 	{
 		what: "a fixed hostname", places: []place{{kindHostname, "hostname"}}, fixed: isSet,
-		wider: &removal{[]place{{kindHostname, ""}}, "that set's HostnameConfig is left out"},
+		alsoRemove: &removal{[]place{{kindHostname, ""}}, "that set's HostnameConfig is left out"},
 	},
 	{what: "a fixed name by hostname-override", places: inKubeletArgs("hostname-override"), fixed: isSet},
 	{what: "a fixed address by node-ip", places: inKubeletArgs("node-ip"), fixed: hasOwnAddress},
 	{
 		what: "a fixed address for its kubelet", fixed: hasOwnAddress,
-		places: slices.Concat(inKubeletArgs("address"), inKubeletArgs("healthz-bind-address"), inKubeletConfig("address"), inKubeletConfig("healthzBindAddress")),
+		places: slices.Concat(
+			inKubeletArgs("address"), inKubeletArgs("healthz-bind-address"),
+			inKubeletConfig("address"), inKubeletConfig("healthzBindAddress"),
+		),
 	},
-	{what: "a fixed address or hostname by a kernel argument", places: []place{{kindLegacy, "machine.install.extraKernelArgs"}}, fixed: fixesIdentity},
 	{
-		what: "a fixed address", fixed: hasOwnAddress, wider: allLinks,
+		what: "a fixed address or hostname by a kernel argument", fixed: fixesIdentity,
+		places: []place{{kindLegacy, "machine.install.extraKernelArgs"}},
+	},
+	{
+		what: "a fixed address", fixed: hasOwnAddress, alsoRemove: allLinks,
 		places: slices.Concat(
 			inInterfaces("addresses", "cidr", "routes.source", "vlans.addresses", "vlans.cidr", "vlans.routes.source"),
 			inLinkDocuments("addresses.address", "peer.addresses.address", "routes.source", "routerID", "routeSource"),
 		),
 	},
 	{
-		what: "a fixed MAC address, DHCP identifier or WireGuard key", fixed: isSet, wider: allLinks,
+		what: "a fixed MAC address, DHCP identifier or WireGuard key", fixed: isSet, alsoRemove: allLinks,
 		places: slices.Concat(
 			inInterfaces("wireguard.privateKey", "dhcpOptions.duidv6", "vlans.dhcpOptions.duidv6"),
 			inLinkDocuments("hardwareAddr", "duidRaw", "privateKey"),
 		),
 	},
 	{
-		what: "links that are chosen by its MAC address", fixed: comparesMAC, wider: allLinks, harmlessForAll: true,
+		what: "links that are chosen by its MAC address", fixed: comparesMAC, alsoRemove: allLinks, harmlessForAll: true,
 		places: []place{{"LinkAliasConfig", "selector.match"}},
 	},
 	{

@@ -23,8 +23,8 @@ func (c config) flagUses(flag string) []*tree {
 	return value.each()
 }
 
-// setting returns a single value of the kubelet's. The last use of its flag wins over the config file.
-func (c config) setting(flag, key string) *tree {
+// kubeletSetting returns a setting that has one value. The last use of its flag wins over the config file.
+func (c config) kubeletSetting(flag, key string) *tree {
 	if uses := c.flagUses(flag); len(uses) > 0 {
 		return uses[len(uses)-1]
 	}

@@ -3,7 +3,6 @@ package talosnode
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,7 +37,7 @@ func Measure(node *corev1.Node, earlier Measurement, now time.Time) (m Measureme
 	}
 	maps.Copy(m.Allocatable, node.Status.Allocatable)
 	for name, before := range earlier.Allocatable {
-		if isDevice(name) && before.Cmp(m.Allocatable[name]) > 0 {
+		if isExtended(name) && before.Cmp(m.Allocatable[name]) > 0 {
 			m.Allocatable[name] = before
 		}
 	}
@@ -49,7 +48,7 @@ func Measure(node *corev1.Node, earlier Measurement, now time.Time) (m Measureme
 func (m Measurement) amount(name corev1.ResourceName) (amount resource.Quantity, known bool) {
 	amount, reported := m.Allocatable[name]
 	switch {
-	case isDevice(name):
+	case isExtended(name):
 		return amount, !amount.IsZero() || m.PluginsHadTime
 	case isHugePages(name):
 		// The kubelet leaves out a page size that the kernel does not have.
@@ -61,8 +60,6 @@ func (m Measurement) amount(name corev1.ResourceName) (amount resource.Quantity,
 		return amount, reported
 	}
 }
-
-func isDevice(name corev1.ResourceName) bool { return strings.Contains(string(name), "/") }
 
 // Shortfall is a resource of which a real Node has less than its template predicted.
 type Shortfall struct {

@@ -81,8 +81,8 @@ func (c config) whyUpdateIsRefused() string {
 	registered := c.taints()
 	for _, key := range c.nodeTaints().keys() {
 		if !hasTaintKey(registered, key) {
-			return fmt.Sprintf("config patch %s has the taint %.80q, which a worker may not add to its Node, %s: give it to the kubelet instead",
-				c.nodeTaints().originOf(key), key, consequence)
+			return fmt.Sprintf("config patch %s has the taint %.80q, which a worker may not add to its Node, %s: "+
+				"give it to the kubelet instead", c.nodeTaints().originOf(key), key, consequence)
 		}
 	}
 	return ""
@@ -90,10 +90,10 @@ func (c config) whyUpdateIsRefused() string {
 
 // checkRegistration refuses a config with which no Node would appear, and which Headroom's patch should not overrule.
 func (c config) checkRegistration() error {
-	if skip := c.either(kindNode, "skipNodeRegistration", "kubelet.skipNodeRegistration"); skip.is(true) {
+	if skip := c.documentOrLegacy(kindNode, "skipNodeRegistration", "kubelet.skipNodeRegistration"); skip.is(true) {
 		return fmt.Errorf("config patch %s sets skipNodeRegistration, so a machine would have no Node: remove that", skip.origin)
 	}
-	if register := c.setting("register-node", "registerNode"); register.is(false) {
+	if register := c.kubeletSetting("register-node", "registerNode"); register.is(false) {
 		return fmt.Errorf("config patch %s tells the kubelet not to register, so a machine would have no Node: remove that", register.origin)
 	}
 	for _, key := range c.nodeLabels().keys() {
@@ -108,7 +108,7 @@ func (c config) checkRegistration() error {
 	}
 	for _, taint := range c.taints() {
 		if err := checkTaint(taint); err != nil {
-			return fmt.Errorf("config patch %s: %w", c.setting(flagTaints, "registerWithTaints").origin, err)
+			return fmt.Errorf("config patch %s: %w", c.kubeletSetting(flagTaints, "registerWithTaints").origin, err)
 		}
 	}
 	return nil

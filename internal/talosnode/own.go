@@ -9,8 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// ownPatch is what Headroom lays over the user's patches, but for the providerID.
-// It uses a flag of the kubelet only where nothing else would arrive: a flag replaces the user's, so it has to repeat theirs.
+// ownPatch is Headroom's patch, which applies after the user's. The providerID is filled in for each machine.
+// It sets a flag of the kubelet only if a label or taint would not reach the Node otherwise.
+// Such a flag replaces the user's flag, so it has to repeat what that one says.
 type ownPatch struct {
 	// inherited is the config beneath, which decides the form.
 	inherited config
@@ -171,8 +172,8 @@ func (c config) usableFlagLabels() (usable map[string]string, warnings []string)
 			usable[key] = labels[key]
 			continue
 		}
-		warnings = append(warnings, fmt.Sprintf("config patch %s has the label %.80q in %s, which a new worker cannot use, so it is left out",
-			c.kubeletArgs().originOf(flagLabels), key, flagLabels))
+		warnings = append(warnings, fmt.Sprintf("config patch %s has the label %.80q in %s, "+
+			"which a new worker cannot use, so it is left out", c.kubeletArgs().originOf(flagLabels), key, flagLabels))
 	}
 	return usable, warnings
 }

@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Order is all that decides what a new worker becomes, but for its hardware.
+// Order is all that decides what a new worker becomes, except its hardware.
 type Order struct {
 	// CreatedOn is the Talos version that the cluster was created on, and Runs the one that its new machines run.
 	CreatedOn, Runs string
@@ -57,7 +57,8 @@ func NewPlan(order Order) (*Plan, error) {
 func (p *Plan) inherit() error {
 	p.result = generatedConfig(0, 0)
 	if p.order.CreatedOn == "" || p.order.Runs == "" {
-		return errors.New("the form of the cluster's config is not known, since Omni has not shown its Talos version: see `omnictl get clusterconfigversions`")
+		return errors.New("the form of the cluster's config is not known, since Omni has not shown its Talos version: " +
+			"see `omnictl get clusterconfigversions`")
 	}
 	createdOn, createdErr := minorVersion(p.order.CreatedOn)
 	runs, runsErr := minorVersion(p.order.Runs)
@@ -65,7 +66,8 @@ func (p *Plan) inherit() error {
 		return fmt.Errorf("the form of the cluster's config is not known, since %w: see `omnictl get clusterconfigversions`", err)
 	}
 	if runs > newestTalos {
-		p.warnings = append(p.warnings, fmt.Sprintf("the cluster runs Talos 1.%d, and its Nodes are predicted by the rules of 1.%d: upgrade Headroom", runs, newestTalos))
+		p.warnings = append(p.warnings, fmt.Sprintf(
+			"the cluster runs Talos 1.%d, and its Nodes are predicted by the rules of 1.%d: upgrade Headroom", runs, newestTalos))
 	}
 	cluster, clusterErr := parseAll(p.order.ClusterPatches)
 	base, baseErr := parseAll(p.order.BasePatches)
@@ -75,7 +77,13 @@ func (p *Plan) inherit() error {
 	beneath := generatedConfig(createdOn, runs).with(cluster...)
 	p.warnings = append(p.warnings, leaveOutIdentities(beneath, base)...)
 	p.result = beneath.with(base...)
-	return cmp.Or(p.copy(base), p.result.checkForm(), p.result.checkRegistration(), p.result.checkShareable(), p.order.checkKernelArgs())
+	return cmp.Or(
+		p.copy(base),
+		p.result.checkForm(),
+		p.result.checkRegistration(),
+		p.result.checkShareable(),
+		p.order.checkKernelArgs(),
+	)
 }
 
 // copy keeps the text of a patch that was not edited, and skips one of which nothing is left.
@@ -95,7 +103,8 @@ func (p *Plan) copy(base []*parsedPatch) (err error) {
 
 func (o Order) checkKernelArgs() error {
 	if slices.ContainsFunc(o.KernelArgs, fixesIdentity) {
-		return fmt.Errorf("class %s gives every machine the same address or hostname by a kernel argument: remove its ip or talos.hostname", o.Class)
+		return fmt.Errorf("class %s gives every machine the same address or hostname by a kernel argument: "+
+			"remove its ip or talos.hostname", o.Class)
 	}
 	return nil
 }

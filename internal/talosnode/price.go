@@ -1,8 +1,6 @@
 package talosnode
 
 import (
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -20,7 +18,7 @@ func Price(capacity corev1.ResourceList) float64 {
 		pricePerMemoryGiB*capacity.Memory().AsApproximateFloat64()/gibibyte +
 		pricePerDiskGiB*capacity.StorageEphemeral().AsApproximateFloat64()/gibibyte
 	for name, amount := range capacity {
-		if isExtended := strings.Contains(string(name), "/"); isExtended {
+		if isExtended(name) {
 			price += amount.AsApproximateFloat64()
 		}
 	}

@@ -35,9 +35,9 @@ func wholeMebibytes(bytes int64) resource.Quantity {
 }
 
 func (c config) maxPods(cpus int64) int64 {
-	pods, _ := strconv.ParseInt(c.setting("max-pods", "maxPods").text(), 10, 32)
+	pods, _ := strconv.ParseInt(c.kubeletSetting("max-pods", "maxPods").text(), 10, 32)
 	pods = cmp.Or(pods, defaultMaxPods)
-	if perCore, _ := strconv.ParseInt(c.setting("pods-per-core", "podsPerCore").text(), 10, 32); perCore > 0 {
+	if perCore, _ := strconv.ParseInt(c.kubeletSetting("pods-per-core", "podsPerCore").text(), 10, 32); perCore > 0 {
 		return min(pods, perCore*cpus)
 	}
 	return pods
@@ -64,8 +64,11 @@ var (
 		{flag: "kube-reserved", key: "kubeReserved", separator: "=", resources: reservable},
 		{
 			flag: "eviction-hard", key: "evictionHard", separator: "<",
-			defaults:  map[string]string{"memory.available": "100Mi", "nodefs.available": "10%"},
-			resources: map[string]corev1.ResourceName{"memory.available": corev1.ResourceMemory, "nodefs.available": corev1.ResourceEphemeralStorage},
+			defaults: map[string]string{"memory.available": "100Mi", "nodefs.available": "10%"},
+			resources: map[string]corev1.ResourceName{
+				"memory.available": corev1.ResourceMemory,
+				"nodefs.available": corev1.ResourceEphemeralStorage,
+			},
 		},
 	}
 )
@@ -92,7 +95,8 @@ func (t *Template) reserve(c config) error {
 			capacity := t.Capacity[name]
 			amount, ok := amountOf(cmp.Or(entries[entry], "0"), capacity.Value())
 			if !ok {
-				return fmt.Errorf("config patch %s has an amount in %s that is no quantity: write it like 500Mi", c.setting(r.flag, r.key).origin, r.key)
+				return fmt.Errorf("config patch %s has an amount in %s that is no quantity: write it like 500Mi",
+					c.kubeletSetting(r.flag, r.key).origin, r.key)
 			}
 			t.addReserved(name, amount)
 		}
@@ -125,17 +129,19 @@ func amountOf(text string, whole int64) (amount resource.Quantity, ok bool) {
 func (t *Template) reserveCPUs(c config) error {
 	// No Linux kernel has more.
 	const mostCPUs = 8192
-	list, cpus := c.setting("reserved-cpus", "reservedSystemCPUs"), t.Capacity.Cpu().Value()
+	list, cpus := c.kubeletSetting("reserved-cpus", "reservedSystemCPUs"), t.Capacity.Cpu().Value()
 	reserved := map[int64]bool{}
 	for _, span := range splitList(list.text()) {
 		from, to, _ := strings.Cut(span, "-")
 		first, firstErr := strconv.ParseInt(from, 10, 32)
 		last, lastErr := strconv.ParseInt(cmp.Or(to, from), 10, 32)
 		if cmp.Or(firstErr, lastErr) != nil || first > last || last >= mostCPUs {
-			return fmt.Errorf("config patch %s reserves the CPUs %.40q, which is no list of CPUs: write it like 0-1,4", list.origin, list.text())
+			return fmt.Errorf("config patch %s reserves the CPUs %.40q, which is no list of CPUs: write it like 0-1,4",
+				list.origin, list.text())
 		}
 		if cpus > 0 && last >= cpus {
-			return fmt.Errorf("config patch %s reserves CPU %d, so the kubelet cannot start on %d vCPUs: use a larger class", list.origin, last, cpus)
+			return fmt.Errorf("config patch %s reserves CPU %d, so the kubelet cannot start on %d vCPUs: use a larger class",
+				list.origin, last, cpus)
 		}
 		for cpu := first; cpu <= last; cpu++ {
 			reserved[cpu] = true

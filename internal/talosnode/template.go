@@ -60,3 +60,6 @@ func (t Template) Allocatable() corev1.ResourceList {
 func isHugePages(name corev1.ResourceName) bool {
 	return strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
 }
+
+// isExtended is true of a resource such as nvidia.com/gpu, which a device plugin reports.
+func isExtended(name corev1.ResourceName) bool { return strings.Contains(string(name), "/") }

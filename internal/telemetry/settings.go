@@ -24,7 +24,8 @@ func readSettings(env environment) (s settings, err error) {
 		return s, err
 	}
 	disabled, err := env.word("OTEL_SDK_DISABLED", "true", "false")
-	if s.disabled = disabled == "true"; s.disabled || err != nil {
+	s.disabled = disabled == "true"
+	if s.disabled || err != nil {
 		return s, err
 	}
 	if s.traces, err = env.protocol("TRACES", "otlp", "none"); err != nil {
@@ -34,8 +35,8 @@ func readSettings(env environment) (s settings, err error) {
 	return s, err
 }
 
-// protocol says how to push a signal: not at all, unless its exporter is otlp
-// or, with no exporter named, it has an endpoint.
+// protocol says how to push a signal, which is TRACES or METRICS. A signal is pushed
+// if its exporter is otlp, or if it has an endpoint and no exporter is named.
 func (env environment) protocol(signal string, exporters ...string) (protocol, error) {
 	chosen, err := env.words("OTEL_"+signal+"_EXPORTER", exporters...)
 	if err != nil {
@@ -60,7 +61,11 @@ func (env environment) protocol(signal string, exporters ...string) (protocol, e
 
 func isEndpoint(text string) bool {
 	u, err := url.Parse(text)
-	return err == nil && (u.Scheme == "unix" || u.Host != "" && (u.Scheme == "http" || u.Scheme == "https"))
+	if err != nil {
+		return false
+	}
+	isHTTP := u.Scheme == "http" || u.Scheme == "https"
+	return u.Scheme == "unix" || isHTTP && u.Host != ""
 }
 
 func (env environment) propagator() (propagation.TextMapPropagator, error) {

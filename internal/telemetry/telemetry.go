@@ -58,7 +58,7 @@ func Start(ctx context.Context, name, version string, log *slog.Logger) (*Teleme
 		tracers: tracenoop.NewTracerProvider(),
 	}
 	if !settings.disabled {
-		service, err := describe(ctx, name, version)
+		service, err := describeService(ctx, name, version)
 		if err != nil {
 			return nil, err
 		}
@@ -93,7 +93,8 @@ func (t *Telemetry) Shutdown(ctx context.Context) error {
 	return group.Wait()
 }
 
-func describe(ctx context.Context, name, version string) (*resource.Resource, error) {
+// describeService names the program in all that it exports.
+func describeService(ctx context.Context, name, version string) (*resource.Resource, error) {
 	service, err := resource.New(ctx,
 		resource.WithAttributes(attribute.String("service.name", name), attribute.String("service.version", version)),
 		resource.WithTelemetrySDK(),

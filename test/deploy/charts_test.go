@@ -55,7 +55,7 @@ func TestTheOracleChartRunsOnEitherStore(t *testing.T) {
 	}
 }
 
-// adapterValues also makes the Secret that they name.
+// adapterValues returns the values that both adapters' charts need, and makes the Secret that they name.
 func adapterValues(r release, site *harness.Site) string {
 	site.AddCluster("dev")
 	r.addSecret("keys", map[string]string{"operator.key": read(r.t, site.Dir, sim.OperatorKeyFile)})
@@ -63,8 +63,8 @@ func adapterValues(r release, site *harness.Site) string {
 		site.GRPCAddress(), site.Omni.Endpoint())
 }
 
-// manage returns another cluster, in which the user "scaler" has the chart's rights, and gives r a kubeconfig for it.
-func (r release) manage() release {
+// addManagedCluster returns another cluster, in which the user "scaler" has the chart's rights, and gives r a kubeconfig for it.
+func (r release) addManagedCluster() release {
 	managed := newRelease(r.t, r.name)
 	managed.install("rbacOnlyFor: scaler")
 	assert.Error(r.t, managed.get(r.name, &appsv1.Deployment{}))
@@ -91,9 +91,11 @@ func TestTheAutoscalerChartRunsInEitherCluster(t *testing.T) {
 	r.install(values)
 	r.pod()
 	assert.Contains(t, r.configMap(name)["adapter.yaml"], "inCluster: true")
-	assert.Equal(t, []bool{true, false, false}, []bool{r.may(account, "patch", "nodes"), r.may(account, "delete", "pods"), r.may(account, "get", "secrets")})
+	assert.True(t, r.may(account, "patch", "nodes"))
+	assert.False(t, r.may(account, "delete", "pods"))
+	assert.False(t, r.may(account, "get", "secrets"))
 
-	managed := r.manage()
+	managed := r.addManagedCluster()
 	r.install(values + "kubeconfigSecret: dev")
 	assert.False(t, r.may(account, "patch", "nodes"))
 	pod, metrics := r.pod(), harness.FreeAddress(t)
@@ -126,7 +128,7 @@ func TestTheKarpenterChartRunsInEitherCluster(t *testing.T) {
 		values := adapterValues(r, harness.StartSite(t, 64)) +
 			fmt.Sprintf("flags: {health-probe-port: %s, metrics-port: %s}\n", harness.Port(health), harness.Port(harness.FreeAddress(t))) + more
 		if more != "" {
-			scaled = r.manage()
+			scaled = r.addManagedCluster()
 		}
 		hook, err := r.helm(values, "template", "--show-only", "templates/crds.yaml")
 		require.NoError(t, err)

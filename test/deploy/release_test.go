@@ -35,17 +35,20 @@ func newChart(t *testing.T, kube *harness.Kube, name string) release {
 	return release{t, kube, name, filepath.Join(charts, name)}
 }
 
-// newRelease has a cluster of its own.
+// newRelease starts an API server for this release alone.
 func newRelease(t *testing.T, name string) release {
 	r := newChart(t, harness.StartAPIServer(t), name)
-	r.kube.Apply("---\n{apiVersion: v1, kind: Namespace, metadata: {name: " + namespace + ", labels: {pod-security.kubernetes.io/enforce: restricted}}}")
+	r.kube.Apply("---\n{apiVersion: v1, kind: Namespace, metadata: {name: " + namespace +
+		", labels: {pod-security.kubernetes.io/enforce: restricted}}}")
 	r.kube.Apply("---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: " + namespace + "}}")
 	return r
 }
 
 func (r release) helm(values string, args ...string) (string, error) {
 	home := r.t.TempDir()
-	cmd := exec.Command("helm", append(args, r.name, r.chart, "--dependency-update", "--namespace", namespace, "--values", harness.WriteFile(r.t, home, "values.yaml", values))...)
+	valuesFile := harness.WriteFile(r.t, home, "values.yaml", values)
+	args = append(args, r.name, r.chart, "--dependency-update", "--namespace", namespace, "--values", valuesFile)
+	cmd := exec.Command("helm", args...)
 	var problems strings.Builder
 	cmd.Env, cmd.Stderr = []string{"HOME=" + home, "KUBECONFIG=" + r.kube.Kubeconfig}, &problems
 	output, err := cmd.Output()
@@ -62,7 +65,8 @@ func (r release) install(values string) {
 }
 
 func (r release) addSecret(name string, files map[string]string) {
-	_, err := r.kube.CoreV1().Secrets(namespace).Create(r.t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, StringData: files}, metav1.CreateOptions{})
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, StringData: files}
+	_, err := r.kube.CoreV1().Secrets(namespace).Create(r.t.Context(), secret, metav1.CreateOptions{})
 	require.NoError(r.t, err)
 }
 
@@ -70,7 +74,7 @@ func (r release) get(name string, object client.Object) error {
 	return r.kube.Client.Get(r.t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, object)
 }
 
-// pod returns the Deployment's, once the API server has admitted it as restricted.
+// pod returns the Deployment's pod, once the API server has admitted it as restricted.
 func (r release) pod() corev1.PodSpec {
 	var deployment appsv1.Deployment
 	require.NoError(r.t, r.get(r.name, &deployment))
@@ -85,7 +89,10 @@ func (r release) admit(spec corev1.PodSpec) corev1.PodSpec {
 	_, err := r.kube.CoreV1().Pods(namespace).Create(r.t.Context(), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	require.NoError(r.t, err)
 	avoided := spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms[0].MatchExpressions
-	assert.Equal(r.t, []corev1.NodeSelectorRequirement{{Key: "headroom.dev/group", Operator: "DoesNotExist"}, {Key: "karpenter.sh/nodepool", Operator: "DoesNotExist"}}, avoided)
+	assert.Equal(r.t, []corev1.NodeSelectorRequirement{
+		{Key: "headroom.dev/group", Operator: "DoesNotExist"},
+		{Key: "karpenter.sh/nodepool", Operator: "DoesNotExist"},
+	}, avoided)
 	return spec
 }
 
