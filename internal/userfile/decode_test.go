@@ -94,6 +94,7 @@ func TestLoadNamesLineAndFix(t *testing.T) {
 		"```yaml\non: true\n```":           "f.yaml:1: this line is a Markdown fence",
 		"// note\n{\n\"on\": true}":        "f.yaml:1: a comment must start with #",
 		"size:\u00a01Gi\non: true":         "f.yaml:1: this line has a no-break space",
+		"size:\u00a01Gi":                   "it has a no-break space",
 		"# nothing\n":                      "is empty",
 		"on: true\n---\nratio: 1":          "f.yaml:3: a second document",
 		"\"\\e[2J\": 1":                    `unknown key "?[2J"`,

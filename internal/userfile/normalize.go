@@ -98,7 +98,11 @@ type entry struct {
 // entries returns a block's own entries, and the blocks that its "<<" keys name.
 func (n *normalizer) entries(node *yaml.Node, want reflect.Type, setting string) (own []entry, bases []*yaml.Node) {
 	if node.Kind != yaml.MappingNode {
-		n.fail(node, setting, fmt.Errorf(`needs lines of the form "key: value", not %s`, describe(node)))
+		err := fmt.Errorf(`needs lines of the form "key: value", not %s`, describe(node))
+		if strings.Contains(node.Value, "\u00a0") {
+			err = fmt.Errorf("%w: it has a no-break space, and YAML needs plain spaces", err)
+		}
+		n.fail(node, setting, err)
 		return nil, nil
 	}
 	firstLines := map[string]int{}
