@@ -3,8 +3,6 @@ package userfile
 import (
 	"errors"
 	"reflect"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // maxReported bounds the mistakes listed for one document.
@@ -19,32 +17,29 @@ const maxReported = 10
 // a TextUnmarshaler's errors can quote a value.
 func (d *Document) Decode(into any) error {
 	unknown, mistakes := d.decode(into)
-	return joinFirst(append(unknown, mistakes...))
+	return errors.Join(firstFew(append(unknown, mistakes...))...)
 }
 
 // DecodeKnown is Decode for a format that others define: unknown keys are
 // returned as warnings. On an error, into still has all that could be read.
 func (d *Document) DecodeKnown(into any) (warnings []string, err error) {
 	unknown, mistakes := d.decode(into)
-	for _, err := range unknown {
+	for _, err := range firstFew(unknown) {
 		warnings = append(warnings, err.Error())
 	}
-	return warnings, joinFirst(mistakes)
+	return warnings, errors.Join(firstFew(mistakes)...)
 }
 
 func (d *Document) decode(into any) (unknown, mistakes []error) {
 	n := normalizer{doc: d}
 	normal := n.value(d.root, reflect.TypeOf(into), "")
-	err := normal.Decode(into)
-	if _, mayQuoteValue := errors.AsType[*yaml.TypeError](err); mayQuoteValue {
-		err = errors.New("a value here does not fit its key: compare the file with the manual")
-	}
-	if err != nil {
-		n.fail(d.root, "", err)
+	if normal.Decode(into) != nil {
+		// The library's own error may quote a value, which may be a secret.
+		n.fail(d.root, "", errors.New("a value here does not fit its key: compare the file with the manual"))
 	}
 	return n.unknown, n.mistakes
 }
 
-func joinFirst(errs []error) error {
-	return errors.Join(errs[:min(len(errs), maxReported)]...)
+func firstFew(errs []error) []error {
+	return errs[:min(len(errs), maxReported)]
 }

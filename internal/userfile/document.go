@@ -23,12 +23,9 @@ func newDocument(path string, root *yaml.Node) *Document {
 
 // Items returns the entries of a document that is a list, or else the document itself.
 func (d *Document) Items() []*Document {
-	if d.root.Kind != yaml.SequenceNode {
-		return []*Document{d}
-	}
-	items := make([]*Document, len(d.root.Content))
-	for i, node := range d.root.Content {
-		items[i] = newDocument(d.path, node)
+	var items []*Document
+	for _, node := range asList(d.root) {
+		items = append(items, newDocument(d.path, node))
 	}
 	return items
 }
@@ -58,13 +55,6 @@ func (d *Document) Resolve(path string) string {
 	return filepath.Join(filepath.Dir(d.path), path)
 }
 
-func childSetting(parent, key string) string {
-	if parent == "" {
-		return key
-	}
-	return parent + "." + key
-}
-
 // line returns the line of a setting, or else of the nearest setting that contains it.
 func (d *Document) line(setting string) int {
 	for {
@@ -73,6 +63,14 @@ func (d *Document) line(setting string) int {
 		}
 		setting = setting[:max(strings.LastIndexAny(setting, ".["), 0)]
 	}
+}
+
+// errorIn is errorAt for a key or value that could not be read.
+func (d *Document) errorIn(node *yaml.Node, setting string, err error) error {
+	if strings.Contains(node.Value, noBreakSpace) {
+		err = fmt.Errorf("%w; it has a no-break space, and YAML needs plain spaces", err)
+	}
+	return d.errorAt(node.Line, setting, err)
 }
 
 func (d *Document) errorAt(line int, setting string, err error) error {

@@ -3,8 +3,6 @@ package userfile
 import (
 	"errors"
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 	"time"
 
@@ -52,23 +50,4 @@ func ParseBool(text string) (bool, error) {
 		return false, nil
 	}
 	return false, errors.New("needs true or false")
-}
-
-func parseInt(text string, bits int) (int64, error) {
-	value, err := strconv.ParseInt(text, 10, bits)
-	switch {
-	case errors.Is(err, strconv.ErrRange):
-		return 0, errors.New("the number is too large")
-	case err != nil:
-		return 0, errors.New("needs a whole number, such as 4")
-	}
-	return value, nil
-}
-
-func parseFloat(text string, bits int) (float64, error) {
-	value, err := strconv.ParseFloat(text, bits)
-	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
-		return 0, errors.New("needs a number, such as 4 or 1.5")
-	}
-	return value, nil
 }

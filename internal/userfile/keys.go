@@ -41,14 +41,11 @@ func unknownKey(parent reflect.Type, key string) error {
 	if end := strings.IndexAny(key, ":="); end >= 0 {
 		return fmt.Errorf("%q needs a colon and a space before its value", printable(key[:end]))
 	}
-	if strings.Contains(key, "\u00a0") {
-		return fmt.Errorf("the key %q has a no-break space: YAML needs plain spaces", printable(strings.TrimSpace(key)))
-	}
 	var known []string
 	for _, field := range fieldsOf(parent) {
 		known = append(known, field.key)
 		inner := elementOf(field.value)
-		if _, _, belongsInside := lookUp(inner, key); belongsInside && inner.Kind() == reflect.Struct {
+		if _, value := lookUp(inner, key); value != nil && inner.Kind() == reflect.Struct {
 			return fmt.Errorf("unknown key %q: indent it under %q", printable(key), field.key)
 		}
 	}
@@ -56,17 +53,18 @@ func unknownKey(parent reflect.Type, key string) error {
 		printable(key), Nearest(key, known), strings.Join(known, ", "))
 }
 
-// lookUp returns a key as a struct spells it, and the type of its value. A map takes any key as it is written.
-func lookUp(parent reflect.Type, written string) (key string, value reflect.Type, known bool) {
+// lookUp returns the one spelling of a key, and the type of its value, which is
+// nil for an unknown key. A map takes any key as it is written.
+func lookUp(parent reflect.Type, written string) (key string, value reflect.Type) {
 	if parent.Kind() == reflect.Map {
-		return written, parent.Elem(), true
+		return written, parent.Elem()
 	}
 	for _, field := range fieldsOf(parent) {
 		if strings.EqualFold(field.key, written) {
-			return field.key, field.value, true
+			return field.key, field.value
 		}
 	}
-	return "", nil, false
+	return strings.ToLower(written), nil
 }
 
 // field is a key of a struct, and the type of its value.

@@ -17,12 +17,10 @@ const (
 	maxNodes = 200_000
 )
 
-var (
-	// syntaxError finds the line in an error of the YAML parser, which has no type for it.
-	syntaxError = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	// jsonEscape matches an escaped backslash or slash, or a surrogate pair.
-	jsonEscape = regexp.MustCompile(`\\[\\/]|(?i:\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})`)
-)
+const noBreakSpace = "\u00a0"
+
+// jsonEscape matches an escaped backslash or slash, or a surrogate pair.
+var jsonEscape = regexp.MustCompile(`\\[\\/]|(?i:\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})`)
 
 // Load decodes a file of one YAML or JSON document into the struct that into
 // points to. See Document.Decode.
@@ -63,7 +61,7 @@ func LoadAll(path string) ([]*Document, error) {
 			continue
 		}
 		doc := newDocument(path, node.Content[0])
-		if err := doc.checkSize(doc.root, 1, &budget); err != nil {
+		if err := doc.expandAliases(doc.root, 1, &budget); err != nil {
 			return nil, err
 		}
 		docs = append(docs, doc)
@@ -107,12 +105,7 @@ func explainSyntax(path, text string, err error) error {
 			return fmt.Errorf("%s:%d: %s (%w)", path, i+1, cause, err)
 		}
 	}
-	parts := syntaxError.FindStringSubmatch(err.Error())
-	lineNumber, problem := parts[1], parts[2]
-	if lineNumber != "" {
-		path += ":" + lineNumber
-	}
-	return fmt.Errorf("%s: not valid YAML (%s): check the indentation, colons, quotes and brackets here and just below", path, problem)
+	return fmt.Errorf("%s is not valid YAML (%w): check the indentation, colons, quotes and brackets there and just below", path, err)
 }
 
 // likelyCause names a mistake that pasting from a web page or a chat leaves in a line, or returns "".
@@ -124,7 +117,7 @@ func likelyCause(line string, isJSON bool) string {
 		return "this line is a Markdown fence: remove it, and its twin"
 	case strings.HasPrefix(content, "//"), strings.HasPrefix(content, "/*"):
 		return "a comment must start with #"
-	case strings.Contains(line, "\u00a0"):
+	case strings.Contains(line, noBreakSpace):
 		return "this line has a no-break space: YAML needs plain spaces"
 	case !isJSON && strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		return "this line is indented with a tab: YAML needs spaces"
@@ -132,8 +125,9 @@ func likelyCause(line string, isJSON bool) string {
 	return ""
 }
 
-// checkSize enforces maxDepth and maxNodes. The budget is how many nodes the file may still have.
-func (d *Document) checkSize(node *yaml.Node, depth int, budget *int) error {
+// expandAliases replaces each alias with what it names, within maxDepth and
+// maxNodes. The budget is how many nodes the file may still have.
+func (d *Document) expandAliases(node *yaml.Node, depth int, budget *int) error {
 	if depth > maxDepth {
 		err := fmt.Errorf("nested more than %d levels deep, or an alias contains itself: flatten it", maxDepth)
 		return d.errorAt(node.Line, "", err)
@@ -142,8 +136,13 @@ func (d *Document) checkSize(node *yaml.Node, depth int, budget *int) error {
 		err := fmt.Errorf("the file has more than %d values once aliases are expanded: use fewer aliases, or split it", maxNodes)
 		return d.errorAt(node.Line, "", err)
 	}
-	for _, child := range followAlias(node).Content {
-		if err := d.checkSize(child, depth+1, budget); err != nil {
+	if node.Kind == yaml.AliasNode {
+		line := node.Line // Errors point to where the alias is used.
+		*node = *node.Alias
+		node.Line = line
+	}
+	for _, child := range node.Content {
+		if err := d.expandAliases(child, depth+1, budget); err != nil {
 			return err
 		}
 	}

@@ -71,24 +71,22 @@ func readAtMost(path string, limit int64) ([]byte, error) {
 
 // decodeText reads UTF-8, or UTF-16 with a byte order mark.
 func decodeText(raw []byte) (string, error) {
-	decoded, _, err := transform.Bytes(utf.BOMOverride(transform.Nop), raw)
-	if err != nil {
-		return "", errors.New("is damaged text: save it as UTF-8")
+	text, _, err := transform.String(utf.BOMOverride(transform.Nop), string(raw))
+	// The library turns an odd byte at the end of UTF-16 into U+FFFD, which would end up in a secret.
+	endsInHalf := strings.HasSuffix(text, "\ufffd") && len(raw)%2 != 0 && !utf8.Valid(raw)
+	if err != nil || endsInHalf {
+		return "", errors.New("is damaged UTF-16: save it as UTF-8")
 	}
 	// Joining files with cat leaves byte order marks in the middle.
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(string(decoded))
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(text)
 	for i, line := range strings.Split(text, "\n") {
 		if strings.ContainsFunc(line, isControl) {
-			return "", fmt.Errorf("is not plain text: line %d has a control character; "+
-				"remove it, save the file as UTF-8, or check that this is the right file", i+1)
+			return "", fmt.Errorf("is not plain text, or is UTF-16 without a byte order mark: "+
+				"line %d has a control character; remove it, or save the file as UTF-8", i+1)
 		}
 		if !utf8.ValidString(line) {
 			return "", fmt.Errorf("is not UTF-8 in line %d: save it as UTF-8", i+1)
 		}
-	}
-	// The library turns half a character into U+FFFD, which would end up in a secret.
-	if wasUTF16 := !utf8.Valid(raw); wasUTF16 && len(raw)%2 != 0 {
-		return "", errors.New("is damaged UTF-16: save it as UTF-8")
 	}
 	return text, nil
 }

@@ -35,15 +35,23 @@ func TestReadGivesOneTextHoweverItWasSaved(t *testing.T) {
 	}
 }
 
+func TestReadKeepsAReplacementCharacterThatWasSavedAsOne(t *testing.T) {
+	for _, form := range []string{"# \ufffd", "\xff\xfe#\x00 \x00\xfd\xff"} {
+		got, err := userfile.Read(write(t, form))
+		require.NoError(t, err)
+		assert.Equal(t, "# \ufffd", got)
+	}
+}
+
 func TestReadNamesTheCause(t *testing.T) {
 	for want, path := range map[string]string{
-		"does not exist":         filepath.Join(t.TempDir(), "none"),
-		"is a directory":         t.TempDir(),
-		"larger than 2 MiB":      write(t, strings.Repeat("#", 2<<20+1)),
-		"not UTF-8 in line 2":    write(t, "a: 1\n# f\xfcr\n"),
-		"not plain text":         write(t, "PK\x03\x04"),
-		"save the file as UTF-8": write(t, "a\x00:\x00"), // UTF-16 without a byte order mark.
-		"damaged UTF-16":         write(t, "\xff\xfea\x00b"),
+		"does not exist":                   filepath.Join(t.TempDir(), "none"),
+		"is a directory":                   t.TempDir(),
+		"larger than 2 MiB":                write(t, strings.Repeat("#", 2<<20+1)),
+		"not UTF-8 in line 2":              write(t, "a: 1\n# f\xfcr\n"),
+		"not plain text":                   write(t, "PK\x03\x04"),
+		"UTF-16 without a byte order mark": write(t, "a\x00:\x00"),
+		"damaged UTF-16":                   write(t, "\xff\xfea\x00b"),
 	} {
 		_, err := userfile.Read(path)
 		assert.ErrorContains(t, err, want)
