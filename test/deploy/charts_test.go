@@ -57,7 +57,6 @@ func TestTheOracleChartRunsOnEitherStore(t *testing.T) {
 
 // adapterValues returns the values that both adapters' charts need, and makes the Secret that they name.
 func adapterValues(r release, site *harness.Site) string {
-	site.AddCluster("dev")
 	r.addSecret("keys", map[string]string{"operator.key": read(r.t, site.Dir, sim.OperatorKeyFile)})
 	return fmt.Sprintf("image: adapter\nsecrets: [keys]\ncluster: dev\noracle: {address: %q}\nomni: {endpoint: %q, serviceAccountKeyFile: operator.key}\n",
 		site.GRPCAddress(), site.Omni.Endpoint())
@@ -83,8 +82,8 @@ func (r release) may(user, verb, resource string) bool {
 func TestTheAutoscalerChartRunsInEitherCluster(t *testing.T) {
 	t.Parallel()
 	const name, account = "headroom-cluster-autoscaler", "system:serviceaccount:headroom:headroom-cluster-autoscaler"
-	r := newRelease(t, name)
-	values := adapterValues(r, harness.StartSite(t, 64)) + "groups: [{name: workers, class: worker, min: 1, max: 3}]\nautoscaler: {image: stock}\n"
+	r, site := newRelease(t, name), harness.StartSite(t, 64)
+	values := adapterValues(r, site) + "groups: [{name: workers, class: worker, min: 1, max: 3}]\nautoscaler: {image: stock}\n"
 	_, err := r.helm(strings.Replace(values, "max: 3", "maximum: 3", 1), "template")
 	assert.ErrorContains(t, err, "maximum")
 
@@ -96,6 +95,7 @@ func TestTheAutoscalerChartRunsInEitherCluster(t *testing.T) {
 	assert.False(t, r.may(account, "get", "secrets"))
 
 	managed := r.addManagedCluster()
+	site.AddClusterIn("dev", managed.kube)
 	r.install(values + "kubeconfigSecret: dev")
 	assert.False(t, r.may(account, "patch", "nodes"))
 	pod, metrics := r.pod(), harness.FreeAddress(t)
@@ -123,13 +123,14 @@ func TestTheKarpenterChartRunsInEitherCluster(t *testing.T) {
 	t.Parallel()
 	const name = "headroom-karpenter"
 	for _, more := range []string{"", "kubeconfigSecret: dev"} {
-		r := newRelease(t, name)
+		r, site := newRelease(t, name), harness.StartSite(t, 64)
 		health, scaled := harness.FreeAddress(t), r
-		values := adapterValues(r, harness.StartSite(t, 64)) +
+		values := adapterValues(r, site) +
 			fmt.Sprintf("flags: {health-probe-port: %s, metrics-port: %s}\n", harness.Port(health), harness.Port(harness.FreeAddress(t))) + more
 		if more != "" {
 			scaled = r.addManagedCluster()
 		}
+		site.AddClusterIn("dev", scaled.kube)
 		hook, err := r.helm(values, "template", "--show-only", "templates/crds.yaml")
 		require.NoError(t, err)
 		_, manifests, _ := strings.Cut(hook, "---")

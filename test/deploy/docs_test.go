@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -59,18 +60,47 @@ func TestTheManualsExamplesLoad(t *testing.T) {
 	assert.Positive(t, checked)
 }
 
+var (
+	codeBlock = regexp.MustCompile("(?s)```.*?```")
+	heading   = regexp.MustCompile(`(?m)^#{1,6} +(.+)$`)
+	// localLink captures the file and the anchor of a link that has no scheme.
+	localLink   = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	linkTarget  = regexp.MustCompile(`\]\([^)]*\)`)
+	notInAnchor = regexp.MustCompile(`[^\p{L}\p{M}\p{N}_ -]`)
+)
+
+// anchorsOf follows GitHub: a heading in lower case, without punctuation, and with a dash for each space.
+// A heading that repeats an earlier one gets a number.
+func anchorsOf(markdown string) (anchors []string) {
+	uses := map[string]int{}
+	for _, match := range heading.FindAllStringSubmatch(codeBlock.ReplaceAllString(markdown, ""), -1) {
+		text := strings.ToLower(linkTarget.ReplaceAllString(strings.TrimSpace(match[1]), ""))
+		stem := strings.ReplaceAll(notInAnchor.ReplaceAllString(text, ""), " ", "-")
+		anchor := stem
+		if uses[stem] > 0 {
+			anchor = fmt.Sprintf("%s-%d", stem, uses[stem])
+		}
+		uses[stem]++
+		anchors = append(anchors, anchor)
+	}
+	return anchors
+}
+
+func TestAnchorsAreGitHubs(t *testing.T) {
+	const page = "# A short `omni.settle`\n## Why, and [when](a.md)?\n```\n# no heading\n```\n## Limits\n### Limits\n## max_size: re-use\n"
+	assert.Equal(t, []string{"a-short-omnisettle", "why-and-when", "limits", "limits-1", "max_size-re-use"}, anchorsOf(page))
+}
+
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
-	code := regexp.MustCompile("(?s)```.*?```")
 	for _, page := range pages(t) {
-		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`).FindAllStringSubmatch(code.ReplaceAllString(read(t, page), ""), -1) {
-			target := page
-			if link[1] != "" {
-				target = filepath.Join(filepath.Dir(page), link[1])
+		for _, link := range localLink.FindAllStringSubmatch(codeBlock.ReplaceAllString(read(t, page), ""), -1) {
+			target, file, anchor := page, link[1], link[2]
+			if file != "" {
+				target = filepath.Join(filepath.Dir(page), file)
 			}
 			found, _ := filepath.Glob(target)
-			if assert.NotEmpty(t, found, "%s links to %s", page, link[1]) && link[2] != "" {
-				headings := strings.NewReplacer(" ", "-", ".", "", "'", "", "?", "").Replace(strings.ToLower(read(t, target)))
-				assert.True(t, strings.Contains(headings, "#-"+link[2]+"\n"), "%s links to %s", page, link[0])
+			if assert.NotEmpty(t, found, "%s links to %s", page, file) && anchor != "" {
+				assert.Contains(t, anchorsOf(read(t, target)), anchor, "%s links to %s", page, link[0])
 			}
 		}
 	}

@@ -15,29 +15,49 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+	coordinationv1 "k8s.io/client-go/applyconfigurations/coordination/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/headroom-oracle/headroom/internal/sim/omnisim"
 	"github.com/headroom-oracle/headroom/internal/sim/talossim"
+	"github.com/headroom-oracle/headroom/internal/sleep"
 )
 
-// runKubelets is the only fake part of Kubernetes: it registers the cluster's machines,
-// deletes their Nodes as Omni does, and starts and stops the pods bound to them.
-// Like a real kubelet it registers once, so a Node that is deleted stays deleted.
+const (
+	// These two are the kubelet's defaults for its Lease.
+	leaseSeconds  = 40
+	leaseInterval = 10 * time.Second
+
+	podSyncInterval = 250 * time.Millisecond
+)
+
+// kubelets are the only fake part of Kubernetes. They register a cluster's machines, renew their Leases,
+// delete their Nodes as Omni does, and start and stop the pods bound to them.
+// Like a real kubelet each registers once, so a Node that is deleted stays deleted.
+type kubelets struct {
+	kube    *Kube
+	running sync.WaitGroup
+
+	mu sync.Mutex
+	// stopRenewing ends the renewals of each Node's Lease.
+	stopRenewing map[string]context.CancelFunc
+	// left holds the Nodes that are deleted because their machine has left.
+	left map[string]bool
+}
+
+// runKubelets makes the cluster's machines join this Kubernetes, from now until the test ends.
 func (k *Kube) runKubelets(omni *omnisim.Omni, cluster string) {
 	ctx, cancel := context.WithCancel(context.Background())
-	// left holds the Nodes that are deleted because their machine has left.
-	var left sync.Map
-	stop := omni.OnNode(func(event omnisim.NodeEvent) {
+	all := &kubelets{kube: k, stopRenewing: map[string]context.CancelFunc{}, left: map[string]bool{}}
+	unsubscribe := omni.OnNode(func(event omnisim.NodeEvent) {
 		switch machine := event.Node; {
 		case machine.Cluster != cluster, machine.Kubelet.Failure != "":
 		case event.Change == omnisim.Joined:
-			assert.NoError(k.t, k.join(ctx, machine))
+			assert.NoError(k.t, all.join(ctx, machine))
 		case event.Change == omnisim.Left:
-			left.Store(machine.Name, true)
-			assert.NoError(k.t, client.IgnoreNotFound(k.Client.Delete(ctx, nodeOf(machine))))
+			assert.NoError(k.t, all.leave(ctx, machine))
 		}
 	})
 	// A watch from no version needs a feature that not every etcd has.
@@ -45,33 +65,41 @@ func (k *Kube) runKubelets(omni *omnisim.Omni, cluster string) {
 	require.NoError(k.t, err)
 	nodes, err := k.CoreV1().Nodes().Watch(ctx, metav1.ListOptions{ResourceVersion: present.ResourceVersion})
 	require.NoError(k.t, err)
-	var running sync.WaitGroup
-	running.Go(func() {
-		// Talos watches its own Node, and is not ready without it.
-		for event := range nodes.ResultChan() {
-			if node, ok := event.Object.(*corev1.Node); ok && event.Type == watch.Deleted {
-				if _, hasLeft := left.LoadAndDelete(node.Name); !hasLeft {
-					_ = omni.LoseNode(node.Status.NodeInfo.SystemUUID) // The machine may be gone.
-				}
-			}
-		}
-	})
-	running.Go(func() {
-		for ctx.Err() == nil {
+	all.running.Go(func() { all.reportLostNodes(nodes, omni) })
+	all.running.Go(func() {
+		for sleep.For(ctx, podSyncInterval) {
 			k.syncPods(ctx)
-			time.Sleep(250 * time.Millisecond)
 		}
 	})
 	k.t.Cleanup(func() {
-		stop()
+		unsubscribe()
 		cancel()
-		running.Wait()
+		all.running.Wait()
 	})
+}
+
+// reportLostNodes tells Omni of each Node that is deleted under a running machine.
+// Talos watches its own Node, and is not ready without it.
+func (all *kubelets) reportLostNodes(nodes watch.Interface, omni *omnisim.Omni) {
+	for event := range nodes.ResultChan() {
+		node, isNode := event.Object.(*corev1.Node)
+		if !isNode || event.Type != watch.Deleted {
+			continue
+		}
+		all.mu.Lock()
+		hasLeft := all.left[node.Name]
+		delete(all.left, node.Name)
+		all.mu.Unlock()
+		if !hasLeft {
+			_ = omni.LoseNode(node.Status.NodeInfo.SystemUUID) // The machine may be gone.
+		}
+	}
 }
 
 // join registers the Node with the node's own identity, and then sends Talos's labels and taints in one update.
 // On a worker Talos uses that identity too, so the API server decides what arrives.
-func (k *Kube) join(ctx context.Context, machine omnisim.Node) error {
+func (all *kubelets) join(ctx context.Context, machine omnisim.Node) error {
+	k := all.kube
 	config := rest.CopyConfig(k.env.Config)
 	config.Impersonate = rest.ImpersonationConfig{UserName: "system:node:" + machine.Name, Groups: []string{"system:nodes"}}
 	sender, err := client.New(config, client.Options{Mapper: k.Client.RESTMapper()})
@@ -80,6 +108,9 @@ func (k *Kube) join(ctx context.Context, machine omnisim.Node) error {
 	}
 	node := nodeOf(machine)
 	if err := sender.Create(ctx, node); err != nil {
+		return err
+	}
+	if err := all.keepLease(ctx, sender, machine.Name); err != nil {
 		return err
 	}
 	if machine.ControlPlane {
@@ -98,6 +129,34 @@ func (k *Kube) join(ctx context.Context, machine omnisim.Node) error {
 		return nil
 	}
 	return client.IgnoreNotFound(err)
+}
+
+// keepLease writes a Node's Lease, and then renews it until its machine leaves.
+func (all *kubelets) keepLease(ctx context.Context, kubelet client.Client, nodeName string) error {
+	ctx, stop := context.WithCancel(ctx)
+	all.mu.Lock()
+	all.stopRenewing[nodeName] = stop
+	all.mu.Unlock()
+	renew := func() error {
+		spec := coordinationv1.LeaseSpec().WithHolderIdentity(nodeName).WithLeaseDurationSeconds(leaseSeconds).WithRenewTime(metav1.NowMicro())
+		return kubelet.Apply(ctx, coordinationv1.Lease(nodeName, corev1.NamespaceNodeLease).WithSpec(spec), client.FieldOwner("kubelet"))
+	}
+	all.running.Go(func() {
+		for sleep.For(ctx, leaseInterval) {
+			_ = renew() // The next renewal tries again.
+		}
+	})
+	return renew()
+}
+
+func (all *kubelets) leave(ctx context.Context, machine omnisim.Node) error {
+	all.mu.Lock()
+	all.left[machine.Name] = true
+	if stop := all.stopRenewing[machine.Name]; stop != nil {
+		stop()
+	}
+	all.mu.Unlock()
+	return client.IgnoreNotFound(all.kube.Client.Delete(ctx, nodeOf(machine)))
 }
 
 // nodeOf is the Node that a machine's kubelet registers.

@@ -121,9 +121,15 @@ func (s *Site) AddCluster(name string) {
 func (s *Site) StartKube(name string) *Kube {
 	s.t.Helper()
 	k := startKube(s.t)
+	s.AddClusterIn(name, k)
+	return k
+}
+
+// AddClusterIn is AddCluster for machines that join a Kubernetes which is running already.
+func (s *Site) AddClusterIn(name string, k *Kube) {
+	s.t.Helper()
 	k.runKubelets(s.Omni, name)
 	s.AddCluster(name)
-	return k
 }
 
 // Fits asks the oracle.
