@@ -20,6 +20,7 @@ CONTROLLER_GEN := sigs.k8s.io/controller-tools/cmd/controller-gen@v0.21.0
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 GORELEASER := github.com/goreleaser/goreleaser/v2@v2.17.0
 GOTESTSUM := gotest.tools/gotestsum@v1.13.0
+GOVERTER := github.com/jmattheis/goverter/cmd/goverter@v1.11.1
 OAPI_CODEGEN := github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0
 OASDIFF := github.com/oasdiff/oasdiff@v1.39.0
 PROTOC_GEN_GO := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
@@ -84,7 +85,7 @@ e2e-karpenter: test-programs ## Run its scenarios
 faults: test-programs ## Simulate a million steps, kill the oracle 200 times, soak and fuzz
 	go test ./oracle/internal/faults -v -count 1 $(patient) -steps 1000000 -mutations $(TESTFLAGS)
 	go test ./test/faults -v -count 1 $(patient) -kills 200 -soak 20
-	for target in config:Config classes:ProviderData classes:ClassFile truenas:Replies apitest:Requests; do \
+	for target in config:Config source/classes:ProviderData source/classes:ClassFile source/truenas:Replies apitest:Requests; do \
 		go test ./oracle/internal/$${target%:*} -run '^$$' -fuzz "Fuzz$${target#*:}" -fuzztime $(FUZZTIME) || exit; \
 	done
 
@@ -100,7 +101,7 @@ lint: ## Run golangci-lint
 	@$(need) $(GOLANGCI_LINT)
 	@$(call in-modules,golangci-lint run $(PACKAGES))
 
-generate: generators ## Regenerate code from the OpenAPI and protobuf files, and the charts' schemas
+generate: generators ## Regenerate code from the OpenAPI and protobuf files, the snapshot's converters and the charts' schemas
 	@$(call in-modules,go generate $(PACKAGES))
 
 check-generated: generators ## Fail if generated code is not current; changes nothing
@@ -111,4 +112,4 @@ check-api: ## Fail if the protobuf, OpenAPI or Go API breaks that of a release
 	@sh .ci/check-api
 
 generators:
-	@$(need) $(BUF) $(CONTROLLER_GEN) $(OAPI_CODEGEN) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC)
+	@$(need) $(BUF) $(CONTROLLER_GEN) $(GOVERTER) $(OAPI_CODEGEN) $(PROTOC_GEN_GO) $(PROTOC_GEN_GO_GRPC)

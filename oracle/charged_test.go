@@ -16,7 +16,7 @@ import (
 	"github.com/headroom-oracle/headroom/internal/sim/nassim"
 	"github.com/headroom-oracle/headroom/internal/sim/omnisim"
 	"github.com/headroom-oracle/headroom/internal/sim/providersim"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 func TestAMachineIsChargedFromReservationToDeletion(t *testing.T) {
@@ -57,13 +57,13 @@ func TestAMachineIsChargedFromReservationToDeletion(t *testing.T) {
 			empty := server.fit(t, "nas")
 			delay(world)
 
-			server.reserve(t, ledger.Request{Class: "nas", Cluster: "batch", Names: []string{"batch-a"}})
+			server.reserve(t, model.Request{Class: "nas", Cluster: "batch", Names: []string{"batch-a"}})
 			stop := judgeEveryAnswer(t, server, world.Hosts[0].NAS, empty)
 			require.NoError(t, world.Omni.AddSet(omnisim.Set{ID: "batch-a", Cluster: "batch", Class: "nas", Count: 1}))
 			require.EventuallyWithT(t, func(c *assert.CollectT) {
 				rows := server.service.Machines()
 				require.Len(c, rows, 1, "it is charged once")
-				assert.Equal(c, ledger.MachineState(ledger.VMRunning), rows[0].State)
+				assert.Equal(c, model.MachineState(model.VMRunning), rows[0].State)
 				assert.Equal(c, "batch", rows[0].Cluster)
 			}, patience, tick)
 			require.NoError(t, world.Omni.RemoveSet("batch-a"))
@@ -75,7 +75,7 @@ func TestAMachineIsChargedFromReservationToDeletion(t *testing.T) {
 }
 
 // judgeEveryAnswer fails the test if the room of one machine is offered before the host has built it and is rid of it.
-func judgeEveryAnswer(t *testing.T, server *Server, nas *nassim.NAS, empty ledger.Fit) (stop func()) {
+func judgeEveryAnswer(t *testing.T, server *Server, nas *nassim.NAS, empty model.Fit) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var judging sync.WaitGroup
 	judging.Go(func() {
@@ -85,7 +85,7 @@ func judgeEveryAnswer(t *testing.T, server *Server, nas *nassim.NAS, empty ledge
 			assert.NoError(t, err)
 			vms, zvols := len(nas.VMs()), len(nas.Zvols())
 			built = built || vms > 0
-			for limit, present := range map[ledger.Limit]int{ledger.LimitMemory: vms, ledger.LimitCPU: vms, ledger.LimitDisk: zvols} {
+			for limit, present := range map[model.Limit]int{model.LimitMemory: vms, model.LimitCPU: vms, model.LimitDisk: zvols} {
 				if !built || present > 0 {
 					assert.Less(t, fit.FitsBy[limit], empty.FitsBy[limit], "%s is uncharged: %+v", limit, server.service.Machines())
 				}

@@ -17,7 +17,7 @@ import (
 	"github.com/headroom-oracle/headroom/internal/sim/nassim"
 	"github.com/headroom-oracle/headroom/internal/sim/omnisim"
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 )
 
@@ -103,14 +103,14 @@ func watchWorld(t *testing.T, world *sim.World, config sim.OracleConfig) *Server
 	return startOracle(t, file)
 }
 
-func (s *Server) fit(t tester, class string) ledger.Fit {
+func (s *Server) fit(t tester, class string) model.Fit {
 	t.Helper()
 	fit, err := s.service.Class(class, "")
 	require.NoError(t, err)
 	return fit
 }
 
-func (s *Server) reserve(t tester, request ledger.Request) ledger.Reservation {
+func (s *Server) reserve(t tester, request model.Request) model.Reservation {
 	t.Helper()
 	r, err := s.service.Reserve(t.Context(), admin, request, service.ReserveOptions{})
 	require.NoError(t, err)

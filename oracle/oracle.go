@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/rest"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 	"github.com/headroom-oracle/headroom/oracle/internal/store"
@@ -41,7 +41,7 @@ type Options struct {
 }
 
 // Calendar lets shifts run faster than real time.
-type Calendar = ledger.Calendar
+type Calendar = model.Calendar
 
 // Server is a running oracle.
 type Server struct {

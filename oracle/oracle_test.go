@@ -17,8 +17,8 @@ import (
 	"github.com/headroom-oracle/headroom/internal/sim"
 	"github.com/headroom-oracle/headroom/internal/sim/nassim"
 	"github.com/headroom-oracle/headroom/internal/testcert"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
-	"github.com/headroom-oracle/headroom/oracle/internal/truenas/truenastest"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/source/truenas/truenastest"
 )
 
 func TestTenFitOnTheRecordedHost(t *testing.T) { truenastest.EachHost(t, testTenFit) }
@@ -30,7 +30,7 @@ func testTenFit(t *testing.T, path string) {
 
 	fit := server.fit(t, "small")
 	assert.Equal(t, 10, fit.Fits)
-	assert.Equal(t, map[ledger.Limit]int{"memory": 10, "cpu": 44, "disk": 62}, fit.FitsBy)
+	assert.Equal(t, map[model.Limit]int{"memory": 10, "cpu": 44, "disk": 62}, fit.FitsBy)
 	assert.Equal(t, "41.4 GiB is free for guests and each VM needs 4.1 GiB; ZFS keeps 2.4 GiB free", fit.Reason)
 }
 
@@ -56,7 +56,7 @@ func TestQueriesAndGrantsNeverCallTrueNAS(t *testing.T) {
 			require.Equal(t, http.StatusOK, reply.StatusCode, path)
 		}
 	}
-	server.reserve(t, ledger.Request{Class: "small", Count: 1})
+	server.reserve(t, model.Request{Class: "small", Count: 1})
 	assert.Equal(t, before, reads())
 }
 
@@ -64,14 +64,14 @@ func TestADeadHostLeavesTheOthersAnswering(t *testing.T) {
 	t.Parallel()
 	world := startWorld(t, sim.Config{Hosts: make([]sim.HostConfig, 2)})
 	server := watchWorld(t, world, sim.OracleConfig{Extra: "maxAge: 3s"})
-	server.reserve(t, ledger.Request{Class: "nas", Count: 2})
+	server.reserve(t, model.Request{Class: "nas", Count: 2})
 	server.awaitFits(t, "nas", 10)
 	server.awaitFits(t, "nas2", 12)
 
 	world.Hosts[1].NAS.SetFault(nassim.AnyMethod, nassim.Fault{Hang: true})
 	server.awaitFits(t, "nas2", 0)
 	fit := server.fit(t, "nas2")
-	assert.Equal(t, ledger.LimitStale, fit.LimitedBy)
+	assert.Equal(t, model.LimitStale, fit.LimitedBy)
 	assert.Equal(t, new(12), fit.LastKnownFits)
 	server.awaitFits(t, "nas", 10)
 
@@ -83,7 +83,7 @@ func TestAReleasedNameIsFreedOnceNoWriteCanLand(t *testing.T) {
 	t.Parallel()
 	const settle = time.Second
 	server := watchWorld(t, startWorld(t, sim.Config{}), sim.OracleConfig{Settle: settle})
-	r := server.reserve(t, ledger.Request{Class: "nas", Cluster: "batch", Names: []string{"batch-a"}})
+	r := server.reserve(t, model.Request{Class: "nas", Cluster: "batch", Names: []string{"batch-a"}})
 	r, err := server.service.Release(t.Context(), admin, r.ID)
 	require.NoError(t, err)
 

@@ -13,7 +13,7 @@ import (
 	"github.com/headroom-oracle/headroom/internal/seeded"
 	"github.com/headroom-oracle/headroom/internal/sim/nassim"
 	"github.com/headroom-oracle/headroom/internal/sim/providersim"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 func between(t *rapid.T, label string, low, high int64) int64 {
@@ -65,7 +65,7 @@ func drawClass(t *rapid.T) string {
 // The simulated host and provider share no arithmetic with the ledger, so they are the judge.
 func TestWhatIsGrantedCanBeBuilt(t *testing.T) {
 	t.Parallel()
-	built, limits := 0, map[ledger.Limit]int{}
+	built, limits := 0, map[model.Limit]int{}
 	seeded.Check(t, func(t *rapid.T) {
 		config := drawHost(t)
 		nas := startNAS(t, config)
@@ -81,7 +81,7 @@ func TestWhatIsGrantedCanBeBuilt(t *testing.T) {
 		var granted []string
 		take := func(class string, count int) {
 			if count > 0 {
-				server.reserve(t, ledger.Request{Class: class, Count: count})
+				server.reserve(t, model.Request{Class: class, Count: count})
 				granted = append(granted, slices.Repeat([]string{class}, count)...)
 			}
 		}
@@ -116,7 +116,7 @@ func TestWhatIsGrantedCanBeBuilt(t *testing.T) {
 		require.GreaterOrEqual(t, nas.LowestARC(), floor)
 	})
 	t.Logf("built %d VMs; limited by %v", built, limits)
-	for _, limit := range []ledger.Limit{ledger.LimitMemory, ledger.LimitCPU, ledger.LimitDisk} {
+	for _, limit := range []model.Limit{model.LimitMemory, model.LimitCPU, model.LimitDisk} {
 		require.NotZero(t, limits[limit], "no case was limited by %s", limit)
 	}
 }

@@ -9,10 +9,13 @@ import (
 
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
+	"github.com/headroom-oracle/headroom/oracle/internal/hypervisors"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/rest"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 	"github.com/headroom-oracle/headroom/oracle/internal/snapshot"
+	"github.com/headroom-oracle/headroom/oracle/internal/source/classes"
 )
 
 // WhatIf is a change to try on a snapshot.
@@ -29,14 +32,15 @@ func Replay(text []byte, change WhatIf) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := change.applyTo(&file.Snapshot); err != nil {
+	seen := file.Snapshot()
+	if err := change.applyTo(&seen); err != nil {
 		return nil, err
 	}
-	return rest.NewHandler(service.Replay(file.Snapshot), rest.Options{Auth: access.NewAuthenticator(nil, 0), Log: slog.Default()}), nil
+	return rest.NewHandler(service.Replay(seen), rest.Options{Auth: access.NewAuthenticator(nil, 0), Log: slog.Default()}), nil
 }
 
-func (w WhatIf) applyTo(s *ledger.Snapshot) error {
-	cfg := config.Config{Ledger: s.Config}
+func (w WhatIf) applyTo(s *model.Snapshot) error {
+	cfg := config.Config{Platforms: classes.Platforms{Default: hypervisors.Platform(hypervisors.Default)}}
 	if w.ConfigFile != "" {
 		var err error
 		if cfg, err = config.LoadWithoutSecrets(w.ConfigFile); err != nil {
@@ -45,33 +49,43 @@ func (w WhatIf) applyTo(s *ledger.Snapshot) error {
 		cfg.Ledger.Calendar = s.Config.Calendar
 		s.Config = cfg.Ledger
 	}
-	tried, err := cfg.Dialects.LoadFiles(w.ClassFiles...)
+	tried, err := cfg.Platforms.LoadFiles(w.ClassFiles...)
 	for _, class := range tried {
-		if slices.ContainsFunc(s.Config.Hosts, func(h ledger.HostConfig) bool { return h.Declared && h.ProviderID == class.ProviderID }) && w.ConfigFile == "" {
-			return fmt.Errorf("class %s is for a declared host: give --config too, which says how to read it", class.Name)
+		if other := otherPlatform(s.Config.Hosts, class.ProviderID); other != "" && w.ConfigFile == "" {
+			return fmt.Errorf("class %s is for a %s host: give --config too, which says how to read it", class.Name, other)
 		}
 		s.Config.Classes = append(s.Config.Classes, class)
 		if s.Omni != nil {
-			s.Omni.Classes = slices.DeleteFunc(s.Omni.Classes, func(c ledger.Class) bool { return c.Name == class.Name })
+			s.Omni.Classes = slices.DeleteFunc(s.Omni.Classes, func(c model.Class) bool { return c.Name == class.Name })
 		}
 	}
 	return err
 }
 
+// otherPlatform names the platform of a provider's host, unless that is the default one.
+func otherPlatform(hosts []model.HostConfig, providerID string) string {
+	for _, host := range hosts {
+		if host.ProviderID == providerID && host.Platform != hypervisors.Default {
+			return host.Platform
+		}
+	}
+	return ""
+}
+
 // Anonymize returns a snapshot with its names replaced, and what each class is now called.
-func Anonymize(text []byte) (anonymous []byte, classes map[string]string, err error) {
+func Anonymize(text []byte) (anonymous []byte, classNames map[string]string, err error) {
 	file, err := snapshot.Decode(text)
 	if err != nil {
 		return nil, nil, err
 	}
-	classes = map[string]string{}
-	for _, fit := range ledger.Restore(file.Snapshot).Capacity("", file.At).Classes {
-		classes[fit.Class] = ""
+	classNames = map[string]string{}
+	for _, fit := range ledger.Restore(file.Snapshot(), hypervisors.Platform).Capacity("", file.At).Classes {
+		classNames[fit.Class] = ""
 	}
 	rename := file.Anonymize()
-	for class := range classes {
-		classes[class] = rename(class)
+	for class := range classNames {
+		classNames[class] = rename(class)
 	}
 	anonymous, err = json.MarshalIndent(file, "", " ")
-	return append(anonymous, '\n'), classes, err
+	return append(anonymous, '\n'), classNames, err
 }

@@ -5,13 +5,14 @@ import (
 
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
 	"github.com/headroom-oracle/headroom/oracle/internal/doctor"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // Finding is the result of one of Doctor's checks.
-type Finding = doctor.Finding
+type Finding = model.Finding
 
 // Problem is the level of a finding that keeps something from working.
-const Problem = doctor.Problem
+const Problem = model.LevelProblem
 
 // Doctor checks a configuration against its sources. The error is for one that cannot be loaded.
 func Doctor(ctx context.Context, file string, getenv func(string) string) ([]Finding, error) {

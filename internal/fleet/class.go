@@ -1,16 +1,15 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
 
 	"github.com/siderolabs/omni/client/api/omni/specs"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/headroom-oracle/headroom/api/headroomv1"
+	"github.com/headroom-oracle/headroom/internal/providerdata"
 	"github.com/headroom-oracle/headroom/internal/sleep"
 )
 
@@ -35,20 +34,17 @@ type Class struct {
 func toClass(r *omni.MachineClass) Class {
 	h, spec := headerOf(r), r.TypedSpec().Value
 	provision := spec.GetAutoProvision()
-	// Decoding and encoding again keeps comments, order and spacing out of the revision.
-	var data map[string]any
-	normal := []byte(provision.GetProviderData())
-	if yaml.Unmarshal(normal, &data) == nil {
-		normal, _ = yaml.Marshal(data)
+	data := provision.GetProviderData()
+	parts := []string{
+		provision.GetProviderId(), providerdata.Canonical(data),
+		fmt.Sprint(spec.GetMatchLabels(), provision.GetKernelArgs(), int(provision.GetGrpcTunnel())),
 	}
-	arch, _ := data["architecture"].(string)
-	parts := []string{provision.GetProviderId(), string(normal), fmt.Sprint(spec.GetMatchLabels(), provision.GetKernelArgs(), int(provision.GetGrpcTunnel()))}
 	for _, meta := range provision.GetMetaValues() {
 		parts = append(parts, fmt.Sprint(meta.GetKey(), "=", meta.GetValue()))
 	}
 	return Class{
 		Name: h.id, Labels: h.labels, Annotations: h.annotations, Generated: has(h.labels, labelOwner),
-		Arch: cmp.Or(arch, "amd64"), Revision: digest(parts...)[:10], spec: spec,
+		Arch: providerdata.Architecture(data), Revision: digest(parts...)[:10], spec: spec,
 	}
 }
 
@@ -65,18 +61,13 @@ func (c Class) Resizable() error {
 }
 
 func (c Class) resized(cpus, memory int64) (*specs.MachineClassSpec, error) {
-	var data map[string]yaml.Node
-	if err := yaml.Unmarshal([]byte(c.spec.GetAutoProvision().GetProviderData()), &data); err != nil || data["cpus"].Kind == 0 || data["memory"].Kind == 0 {
-		return nil, fmt.Errorf("class %s has no cpus and memory in its provider data: use a class of the TrueNAS provider as the base", c.Name)
+	data, err := providerdata.Resize(c.spec.GetAutoProvision().GetProviderData(), cpus, memory)
+	if err != nil {
+		return nil, fmt.Errorf("class %s %w", c.Name, err)
 	}
-	data["cpus"] = yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(cpus)}
-	data["memory"] = yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(memory / mebibyte)}
-	// A balloon would start the node smaller than it was sized.
-	delete(data, "min_memory")
-	text, err := yaml.Marshal(data)
 	spec := c.spec.CloneVT()
-	spec.AutoProvision.ProviderData = string(text)
-	return spec, err
+	spec.AutoProvision.ProviderData = data
+	return spec, nil
 }
 
 // ResizeClass returns a class that is base with other vCPUs and memory, once the oracle knows it.

@@ -6,13 +6,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-func requireRefusal(t *testing.T, code ledger.Code, a *Authenticator, c Credentials) {
+func requireRefusal(t *testing.T, code model.Code, a *Authenticator, c Credentials) {
 	t.Helper()
 	caller, err := a.Authenticate(c)
-	var refusal *ledger.Refusal
+	var refusal *model.Refusal
 	require.ErrorAs(t, err, &refusal, "%+v", c)
 	assert.Equal(t, code, refusal.Code)
 	assert.Zero(t, caller)
@@ -55,7 +55,7 @@ func TestWithoutTokens(t *testing.T) {
 		{Peer: local, Host: "localhost:7480", Origin: "null"},
 		{Peer: local, Host: "localhost:7480", Origin: "http://localhost:3000"},
 	} {
-		requireRefusal(t, ledger.CodeForbidden, a, c)
+		requireRefusal(t, model.CodeForbidden, a, c)
 	}
 }
 

@@ -14,11 +14,11 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/headroom-oracle/headroom/internal/loopback"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // CodeUnauthenticated refuses a call that has no token, or an unknown one.
-const CodeUnauthenticated ledger.Code = "unauthenticated"
+const CodeUnauthenticated model.Code = "unauthenticated"
 
 // Credentials are what a transport knows about a call.
 type Credentials struct {
@@ -94,8 +94,8 @@ func (l *tokenList) covers(other *tokenList) bool {
 // UntilRevoked ends when any token is taken away. Streams end with it, and their callers connect again.
 func (a *Authenticator) UntilRevoked() context.Context { return a.tokens.Load().valid }
 
-// Authenticate names the caller. The error is a *ledger.Refusal with
-// CodeUnauthenticated, ledger.CodeTooMany or, where there are no tokens, ledger.CodeForbidden.
+// Authenticate names the caller. The error is a *model.Refusal with
+// CodeUnauthenticated, model.CodeTooMany or, where there are no tokens, model.CodeForbidden.
 func (a *Authenticator) Authenticate(c Credentials) (Caller, error) {
 	tokens := a.tokens.Load().known
 	if len(tokens) == 0 {
@@ -108,7 +108,7 @@ func (a *Authenticator) Authenticate(c Credentials) (Caller, error) {
 	scheme, secret, _ := strings.Cut(strings.TrimSpace(c.Authorization), " ")
 	secret = strings.TrimSpace(secret)
 	if !strings.EqualFold(scheme, "Bearer") || secret == "" {
-		return Caller{}, ledger.Refuse(CodeUnauthenticated, "this oracle needs a token: send the header Authorization: Bearer TOKEN")
+		return Caller{}, model.Refuse(CodeUnauthenticated, "this oracle needs a token: send the header Authorization: Bearer TOKEN")
 	}
 	// Digests are of one length and all are compared, so timing tells nothing.
 	digest, match := sha256.Sum256([]byte(secret)), -1
@@ -116,14 +116,14 @@ func (a *Authenticator) Authenticate(c Credentials) (Caller, error) {
 		match = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(digest[:], tokens[i].digest[:]), i, match)
 	}
 	if match < 0 {
-		return Caller{}, ledger.Refuse(CodeUnauthenticated, "the token is not known: use one of those in the oracle's configuration")
+		return Caller{}, model.Refuse(CodeUnauthenticated, "the token is not known: use one of those in the oracle's configuration")
 	}
 	return paced(tokens[match].caller, tokens[match].pace)
 }
 
 func paced(caller Caller, pace *rate.Limiter) (Caller, error) {
 	if !pace.Allow() {
-		return Caller{}, ledger.Refuse(ledger.CodeTooMany, "this caller makes over %d calls a second, which is the limit: slow down, or raise rateLimit", pace.Burst())
+		return Caller{}, model.Refuse(model.CodeTooMany, "this caller makes over %d calls a second, which is the limit: slow down, or raise rateLimit", pace.Burst())
 	}
 	return caller, nil
 }
@@ -135,11 +135,11 @@ func admitLocal(c Credentials) (Caller, error) {
 	peer, err := netip.ParseAddrPort(c.Peer)
 	switch {
 	case err != nil || !peer.Addr().IsLoopback():
-		return Caller{}, ledger.Refuse(ledger.CodeForbidden, "the call came from another machine, and %s", remedy)
+		return Caller{}, model.Refuse(model.CodeForbidden, "the call came from another machine, and %s", remedy)
 	case !isLoopbackHost(c.Host):
-		return Caller{}, ledger.Refuse(ledger.CodeForbidden, "Host is %.80q, but %s", c.Host, remedy)
+		return Caller{}, model.Refuse(model.CodeForbidden, "Host is %.80q, but %s", c.Host, remedy)
 	case c.Origin != "" && !isOriginOf(c.Origin, c.Host):
-		return Caller{}, ledger.Refuse(ledger.CodeForbidden,
+		return Caller{}, model.Refuse(model.CodeForbidden,
 			"Origin is %.80q, but an oracle without tokens takes no calls from other sites: configure a token", c.Origin)
 	}
 	return Caller{Role: RoleAdmin}, nil

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 const (
@@ -44,10 +44,10 @@ func NewStreams(limit int, instead string, log *slog.Logger) *Streams {
 }
 
 // Open takes a stream for the caller, until release is called. The error is a
-// *ledger.Refusal with ledger.CodeTooMany.
+// *model.Refusal with model.CodeTooMany.
 func (s *Streams) Open(caller access.Caller) (release func(), err error) {
 	if why := s.take(caller); why != "" {
-		refusal := ledger.Refuse(ledger.CodeTooMany, "%s: close one, or %s", why, s.instead)
+		refusal := model.Refuse(model.CodeTooMany, "%s: close one, or %s", why, s.instead)
 		s.refused.note(slog.String("token", caller.Name), slog.String("why", refusal.Message))
 		return nil, refusal
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/rest"
 	"github.com/headroom-oracle/headroom/oracle/internal/service/servicetest"
 )
@@ -32,6 +32,6 @@ func FuzzRequests(f *testing.F) {
 		handler.ServeHTTP(reply, request)
 		require.Less(t, reply.Code, http.StatusInternalServerError, reply.Body)
 		require.True(t, json.Valid(reply.Body.Bytes()))
-		require.GreaterOrEqual(t, rig.Service.Capacity("").Hosts[0].Memory.Free, ledger.Bytes(0))
+		require.GreaterOrEqual(t, rig.Service.Capacity("").Hosts[0].Memory.Free, model.Bytes(0))
 	})
 }

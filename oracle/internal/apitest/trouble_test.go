@@ -19,7 +19,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/api/client"
 	pb "github.com/headroom-oracle/headroom/api/headroomv1"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 	"github.com/headroom-oracle/headroom/oracle/internal/service/servicetest"
 	"github.com/headroom-oracle/headroom/oracle/internal/store"
@@ -28,11 +28,11 @@ import (
 // brokenStore fails every lookup, and panics at the ID "panic".
 type brokenStore struct{ service.Store }
 
-func (brokenStore) Get(_ context.Context, id string) (ledger.Reservation, bool, error) {
+func (brokenStore) Get(_ context.Context, id string) (model.Reservation, bool, error) {
 	if id == "panic" {
 		panic("private detail")
 	}
-	return ledger.Reservation{}, false, errors.New("disk failure")
+	return model.Reservation{}, false, errors.New("disk failure")
 }
 
 func TestFailuresAreAnsweredAndServingGoesOn(t *testing.T) {
@@ -56,9 +56,9 @@ func TestBeforeTheFirstRead(t *testing.T) {
 	db, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "headroom.db"), time.Now())
 	require.NoError(t, err)
 	svc, err := service.Start(t.Context(), service.Options{
-		Config: ledger.Config{
-			Hosts: []ledger.HostConfig{{Name: "nas", ProviderID: "truenas", CPURatio: 4}}, MaxAge: time.Minute,
-			Classes: []ledger.Class{{Name: "small", Problem: "it has no memory"}},
+		Config: model.Config{
+			Hosts: []model.HostConfig{{Name: "nas", ProviderID: "truenas", CPURatio: 4}}, MaxAge: time.Minute,
+			Classes: []model.Class{{Name: "small", Problem: "it has no memory"}},
 		},
 		Store: db, Now: time.Now, Meter: noop.Meter{}, Log: slog.New(slog.DiscardHandler), RefreshHost: func(string) {},
 	})
@@ -84,7 +84,7 @@ func TestBeforeTheFirstRead(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, healthv1.HealthCheckResponse_NOT_SERVING, first.Status)
 
-	svc.ObserveHost("nas", ledger.HostView{Began: time.Now(), Memory: 64 * ledger.GiB, Cores: 8})
+	svc.ObserveHost("nas", model.NodeView{Began: time.Now(), Memory: 64 * model.GiB, Cores: 8})
 	second, err := health.Recv()
 	require.NoError(t, err)
 	assert.Equal(t, healthv1.HealthCheckResponse_SERVING, second.Status)

@@ -15,7 +15,7 @@ import (
 	"github.com/headroom-oracle/headroom/api/client"
 	pb "github.com/headroom-oracle/headroom/api/headroomv1"
 	"github.com/headroom-oracle/headroom/api/restv1"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/service/servicetest"
 )
 
@@ -28,13 +28,13 @@ func decoded[T any](t *testing.T, r reply) (value T) {
 
 func TestSharesDebtsAndExplanationsOverBothFaces(t *testing.T) {
 	// The rig's clock shows 09:00.
-	night := ledger.Shift{Days: [7]bool{time.Monday: true}, From: 9*time.Hour + 31*time.Minute, To: 10 * time.Hour, Terms: ledger.Terms{Guarantee: map[string]int{"small": 8}}}
+	night := model.Shift{Days: [7]bool{time.Monday: true}, From: 9*time.Hour + 31*time.Minute, To: 10 * time.Hour, Terms: model.Terms{Guarantee: map[string]int{"small": 8}}}
 	o := serve(t, setup{tokens: true}, servicetest.New(t, servicetest.Options{}))
 	grpc := o.overGRPC(batchToken)
 	held := decoded[restv1.Reservation](t, o.send(adminToken, http.MethodPost, "/v1/reservations", `{"class": "small", "count": 4, "cluster": "dev", "ttl": "2h"}`))
 	// The shift is added afterwards, since it would have refused the hold.
 	cfg := o.Service.Snapshot().Config
-	cfg.Policy = ledger.Policy{Lead: 30 * time.Minute, Clusters: map[string]ledger.ClusterPolicy{"batch": {Shifts: []ledger.Shift{night}}}}
+	cfg.Policy = model.Policy{Lead: 30 * time.Minute, Clusters: map[string]model.ClusterPolicy{"batch": {Shifts: []model.Shift{night}}}}
 	o.Service.Reconfigure(cfg)
 	o.send(adminToken, http.MethodPost, "/v1/reservations/"+held.ID+"/renew", `{"ttl": "3h"}`).requireProblem(t, http.StatusConflict, "no-room", "would last past Mon 09:31")
 	o.Advance(time.Minute)
@@ -51,7 +51,7 @@ func TestSharesDebtsAndExplanationsOverBothFaces(t *testing.T) {
 	assert.Len(t, share.GetShare().GetDebts()[0].GetMachines(), 2)
 
 	e := decoded[restv1.Explanation](t, o.send(readerToken, http.MethodGet, "/v1/explain/small?count=7&cluster=batch", ""))
-	assert.EqualValues(t, 11*(4*ledger.GiB+128*ledger.MiB)-(44*ledger.GiB-128*ledger.MiB), e.Shortfall.Memory)
+	assert.EqualValues(t, 11*(4*model.GiB+128*model.MiB)-(44*model.GiB-128*model.MiB), e.Shortfall.Memory)
 	assert.Equal(t, "dev", e.Holders[0].Name)
 	assert.Equal(t, held.ID, e.WouldHaveToGo[0].Name)
 	assert.Equal(t, held.ExpiresAt, *e.MoreAt)

@@ -15,11 +15,10 @@ import (
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 	"github.com/headroom-oracle/headroom/internal/userfile"
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
-	"github.com/headroom-oracle/headroom/oracle/internal/classes"
-	"github.com/headroom-oracle/headroom/oracle/internal/declared"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/notify"
-	"github.com/headroom-oracle/headroom/oracle/internal/truenas"
+	"github.com/headroom-oracle/headroom/oracle/internal/source"
+	"github.com/headroom-oracle/headroom/oracle/internal/source/classes"
 )
 
 const (
@@ -41,11 +40,10 @@ type Config struct {
 	TLS *tls.Config
 	// Store is the path of an SQLite file, or a postgres:// URL.
 	Store  string
-	Ledger ledger.Config
-	// Each of Ledger.Hosts is in TrueNAS or in Declared, by name.
-	TrueNAS  map[string]truenas.Config
-	Declared map[string]declared.Size
-	Dialects classes.Dialects
+	Ledger model.Config
+	// Sources has each of Ledger.Hosts, by its name.
+	Sources   map[string]source.Host
+	Platforms classes.Platforms
 	// Omni is nil when Omni is not a source.
 	Omni   *omniconn.Config
 	Tokens []access.Token
@@ -84,11 +82,6 @@ func Load(path string, getenv func(string) string) (Config, error) {
 	}
 	cfg.Receivers = l.receivers(f.Notifications)
 	l.ledger(f, &cfg)
-	for i, host := range cfg.Ledger.Hosts {
-		if !host.Declared {
-			l.connect(i, f.Hosts, &cfg)
-		}
-	}
 	if f.Omni != nil {
 		cfg.Omni = l.omni(*f.Omni)
 	}
@@ -97,10 +90,8 @@ func Load(path string, getenv func(string) string) (Config, error) {
 
 // LoadWithoutSecrets fills in only what the ledger needs, and reads no key, token or certificate.
 func LoadWithoutSecrets(path string) (cfg Config, err error) {
-	var (
-		l loader
-		f file
-	)
+	l := loader{withoutSecrets: true}
+	var f file
 	if l.doc, err = userfile.Load(path, &f); err != nil {
 		return cfg, err
 	}
@@ -115,7 +106,7 @@ func (l *loader) ledger(f file, cfg *Config) {
 		cfg.Ledger.Settle = l.duration("omni.settle", f.Omni.Settle, defaultSettle, 0)
 	}
 	l.hosts(f.Hosts, cfg)
-	cfg.Ledger.Classes = l.classes(f.ClassFiles, cfg.Dialects)
+	cfg.Ledger.Classes = l.classes(f.ClassFiles, cfg.Platforms)
 	cfg.Ledger.Policy = l.policy(f, cfg.Ledger.Hosts)
 }
 
@@ -133,13 +124,15 @@ func (c Config) CheckReload(next Config) error {
 		byHost := map[string]string{}
 		for _, host := range c.Ledger.Hosts {
 			byHost[host.Name] = host.ProviderID
-			if host.Declared {
-				byHost[host.Name] += " " + host.DefaultPool
-			}
 		}
 		return byHost
 	}
 	var changed []string
+	for _, host := range c.Ledger.Hosts {
+		if other, stays := next.Sources[host.Name]; stays && !reflect.DeepEqual(c.Sources[host.Name], other) {
+			changed = append(changed, host.Platform)
+		}
+	}
 	for setting, same := range map[string]bool{
 		"listen":            c.Listen == next.Listen,
 		"grpcListen":        c.GRPCListen == next.GRPCListen,
@@ -149,15 +142,13 @@ func (c Config) CheckReload(next Config) error {
 		"maxAge":            c.Ledger.MaxAge == next.Ledger.MaxAge,
 		"omni":              reflect.DeepEqual(c.Omni, next.Omni),
 		"the list of hosts": maps.Equal(providers(c), providers(next)),
-		"truenas":           reflect.DeepEqual(c.TrueNAS, next.TrueNAS),
-		"declared":          maps.Equal(c.Declared, next.Declared) && reflect.DeepEqual(c.Dialects, next.Dialects),
 	} {
 		if !same {
 			changed = append(changed, setting)
 		}
 	}
 	if slices.Sort(changed); len(changed) > 0 {
-		return fmt.Errorf("a change to %s needs a restart: restart the oracle, or undo it", strings.Join(changed, " and "))
+		return fmt.Errorf("a change to %s needs a restart: restart the oracle, or undo it", strings.Join(slices.Compact(changed), " and "))
 	}
 	return nil
 }
@@ -208,7 +199,7 @@ func (l *loader) omni(section omniSection) *omniconn.Config {
 	return &cfg
 }
 
-func (l *loader) classes(paths []string, dialects classes.Dialects) []ledger.Class {
+func (l *loader) classes(paths []string, platforms classes.Platforms) []model.Class {
 	resolved := make([]string, len(paths))
 	for i, path := range paths {
 		if path == "" {
@@ -217,7 +208,7 @@ func (l *loader) classes(paths []string, dialects classes.Dialects) []ledger.Cla
 		}
 		resolved[i] = l.resolve(path)
 	}
-	loaded, err := dialects.LoadFiles(resolved...)
+	loaded, err := platforms.LoadFiles(resolved...)
 	if err != nil {
 		l.fail("classFiles", "%w", err)
 	}

@@ -16,11 +16,13 @@ import (
 	"github.com/headroom-oracle/headroom/internal/testcert"
 	"github.com/headroom-oracle/headroom/internal/userfile"
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
-	"github.com/headroom-oracle/headroom/oracle/internal/classes"
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
-	"github.com/headroom-oracle/headroom/oracle/internal/declared"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
-	"github.com/headroom-oracle/headroom/oracle/internal/truenas"
+	"github.com/headroom-oracle/headroom/oracle/internal/hypervisors"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/platform"
+	"github.com/headroom-oracle/headroom/oracle/internal/source"
+	"github.com/headroom-oracle/headroom/oracle/internal/source/classes"
+	"github.com/headroom-oracle/headroom/oracle/internal/source/truenas"
 )
 
 // Every secret in these tests but Omni's has this in it.
@@ -78,16 +80,18 @@ func TestDefaults(t *testing.T) {
 	f := newFolder(t)
 	cfg, err := f.load(oneHost, nil)
 	require.NoError(t, err)
+	rules := hypervisors.Platform("truenas")
 	want := config.Config{
 		Listen: "127.0.0.1:7480", GRPCListen: "127.0.0.1:7481", Store: filepath.Join(f.dir, "headroom.db"),
-		Ledger: ledger.Config{MaxAge: time.Minute, Settle: 15 * time.Second, Policy: ledger.Policy{
-			Timezone: ledger.Zone{Location: time.UTC}, Lead: 30 * time.Minute, Clusters: map[string]ledger.ClusterPolicy{},
-		}, Hosts: []ledger.HostConfig{{
-			Name: "nas", ProviderID: "truenas", DefaultPool: "default", ARCFloor: ledger.Portion{Size: 4 * ledger.GiB, Percent: 12.5},
-			SystemReserve: 4 * ledger.GiB, VMOverhead: 128 * ledger.MiB, CPURatio: 4, KeepFree: ledger.Portion{Percent: 10},
+		Ledger: model.Config{MaxAge: time.Minute, Settle: 15 * time.Second, Policy: model.Policy{
+			Timezone: model.Zone{Location: time.UTC}, Lead: 30 * time.Minute, Clusters: map[string]model.ClusterPolicy{},
+		}, Hosts: []model.HostConfig{{
+			Name: "nas", ProviderID: "truenas", Platform: "truenas", DefaultPool: "default", ARCFloor: model.Portion{Size: 4 * model.GiB, Percent: 12.5},
+			SystemReserve: 4 * model.GiB, VMOverhead: 128 * model.MiB, CPURatio: 4, KeepFree: model.Portion{Percent: 10},
 		}}},
-		TrueNAS:  map[string]truenas.Config{"nas": {URL: "wss://nas.lan/api/current", APIKey: apiKey, PollInterval: 15 * time.Second}},
-		Declared: map[string]declared.Size{}, Dialects: classes.Dialects{}, RateLimit: 50_000,
+		Sources:   map[string]source.Host{"nas": truenas.Config{URL: "wss://nas.lan/api/current", APIKey: apiKey, PollInterval: 15 * time.Second}},
+		Platforms: classes.Platforms{ByProvider: map[string]platform.Platform{"truenas": rules}, Default: rules},
+		RateLimit: 50_000,
 	}
 	want.Files = map[string]string{}
 	for _, name := range []string{"headroom.yaml", "truenas.key"} {
@@ -107,7 +111,7 @@ func TestZeroIsNotLeftOut(t *testing.T) {
     disk: {keepFree: 0%}
 omni: {endpoint: "https://omni.lan", serviceAccountKeyFile: reader.key, settle: 0s}`, nil)
 	require.NoError(t, err)
-	assert.Equal(t, ledger.HostConfig{Name: "nas", ProviderID: "truenas", DefaultPool: "default", CPURatio: 4}, cfg.Ledger.Hosts[0])
+	assert.Equal(t, model.HostConfig{Name: "nas", ProviderID: "truenas", Platform: "truenas", DefaultPool: "default", CPURatio: 4}, cfg.Ledger.Hosts[0])
 	assert.Zero(t, cfg.Ledger.Settle)
 }
 
@@ -125,10 +129,10 @@ func TestDocumentedExamples(t *testing.T) {
 	require.NoError(t, err)
 	f := newFolder(t)
 	var configs []config.Config
-	var documented []ledger.Class
+	var documented []model.Class
 	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
 		if strings.HasPrefix(block[1], "metadata:") {
-			loaded, err := classes.Dialects{}.LoadFiles(f.write("example.yaml", block[1]))
+			loaded, err := classes.Platforms{Default: hypervisors.Platform("truenas")}.LoadFiles(f.write("example.yaml", block[1]))
 			require.NoError(t, err)
 			documented = append(documented, loaded...)
 			continue
@@ -144,16 +148,16 @@ func TestDocumentedExamples(t *testing.T) {
 	}
 
 	require.GreaterOrEqual(t, len(configs), 2)
-	assert.Equal(t, []ledger.Class{{Name: "gpu", ReadyMade: true}}, configs[0].Ledger.Classes)
+	assert.Equal(t, []model.Class{{Name: "gpu", ReadyMade: true}}, configs[0].Ledger.Classes)
 	full := configs[1]
 	assert.Len(t, full.TLS.Certificates, 1)
 	assert.True(t, full.Ledger.Omni)
 	assert.Equal(t, f.omniKey, full.Omni.ServiceAccountKey)
-	assert.Equal(t, ledger.Portion{Size: 32 * ledger.GiB}, full.Ledger.Hosts[0].ARCFloor)
-	assert.Equal(t, ledger.Portion{Percent: 25}, full.Ledger.Hosts[1].ARCFloor)
-	assert.Equal(t, ledger.Portion{Size: 500 * ledger.GiB}, full.Ledger.Hosts[1].KeepFree)
-	assert.Contains(t, string(full.TrueNAS["nas"].CAPEM), "BEGIN CERTIFICATE")
-	assert.Equal(t, truenas.Config{URL: "wss://attic.lan:8443/api/current", APIKey: "2-" + secretMark, InsecureSkipVerify: true, PollInterval: 15 * time.Second}, full.TrueNAS["attic"])
+	assert.Equal(t, model.Portion{Size: 32 * model.GiB}, full.Ledger.Hosts[0].ARCFloor)
+	assert.Equal(t, model.Portion{Percent: 25}, full.Ledger.Hosts[1].ARCFloor)
+	assert.Equal(t, model.Portion{Size: 500 * model.GiB}, full.Ledger.Hosts[1].KeepFree)
+	assert.Contains(t, string(full.Sources["nas"].(truenas.Config).CAPEM), "BEGIN CERTIFICATE")
+	assert.Equal(t, truenas.Config{URL: "wss://attic.lan:8443/api/current", APIKey: "2-" + secretMark, InsecureSkipVerify: true, PollInterval: 15 * time.Second}, full.Sources["attic"].(truenas.Config))
 	assert.Equal(t, []access.Token{
 		{Name: "ops", Secret: opsToken, Role: access.RoleAdmin},
 		{Name: "batch", Secret: batchToken, Role: access.RoleScaler, Clusters: []string{"batch"}},

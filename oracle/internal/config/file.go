@@ -7,7 +7,8 @@ import (
 
 	"github.com/headroom-oracle/headroom/internal/quantity"
 	"github.com/headroom-oracle/headroom/internal/userfile"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/hypervisors"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // file is the configuration as it is written. A pointer tells a zero from a
@@ -37,12 +38,13 @@ type tlsSection struct {
 }
 
 type hostSection struct {
-	Name        string           `yaml:"name"`
-	ProviderID  string           `yaml:"providerID"`
-	DefaultPool string           `yaml:"defaultPool"`
-	TrueNAS     truenasSection   `yaml:"truenas"`
-	Declared    *declaredSection `yaml:"declared"`
-	Memory      struct {
+	Name        string `yaml:"name"`
+	ProviderID  string `yaml:"providerID"`
+	DefaultPool string `yaml:"defaultPool"`
+
+	hypervisors.Sections `yaml:",inline"`
+
+	Memory struct {
 		ARCFloor      *portion       `yaml:"arcFloor"`
 		SystemReserve *userfile.Size `yaml:"systemReserve"`
 		VMOverhead    *userfile.Size `yaml:"vmOverhead"`
@@ -54,16 +56,6 @@ type hostSection struct {
 		KeepFree *portion    `yaml:"keepFree"`
 		Thin     *thinPolicy `yaml:"thin"`
 	} `yaml:"disk"`
-}
-
-type truenasSection struct {
-	URL                string             `yaml:"url"`
-	APIKeyFile         string             `yaml:"apiKeyFile"`
-	Username           string             `yaml:"username"`
-	CAFile             string             `yaml:"caFile"`
-	Fingerprint        string             `yaml:"fingerprint"`
-	InsecureSkipVerify bool               `yaml:"insecureSkipVerify"`
-	PollInterval       *userfile.Duration `yaml:"pollInterval"`
 }
 
 type omniSection struct {
@@ -81,7 +73,7 @@ type tokenSection struct {
 }
 
 // portion is a size such as "32Gi" or a percentage such as "12.5%".
-type portion ledger.Portion
+type portion model.Portion
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (p *portion) UnmarshalText(text []byte) error {
@@ -91,7 +83,7 @@ func (p *portion) UnmarshalText(text []byte) error {
 		if err != nil {
 			return fmt.Errorf("%w; a percentage such as 10%% works too", err)
 		}
-		p.Size = ledger.Bytes(size)
+		p.Size = model.Bytes(size)
 		return nil
 	}
 	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/headroom-oracle/headroom/internal/userfile"
+	"github.com/headroom-oracle/headroom/oracle/internal/hypervisors"
+	"github.com/headroom-oracle/headroom/oracle/internal/source/truenas"
 )
 
 const maxMistakes = 20
@@ -23,6 +25,8 @@ type loader struct {
 	mistakes  []error
 	files     map[string]string
 	addresses firstUses
+	// withoutSecrets says that only the ledger's settings are wanted.
+	withoutSecrets bool
 }
 
 func (l *loader) fail(setting, format string, args ...any) {
@@ -124,12 +128,12 @@ func (l *loader) sourcesFromVariables() (file, error) {
 	host := hostSection{
 		ProviderID:  l.orVariable("hosts[0].providerID", "", "PROVIDER_ID"),
 		DefaultPool: l.orVariable("hosts[0].defaultPool", "", "DEFAULT_POOL"),
-		TrueNAS: truenasSection{
+		Sections: hypervisors.Sections{TrueNAS: &truenas.Section{
 			URL:                l.orVariable("hosts[0].truenas.url", "", "TRUENAS_HOST"),
 			Fingerprint:        l.orVariable("hosts[0].truenas.fingerprint", "", "TRUENAS_FINGERPRINT"),
 			CAFile:             l.orVariable("hosts[0].truenas.caFile", "", "TRUENAS_CA_FILE"),
 			InsecureSkipVerify: l.flag("hosts[0].truenas.insecureSkipVerify", "TRUENAS_INSECURE_SKIP_VERIFY"),
-		},
+		}},
 	}
 	if host.TrueNAS.URL == "" {
 		return file{}, errors.New("no TrueNAS host is configured: pass --config FILE, or set TRUENAS_HOST and TRUENAS_API_KEY")

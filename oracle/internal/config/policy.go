@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"github.com/headroom-oracle/headroom/internal/userfile"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/schedule"
 )
 
 const (
@@ -75,23 +76,23 @@ func (t *timeOfDay) UnmarshalText(text []byte) error {
 	return fmt.Errorf(`%.40q is no time of day: write it like "22:00", from 00:00 to 24:00`, text)
 }
 
-func (l *loader) policy(f file, hosts []ledger.HostConfig) ledger.Policy {
-	p := ledger.Policy{Lead: time.Duration(valueOr(f.Lead, userfile.Duration(defaultLead)))}
+func (l *loader) policy(f file, hosts []model.HostConfig) model.Policy {
+	p := model.Policy{Lead: time.Duration(valueOr(f.Lead, userfile.Duration(defaultLead)))}
 	if p.Lead > maxLead {
 		l.fail("lead", "%s is too long: use up to %s", p.Lead, maxLead)
 	}
 	if err := p.Timezone.UnmarshalText([]byte(f.Timezone)); err != nil || f.Timezone == "Local" {
 		l.fail("timezone", "%.80q is no time zone: give its IANA name, with its capitals, such as Europe/Berlin or UTC", f.Timezone)
 	}
-	if len(f.Clusters) > maxClusters || len(f.Freezes) > ledger.MaxFreezes {
+	if len(f.Clusters) > maxClusters || len(f.Freezes) > model.MaxFreezes {
 		l.fail("clusters", "there are over %d clusters or freezes: list fewer", maxClusters)
 		return p
 	}
-	p.Clusters = map[string]ledger.ClusterPolicy{}
+	p.Clusters = map[string]model.ClusterPolicy{}
 	for _, name := range slices.Sorted(maps.Keys(f.Clusters)) {
 		at, section := "clusters."+name, f.Clusters[name]
 		l.name(at, name)
-		cluster := ledger.ClusterPolicy{Reclaim: section.Reclaim, Terms: l.terms(at, ledger.Terms{Guarantee: section.Guarantee, Limit: section.Limit, Warm: section.Warm}, ledger.Terms{})}
+		cluster := model.ClusterPolicy{Reclaim: section.Reclaim, Terms: l.terms(at, model.Terms{Guarantee: section.Guarantee, Limit: section.Limit, Warm: section.Warm}, model.Terms{})}
 		if len(section.Shifts) > 0 && f.Timezone == "" {
 			l.fail(at+".shifts", "shifts need a timezone at the top of the file, such as Europe/Berlin or UTC")
 		}
@@ -105,11 +106,11 @@ func (l *loader) policy(f file, hosts []ledger.HostConfig) ledger.Policy {
 }
 
 // terms checks t as it would be in force over base.
-func (l *loader) terms(at string, t, base ledger.Terms) ledger.Terms {
+func (l *loader) terms(at string, t, base model.Terms) model.Terms {
 	for i, counts := range []map[string]int{t.Guarantee, t.Limit, t.Warm} {
 		for _, class := range slices.Sorted(maps.Keys(counts)) {
-			if counts[class] < 0 || counts[class] > ledger.MaxCount {
-				l.fail(at+"."+[]string{"guarantee", "limit", "warm"}[i]+"."+class, "%d is out of range: give 0 to %d machines", counts[class], ledger.MaxCount)
+			if counts[class] < 0 || counts[class] > model.MaxCount {
+				l.fail(at+"."+[]string{"guarantee", "limit", "warm"}[i]+"."+class, "%d is out of range: give 0 to %d machines", counts[class], model.MaxCount)
 			}
 		}
 	}
@@ -122,21 +123,21 @@ func (l *loader) terms(at string, t, base ledger.Terms) ledger.Terms {
 	return t
 }
 
-func (l *loader) shifts(at string, sections []shiftSection, base ledger.Terms) (shifts []ledger.Shift) {
+func (l *loader) shifts(at string, sections []shiftSection, base model.Terms) (shifts []model.Shift) {
 	if len(sections) > maxShifts {
 		l.fail(at, "a cluster has at most %d shifts: merge some", maxShifts)
 		return nil
 	}
 	for i, s := range sections {
 		at := fmt.Sprintf("%s[%d]", at, i)
-		shift := ledger.Shift{
+		shift := model.Shift{
 			From: time.Duration(valueOr(s.From, 0)), To: time.Duration(valueOr(s.To, 0)),
-			Terms: l.terms(at, ledger.Terms{Guarantee: s.Guarantee, Limit: s.Limit, Warm: s.Warm}, base),
+			Terms: l.terms(at, model.Terms{Guarantee: s.Guarantee, Limit: s.Limit, Warm: s.Warm}, base),
 		}
 		for day := range shift.Days {
 			shift.Days[day] = s.Days == nil || slices.Contains(s.Days, weekday(day))
 		}
-		switch other := slices.IndexFunc(shifts, shift.Overlaps); {
+		switch other := slices.IndexFunc(shifts, func(earlier model.Shift) bool { return schedule.Overlap(shift, earlier) }); {
 		case s.From == nil || s.To == nil || shift.From == 24*time.Hour:
 			l.fail(at, `needs from and to, such as from: "22:00", to: "06:00"; a day starts at 00:00`)
 		case s.Days != nil && len(s.Days) == 0:
@@ -151,13 +152,13 @@ func (l *loader) shifts(at string, sections []shiftSection, base ledger.Terms) (
 	return shifts
 }
 
-func (l *loader) freeze(i int, section freezeSection, hosts []ledger.HostConfig, zone *time.Location) ledger.Freeze {
+func (l *loader) freeze(i int, section freezeSection, hosts []model.HostConfig, zone *time.Location) model.Freeze {
 	at := fmt.Sprintf("freezes[%d]", i)
-	f := ledger.Freeze{ID: fmt.Sprint("file-", i+1), Host: section.Host, Cluster: section.Cluster, Note: section.Note, FromFile: true}
+	f := model.Freeze{ID: fmt.Sprint("file-", i+1), Host: section.Host, Cluster: section.Cluster, Note: section.Note, FromFile: true}
 	switch {
 	case f.Host == "" && f.Cluster == "":
 		l.fail(at, "needs a host, a cluster or both")
-	case f.Host != "" && !slices.ContainsFunc(hosts, func(h ledger.HostConfig) bool { return h.Name == f.Host }):
+	case f.Host != "" && !slices.ContainsFunc(hosts, func(h model.HostConfig) bool { return h.Name == f.Host }):
 		l.fail(at+".host", "there is no host %.80q: use a name from hosts", f.Host)
 	}
 	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04", time.DateOnly} {

@@ -9,7 +9,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
+	"github.com/headroom-oracle/headroom/oracle/internal/explain"
+	"github.com/headroom-oracle/headroom/oracle/internal/hypervisors"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 func TestShiftsAsPeopleWriteThem(t *testing.T) {
@@ -18,9 +21,9 @@ clusters:
   dev: {shifts: [{days: [Monday, TUE], from: 8:00, to: 24:00, limit: {}}, {days: wed, from: 00:00, to: "00:00", warm: {a: 1}}]}
 freezes: [{host: nas, until: 2027-01-31 18:00}]`, nil)
 	require.NoError(t, err)
-	assert.Equal(t, []ledger.Shift{
-		{Days: [7]bool{time.Monday: true, time.Tuesday: true}, From: 8 * time.Hour, To: 24 * time.Hour, Terms: ledger.Terms{Limit: map[string]int{}}},
-		{Days: [7]bool{time.Wednesday: true}, Terms: ledger.Terms{Warm: map[string]int{"a": 1}}},
+	assert.Equal(t, []model.Shift{
+		{Days: [7]bool{time.Monday: true, time.Tuesday: true}, From: 8 * time.Hour, To: 24 * time.Hour, Terms: model.Terms{Limit: map[string]int{}}},
+		{Days: [7]bool{time.Wednesday: true}, Terms: model.Terms{Warm: map[string]int{"a": 1}}},
 	}, cfg.Ledger.Clusters["dev"].Shifts)
 	assert.Equal(t, "2027-01-31 17:00:00", cfg.Ledger.Freezes[0].Until.UTC().Format(time.DateTime))
 }
@@ -66,6 +69,7 @@ func FuzzConfig(f *testing.F) {
 			require.Contains(t, err.Error(), "headroom.yaml")
 			return
 		}
-		require.NotEmpty(t, ledger.New(cfg.Ledger, time.Time{}, nil).Forecast(time.Unix(1.8e9, 0)).Periods)
+		state := ledger.New(cfg.Ledger, hypervisors.Platform, time.Time{}, nil).State
+		require.NotEmpty(t, explain.Forecast(state, time.Unix(1.8e9, 0)).Periods)
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
+	"github.com/headroom-oracle/headroom/oracle/internal/source/truenas"
 )
 
 func TestVariablesAlone(t *testing.T) {
@@ -22,8 +23,8 @@ func TestVariablesAlone(t *testing.T) {
 		"HEADROOM_STORE": "postgres://db/headroom", "HEADROOM_TOKEN": opsToken,
 	}.get)
 	require.NoError(t, err)
-	assert.Equal(t, apiKey, cfg.TrueNAS["nas"].APIKey)
-	assert.True(t, cfg.TrueNAS["nas"].InsecureSkipVerify)
+	assert.Equal(t, apiKey, cfg.Sources["nas"].(truenas.Config).APIKey)
+	assert.True(t, cfg.Sources["nas"].(truenas.Config).InsecureSkipVerify)
 	assert.Equal(t, []string{"lab", "tank"}, []string{cfg.Ledger.Hosts[0].ProviderID, cfg.Ledger.Hosts[0].DefaultPool})
 	assert.Equal(t, &omniconn.Config{Endpoint: "https://omni.lan", ServiceAccountKey: f.omniKey, InsecureSkipVerify: true}, cfg.Omni)
 	assert.Equal(t, []string{":80", "[::]:81", "postgres://db/headroom"}, []string{cfg.Listen, cfg.GRPCListen, cfg.Store})
@@ -41,7 +42,7 @@ func TestFormsOfTheHost(t *testing.T) {
 	} {
 		cfg, err := config.Load("", variables{"TRUENAS_HOST": host, "TRUENAS_API_KEY": apiKey}.get)
 		require.NoError(t, err, host)
-		assert.Equal(t, want, cfg.TrueNAS["nas"].URL)
+		assert.Equal(t, want, cfg.Sources["nas"].(truenas.Config).URL)
 	}
 }
 
@@ -75,13 +76,13 @@ func TestVariablesOnlyFillWhatAFileLeavesOut(t *testing.T) {
 	}
 	cfg, err := f.load("hosts: [{truenas: {url: nas.lan}}]", env)
 	require.NoError(t, err)
-	assert.Equal(t, []string{":80", "here.db", "9-other"}, []string{cfg.Listen, cfg.Store, cfg.TrueNAS["nas"].APIKey})
-	assert.Equal(t, "wss://nas.lan/api/current", cfg.TrueNAS["nas"].URL)
+	assert.Equal(t, []string{":80", "here.db", "9-other"}, []string{cfg.Listen, cfg.Store, cfg.Sources["nas"].(truenas.Config).APIKey})
+	assert.Equal(t, "wss://nas.lan/api/current", cfg.Sources["nas"].(truenas.Config).URL)
 	assert.Nil(t, cfg.Omni)
 	assert.Len(t, cfg.Tokens, 1)
 
 	cfg, err = f.load(oneHost+"listen: :90\nstore: /data/h.db\ntokens: [{name: a, tokenFile: ops.token, role: Reader}]", env)
 	require.NoError(t, err)
-	assert.Equal(t, []string{":90", "/data/h.db", apiKey}, []string{cfg.Listen, cfg.Store, cfg.TrueNAS["nas"].APIKey})
+	assert.Equal(t, []string{":90", "/data/h.db", apiKey}, []string{cfg.Listen, cfg.Store, cfg.Sources["nas"].(truenas.Config).APIKey})
 	assert.Equal(t, []access.Token{{Name: "a", Secret: opsToken, Role: access.RoleReader}}, cfg.Tokens)
 }

@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rand"
 	_ "embed" // for the template
@@ -15,7 +14,9 @@ import (
 
 	"github.com/headroom-oracle/headroom/internal/cli"
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/source"
+	"github.com/headroom-oracle/headroom/oracle/internal/source/truenas"
 )
 
 //go:embed headroom.yaml.tmpl
@@ -23,36 +24,44 @@ var fileTemplate string
 
 type suggestion struct {
 	Config                  config.Config
-	Host                    ledger.HostConfig
-	View                    ledger.HostView
-	Data                    ledger.Bytes
+	Host                    model.HostConfig
+	Connection              truenas.Config
+	View                    model.NodeView
+	Data                    model.Bytes
 	ARCFloor, SystemReserve int64
-	Classes                 []ledger.Fit
+	Classes                 []model.Fit
 	// Clusters holds each cluster's workers by class.
 	Clusters map[string]map[string]int
 }
 
-// Suggest reads the one host of cfg, and Omni if it has that. It returns a commented
+// Suggest reads the TrueNAS host that the variables name, and Omni if they name that. It returns a commented
 // headroom.yaml and all the files that it names, by name, and the warnings about the host.
-func Suggest(ctx context.Context, cfg config.Config) (map[string][]byte, []Finding, error) {
-	s := take(ctx, cfg)
-	if err := cmp.Or(s.hosts[0].err, s.omniErr); err != nil {
+func Suggest(ctx context.Context, cfg config.Config) (map[string][]byte, model.Findings, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	host := cfg.Ledger.Hosts[0]
+	// The variables can describe no other kind of host.
+	connection := cfg.Sources[host.Name].(truenas.Config)
+	inspection, err := connection.InspectOnce(ctx)
+	if err != nil {
 		return nil, nil, err
 	}
-	g := suggestion{Config: cfg, Host: s.hosts[0].HostConfig, View: s.hosts[0].View, Clusters: map[string]map[string]int{}}
+	s := survey{cfg: cfg, hosts: []hostSurvey{{HostConfig: host, Examination: source.Examination{View: inspection.View}}}}
+	if s.readOmni(ctx); s.omniErr != nil {
+		return nil, nil, s.omniErr
+	}
+	g := suggestion{Config: cfg, Host: host, Connection: connection, View: inspection.View, Clusters: map[string]map[string]int{}}
 	g.guessNames(s.omni.View)
 	now := time.Now()
 	g.sizeReserves(s.ledger(now).Capacity("", now).Hosts[0].Memory.SystemUse)
-	g.Host.ARCFloor, g.Host.SystemReserve = ledger.Portion{Size: ledger.GiB.Times(g.ARCFloor)}, ledger.GiB.Times(g.SystemReserve)
-	s.cfg.Ledger.Hosts = []ledger.HostConfig{g.Host}
+	g.Host.ARCFloor, g.Host.SystemReserve = model.Portion{Size: model.GiB.Times(g.ARCFloor)}, model.GiB.Times(g.SystemReserve)
+	s.cfg.Ledger.Hosts = []model.HostConfig{g.Host}
 	capacity := s.ledger(now).Capacity("", now)
 	g.Classes = capacity.Classes
-	var f findings
-	f.checkCertificate("host "+g.Host.Name, s.hosts[0].Certificate)
+	f := findings{inspection.Certificate.Findings("host " + g.Host.Name)}
 	f.checkBudget(capacity.Hosts[0])
-	warnings := slices.DeleteFunc(f, func(finding Finding) bool { return finding.Level == OK })
+	warnings := slices.DeleteFunc(f.Findings, func(finding model.Finding) bool { return finding.Level == model.LevelOK })
 
-	connection := cfg.TrueNAS[g.Host.Name]
 	files := map[string][]byte{"truenas.key": []byte(connection.APIKey + "\n"), "admin.token": newToken()}
 	if len(connection.CAPEM) > 0 {
 		files["truenas-ca.pem"] = connection.CAPEM
@@ -86,26 +95,26 @@ func Suggest(ctx context.Context, cfg config.Config) (map[string][]byte, []Findi
 func newToken() []byte { return []byte(rand.Text() + rand.Text() + "\n") }
 
 // guessNames replaces a provider ID or default pool that does not exist.
-func (g *suggestion) guessNames(omni ledger.OmniView) {
+func (g *suggestion) guessNames(omni model.OmniView) {
 	providers := slices.Sorted(maps.Keys(omni.Providers))
 	if len(providers) > 0 && !slices.Contains(providers, g.Host.ProviderID) {
 		g.Host.ProviderID = providers[max(slices.IndexFunc(providers, func(id string) bool { return strings.Contains(id, "nas") }), 0)]
 	}
-	if pools := g.View.Pools; len(pools) > 0 && !slices.ContainsFunc(pools, func(p ledger.Pool) bool { return p.Name == g.Host.DefaultPool }) {
+	if pools := g.View.Pools; len(pools) > 0 && !slices.ContainsFunc(pools, func(p model.Pool) bool { return p.Name == g.Host.DefaultPool }) {
 		g.Host.DefaultPool = pools[0].Name
 	}
 }
 
 // sizeReserves starts from the usual 1 GiB of cache for each TiB of data, and at least an eighth of RAM.
 // The system gets what it is measured to use, and at least 4 GiB, beside what ZFS keeps free.
-func (g *suggestion) sizeReserves(systemUse ledger.Bytes) {
+func (g *suggestion) sizeReserves(systemUse model.Bytes) {
 	for _, dataset := range g.View.Datasets {
 		if !strings.Contains(dataset.Name, "/") {
 			g.Data += dataset.Used
 		}
 	}
-	memory := int64(g.View.Memory / ledger.GiB)
-	g.ARCFloor = max(4, memory/8, min(int64(g.Data/ledger.TiB), memory/2))
-	reserve := max(systemUse, 4*ledger.GiB) + g.View.KeptFree
-	g.SystemReserve = int64((reserve + ledger.GiB - 1) / ledger.GiB)
+	memory := int64(g.View.Memory / model.GiB)
+	g.ARCFloor = max(4, memory/8, min(int64(g.Data/model.TiB), memory/2))
+	reserve := max(systemUse, 4*model.GiB) + g.View.KeptFree
+	g.SystemReserve = int64((reserve + model.GiB - 1) / model.GiB)
 }

@@ -8,10 +8,11 @@ import (
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
-	"github.com/headroom-oracle/headroom/oracle/internal/declared"
+	"github.com/headroom-oracle/headroom/oracle/internal/hypervisors"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
-	"github.com/headroom-oracle/headroom/oracle/internal/omni"
-	"github.com/headroom-oracle/headroom/oracle/internal/truenas"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/source"
+	"github.com/headroom-oracle/headroom/oracle/internal/source/omni"
 )
 
 const patience = time.Minute
@@ -25,44 +26,41 @@ type survey struct {
 }
 
 type hostSurvey struct {
-	ledger.HostConfig
-	truenas.Inspection
+	model.HostConfig
+	source.Examination
 	err error
 }
 
+// take reads every host, and then Omni.
 func take(ctx context.Context, cfg config.Config) survey {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	s, quiet := survey{cfg: cfg, hosts: make([]hostSurvey, len(cfg.Ledger.Hosts))}, slog.New(slog.DiscardHandler)
+	s := survey{cfg: cfg, hosts: make([]hostSurvey, len(cfg.Ledger.Hosts))}
 	var reading sync.WaitGroup
 	for i, host := range cfg.Ledger.Hosts {
 		h := &s.hosts[i]
-		if h.HostConfig = host; host.Declared {
-			h.View = declared.View(cfg.Declared[host.Name], host.DefaultPool)
-			continue
-		}
-		reading.Go(func() {
-			var source *truenas.Source
-			if source, h.err = truenas.New(cfg.TrueNAS[host.Name], quiet); h.err == nil {
-				h.Inspection, h.err = source.Inspect(ctx)
-			}
-		})
+		h.HostConfig = host
+		reading.Go(func() { h.Examination, h.err = cfg.Sources[host.Name].Examine(ctx) })
 	}
 	reading.Wait()
-	// Omni is read last, so that a zvol whose request is brand new does not look left over.
-	if cfg.Omni != nil {
-		var source *omni.Source
-		if source, s.omniErr = omni.New(*cfg.Omni, cfg.Ledger.MaxAge, quiet); s.omniErr == nil {
-			source.Dialects = cfg.Dialects
-			s.omni, s.omniErr = source.Inspect(ctx)
-		}
-	}
+	// Omni is read last, so that a disk whose request is brand new does not look left over.
+	s.readOmni(ctx)
 	return s
+}
+
+func (s *survey) readOmni(ctx context.Context) {
+	if s.cfg.Omni == nil {
+		return
+	}
+	var reader *omni.Source
+	if reader, s.omniErr = omni.New(*s.cfg.Omni, s.cfg.Platforms, s.cfg.Ledger.MaxAge, slog.New(slog.DiscardHandler)); s.omniErr == nil {
+		s.omni, s.omniErr = reader.Inspect(ctx)
+	}
 }
 
 // ledger holds what could be read, as if it were fresh. It knows no reservations.
 func (s survey) ledger(now time.Time) *ledger.Ledger {
-	snapshot := ledger.Snapshot{At: now, Config: s.cfg.Ledger, Hosts: map[string]ledger.HostView{}}
+	snapshot := model.Snapshot{At: now, Config: s.cfg.Ledger, Hosts: map[string]model.NodeView{}}
 	if snapshot.Config.Omni = s.hasOmni(); s.hasOmni() {
 		snapshot.Omni = &s.omni.View
 		snapshot.Omni.AsOf = now
@@ -75,7 +73,7 @@ func (s survey) ledger(now time.Time) *ledger.Ledger {
 			snapshot.Hosts[h.Name] = h.View
 		}
 	}
-	return ledger.Restore(snapshot)
+	return ledger.Restore(snapshot, hypervisors.Platform)
 }
 
 func (s survey) hasOmni() bool { return s.cfg.Omni != nil && s.omniErr == nil }

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/headroom-oracle/headroom/api/headroomv1"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // heartbeat is the time between two messages of a watch of the oracle, at most.
@@ -30,7 +30,7 @@ func (c oracleClient) Reserve(_ context.Context, in *headroomv1.ReserveRequest, 
 	if !a.reachesOracle() {
 		return nil, errAway
 	}
-	r, err := w.oracle.reserve(in.GetIdempotencyKey(), ledger.Request{
+	r, err := w.oracle.reserve(in.GetIdempotencyKey(), model.Request{
 		Class: in.GetClass(), Cluster: in.GetCluster(), Names: in.GetNames(), MinCount: int(in.GetMinCount()), TTL: in.GetTtl().AsDuration(),
 	})
 	if err != nil {
@@ -59,7 +59,7 @@ func (c oracleClient) Reserve(_ context.Context, in *headroomv1.ReserveRequest, 
 
 func (c oracleClient) GetReservation(_ context.Context, in *headroomv1.GetReservationRequest, _ ...grpc.CallOption) (*headroomv1.GetReservationResponse, error) {
 	r, charged := c.adapter.world.oracle.ledger.Reservation(in.GetId())
-	if !charged || r.State != ledger.StateHeld {
+	if !charged || r.State != model.StateHeld {
 		return nil, errAway
 	}
 	return &headroomv1.GetReservationResponse{Reservation: &headroomv1.Reservation{State: headroomv1.ReservationState_RESERVATION_STATE_HELD}}, nil
@@ -119,7 +119,7 @@ func (a *adapter) hearOracle() {
 	}
 	o := a.world.oracle
 	o.expire()
-	capacity, share := o.ledger.Capacity(a.name, o.now()), o.ledger.Share(a.name, o.now())
+	capacity, share := o.ledger.Capacity(a.name, o.now()), o.ledger.Standings(o.now()).Of(a.name)
 	if !capacity.Omni.Stale && !capacity.Hosts[0].Stale {
 		a.world.judgeDebts(a, share.Debts)
 	}
@@ -128,7 +128,7 @@ func (a *adapter) hearOracle() {
 }
 
 // watchResponse has the fields that the fleet acts on.
-func watchResponse(capacity ledger.Capacity, share ledger.Share) *headroomv1.WatchResponse {
+func watchResponse(capacity model.Capacity, share model.Share) *headroomv1.WatchResponse {
 	message := &headroomv1.WatchResponse{
 		Capacity: &headroomv1.Capacity{Omni: &headroomv1.Freshness{Stale: capacity.Omni.Stale}},
 		Share:    &headroomv1.Share{Cluster: share.Cluster, Reclaim: share.Reclaim},

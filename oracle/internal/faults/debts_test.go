@@ -8,7 +8,7 @@ import (
 
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // This file judges debts: paying one leaves the debtor's guarantee whole, and one that can be paid is.
@@ -22,7 +22,7 @@ type departure struct {
 
 // judgeDebts takes what the oracle, on fresh views, is about to tell an adapter.
 // The machines that the oracle has been shown must cover the guarantee without those that it names.
-func (w *world) judgeDebts(a *adapter, debts []ledger.Debt) {
+func (w *world) judgeDebts(a *adapter, debts []model.Debt) {
 	a.owed = map[string]bool{}
 	for _, debt := range debts {
 		for _, m := range debt.Machines {

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // hold is room that a person has been promised.
@@ -26,7 +26,7 @@ func (w *world) expireHolds() {
 
 func (w *world) takeHold(cluster, class string, ttl time.Duration) {
 	o, id := w.oracle, fmt.Sprint("hold-", w.step)
-	request := ledger.Request{Class: class, Cluster: cluster, Count: 1 + w.random.IntN(3), MinCount: 1, TTL: ttl}
+	request := model.Request{Class: class, Cluster: cluster, Count: 1 + w.random.IntN(3), MinCount: 1, TTL: ttl}
 	if o.asleep() {
 		return
 	}

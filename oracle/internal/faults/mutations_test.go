@@ -30,35 +30,35 @@ type mutation struct {
 
 var mutations = map[string]mutation{
 	"a debt leaves the guarantee whole in every resource": {
-		"oracle/internal/ledger/search.go", "if each > 0 {", "if each > 0 && (!$OFF || s.short[d] > 0) {",
+		"oracle/internal/share/search.go", "if each > 0 {", "if each > 0 && (!$OFF || resource == 0) {",
 		trap{turns, 1, "cuts into a guarantee"},
 	},
 	"a hold covers no guarantee": {
-		"oracle/internal/ledger/account.go", "return m.Line != LineHeld", "return $OFF || m.Line != LineHeld",
+		"oracle/internal/share/occupancy.go", "return o.Line == model.LineHeld", "return !$OFF && o.Line == model.LineHeld",
 		trap{turns, 2, "cuts into a guarantee"},
 	},
 	"a hold pays no debt": {
-		"oracle/internal/ledger/debt.go", "return m.Removable }", "return m.Removable || $OFF && m.Line == LineHeld }",
-		trap{turns, 1, "a debt is not paid"},
+		"oracle/internal/ledger/debts.go", "case occupant.Removable:", "case occupant.Removable || $OFF && occupant.Line == model.LineHeld:",
+		trap{crowds, 1, "a debt is not paid"},
 	},
 	"the payers of a debt are searched for": {
-		"oracle/internal/ledger/search.go", "|| s.extendWithout(next)", "|| !$OFF && s.extendWithout(next)",
-		trap{turns, 1, "a debt is not paid"},
+		"oracle/internal/share/search.go", "|| s.extendWithout(next)", "|| !$OFF && s.extendWithout(next)",
+		trap{crowds, 1, "a debt is not paid"},
 	},
 	"a renewal is judged as a new hold": {
-		"oracle/internal/ledger/longhold.go", "; !asksForMoreTime {", "; $OFF || !asksForMoreTime {",
+		"oracle/internal/ledger/renewal.go", "; !asksForMoreTime {", "; $OFF || !asksForMoreTime {",
 		trap{turns, 1, "guaranteed room is promised twice"},
 	},
 	"a long hold is judged for all its time": {
-		"oracle/internal/ledger/grant.go", "if request.outlastsFits() {", "if !$OFF && request.outlastsFits() {",
+		"oracle/internal/ledger/longhold.go", "; !isLongHold ||", "; $OFF || !isLongHold ||",
 		trap{turns, 1, "guaranteed room is promised twice"},
 	},
 	"a hold with no host and no class is charged": {
-		"oracle/internal/ledger/held.go", "return l.onEveryHost(r.Shape)", "if !$OFF { return l.onEveryHost(r.Shape) }",
+		"oracle/internal/ledger/catalog.go", "if c.hasLostItsHost(r) {", "if !$OFF && c.hasLostItsHost(r) {",
 		trap{upsets, 1, "promised twice"},
 	},
 	"a short settle waits for the writers": {
-		"oracle/internal/ledger/settle.go", "return max(l.cfg.Settle,", "if $OFF { return l.cfg.Settle }; return max(l.cfg.Settle,",
+		"oracle/internal/ledger/settle.go", "return max(settle,", "if $OFF { return settle }; return max(settle,",
 		trap{upsets, 1, "promised twice"},
 	},
 	"a grant is confirmed before the write": {

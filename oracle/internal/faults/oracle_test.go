@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/platform"
 )
 
 const (
@@ -38,7 +40,7 @@ type oracle struct {
 // oracleStore is what outlasts a restart. Its times have no monotonic reading.
 type oracleStore struct {
 	created      time.Time
-	reservations map[string]ledger.Reservation
+	reservations map[string]model.Reservation
 }
 
 func (s oracleStore) clone() oracleStore { return oracleStore{s.created, maps.Clone(s.reservations)} }
@@ -62,10 +64,10 @@ func (o *oracle) suspend() {
 
 func (o *oracle) restart() {
 	w := o.world
-	cfg := ledger.Config{
-		Hosts: []ledger.HostConfig{{
+	cfg := model.Config{
+		Hosts: []model.HostConfig{{
 			Name: o.hostName, ProviderID: "truenas", DefaultPool: "tank",
-			CPURatio: float64(w.capacity[cpus]) / hostCores, SystemReserve: ledger.GiB.Times(int64(w.capacity[memory])),
+			CPURatio: float64(w.capacity[cpus]) / hostCores, SystemReserve: model.GiB.Times(int64(w.capacity[memory])),
 		}},
 		MaxAge: maxAge, Omni: true, Settle: w.settle, Policy: w.policy(),
 	}
@@ -79,11 +81,12 @@ func (o *oracle) restart() {
 	case newStoreSettles:
 		created = created.Add(-w.settle)
 	}
-	var charged []ledger.Reservation
+	var charged []model.Reservation
 	for _, id := range sortedKeys(o.stored.reservations) {
 		charged = append(charged, o.stored.reservations[id])
 	}
-	o.ledger, o.sources = ledger.New(cfg, created, charged), sources{omniGap: o.omniGap, hostGap: o.hostGap}
+	platforms := func(string) platform.Platform { return plainDisks{} }
+	o.ledger, o.sources = ledger.New(cfg, platforms, created, charged), sources{omniGap: o.omniGap, hostGap: o.hostGap}
 	o.expire()
 	for _, a := range w.adapters {
 		a.breakStream()
@@ -91,7 +94,7 @@ func (o *oracle) restart() {
 }
 
 func (o *oracle) loseStore() {
-	o.stored = oracleStore{o.now().Round(0), map[string]ledger.Reservation{}}
+	o.stored = oracleStore{o.now().Round(0), map[string]model.Reservation{}}
 	clear(o.world.holds)
 	o.restart()
 }
@@ -120,7 +123,7 @@ func (o *oracle) renameHost() {
 	o.restart()
 }
 
-func (o *oracle) save(changed ...ledger.Reservation) {
+func (o *oracle) save(changed ...model.Reservation) {
 	for _, r := range changed {
 		r.CreatedAt, r.ExpiresAt, r.EndedAt = r.CreatedAt.Round(0), r.ExpiresAt.Round(0), r.EndedAt.Round(0)
 		o.stored.reservations[r.ID] = r
@@ -132,13 +135,13 @@ func (o *oracle) save(changed ...ledger.Reservation) {
 
 func (o *oracle) expire() { o.save(o.ledger.Expire(o.now())...) }
 
-func (o *oracle) reserve(id string, request ledger.Request) (ledger.Reservation, error) {
+func (o *oracle) reserve(id string, request model.Request) (model.Reservation, error) {
 	request, err := request.Normalized()
 	if err != nil {
 		panic(err)
 	}
 	o.expire()
-	r, err := o.ledger.Reserve(id, ledger.Origin{}, request, o.now())
+	r, err := o.ledger.Reserve(id, model.Origin{}, request, o.now())
 	if err != nil {
 		o.world.count("refusals")
 		return r, err
@@ -161,7 +164,7 @@ func (o *oracle) renew(id string, ttl time.Duration) error {
 }
 
 func (o *oracle) release(id string) {
-	if r, charged := o.ledger.Reservation(id); charged && r.State == ledger.StateHeld {
+	if r, charged := o.ledger.Reservation(id); charged && r.State == model.StateHeld {
 		o.save(o.ledger.Release(r, o.now()))
 	}
 }
@@ -177,5 +180,5 @@ func (o *oracle) offered() (free size, fresh bool) {
 	if host.Stale || capacity.Omni.Stale {
 		return free, false
 	}
-	return size{int(host.Memory.Free / ledger.GiB), int(host.CPU.Free), int(host.Pools[0].Free / ledger.GiB)}, true
+	return size{int(host.Memory.Free / model.GiB), int(host.CPU.Free), int(host.Pools[0].Free / model.GiB)}, true
 }

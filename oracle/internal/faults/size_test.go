@@ -7,7 +7,7 @@ import (
 
 	"github.com/cosi-project/runtime/pkg/resource"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // The resources of a host. Memory and disk are counted in GiB.
@@ -52,15 +52,15 @@ func (s size) holds(each size) int {
 	return max(0, min(s[memory]/each[memory], s[cpus]/each[cpus], s[disk]/each[disk]))
 }
 
-func (s size) shape() ledger.Shape {
-	return ledger.Shape{
-		CPUs: int64(s[cpus]), Memory: ledger.GiB.Times(int64(s[memory])),
-		Disks: []ledger.Disk{{Size: ledger.GiB.Times(int64(s[disk]))}},
+func (s size) shape() model.Shape {
+	return model.Shape{
+		CPUs: int64(s[cpus]), Memory: model.GiB.Times(int64(s[memory])),
+		Disks: []model.Disk{{Size: model.GiB.Times(int64(s[disk]))}},
 	}
 }
 
-func sizeOfShape(shape ledger.Shape) size {
-	return size{int(shape.Memory / ledger.GiB), int(shape.CPUs), int(shape.Disks[0].Size / ledger.GiB)}
+func sizeOfShape(shape model.Shape) size {
+	return size{int(shape.Memory / model.GiB), int(shape.CPUs), int(shape.Disks[0].Size / model.GiB)}
 }
 
 // setSize writes a label that stands for the provider data of a class or a request.

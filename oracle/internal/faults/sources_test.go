@@ -10,7 +10,7 @@ import (
 	"github.com/siderolabs/omni/client/pkg/omni/resources/infra"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 var watched = []resource.Type{omni.MachineClassType, omni.MachineSetType, infra.MachineRequestType}
@@ -28,7 +28,7 @@ type sources struct {
 	afterGap     bool
 
 	// reading is the read of the host that is under way, and phase how far it has come.
-	reading, lastRead ledger.HostView
+	reading, lastRead model.NodeView
 	phase             int
 }
 
@@ -87,23 +87,23 @@ func (o *oracle) followOmni() {
 func (o *oracle) loseOmni() { o.omniGap, o.watches = o.world.newGap(), nil }
 
 func (o *oracle) showOmni() {
-	view := ledger.OmniView{Bootstrapped: o.bootstrapped, AfterGap: o.afterGap, AsOf: o.now()}
+	view := model.OmniView{Bootstrapped: o.bootstrapped, AfterGap: o.afterGap, AsOf: o.now()}
 	classes, sets, requests := o.seen[omni.MachineClassType], o.seen[omni.MachineSetType], o.seen[infra.MachineRequestType]
 	for _, id := range sortedKeys(classes) {
-		view.Classes = append(view.Classes, ledger.Class{Name: id, ProviderID: "truenas", Shape: sizeOf(classes[id]).shape()})
+		view.Classes = append(view.Classes, model.Class{Name: id, ProviderID: "truenas", Shape: sizeOf(classes[id]).shape()})
 	}
 	for _, id := range sortedKeys(sets) {
 		r := sets[id]
 		allocation := omni.GetMachineAllocation(r.(*omni.MachineSet))
 		byAdapter := labelOf(r, "headroom.dev/owner") != ""
-		view.Sets = append(view.Sets, ledger.Set{
+		view.Sets = append(view.Sets, model.Set{
 			ID: id, Cluster: labelOf(r, omni.LabelCluster), Class: allocation.GetName(), Count: int(allocation.GetMachineCount()),
 			ByAdapter: byAdapter, Removable: byAdapter && !isKept(r), TearingDown: tearingDown(r), Created: r.Metadata().Created(),
 		})
 	}
 	for _, id := range sortedKeys(requests) {
 		r := requests[id]
-		view.Requests = append(view.Requests, ledger.MachineRequest{ID: id, Set: id, ProviderID: "truenas", Shape: sizeOf(r).shape(), TearingDown: tearingDown(r)})
+		view.Requests = append(view.Requests, model.MachineRequest{ID: id, Set: id, ProviderID: "truenas", Shape: sizeOf(r).shape(), TearingDown: tearingDown(r)})
 	}
 	liesAboutReads := func() bool {
 		return o.world.without == droppedStay && !o.ledger.Capacity("", o.now()).Hosts[0].Stale
@@ -124,7 +124,7 @@ func (o *oracle) repeatRead() {
 	}
 }
 
-func (o *oracle) showHost(view ledger.HostView) {
+func (o *oracle) showHost(view model.NodeView) {
 	o.ledger.ObserveHost(o.hostName, view)
 	o.hostShown = time.Now()
 }
@@ -137,8 +137,8 @@ func (o *oracle) readHost() {
 	}
 	o.phase++
 	if o.phase == 1 {
-		total := ledger.GiB.Times(2 * int64(w.capacity[memory]))
-		o.reading = ledger.HostView{Began: o.now(), Memory: total, Cores: hostCores, Pools: []ledger.Pool{{Name: "tank", Plain: true}}}
+		total := model.GiB.Times(2 * int64(w.capacity[memory]))
+		o.reading = model.NodeView{Began: o.now(), Memory: total, Cores: hostCores, Pools: []model.Pool{{Name: "tank"}}}
 	}
 	switch {
 	case o.phase == 3:
@@ -159,11 +159,11 @@ func (o *oracle) listGuests() {
 		m := o.world.machines[name]
 		shape, zvol := m.built.shape(), "tank/omni-vms/"+name
 		if m.vm {
-			vm := ledger.VM{Name: name, RequestID: name, State: ledger.VMRunning, CPUs: shape.CPUs, Memory: shape.Memory, Zvols: []string{zvol}}
+			vm := model.VM{Name: name, RequestID: name, State: model.VMRunning, CPUs: shape.CPUs, Memory: shape.Memory, Zvols: []string{zvol}}
 			o.reading.VMs = append(o.reading.VMs, vm)
 		}
 		if bytes := shape.Disks[0].Size; m.zvol {
-			o.reading.Zvols = append(o.reading.Zvols, ledger.Zvol{Name: zvol, Size: bytes, Reserved: 2 * bytes})
+			o.reading.Zvols = append(o.reading.Zvols, model.Zvol{Name: zvol, Size: bytes, Reserved: 2 * bytes})
 		}
 	}
 }
@@ -175,5 +175,5 @@ func (o *oracle) readFreeSpace() {
 			available -= m.built[disk]
 		}
 	}
-	o.reading.Datasets = []ledger.Dataset{{Name: "tank", Available: ledger.GiB.Times(int64(available))}}
+	o.reading.Datasets = []model.Dataset{{Name: "tank", Available: model.GiB.Times(int64(available))}}
 }

@@ -30,8 +30,10 @@ var (
 	upsets = story{"upsets", 5000, setUpUpsets, upsetMoves, []string{"holds", "renewals", "late writes", "suspends", "restored stores", "renamed hosts", "deleted classes"}}
 	// turns is about guarantees, debts and drains, over half an hour.
 	turns = story{"turns", 2500, setUpTurns, turnMoves, []string{"handovers", "evictions", "uncordons", "refused renewals", "restores in place", "starts on a wrong Kubernetes"}}
+	// crowds fills a small host with machines and holds of very unequal sizes, and then asks for most of it back.
+	crowds = story{"crowds", 600, setUpCrowds, crowdMoves, []string{"handovers", "holds"}}
 
-	stories = []story{races, upsets, turns}
+	stories = []story{races, upsets, turns, crowds}
 )
 
 // some gives each seed its own mix, so that some starve a view that others keep fresh.
@@ -186,5 +188,40 @@ func turnFaults(w *world) []move {
 		{w.some(2) - 1, "suspends", w.byOracle(o.suspend)},
 		{w.some(3), "", (*adapter).restoreInPlace},
 		{1, "", func(a *adapter) { oneOf(w, a.startOnCopy, a.startOnAnotherCluster)() }},
+	}
+}
+
+func setUpCrowds(w *world) {
+	w.site = site{capacity: size{64, 80, 1600}, classes: []string{"small", "medium", "large"}, settle: time.Second}
+	w.putClass("small", size{2, 1, 10})
+	w.putClass("medium", size{6, 2, 30})
+	w.putClass("large", size{16, 4, 80})
+	// Only one cluster has a shift, so that all of the others can borrow until its notice.
+	w.terms = map[string]terms{}
+	creditor := oneOf(w, clusterNames...)
+	for _, name := range clusterNames {
+		usual := guarantee{"small", w.some(2)}
+		t := terms{usual: usual, inShift: usual, from: lead + 2*time.Minute, to: 12 * time.Hour}
+		if name == creditor {
+			t.inShift.count = 12 + w.some(16)
+		}
+		w.terms[name] = t
+	}
+}
+
+func crowdMoves(w *world) []move {
+	o := w.oracle
+	return []move{
+		{10, "", func(*adapter) { w.pass(w.between(0, 2*time.Second)) }},
+		{10, "", func(*adapter) {
+			for _, name := range w.names() {
+				w.work(name)
+			}
+		}},
+		{10, "", w.byOracle(o.followOmni)},
+		{20, "", w.byOracle(o.readHost)},
+		{10, "", w.catchUpSome},
+		{5, "", func(a *adapter) { a.grow(oneOf(w, w.classes...)) }},
+		{w.some(8), "", func(a *adapter) { w.takeHold(a.name, "large", 6*time.Hour) }},
 	}
 }

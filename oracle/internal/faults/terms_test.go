@@ -3,7 +3,7 @@ package faults
 import (
 	"time"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // lead is the notice before a shift.
@@ -61,14 +61,14 @@ func (w *world) drawTerms() {
 }
 
 // policy is the terms as the operator would write them.
-func (w *world) policy() ledger.Policy {
-	policy := ledger.Policy{Lead: lead, Clusters: map[string]ledger.ClusterPolicy{}}
-	written := func(g guarantee) ledger.Terms { return ledger.Terms{Guarantee: map[string]int{g.class: g.count}} }
+func (w *world) policy() model.Policy {
+	policy := model.Policy{Lead: lead, Clusters: map[string]model.ClusterPolicy{}}
+	written := func(g guarantee) model.Terms { return model.Terms{Guarantee: map[string]int{g.class: g.count}} }
 	everyDay := [7]bool{true, true, true, true, true, true, true}
 	for cluster, t := range w.terms {
-		policy.Clusters[cluster] = ledger.ClusterPolicy{
+		policy.Clusters[cluster] = model.ClusterPolicy{
 			Reclaim: true, Terms: written(t.usual),
-			Shifts: []ledger.Shift{{Days: everyDay, From: t.from, To: t.to, Terms: written(t.inShift)}},
+			Shifts: []model.Shift{{Days: everyDay, From: t.from, To: t.to, Terms: written(t.inShift)}},
 		}
 	}
 	return policy

@@ -1,4 +1,4 @@
-package ledger
+package ledger_test
 
 import (
 	"reflect"
@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // onRealClocks gives the bench times with a monotonic reading, as a running oracle has.
@@ -50,18 +52,18 @@ func TestAShortSuspendShortensAnAnswersLife(t *testing.T) {
 
 func TestAClockThatIsSetBackKeepsNothingAlive(t *testing.T) {
 	b := newBench(t, onRealClocks)
-	b.reserve(Request{Class: "small", Count: 1, TTL: time.Minute})
+	b.reserve(model.Request{Class: "small", Count: 1, TTL: time.Minute})
 	b.moveWallClock(-time.Hour)
 	b.wait(61 * time.Second)
-	assert.Equal(t, LimitStale, b.fit("small").LimitedBy)
+	assert.Equal(t, model.LimitStale, b.fit("small").LimitedBy)
 	assert.Empty(t, b.Reservations())
 }
 
 func TestHoldsAndFreezesEndWhenTheWallClockSays(t *testing.T) {
 	b := newBench(t, onRealClocks)
-	b.reserve(Request{Class: "small", Count: 1, TTL: time.Hour})
-	longer := b.reserve(Request{Class: "small", Count: 1, TTL: 9 * time.Hour})
-	b.SetFreezes([]Freeze{{Host: "nas", Until: b.now.Add(time.Hour)}})
+	b.reserve(model.Request{Class: "small", Count: 1, TTL: time.Hour})
+	longer := b.reserve(model.Request{Class: "small", Count: 1, TTL: 9 * time.Hour})
+	b.SetFreezes([]model.Freeze{{Host: "nas", Until: b.now.Add(time.Hour)}})
 	b.moveWallClock(8 * time.Hour)
 	assert.Len(t, b.Expire(b.now), 1)
 	assert.Empty(t, b.Freezes(b.now))

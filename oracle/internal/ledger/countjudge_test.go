@@ -1,21 +1,23 @@
-package ledger
+package ledger_test
 
 import (
 	"math"
 	"slices"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // countJudge counts machines by trying one more until somebody would refuse. It reads the ledger's input types,
 // and calls none of its code. The checks are those of the provider, TrueNAS and ZFS, and the operator's budgets.
 // It knows one pool, with one quota at k8s, and one running VM.
 type countJudge struct {
-	cfg HostConfig
-	nas HostView
+	cfg model.HostConfig
+	nas model.NodeView
 }
 
 const mebibyte = 1 << 20
 
-func (j countJudge) count(promised []Shape, shape Shape) int {
+func (j countJudge) count(promised []model.Shape, shape model.Shape) int {
 	all := slices.Clone(promised)
 	for count := 0; ; count++ {
 		if all = append(all, shape); !j.withinBudgets(all) || !j.everyVMStarts(all) || !j.everyDiskIsCreated(all) {
@@ -25,14 +27,14 @@ func (j countJudge) count(promised []Shape, shape Shape) int {
 }
 
 // inUse is the RAM that is neither cache nor free, or 0 without a sample.
-func (j countJudge) inUse() Bytes {
+func (j countJudge) inUse() model.Bytes {
 	if j.nas.Live.ARC == 0 {
 		return 0
 	}
 	return j.nas.Memory - j.nas.Live.ARC - j.nas.Live.Available
 }
 
-func (j countJudge) withinBudgets(all []Shape) bool {
+func (j countJudge) withinBudgets(all []model.Shape) bool {
 	running := j.nas.VMs[0]
 	memory, cpus := running.Memory+j.cfg.VMOverhead, running.CPUs
 	system := max(j.cfg.SystemReserve, j.inUse()-memory)
@@ -44,8 +46,8 @@ func (j countJudge) withinBudgets(all []Shape) bool {
 }
 
 // everyVMStarts lets each VM be the last to start, when all the others have touched all their memory.
-func (j countJudge) everyVMStarts(all []Shape) bool {
-	var total Bytes
+func (j countJudge) everyVMStarts(all []model.Shape) bool {
+	var total model.Bytes
 	for _, vm := range all {
 		total += vm.Memory
 	}
@@ -58,7 +60,7 @@ func (j countJudge) everyVMStarts(all []Shape) bool {
 		hostMiB := j.nas.Memory / mebibyte
 		leftMiB := hostMiB - (j.nas.VMs[0].Memory+others)/mebibyte
 		providerRefuses := last.Memory/mebibyte > hostMiB*80/100 || asked/mebibyte > leftMiB*90/100
-		if providerRefuses || asked > j.startable(others+Bytes(len(all)-1)*j.cfg.VMOverhead) {
+		if providerRefuses || asked > j.startable(others+model.Bytes(len(all)-1)*j.cfg.VMOverhead) {
 			return false
 		}
 	}
@@ -66,7 +68,7 @@ func (j countJudge) everyVMStarts(all []Shape) bool {
 }
 
 // startable is TrueNAS's figure once new guests, and the one that runs, are full. The cache gives way first.
-func (j countJudge) startable(newGuests Bytes) Bytes {
+func (j countJudge) startable(newGuests model.Bytes) model.Bytes {
 	if j.nas.Startable == nil {
 		return math.MaxInt64
 	}
@@ -80,10 +82,10 @@ func (j countJudge) startable(newGuests Bytes) Bytes {
 }
 
 // everyDiskIsCreated lets each disk be the last to be created.
-func (j countJudge) everyDiskIsCreated(all []Shape) bool {
+func (j countJudge) everyDiskIsCreated(all []model.Shape) bool {
 	pool, quota := j.nas.Datasets[0], j.nas.Datasets[1]
 	poolLeft, quotaLeft := pool.Available, quota.Available
-	var disks []Disk
+	var disks []model.Disk
 	for _, vm := range all {
 		disks = append(disks, vm.Disks...)
 	}
@@ -107,7 +109,7 @@ func (j countJudge) everyDiskIsCreated(all []Shape) bool {
 }
 
 // refreservation is what ZFS reserves for a thick zvol with blocks of 16 KiB, on disks with sectors of 4 KiB.
-func (j countJudge) refreservation(size Bytes) Bytes {
+func (j countJudge) refreservation(size model.Bytes) model.Bytes {
 	const block, record, sector = 16 << 10, 128 << 10, 4 << 10
 	data := float64(size)
 	if vdev := j.nas.Pools[0].Vdevs[0]; vdev.Parity > 0 {
@@ -129,5 +131,5 @@ func (j countJudge) refreservation(size Bytes) Bytes {
 		pointers = math.Ceil(pointers / 1024)
 	}
 	const copies = 2
-	return Bytes(data + indirectBlocks*copies*record)
+	return model.Bytes(data + indirectBlocks*copies*record)
 }

@@ -1,4 +1,4 @@
-package ledger
+package ledger_test
 
 import (
 	"fmt"
@@ -9,6 +9,10 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/hypervisors"
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // The judge in this file tries every subset of the machines, in arithmetic of its own.
@@ -62,46 +66,48 @@ func randomTown(random *rand.Rand, tenants int) town {
 	return w
 }
 
-func (w town) ledger() *Ledger {
-	shape := func(size int) Shape {
-		return Shape{Memory: Bytes(townSizes[size][0]) * GiB, CPUs: int64(townSizes[size][1])}
+func (w town) ledger() *ledger.Ledger {
+	shape := func(size int) model.Shape {
+		return model.Shape{Memory: model.Bytes(townSizes[size][0]) * model.GiB, CPUs: int64(townSizes[size][1])}
 	}
-	terms := func(p promise) Terms { return Terms{Guarantee: map[string]int{fmt.Sprint(p.size): p.count}} }
-	cfg := Config{
-		Hosts: []HostConfig{{Name: "nas", ProviderID: "nas", Declared: true, CPURatio: 1}}, MaxAge: time.Hour, Omni: true,
-		Policy: Policy{Lead: 30 * time.Minute, Clusters: map[string]ClusterPolicy{}},
+	terms := func(p promise) model.Terms {
+		return model.Terms{Guarantee: map[string]int{fmt.Sprint(p.size): p.count}}
 	}
-	omni := OmniView{Bootstrapped: townNoon, AsOf: townNoon}
+	cfg := model.Config{
+		Hosts: []model.HostConfig{{Name: "nas", ProviderID: "nas", Platform: "declared", CPURatio: 1}}, MaxAge: time.Hour, Omni: true,
+		Policy: model.Policy{Lead: 30 * time.Minute, Clusters: map[string]model.ClusterPolicy{}},
+	}
+	omni := model.OmniView{Bootstrapped: townNoon, AsOf: townNoon}
 	for size := range townSizes {
-		omni.Classes = append(omni.Classes, Class{Name: fmt.Sprint(size), ProviderID: "nas", Shape: shape(size)})
+		omni.Classes = append(omni.Classes, model.Class{Name: fmt.Sprint(size), ProviderID: "nas", Shape: shape(size)})
 	}
 	for cluster, p := range w.guarantees {
-		policy := ClusterPolicy{Terms: terms(p)}
+		policy := model.ClusterPolicy{Terms: terms(p)}
 		if cluster == townCreditor && w.soon.count > 0 {
-			policy.Shifts = []Shift{{Days: [7]bool{time.Monday: true}, From: 12*time.Hour + 10*time.Minute, Terms: terms(w.soon)}}
+			policy.Shifts = []model.Shift{{Days: [7]bool{time.Monday: true}, From: 12*time.Hour + 10*time.Minute, Terms: terms(w.soon)}}
 		}
 		cfg.Clusters[cluster] = policy
-		omni.Sets = append(omni.Sets, Set{ID: cluster, Cluster: cluster, ControlPlane: true})
+		omni.Sets = append(omni.Sets, model.Set{ID: cluster, Cluster: cluster, ControlPlane: true})
 	}
-	var holds []Reservation
+	var holds []model.Reservation
 	total := w.free
 	for i, t := range w.tenants {
 		total = total.plus(townSizes[t.size], 1)
 		class, made := fmt.Sprint(t.size), townNoon.Add(time.Duration(i)*time.Second-time.Hour)
 		if t.hold {
-			holds = append(holds, Reservation{
-				ID: t.name, Kind: KindHold, State: StateHeld, Class: class, Cluster: t.cluster, Host: "nas",
+			holds = append(holds, model.Reservation{
+				ID: t.name, Kind: model.KindHold, State: model.StateHeld, Class: class, Cluster: t.cluster, Host: "nas",
 				Shape: shape(t.size), Count: 1, CreatedAt: made, ExpiresAt: townNoon.Add(time.Hour),
 			})
 			continue
 		}
-		omni.Sets = append(omni.Sets, Set{
+		omni.Sets = append(omni.Sets, model.Set{
 			ID: t.name, Cluster: t.cluster, Class: class, Count: 1, Removable: !t.pinned, TearingDown: t.leaving, Created: made,
 		})
 	}
-	l := New(cfg, time.Time{}, holds)
+	l := ledger.New(cfg, hypervisors.Platform, time.Time{}, holds)
 	l.ObserveOmni(omni, townNoon)
-	l.ObserveHost("nas", HostView{Began: townNoon, Memory: Bytes(total[0]) * GiB, Cores: int64(total[1])})
+	l.ObserveHost("nas", model.NodeView{Began: townNoon, Memory: model.Bytes(total[0]) * model.GiB, Cores: int64(total[1])})
 	return l
 }
 
@@ -195,7 +201,7 @@ func TestADebtStaysOnItsMachinesWhileTheyLeave(t *testing.T) {
 func BenchmarkDebts(b *testing.B) {
 	for _, machines := range []int{15, 60, 240} {
 		random := rand.New(rand.NewPCG(3, 3))
-		var ledgers []*Ledger
+		var ledgers []*ledger.Ledger
 		for range 50 {
 			ledgers = append(ledgers, randomTown(random, machines).ledger())
 		}

@@ -1,23 +1,26 @@
-package ledger
+package ledger_test
 
 import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/explain"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 func (b *bench) summary(count int) string {
-	e, err := b.Explain("small", "", count, b.now)
+	e, err := explain.Class(b.State, "small", "", count, b.now)
 	require.NoError(b.t, err)
 	return e.Summary
 }
 
 func TestAnExplanationSaysWhenAGateRefusesAndTheBudgetDoesNot(t *testing.T) {
-	b := newBench(t, withoutReserves, func(b *bench) { b.nas.VMs = []VM{running("a", 4*GiB)} })
+	b := newBench(t, withoutReserves, func(b *bench) { b.nas.VMs = []model.VM{running("a", 4*model.GiB)} })
 	assert.Contains(t, b.summary(15), "The host's budget has the room, so no machine is named")
 	assert.Contains(t, b.summary(16), "The budget would have the room without a, but even then the provider starts a VM only within 90%")
 
-	b = newBench(t, func(b *bench) { b.nas.VMs = []VM{running("a", 4*GiB)} })
+	b = newBench(t, func(b *bench) { b.nas.VMs = []model.VM{running("a", 4*model.GiB)} })
 	assert.Contains(t, b.summary(10), "It would fit without a.")
 }

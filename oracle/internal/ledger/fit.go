@@ -1,161 +1,156 @@
 package ledger
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-// Class says how many machines of the named class fit for a cluster.
-// With no cluster, no guarantee is the asker's. The error is a *Refusal.
-func (l *Ledger) Class(name, cluster string, now time.Time) (Fit, error) {
-	class, ok := l.classes[name]
-	if ok {
-		return l.fitClass(class, cluster, now), nil
+// FitClass says how many machines of the named class fit for a cluster. It is the one path behind queries,
+// dry runs and grants. With no cluster, no guarantee is the asker's. The error is a *model.Refusal.
+func (s *State) FitClass(name, cluster string, now time.Time) (model.Fit, error) {
+	class, exists := s.catalog.classes[name]
+	if !exists {
+		return model.Fit{}, s.refuseUnknownClass(name, now)
 	}
-	if l.cfg.Omni {
-		// Omni may well have it, and "not found" would be taken as final.
-		if f := l.omniFreshness(now); f.Stale && !l.omni.read {
-			refusal := Refuse(CodeStale, "class %.80q is not known yet: %s", name, f.Reason)
-			refusal.Fit = &Fit{Class: name, LimitedBy: LimitStale, FitsBy: map[Limit]int{LimitStale: 0}, Reason: f.Reason}
-			return Fit{}, refusal
-		}
-	}
-	if len(l.classes) == 0 {
-		return Fit{}, Refuse(CodeNotFound, "there is no class %.80q, nor any other: create one in Omni, or list a file under classFiles", name)
-	}
-	return Fit{}, Refuse(CodeNotFound, "there is no class %.80q: use one of %s", name, listed(slices.Sorted(maps.Keys(l.classes))))
+	return s.unlessStoreFails(s.fitClass(class, cluster, now)), nil
 }
 
-// Shape says how many VMs of a shape fit on a host. The host's name may be
-// empty if there is only one. The error is a *Refusal.
-func (l *Ledger) Shape(hostName string, shape Shape, cluster string, now time.Time) (Fit, error) {
-	if hostName == "" && len(l.hostNames) == 1 {
-		hostName = l.hostNames[0]
+func (s *State) refuseUnknownClass(name string, now time.Time) *model.Refusal {
+	switch {
+	case s.AwaitsOmni():
+		// Omni may well have it, and "not found" would be taken as final.
+		reason := s.omniFreshness(now).Reason
+		refusal := model.Refuse(model.CodeStale, "class %.80q is not known yet: %s", name, reason)
+		refusal.Fit = &model.Fit{Class: name, LimitedBy: model.LimitStale, FitsBy: map[model.Limit]int{model.LimitStale: 0}, Reason: reason}
+		return refusal
+	case len(s.catalog.classes) == 0:
+		return model.Refuse(model.CodeNotFound, "there is no class %.80q, nor any other: create one in Omni, or list a file under classFiles", name)
+	default:
+		return model.Refuse(model.CodeNotFound, "there is no class %.80q: use one of %s", name, model.Listed(s.catalog.classNames))
 	}
-	h := l.hosts[hostName]
+}
+
+// FitShape says how many VMs of a shape fit on a host. The host's name may be
+// empty if there is only one. The error is a *model.Refusal.
+func (s *State) FitShape(hostName string, shape model.Shape, cluster string, now time.Time) (model.Fit, error) {
+	if hostName == "" && len(s.cfg.Hosts) == 1 {
+		hostName = s.cfg.Hosts[0].Name
+	}
+	hasEmptyDisk := slices.ContainsFunc(shape.Disks, func(d model.Disk) bool { return d.Size < 1 })
 	switch {
 	case hostName == "":
-		return Fit{}, Refuse(CodeInvalid, "host is missing: name one of %s", listed(l.hostNames))
-	case h == nil:
-		return Fit{}, Refuse(CodeNotFound, "there is no host %.80q: use one of %s", hostName, listed(l.hostNames))
+		return model.Fit{}, model.Refuse(model.CodeInvalid, "host is missing: name one of %s", model.Listed(s.hostNames()))
+	case s.catalog.hosts[hostName] == nil:
+		return model.Fit{}, s.refuseUnknownHost(hostName)
 	case shape.CPUs < 1 || shape.Memory < 1:
-		return Fit{}, Refuse(CodeInvalid, "a shape needs cpus and memory above 0: give both")
-	case shape.MinMemory < 0 || slices.ContainsFunc(shape.Disks, func(d Disk) bool { return d.Size < 1 }):
-		return Fit{}, Refuse(CodeInvalid, "a disk or minimum memory needs a size above 0: give one, or leave it out")
+		return model.Fit{}, model.Refuse(model.CodeInvalid, "a shape needs cpus and memory above 0: give both")
+	case shape.MinMemory < 0 || hasEmptyDisk:
+		return model.Fit{}, model.Refuse(model.CodeInvalid, "a disk or minimum memory needs a size above 0: give one, or leave it out")
 	}
-	return l.fitOnHost(Fit{}, h, shape, cluster, now), nil
+	return s.unlessStoreFails(s.fitOnHost(model.Fit{}, hostName, shape, cluster, now)), nil
 }
 
-// fitClass is the one path behind queries, dry runs and grants.
-func (l *Ledger) fitClass(class Class, cluster string, now time.Time) Fit {
-	fit := Fit{Class: class.Name, ReadyMade: class.ReadyMade, Shape: class.Shape, Warnings: class.Warnings}
-	h := l.byProvider[class.ProviderID]
-	if h != nil {
-		fit.Host = h.cfg.Name
-	}
+func (s *State) refuseUnknownHost(name string) *model.Refusal {
+	return model.Refuse(model.CodeNotFound, "there is no host %.80q: use one of %s", name, model.Listed(s.hostNames()))
+}
+
+func (s *State) fitClass(class model.Class, cluster string, now time.Time) model.Fit {
+	fit := model.Fit{Class: class.Name, ReadyMade: class.ReadyMade, Shape: class.Shape, Warnings: class.Warnings}
+	placed := s.catalog.place(class.ProviderID, class.Shape)
+	fit.Host = placed.host
 	switch {
 	case class.Problem != "":
-		return fit.bounded(limited{LimitClass, none("%s", class.Problem)})
-	case class.ReadyMade && !l.cfg.Omni:
-		return fit.bounded(limited{LimitMachines, none("the class picks machines by label, which only Omni knows: configure omni")})
+		return withLimits(fit, none(model.LimitClass, "%s", class.Problem))
+	case class.ReadyMade && !s.cfg.Omni:
+		return withLimits(fit, none(model.LimitMachines, "the class picks machines by label, which only Omni knows: configure omni"))
 	case class.ReadyMade:
-		var machines bound
-		machines, fit.Shape = l.readyMadeBound(class.Name, cluster)
-		return fit.bounded(append(l.frozen("", cluster, now), limited{LimitMachines, machines})...).asOf(l.freshness(nil, now))
-	case h == nil:
-		return fit.bounded(limited{LimitProvider, none("the class belongs to provider %q, which no host has: "+
-			"set it as a host's providerID if it builds VMs there", class.ProviderID)})
+		return s.fitReadyMade(fit, cluster, now)
+	case placed.host == "":
+		return withLimits(fit, none(model.LimitProvider, "the class belongs to provider %q, which no host has: "+
+			"set it as a host's providerID if it builds VMs there", class.ProviderID))
 	}
-	if problem := h.interfacesProblem(class.Interfaces); problem != "" {
-		fit.Shape = h.resolve(class.Shape)
-		return fit.bounded(limited{LimitClass, none("%s", problem)}).asOf(l.freshness(h, now))
+	h, _ := s.hosts.Get(placed.host)
+	if problem := h.book().Obstacles(model.Shape{}, class.Interfaces).Network; problem != "" {
+		fit.Shape = placed.shape
+		return withFreshness(withLimits(fit, none(model.LimitClass, "%s", problem)), s.freshness(h, now))
 	}
-	return l.fitOnHost(fit, h, class.Shape, cluster, now)
+	return s.fitOnHost(fit, placed.host, class.Shape, cluster, now)
 }
 
-func (l *Ledger) fitOnHost(fit Fit, h *host, shape Shape, cluster string, now time.Time) Fit {
-	fit.Host, fit.Shape = h.cfg.Name, h.resolve(shape)
-	limits := l.frozen(h.cfg.Name, cluster, now)
-	if l.providerOffline(h) {
-		limits = append(limits, limited{LimitProvider, none("%s", OfflineProvider(h.cfg.ProviderID))})
+func (s *State) fitOnHost(fit model.Fit, hostName string, shape model.Shape, cluster string, now time.Time) model.Fit {
+	n, _ := s.LandingNode(hostName)
+	cfg := n.Book.Config()
+	fit.Host, fit.Shape = hostName, cfg.Resolve(shape)
+	if !n.Book.IsRead() {
+		return withFreshness(fit, s.freshness(n.host, now))
 	}
-	if h.read {
-		limits = append(limits, h.limits(h.total, fit.Shape)...)
-		if share, inForce := l.shareBound(l.horizon(now), h, l.chargedAt(h), fit.Shape, cluster); inForce {
-			limits = append(limits, limited{LimitShare, share})
-		}
-		fit = l.fitBesideOwnHolds(fit.bounded(limits...), h, cluster, now)
-		fit.TooLarge = fit.Fits == 0 && h.everFits(shape).fits == 0
+
+	limits := s.frozen(hostName, cluster, now)
+	if s.omni.reportsOffline(cfg.ProviderID) {
+		limits = append(limits, none(model.LimitProvider, "%s", model.OfflineProvider(cfg.ProviderID)))
 	}
-	return fit.asOf(l.freshness(h, now))
-}
-
-func (l *Ledger) providerOffline(h *host) bool {
-	connected, known := l.omni.view.Providers[h.cfg.ProviderID]
-	return known && !connected
-}
-
-// everFits is what the host's memory and cores would allow if it were empty.
-func (h *host) everFits(shape Shape) bound {
-	return least(h.providerSizeGate(shape), h.budgetBound(tally{}, shape), h.cpuBound(tally{}, shape))
-}
-
-// limited is the bound of one Limit.
-type limited struct {
-	limit Limit
-	bound
-}
-
-// limits returns what the host's resources allow on top of t.
-func (h *host) limits(t tally, shape Shape) []limited {
-	limits := []limited{{LimitMemory, h.memoryBound(t, shape)}, {LimitCPU, h.cpuBound(t, shape)}}
-	if len(shape.Disks) > 0 {
-		limits = append(limits, limited{LimitDisk, h.diskBound(t, shape)})
+	limits = append(limits, n.Book.Tally().Limits(fit.Shape)...)
+	if bound, inForce := n.shareBound(n.Horizon(now), n.TallyAt, fit.Shape, cluster); inForce {
+		limits = append(limits, model.Limited{Limit: model.LimitShare, Bound: bound})
 	}
-	return limits
+	fit = n.fitBesideOwnHolds(withLimits(fit, limits...), cluster, now)
+	fit.TooLarge = fit.Fits == 0 && n.Book.FitsWhenEmpty(fit.Shape).Fits == 0
+	return withFreshness(fit, s.freshness(n.host, now))
 }
 
-// bounded sets the count to that of the least limit, and of equals the first.
-func (f Fit) bounded(limits ...limited) Fit {
-	f.FitsBy = make(map[Limit]int, len(limits))
+// none is a limit that allows no machine.
+func none(limit model.Limit, format string, args ...any) model.Limited {
+	return model.Limited{Limit: limit, Bound: model.NoneFit(format, args...)}
+}
+
+// withLimits sets the count to that of the tightest limit, and of equals the first.
+func withLimits(fit model.Fit, limits ...model.Limited) model.Fit {
+	fit.FitsBy = make(map[model.Limit]int, len(limits))
 	tightest := limits[0]
 	for _, next := range limits {
-		f.FitsBy[next.limit] = next.fits
-		if next.fits < tightest.fits {
+		fit.FitsBy[next.Limit] = next.Fits
+		if next.Fits < tightest.Fits {
 			tightest = next
 		}
 	}
-	f.Fits, f.LimitedBy, f.Reason = tightest.fits, tightest.limit, tightest.reason()
-	return f
+	fit.Fits, fit.LimitedBy, fit.Reason = tightest.Fits, tightest.Limit, tightest.Reason()
+	return fit
 }
 
-// asOf dates the answer, and voids it if its views are stale.
-func (f Fit) asOf(fresh Freshness) Fit {
-	f.AsOf = fresh.AsOf
+// withFreshness dates the answer, and makes it 0 if its views are stale.
+func withFreshness(fit model.Fit, fresh model.Freshness) model.Fit {
+	fit.AsOf = fresh.AsOf
 	if !fresh.Stale {
-		return f
+		return fit
 	}
-	if fresh.AsOf.IsZero() {
-		f.FitsBy = map[Limit]int{}
+	if neverRead := fresh.AsOf.IsZero(); neverRead {
+		fit.FitsBy = map[model.Limit]int{}
 	} else {
-		f.LastKnownFits = new(f.Fits)
+		fit.LastKnownFits = new(fit.Fits)
 	}
-	f.FitsBy[LimitStale] = 0
-	f.Fits, f.LimitedBy, f.Reason = 0, LimitStale, fresh.Reason
-	return f
+	fit.FitsBy[model.LimitStale] = 0
+	fit.Fits, fit.LimitedBy, fit.Reason = 0, model.LimitStale, fresh.Reason
+	return fit
 }
 
-// listed joins names for a message, and cuts a long list short.
-func listed(names []string) string {
-	const most = 50
-	if len(names) == 0 {
-		return "(none)"
+// unlessStoreFails makes the answer 0 while no grant could be stored. It is then limited by "stale",
+// which adapters of every release take for "wait": they drain no node for room that could not be granted.
+func (s *State) unlessStoreFails(fit model.Fit) model.Fit {
+	if s.storeFailure == nil {
+		return fit
 	}
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	if fit.LimitedBy != model.LimitStale {
+		fit.LastKnownFits = new(fit.Fits)
 	}
-	return strings.Join(names, ", ")
+	fitsBy := map[model.Limit]int{model.LimitStale: 0, model.LimitStore: 0}
+	maps.Copy(fitsBy, fit.FitsBy)
+	fit.Fits, fit.FitsBy, fit.LimitedBy, fit.Reason = 0, fitsBy, model.LimitStale, s.storeWarning()
+	return fit
+}
+
+func (s *State) storeWarning() string {
+	return "nothing is granted while the store cannot be written: " + s.storeFailure.Error()
 }

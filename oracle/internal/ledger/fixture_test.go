@@ -1,4 +1,4 @@
-package ledger
+package ledger_test
 
 import (
 	"fmt"
@@ -6,20 +6,25 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/hypervisors"
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/platform/zfs"
 )
 
 const settle = 15 * time.Second
 
-var small = Class{Name: "small", ProviderID: "truenas", Shape: Shape{CPUs: 2, Memory: 4 * GiB, Disks: []Disk{{Size: 40 * GiB}}}}
+var small = model.Class{Name: "small", ProviderID: "truenas", Shape: model.Shape{CPUs: 2, Memory: 4 * model.GiB, Disks: []model.Disk{{Size: 40 * model.GiB}}}}
 
 // bench drives a ledger with one host, on which 10 small machines fit.
 type bench struct {
-	*Ledger
+	*ledger.Ledger
 	t    *testing.T
 	now  time.Time
-	cfg  Config
-	nas  HostView
-	omni OmniView
+	cfg  model.Config
+	nas  model.NodeView
+	omni model.OmniView
 	ids  int
 }
 
@@ -34,23 +39,23 @@ func newBench(t *testing.T, edits ...func(*bench)) *bench {
 func unreadBench(t *testing.T, edits ...func(*bench)) *bench {
 	b := &bench{
 		t: t, now: time.Date(2026, time.March, 2, 9, 0, 0, 0, time.UTC),
-		cfg: Config{
-			Hosts: []HostConfig{{
+		cfg: model.Config{
+			Hosts: []model.HostConfig{{
 				Name: "nas", ProviderID: "truenas", DefaultPool: "tank", CPURatio: 4,
-				ARCFloor: Portion{Size: 16 * GiB}, SystemReserve: 4 * GiB, VMOverhead: 128 * MiB,
+				ARCFloor: model.Portion{Size: 16 * model.GiB}, SystemReserve: 4 * model.GiB, VMOverhead: 128 * model.MiB,
 			}},
 			MaxAge: time.Minute, Omni: true, Settle: settle,
 		},
-		nas: HostView{
-			Memory: 64 * GiB, Cores: 24, Pools: []Pool{{Name: "tank"}},
-			Datasets: []Dataset{{Name: "tank", Available: 2 * TiB, Used: TiB}},
+		nas: model.NodeView{
+			Memory: 64 * model.GiB, Cores: 24, Pools: []model.Pool{{Name: "tank"}},
+			Datasets: []model.Dataset{{Name: "tank", Available: 2 * model.TiB, Used: model.TiB}},
 		},
-		omni: OmniView{Classes: []Class{small}},
+		omni: model.OmniView{Classes: []model.Class{small}},
 	}
 	for _, edit := range edits {
 		edit(b)
 	}
-	b.Ledger = New(b.cfg, b.now, nil)
+	b.Ledger = ledger.New(b.cfg, hypervisors.Platform, b.now, nil)
 	return b
 }
 
@@ -65,20 +70,20 @@ func (b *bench) readHost() {
 	b.ObserveHost("nas", b.nas)
 }
 
-func (b *bench) readOmni() []Reservation {
+func (b *bench) readOmni() []model.Reservation {
 	b.wait(time.Millisecond)
 	b.omni.AsOf = b.now
 	return b.ObserveOmni(b.omni, b.now)
 }
 
-func (b *bench) bootstrap(afterGap bool) []Reservation {
+func (b *bench) bootstrap(afterGap bool) []model.Reservation {
 	b.omni.Bootstrapped, b.omni.AfterGap = b.now, afterGap
 	return b.readOmni()
 }
 
-func (b *bench) fit(class string) Fit {
+func (b *bench) fit(class string) model.Fit {
 	b.t.Helper()
-	fit, err := b.Class(class, "", b.now)
+	fit, err := b.FitClass(class, "", b.now)
 	require.NoError(b.t, err)
 	return fit
 }
@@ -88,57 +93,61 @@ func (b *bench) fits() int {
 	return b.fit("small").Fits
 }
 
-func (b *bench) fitOf(shape Shape) Fit {
+func (b *bench) fitOf(shape model.Shape) model.Fit {
 	b.t.Helper()
-	fit, err := b.Shape("", shape, "", b.now)
+	fit, err := b.FitShape("", shape, "", b.now)
 	require.NoError(b.t, err)
 	return fit
 }
 
-func (b *bench) budget() Budget { return b.Capacity("", b.now).Hosts[0] }
+func (b *bench) budget() model.Budget { return b.Capacity("", b.now).Hosts[0] }
 
-func (b *bench) try(request Request) (Reservation, error) {
+func (b *bench) try(request model.Request) (model.Reservation, error) {
 	b.t.Helper()
 	request, err := request.Normalized()
 	require.NoError(b.t, err)
 	b.ids++
-	return b.Reserve(fmt.Sprint("r", b.ids), Origin{}, request, b.now)
+	return b.Reserve(fmt.Sprint("r", b.ids), model.Origin{}, request, b.now)
 }
 
-func (b *bench) reserve(request Request) Reservation {
+func (b *bench) reserve(request model.Request) model.Reservation {
 	b.t.Helper()
 	r, err := b.try(request)
 	require.NoError(b.t, err)
 	return r
 }
 
-func named(names ...string) Request { return Request{Class: "small", Cluster: "batch", Names: names} }
-
-func setOf(id string, count int) Set {
-	return Set{ID: id, Cluster: "batch", Class: "small", Count: count}
+func named(names ...string) model.Request {
+	return model.Request{Class: "small", Cluster: "batch", Names: names}
 }
 
-func requestOf(set, id string) MachineRequest {
-	return MachineRequest{ID: id, Set: set, ProviderID: "truenas", Shape: small.Shape}
+func setOf(id string, count int) model.Set {
+	return model.Set{ID: id, Cluster: "batch", Class: "small", Count: count}
 }
 
-func running(name string, memory Bytes) VM {
-	return VM{Name: name, State: VMRunning, CPUs: 2, Memory: memory}
+func requestOf(set, id string) model.MachineRequest {
+	return model.MachineRequest{ID: id, Set: set, ProviderID: "truenas", Shape: small.Shape}
 }
 
-func thick(name string, size Bytes) Zvol {
-	return Zvol{Name: name, Size: size, Reserved: Pool{}.reservation(size, 0)}
+func running(name string, memory model.Bytes) model.VM {
+	return model.VM{Name: name, State: model.VMRunning, CPUs: 2, Memory: memory}
 }
 
-func raidz(parity, width int64) Pool {
-	return Pool{Name: "tank", Vdevs: []Vdev{{Parity: parity, Width: width}}}
+func thick(name string, size model.Bytes) model.Zvol {
+	return model.Zvol{Name: name, Size: size, Reserved: zfs.Reservation(model.Pool{}, size, 0)}
 }
 
-func diskOf(size Bytes) Shape { return Shape{CPUs: 1, Memory: GiB, Disks: []Disk{{Size: size}}} }
+func raidz(parity, width int64) model.Pool {
+	return model.Pool{Name: "tank", Vdevs: []model.Vdev{{Parity: parity, Width: width}}}
+}
 
-func requireRefusal(t *testing.T, err error, code Code, text string) *Refusal {
+func diskOf(size model.Bytes) model.Shape {
+	return model.Shape{CPUs: 1, Memory: model.GiB, Disks: []model.Disk{{Size: size}}}
+}
+
+func requireRefusal(t *testing.T, err error, code model.Code, text string) *model.Refusal {
 	t.Helper()
-	var refusal *Refusal
+	var refusal *model.Refusal
 	require.ErrorAs(t, err, &refusal)
 	require.Equal(t, code, refusal.Code, refusal.Message)
 	require.Contains(t, refusal.Message, text)

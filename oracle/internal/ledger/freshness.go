@@ -3,82 +3,87 @@ package ledger
 import (
 	"fmt"
 	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-// Unread returns nil once every source has been read, and else a *Refusal
-// that names one which has not.
-func (l *Ledger) Unread(now time.Time) error {
-	if l.cfg.Omni && !l.omni.trusted() {
-		return Refuse(CodeStale, "%s", l.omniFreshness(now).Reason)
+// CheckReady returns nil once every source has been read, and while the store works.
+// Otherwise it returns a *model.Refusal that says what is missing.
+func (s *State) CheckReady(now time.Time) error {
+	if s.storeFailure != nil {
+		return model.RefuseForStore(s.storeFailure)
 	}
-	for _, name := range l.hostNames {
-		if h := l.hosts[name]; !h.read || h.view.Began.Before(l.omni.rejoined) {
-			return Refuse(CodeStale, "%s", l.hostFreshness(h, now).Reason)
+	if s.cfg.Omni && !s.omni.isTrusted() {
+		return model.Refuse(model.CodeStale, "%s", s.omniFreshness(now).Reason)
+	}
+	for h := range s.hosts.Values() {
+		if !h.book().IsRead() || h.book().ReadAt().Before(s.omni.rejoined) {
+			return model.Refuse(model.CodeStale, "%s", s.hostFreshness(*h, now).Reason)
 		}
 	}
 	return nil
 }
 
-func (l *Ledger) hostFreshness(h *host, now time.Time) Freshness {
-	f := l.aged("host "+h.cfg.Name, h.read, h.view.Began, h.failure, now)
-	if !f.Stale && h.view.Began.Before(l.omni.rejoined) {
-		f.Stale = true
-		f.Reason = because("host "+h.cfg.Name+" has not been read since the watch of Omni began", h.failure)
-	}
-	return f
+// lastRead is how things stand with one source.
+type lastRead struct {
+	source   string
+	happened bool
+	at       time.Time
+	// failure says why there has been no newer one, if that is known.
+	failure string
 }
 
-func (l *Ledger) omniFreshness(now time.Time) Freshness {
-	f := l.aged("Omni", l.omni.read, l.omni.view.AsOf, l.omni.failure, now)
-	if !f.Stale && !l.omni.trusted() {
-		f.Stale = true
-		f.Reason = l.omni.awaited
+func (r lastRead) freshness(maxAge time.Duration, now time.Time) model.Freshness {
+	if !r.happened {
+		return model.Freshness{Stale: true, Reason: model.Because(r.source+" has not been read yet", r.failure)}
 	}
-	return f
+	if age := elapsed(r.at, now); age > maxAge {
+		reason := fmt.Sprintf("%s was last read %s ago, and maxAge is %s", r.source, age.Round(time.Second), maxAge)
+		return model.Freshness{AsOf: r.at, Stale: true, Expired: true, Reason: model.Because(reason, r.failure)}
+	}
+	return model.Freshness{AsOf: r.at}
 }
 
-func (l *Ledger) aged(source string, read bool, asOf time.Time, failure string, now time.Time) Freshness {
-	if !read {
-		return Freshness{Stale: true, Reason: because(source+" has not been read yet", failure)}
+func (s *State) hostFreshness(h host, now time.Time) model.Freshness {
+	read := lastRead{"host " + h.name, h.book().IsRead(), h.book().ReadAt(), h.failure}
+	fresh := read.freshness(s.cfg.MaxAge, now)
+	if !fresh.Stale && read.at.Before(s.omni.rejoined) {
+		fresh.Stale = true
+		fresh.Reason = model.Because(read.source+" has not been read since the watch of Omni began", h.failure)
 	}
-	if age := elapsed(asOf, now); age > l.cfg.MaxAge {
-		reason := fmt.Sprintf("%s was last read %s ago, and maxAge is %s", source, age.Round(time.Second), l.cfg.MaxAge)
-		return Freshness{AsOf: asOf, Stale: true, Expired: true, Reason: because(reason, failure)}
-	}
-	return Freshness{AsOf: asOf}
+	return fresh
 }
 
-// freshness joins that of a host, which may be nil, with Omni's.
-func (l *Ledger) freshness(h *host, now time.Time) Freshness {
-	if h == nil {
-		return l.omniFreshness(now)
+func (s *State) omniFreshness(now time.Time) model.Freshness {
+	fresh := lastRead{"Omni", s.omni.isRead, s.omni.view.AsOf, s.omni.failure}.freshness(s.cfg.MaxAge, now)
+	if !fresh.Stale && !s.omni.isTrusted() {
+		fresh.Stale, fresh.Reason = true, s.omni.awaited
 	}
-	f := l.hostFreshness(h, now)
-	if !l.cfg.Omni {
-		return f
+	return fresh
+}
+
+// freshness is that of an answer about a host, which rests on Omni's view too.
+func (s *State) freshness(h host, now time.Time) model.Freshness {
+	fresh := s.hostFreshness(h, now)
+	if !s.cfg.Omni {
+		return fresh
 	}
-	o := l.omniFreshness(now)
-	if o.AsOf.Before(f.AsOf) {
-		f.AsOf = o.AsOf
+	omni := s.omniFreshness(now)
+	if omni.AsOf.Before(fresh.AsOf) {
+		fresh.AsOf = omni.AsOf
 	}
 	// A host that merely waits for Omni is not the cause.
-	if o.Stale && (!f.Stale || h.failure == "") {
-		f.Stale, f.Reason = true, o.Reason
+	hostIsTheCause := fresh.Stale && h.failure != ""
+	if omni.Stale && !hostIsTheCause {
+		fresh.Stale, fresh.Reason = true, omni.Reason
 	}
-	return f
-}
-
-func because(fact, cause string) string {
-	if cause == "" {
-		return fact
-	}
-	return fact + ": " + cause
+	return fresh
 }
 
 // SameUntil is when time alone may change an answer, short of what Due announces.
-func (l *Ledger) SameUntil(fit Fit, now time.Time) time.Time {
-	if fit.LimitedBy == LimitStale || fit.LimitedBy == LimitFrozen || fit.AsOf.IsZero() {
+func (s *State) SameUntil(fit model.Fit, now time.Time) time.Time {
+	if fit.LimitedBy == model.LimitStale || fit.LimitedBy == model.LimitFrozen || fit.AsOf.IsZero() {
 		return now
 	}
-	return now.Add(l.cfg.MaxAge - elapsed(fit.AsOf, now))
+	return now.Add(s.cfg.MaxAge - elapsed(fit.AsOf, now))
 }

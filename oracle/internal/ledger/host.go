@@ -1,158 +1,110 @@
 package ledger
 
 import (
-	"iter"
-	"maps"
 	"slices"
-	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/book"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/share"
 )
 
-// host is the book of one host. Its sums are kept current on every change, so
-// that an answer costs the same however much is charged.
+// host is what one Omni provider builds on.
 type host struct {
-	cfg     HostConfig
-	view    HostView
-	read    bool
+	name string
+	// nodes has one entry on every platform so far.
+	nodes []node
+	// failure says why the last read failed, if it did.
 	failure string
-	storage storage
-	meter   memoryMeter
-	use     MemoryUse
-
-	// orders are what Omni wants here; ghosts are what it has dropped.
-	orders []order
-	ghosts []ghost
-	// holds are the charges of reservations, by reservation ID.
-	holds map[string]charge
-	// alike adds up the holds of one cluster and shape, so that a release costs the same however many there are.
-	alike map[string]charge
-
-	// charges and base cover the vms and pending lines; total adds holds.
-	charges []charge
-	base    tally
-	total   tally
 }
 
-// order is a MachineRequest, or the units of a set that no request fills.
-type order struct {
-	Machine
-	uuid string
+// node is one machine of a hypervisor.
+type node struct {
+	*book.Book
+	// horizon holds its quotas for State.horizon, so that a count need not measure them.
+	horizon []share.Moment
 }
 
-// ghost is an order that is gone from Omni. The host's view may be older than
-// the VM built for it, so it stays charged until a read begun after dropped.
-type ghost struct {
-	order
-	dropped time.Time
-}
+// landing is the index of the node on which the host's next machine is built, and which its view describes.
+// A platform with several nodes has to choose here.
+func (h host) landing() int { return 0 }
 
-func newHost(cfg HostConfig) *host {
-	h := &host{cfg: cfg, holds: map[string]charge{}, alike: map[string]charge{}}
-	h.recount()
-	return h
-}
+func (h host) book() *book.Book { return h.nodes[h.landing()].Book }
 
-func (h *host) observe(view HostView) (isNew bool) {
-	isNew = !h.read || view.Began.After(h.view.Began)
-	h.use = h.meter.observe(h.cfg, view, isNew)
-	h.view, h.read = view, true
-	if isNew {
-		h.failure = ""
+func (s *State) hostNames() (names []string) {
+	for h := range s.hosts.Values() {
+		names = append(names, h.name)
 	}
-	h.storage = newStorage(view)
-	h.ghosts = slices.DeleteFunc(h.ghosts, func(g ghost) bool { return !view.Began.Before(g.dropped) })
-	h.recount()
-	return isNew
+	return names
 }
 
-// reorder replaces what Omni wants, and keeps what it has dropped as ghosts.
-func (h *host) reorder(orders []order, now time.Time) {
-	requests := map[string]bool{}
-	// cover counts, per set, what can stand for a formerly unfilled unit.
-	cover := map[string]int{}
-	for _, o := range orders {
-		requests[o.Request] = true
-		cover[o.Set] += o.Count
+// changeHost gives change a copy of a host, if there is one of that name, and keeps the result.
+func (s *State) changeHost(name string, change func(*host)) {
+	h, exists := s.hosts.Get(name)
+	if !exists {
+		return
 	}
-	for _, old := range h.orders {
-		switch {
-		case old.Request == "":
-		case requests[old.Request]:
-			cover[old.Set]--
-		default:
-			h.haunt(old, now)
+	h.nodes = slices.Clone(h.nodes)
+	change(&h)
+	hosts := s.hosts.Draft()
+	hosts.Set(name, h)
+	s.hosts = hosts.Done()
+}
+
+// changeBook replaces the book in which a host's machines land.
+func (s *State) changeBook(hostName string, change func(*book.Book) *book.Book) {
+	s.changeHost(hostName, func(h *host) { h.nodes[h.landing()].Book = change(h.book()) })
+}
+
+func (s *State) changeEveryBook(change func(*book.Book) *book.Book) {
+	for _, name := range s.hostNames() {
+		s.changeBook(name, change)
+	}
+}
+
+// ObserveHost takes a view of the named host, and says whether it is a new read.
+// One that began before the last is ignored.
+func (l *Ledger) ObserveHost(name string, view model.NodeView) (isNewRead bool) {
+	s := l.next()
+	s.changeHost(name, func(h *host) {
+		n := &h.nodes[h.landing()]
+		if view.Began.Before(n.ReadAt()) {
+			return
+		}
+		if n.Book, isNewRead = n.WithView(view); isNewRead {
+			h.failure = ""
+		}
+		// What a disk costs may have changed, and with it the size of every quota.
+		n.horizon = s.termsOn(n.Book).measureAll(s.horizon)
+	})
+	return isNewRead
+}
+
+// FailHost notes why the named host cannot be read, for answers to quote.
+func (l *Ledger) FailHost(name, reason string) {
+	l.next().changeHost(name, func(h *host) { h.failure = reason })
+}
+
+// HostsAwaitingRead lists the hosts whose answers wait for a read that begins now.
+func (s *State) HostsAwaitingRead() (names []string) {
+	for h := range s.hosts.Values() {
+		if h.book().AwaitsRead() || h.book().ReadAt().Before(s.omni.rejoined) {
+			names = append(names, h.name)
 		}
 	}
-	for _, old := range h.orders {
-		if old.Request == "" && old.Count > cover[old.Set] {
-			old.Count -= cover[old.Set]
-			h.haunt(old, now)
-		}
-	}
-	h.orders = orders
-	h.recount()
+	return names
 }
 
-func (h *host) haunt(o order, now time.Time) {
-	o.State = MachineDropped
-	h.ghosts = append(h.ghosts, ghost{order: o, dropped: now})
-}
-
-// recount rebuilds every sum after a view has changed.
-func (h *host) recount() {
-	h.charges = h.join()
-	h.base = newTally()
-	h.chargeGrowth()
-	for _, c := range h.charges {
-		h.base.add(h, c)
+// PlannedDisks lists the disks that a host's classes and reservations would have, so that its source can watch those places.
+func (s *State) PlannedDisks(hostName string) (disks []model.Disk) {
+	h, exists := s.hosts.Get(hostName)
+	if !exists {
+		return nil
 	}
-	h.recountHolds()
-}
-
-// recountHolds rebuilds the total. Sums saturate and margins are maxima, so a
-// hold can be added to a tally but not taken out.
-func (h *host) recountHolds() {
-	h.total = h.base.clone()
-	for _, c := range h.alike {
-		h.total.add(h, c)
+	for _, class := range s.catalog.classesOn[hostName] {
+		disks = append(disks, s.catalog.place(class.ProviderID, class.Shape).shape.Disks...)
 	}
-}
-
-func (h *host) addHold(id string, c charge) {
-	h.holds[id] = c
-	c.Count += h.alike[c.kind].Count
-	h.alike[c.kind] = c
-}
-
-func (h *host) dropHold(id string) {
-	c := h.holds[id]
-	delete(h.holds, id)
-	c.Count = h.alike[c.kind].Count - c.Count
-	if h.alike[c.kind] = c; c.Count == 0 {
-		delete(h.alike, c.kind)
+	for held := range h.book().Holds() {
+		disks = append(disks, held.Shape.Disks...)
 	}
-}
-
-// rows yields everything that is charged here.
-func (h *host) rows() iter.Seq[Machine] {
-	return func(yield func(Machine) bool) {
-		for _, c := range slices.Concat(h.charges, slices.Collect(maps.Values(h.holds))) {
-			if !yield(c.Machine) {
-				return
-			}
-		}
-	}
-}
-
-// resolve fills in the host's default pool.
-func (h *host) resolve(shape Shape) Shape {
-	if !slices.ContainsFunc(shape.Disks, func(d Disk) bool { return d.Pool == "" }) {
-		return shape
-	}
-	shape.Disks = slices.Clone(shape.Disks)
-	for i := range shape.Disks {
-		if shape.Disks[i].Pool == "" {
-			shape.Disks[i].Pool = h.cfg.DefaultPool
-		}
-	}
-	return shape
+	return disks
 }

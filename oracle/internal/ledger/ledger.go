@@ -1,127 +1,96 @@
 package ledger
 
 import (
-	"maps"
-	"slices"
 	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/book"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/persistent"
+	"github.com/headroom-oracle/headroom/oracle/internal/platform"
+	"github.com/headroom-oracle/headroom/oracle/internal/schedule"
 )
 
-// Ledger is the account of every host. Methods that only answer change
-// nothing, so they may run together; the others need the ledger to themselves.
-// Callers run Expire before they ask.
-type Ledger struct {
-	cfg        Config
-	hosts      map[string]*host
-	hostNames  []string
-	byProvider map[string]*host
-	classes    map[string]Class
-	omni       omni
-	freezes    []Freeze
-	cached     horizon
+// State is all that a ledger has been told, at one point. It is good for any time at which it is not Due.
+type State struct {
+	cfg     *model.Config
+	catalog *catalog
+	hosts   persistent.Map[host]
+	omni    omniState
 
-	// reservations holds those that still charge something.
-	reservations map[string]Reservation
-	// reservedBy maps each Unseen name to its reservation.
-	reservedBy map[string]string
-	// nextExpiry is no later than the first ExpiresAt; zero if nothing is held.
-	nextExpiry time.Time
-	// adrift holds the IDs of the reservations that are charged on every host, since theirs is not known.
-	adrift map[string]bool
-	// started is the time of the first Expire, or of the first since the clock jumped. ticked is that of the last.
-	started, ticked time.Time
-	storeCreated    time.Time
+	reservations reservations
+	// storedFreezes are those that callers have set, as against those of the file.
+	storedFreezes []model.Freeze
+	// storeFailure says why no grant could be stored. It is nil while the store works.
+	storeFailure error
+
+	clock     clock
+	timetable *schedule.Timetable
+	// horizon is the one for which each node has its quotas ready.
+	horizon schedule.Horizon
 }
+
+// Ledger takes the changes. Callers run Expire before each, and whenever the state is Due.
+type Ledger struct {
+	// State is the newest. A change replaces it, and leaves the old one as it was.
+	*State
+	storeCreated time.Time
+}
+
+// Platforms finds the rules for a model.HostConfig's Platform.
+type Platforms func(name string) platform.Platform
 
 // New returns a ledger that has read no source yet. storeCreated is when the
 // store was first made, and charged is what it holds from earlier runs.
-func New(cfg Config, storeCreated time.Time, charged []Reservation) *Ledger {
-	l := &Ledger{
-		cfg:          cfg,
-		hosts:        make(map[string]*host, len(cfg.Hosts)),
-		byProvider:   make(map[string]*host, len(cfg.Hosts)),
-		omni:         omni{promised: map[string]placement{}},
-		reservations: make(map[string]Reservation, len(charged)),
-		reservedBy:   map[string]string{},
-		adrift:       map[string]bool{},
-		storeCreated: storeCreated,
-	}
-	l.awaitEarlierWrites(cfg.Settle)
+func New(cfg model.Config, platforms Platforms, storeCreated time.Time, charged []model.Reservation) *Ledger {
+	s := &State{cfg: &cfg, catalog: newCatalog(&cfg, nil), timetable: schedule.New(cfg.Policy, cfg.Calendar.Time(storeCreated))}
+	hosts := s.hosts.Draft()
 	for _, hostConfig := range cfg.Hosts {
-		h := newHost(hostConfig)
-		l.hosts[hostConfig.Name], l.byProvider[hostConfig.ProviderID] = h, h
+		only := node{Book: book.New(hostConfig, platforms(hostConfig.Platform))}
+		hosts.Set(hostConfig.Name, host{name: hostConfig.Name, nodes: []node{only}})
 	}
-	l.hostNames = slices.Sorted(maps.Keys(l.hosts))
-	l.classes = mergeClasses(cfg.Classes, nil)
-	l.record(charged...)
-	return l
+	s.hosts = hosts.Done()
+	s.omni.awaitEarlierWrites(storeCreated, cfg.Settle)
+	s.record(charged...)
+	return &Ledger{State: s, storeCreated: storeCreated}
 }
 
-// ObserveHost takes a view of the named host, and says whether it is a new
-// read. One that began before the last is ignored.
-func (l *Ledger) ObserveHost(name string, view HostView) bool {
-	h := l.hosts[name]
-	return h != nil && !view.Began.Before(h.view.Began) && h.observe(view)
+// next starts the state that follows. Until the change returns, no reader has it, so its fields may be set.
+// What they point to is still shared with earlier states, and must be replaced instead of changed.
+func (l *Ledger) next() *State {
+	l.State = new(*l.State)
+	return l.State
 }
 
-// FailHost notes why the named host cannot be read, for answers to quote.
-func (l *Ledger) FailHost(name, reason string) {
-	if h := l.hosts[name]; h != nil {
-		h.failure = reason
+// Config is the configuration in force. The caller must not change it.
+func (s *State) Config() *model.Config { return s.cfg }
+
+// Reconfigure applies a configuration with the same hosts, by name and provider, and the same use of Omni.
+func (l *Ledger) Reconfigure(cfg model.Config, now time.Time) {
+	s := l.next()
+	s.cfg = &cfg
+	s.timetable = schedule.New(cfg.Policy, cfg.Calendar.Time(now))
+	for _, hostConfig := range cfg.Hosts {
+		s.changeBook(hostConfig.Name, func(b *book.Book) *book.Book { return b.WithConfig(hostConfig) })
 	}
+	s.rebuild(nil, now)
 }
 
-// FailOmni notes why Omni cannot be read, for answers to quote.
-func (l *Ledger) FailOmni(reason string) { l.omni.failure = reason }
-
-// Unconfirmed lists the hosts whose answers wait for a read that begins now.
-func (l *Ledger) Unconfirmed() []string {
-	var names []string
-	for _, name := range l.hostNames {
-		if h := l.hosts[name]; len(h.ghosts) > 0 || h.view.Began.Before(l.omni.rejoined) {
-			names = append(names, name)
-		}
-	}
-	return names
+// rebuild works out every charge again, after classes or what Omni wants have changed.
+// alsoDropped holds, by host, machines that may have come and gone in Omni without being seen.
+func (s *State) rebuild(alsoDropped map[string][]platform.Order, now time.Time) {
+	s.catalog = newCatalog(s.cfg, s.omni.view.Classes)
+	orders := s.omni.orders(s.catalog)
+	holds := s.placeAllReservations()
+	s.changeEveryBook(func(b *book.Book) *book.Book {
+		name := b.Config().Name
+		return b.WithoutHolds().WithOrders(orders[name], alsoDropped[name], now).WithHolds(nil, holds[name])
+	})
+	s.moveHorizon(now)
 }
 
-// BootstrapDue returns the earliest time from which a new bootstrap of Omni's
-// watches would free something, or zero if none would.
-func (l *Ledger) BootstrapDue() time.Time {
-	if !l.cfg.Omni {
-		return time.Time{}
-	}
-	if !l.omni.trusted() {
-		return l.omni.trustedFrom
-	}
-	var due time.Time
-	for _, r := range l.reservations {
-		if r.State != StateHeld {
-			due = earliest(due, l.settledAt(r))
-		}
-	}
-	return due
-}
+// SetStoreFailure says why no grant could be stored, or with nil that one can.
+// While the store fails, nothing fits. Debts stay as they are.
+func (l *Ledger) SetStoreFailure(err error) { l.next().storeFailure = err }
 
-// earliest returns the earlier time; zero stands for "never".
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
-		return b
-	}
-	return a
-}
-
-// mergeClasses prefers Omni's classes, because those are what gets built.
-func mergeClasses(fromFiles, fromOmni []Class) map[string]Class {
-	classes := make(map[string]Class, len(fromFiles)+len(fromOmni))
-	for _, class := range fromFiles {
-		classes[class.Name] = class
-	}
-	for _, class := range fromOmni {
-		if file, ok := classes[class.Name]; ok && (file.ProviderID != class.ProviderID || !file.Shape.equal(class.Shape)) {
-			class.Warnings = append(slices.Clip(class.Warnings),
-				"a class file describes this class differently, and Omni's version counts: update or remove the file's")
-		}
-		classes[class.Name] = class
-	}
-	return classes
-}
+// StoreFailure is nil while the store works.
+func (s *State) StoreFailure() error { return s.storeFailure }

@@ -1,115 +1,117 @@
 package ledger
 
 import (
-	"fmt"
 	"maps"
+	"slices"
 	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/platform"
 )
 
-// omni is the ledger's knowledge of Omni.
-type omni struct {
-	view    OmniView
-	read    bool
+// omniState is what the ledger knows of Omni.
+type omniState struct {
+	view   model.OmniView
+	isRead bool
+	// failure says why Omni could not be read since, if it could not.
 	failure string
-	sets    map[string]Set
+	// sets are the view's, by their IDs. clusters are those that have a set.
+	sets     map[string]*model.Set
+	clusters map[string]bool
 	// trustedFrom is the earliest bootstrap that must show every write made on
-	// the grants of a store that was lost, or during a suspend. awaited says which.
+	// the grants of a store that was lost, or during a suspend. awaited says which it was.
 	trustedFrom time.Time
 	awaited     string
 	// rejoined is when the view became whole after a start or a gap. A machine
-	// may have come and gone unseen before then, so older host reads are void.
+	// may have come and gone unseen before then, so older reads of hosts are void.
 	rejoined time.Time
 	// promised keeps what was reserved for a set until the set has a request,
 	// because the watch of classes can lag behind the watch of sets.
 	promised map[string]placement
 }
 
-// placement is a shape, with its pools resolved, on a host.
-type placement struct {
-	host  *host
-	shape Shape
-}
+func (o *omniState) isTrusted() bool { return o.isRead && !o.view.Bootstrapped.Before(o.trustedFrom) }
 
-// OfflineProvider says what it means that Omni reports a provider offline, and what to do.
-func OfflineProvider(id string) string {
-	return fmt.Sprintf("Omni reports provider %q offline: start it, or check its log; "+
-		"if it runs, its clock is over 30 seconds behind Omni's: set both clocks by NTP", id)
-}
+func (o *omniState) shows(set string) bool { return o.sets[set] != nil }
 
-func (o *omni) trusted() bool { return o.read && !o.view.Bootstrapped.Before(o.trustedFrom) }
-
-// ObserveOmni takes a view of Omni, and returns the reservations it changed.
-// A machine moves from held to pending within this one call.
-func (l *Ledger) ObserveOmni(view OmniView, now time.Time) []Reservation {
-	o := &l.omni
-	if !o.trusted() && view.showsAdapters() {
-		l.awaitEarlierWrites(l.settleAfterWriters())
-	}
-	if !o.trusted() || (view.AfterGap && !view.Bootstrapped.Equal(o.view.Bootstrapped)) {
+func (o *omniState) take(view model.OmniView, now time.Time) {
+	followsGap := view.AfterGap && !view.Bootstrapped.Equal(o.view.Bootstrapped)
+	if followsGap || !o.isTrusted() {
 		o.rejoined = now
 	}
-	o.view, o.read, o.failure = view, true, ""
-	o.sets = make(map[string]Set, len(view.Sets))
-	for _, set := range view.Sets {
-		o.sets[set.ID] = set
+	o.view, o.isRead, o.failure = view, true, ""
+	o.sets, o.clusters = make(map[string]*model.Set, len(view.Sets)), map[string]bool{}
+	for i, set := range view.Sets {
+		o.sets[set.ID] = &view.Sets[i]
+		o.clusters[set.Cluster] = true
 	}
+}
 
-	var changed []Reservation
-	for _, r := range l.reservations {
-		if next := l.reconcile(r, now); len(next.Unseen) != len(r.Unseen) {
-			changed = append(changed, next)
+// keepPromises adds what was reserved for the sets that have just appeared, and forgets what is no longer needed.
+func (o *omniState) keepPromises(appeared map[string]placement) {
+	promised := map[string]placement{}
+	maps.Copy(promised, o.promised)
+	maps.Copy(promised, appeared)
+	maps.DeleteFunc(promised, func(set string, _ placement) bool { return !o.shows(set) })
+	for _, request := range o.view.Requests {
+		if !request.TearingDown {
+			delete(promised, request.Set)
 		}
 	}
-	l.record(changed...)
-	maps.DeleteFunc(o.promised, func(id string, _ placement) bool { return !o.shows(id) })
+	o.promised = promised
+}
 
-	l.rebuild(now)
+// ObserveOmni takes a view of Omni, and returns the reservations that it changed.
+// A machine moves from held to pending within this one call.
+func (l *Ledger) ObserveOmni(view model.OmniView, now time.Time) (changed []model.Reservation) {
+	s := l.next()
+	if !s.omni.isTrusted() && showsAdapters(view) {
+		s.omni.awaitEarlierWrites(l.storeCreated, settleAfterWriters(s.cfg.Settle))
+	}
+	s.omni.take(view, now)
+
+	appeared, unseenOrders := map[string]placement{}, map[string][]platform.Order{}
+	for stored := range s.reservations.byID.Values() {
+		if stored.Kind != model.KindMachines {
+			continue
+		}
+		r := *stored
+		for _, name := range r.Unseen {
+			if s.catalog.hosts[r.Host] != nil && s.omni.shows(name) {
+				appeared[name] = placement{r.Host, r.Shape}
+			}
+		}
+		r.Unseen = slices.DeleteFunc(slices.Clone(r.Unseen), s.omni.shows)
+		switch isHeld := r.State == model.StateHeld; {
+		case isHeld && len(r.Unseen) == 0:
+			r.State, r.EndedAt = model.StateFulfilled, now
+		case !isHeld && len(r.Unseen) > 0 && !view.Bootstrapped.Before(s.settledAt(&r)):
+			// No write can create these sets any more. But one may have come and gone between two watches, and left a VM.
+			for _, p := range s.catalog.placeReservation(&r) {
+				unseenOrders[p.host] = append(unseenOrders[p.host], platform.Order{Machine: rowOfReservation(&r, p)})
+			}
+			r.Unseen = nil
+		}
+		if len(r.Unseen) != len(stored.Unseen) {
+			changed = append(changed, r)
+		}
+	}
+	s.record(changed...)
+	s.omni.keepPromises(appeared)
+	s.rebuild(unseenOrders, now)
 	return changed
 }
 
-// rebuild works out every charge again, after classes or what Omni wants have changed.
-func (l *Ledger) rebuild(now time.Time) {
-	l.classes = mergeClasses(l.cfg.Classes, l.omni.view.Classes)
-	orders := l.orders()
-	for _, h := range l.hosts {
-		clear(h.holds)
-		clear(h.alike)
-	}
-	for _, r := range l.reservations {
-		l.hold(r)
-	}
-	for _, h := range l.hosts {
-		h.reorder(orders[h], now)
-	}
-	l.cached = l.horizonAt(l.cfg.Calendar.Time(now))
-}
+// FailOmni notes why Omni cannot be read, for answers to quote.
+func (l *Ledger) FailOmni(reason string) { l.next().omni.failure = reason }
 
-func (o *omni) shows(set string) bool {
-	_, ok := o.sets[set]
-	return ok
-}
+// AwaitsOmni says that Omni is a source and has not been read, so it may yet bring classes and clusters.
+func (s *State) AwaitsOmni() bool { return s.cfg.Omni && !s.omni.isRead }
 
-// reconcile stops charging the names of r that Omni shows, and those that no
-// write can create any more.
-func (l *Ledger) reconcile(r Reservation, now time.Time) Reservation {
-	if r.Kind != KindMachines {
-		return r
-	}
-	for _, name := range r.Unseen {
-		if h := l.hosts[r.Host]; h != nil && l.omni.shows(name) {
-			l.omni.promised[name] = placement{h, r.Shape}
-		}
-	}
-	r = r.without(l.omni.shows)
-	switch {
-	case r.State == StateHeld && len(r.Unseen) == 0:
-		r = r.ended(StateFulfilled, now)
-	case r.State != StateHeld && len(r.Unseen) > 0 && !l.omni.view.Bootstrapped.Before(l.settledAt(r)):
-		// The set may have come and gone between two watches, and left a VM.
-		for _, p := range l.placements(r) {
-			p.host.haunt(order{Machine: r.row(p)}, now)
-		}
-		r.Unseen = nil
-	}
-	return r
+// OmniLacks says that Omni is a source, and has no set of a cluster.
+func (s *State) OmniLacks(cluster string) bool { return s.cfg.Omni && !s.omni.clusters[cluster] }
+
+func (o *omniState) reportsOffline(providerID string) bool {
+	isOnline, isKnown := o.view.Providers[providerID]
+	return isKnown && !isOnline
 }

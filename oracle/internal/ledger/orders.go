@@ -1,123 +1,102 @@
 package ledger
 
-import "cmp"
+import (
+	"cmp"
 
-// filling counts the requests of one set.
-type filling struct{ running, all int }
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/platform"
+)
 
-// orders works out what Omni wants of each host.
-func (l *Ledger) orders() map[*host][]order {
-	orders := map[*host][]order{}
-	filled := map[string]filling{}
-	for _, request := range l.omni.view.Requests {
-		f := filled[request.Set]
-		f.all++
+// requestCount counts the requests of one set.
+type requestCount struct{ staying, all int }
+
+// orders works out what Omni wants of each host: its requests, and the units of sets that no request fills yet.
+func (o *omniState) orders(c *catalog) map[string][]platform.Order {
+	orders := map[string][]platform.Order{}
+	requests := map[string]requestCount{}
+	for _, request := range o.view.Requests {
+		count := requests[request.Set]
+		count.all++
 		if !request.TearingDown {
-			f.running++
-			delete(l.omni.promised, request.Set)
+			count.staying++
 		}
-		filled[request.Set] = f
-		if h := l.byProvider[request.ProviderID]; h != nil {
-			orders[h] = append(orders[h], l.requestOrder(h, request))
+		requests[request.Set] = count
+		if host := c.hostOf[request.ProviderID]; host != nil {
+			orders[host.Name] = append(orders[host.Name], o.orderOf(request, c))
 		}
 	}
 
-	derived := make(map[string]RequestSet, len(l.omni.view.RequestSets))
-	addUnfilled := func(set Set, requestSet RequestSet) {
-		count := max(set.Count, requestSet.Count) - filled[set.ID].running
+	addUnfilled := func(set model.Set, requestSet model.RequestSet) {
+		// A request that is leaving gets a successor, unless its whole set is.
+		filled := requests[set.ID].staying
 		if set.TearingDown {
-			count = max(set.Count, requestSet.Count) - filled[set.ID].all
+			filled = requests[set.ID].all
 		}
-		if count <= 0 {
+		unfilled := max(set.Count, requestSet.Count) - filled
+		if unfilled <= 0 {
 			return
 		}
-		for _, p := range l.setPlacements(set, requestSet) {
-			orders[p.host] = append(orders[p.host], order{Machine: set.row(p, count)})
+		for _, p := range o.placeSet(set, requestSet, c) {
+			orders[p.host] = append(orders[p.host], platform.Order{Machine: rowOfSet(set, p, unfilled)})
 		}
 	}
-	for _, requestSet := range l.omni.view.RequestSets {
-		if l.omni.shows(requestSet.ID) {
-			derived[requestSet.ID] = requestSet
+	requestSetOf := make(map[string]model.RequestSet, len(o.view.RequestSets))
+	for _, requestSet := range o.view.RequestSets {
+		if o.shows(requestSet.ID) {
+			requestSetOf[requestSet.ID] = requestSet
 		} else {
-			addUnfilled(Set{ID: requestSet.ID, TearingDown: requestSet.TearingDown, Created: requestSet.Created}, requestSet)
+			addUnfilled(model.Set{ID: requestSet.ID, TearingDown: requestSet.TearingDown, Created: requestSet.Created}, requestSet)
 		}
 	}
-	for _, set := range l.omni.view.Sets {
-		addUnfilled(set, derived[set.ID])
+	for _, set := range o.view.Sets {
+		addUnfilled(set, requestSetOf[set.ID])
 	}
 	return orders
 }
 
-func (l *Ledger) requestOrder(h *host, request MachineRequest) order {
-	set := l.omni.sets[request.Set]
-	shape := request.Shape
-	if shape.Memory == 0 {
-		shape = l.classes[set.Class].orderedShape()
+func (o *omniState) orderOf(request model.MachineRequest, c *catalog) platform.Order {
+	var set model.Set
+	if o.shows(request.Set) {
+		set = *o.sets[request.Set]
 	}
-	row := set.row(placement{h, h.resolve(shape)}, 1)
+	shape := request.Shape
+	if couldNotBeRead := shape.Memory == 0; couldNotBeRead {
+		shape = c.classes[set.Class].OrderedShape()
+	}
+	row := rowOfSet(set, c.place(request.ProviderID, shape), 1)
 	row.Name, row.Set, row.Request = request.ID, request.Set, request.ID
-	row.Since, row.Error = cmp.Or(request.Created, set.Created), request.Error
+	row.Since = cmp.Or(request.Created, set.Created)
+	row.Error = request.Error
 	switch {
 	case request.TearingDown || set.TearingDown:
-		row.State = MachineRemoving
+		row.State = model.MachineRemoving
 	case request.Failed:
-		row.State = MachineFailed
+		row.State = model.MachineFailed
 	default:
-		row.State = MachineProvisioning
+		row.State = model.MachineProvisioning
 	}
-	return order{Machine: row, uuid: request.UUID}
+	return platform.Order{Machine: row, UUID: request.UUID}
 }
 
-// setPlacements says where, and how large, a set's next machine may be built.
-// Omni copies the class to the request set and that to the request, so after
-// an edit either version may be the one.
-func (l *Ledger) setPlacements(set Set, requestSet RequestSet) []placement {
-	class := l.classes[set.Class]
-	return widest(
-		l.place(class.ProviderID, class.orderedShape()),
-		l.place(requestSet.ProviderID, requestSet.Shape),
-		l.omni.promised[set.ID],
+// placeSet says where, and how large, a set's next machine may be built. Omni copies the class
+// to the request set and that to the request, so after an edit either version may be the one.
+func (o *omniState) placeSet(set model.Set, requestSet model.RequestSet, c *catalog) []placement {
+	class := c.classes[set.Class]
+	return largestOnEachHost(
+		c.place(class.ProviderID, class.OrderedShape()),
+		c.place(requestSet.ProviderID, requestSet.Shape),
+		o.promised[set.ID],
 	)
 }
 
-// place returns the zero placement for a provider that is not ours.
-func (l *Ledger) place(providerID string, shape Shape) placement {
-	if h := l.byProvider[providerID]; h != nil {
-		return placement{h, h.resolve(shape)}
+// rowOfSet describes count machines that a set wants.
+func rowOfSet(set model.Set, p placement, count int) model.Machine {
+	row := model.Machine{
+		Name: set.ID, Host: p.host, Line: model.LinePending, State: model.MachineWanted, Count: count, Shape: p.shape,
+		Cluster: set.Cluster, ControlPlane: set.ControlPlane, Class: set.Class, Set: set.ID, Since: set.Created, Removable: set.Removable,
 	}
-	return placement{}
-}
-
-// widest keeps, for each host, a shape with room for any of its candidates.
-func widest(candidates ...placement) []placement {
-	var kept []placement
-next:
-	for _, candidate := range candidates {
-		if candidate.host == nil || candidate.shape.Memory == 0 {
-			continue
-		}
-		for i := range kept {
-			if kept[i].host == candidate.host {
-				kept[i].shape = kept[i].shape.larger(candidate.shape)
-				continue next
-			}
-		}
-		kept = append(kept, candidate)
-	}
-	return kept
-}
-
-// row describes count machines that the set wants.
-func (s Set) row(p placement, count int) Machine {
-	row := Machine{
-		Name: s.ID, Line: LinePending, State: MachineWanted, Count: count, Shape: p.shape,
-		Cluster: s.Cluster, ControlPlane: s.ControlPlane, Class: s.Class, Set: s.ID, Since: s.Created, Removable: s.Removable,
-	}
-	if p.host != nil {
-		row.Host = p.host.cfg.Name
-	}
-	if s.TearingDown {
-		row.State = MachineRemoving
+	if set.TearingDown {
+		row.State = model.MachineRemoving
 	}
 	return row
 }

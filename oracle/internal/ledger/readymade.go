@@ -2,34 +2,35 @@ package ledger
 
 import (
 	"fmt"
-	"math"
 	"slices"
+	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-// readyMadeBound counts the available machines that a class matches and a cluster can adopt,
-// less every promise that could be kept with one of them. It also returns the least
-// hardware among the machines that the class matches.
-func (l *Ledger) readyMadeBound(class, cluster string) (bound, Shape) {
+// fitReadyMade counts the available machines that a class matches and a cluster can adopt,
+// less every promise that could be kept with one of them.
+func (s *State) fitReadyMade(fit model.Fit, cluster string, now time.Time) model.Fit {
 	var (
-		shape                  Shape
 		matching, otherVersion int
-		available              []ReadyMadeMachine
+		available              []model.ReadyMadeMachine
 	)
-	talos := l.omni.view.Clusters[cluster]
-	for _, machine := range l.omni.view.ReadyMade {
-		if !slices.Contains(machine.Classes, class) {
+	fit.Shape = model.Shape{}
+	talos := s.omni.view.Clusters[cluster]
+	for _, machine := range s.omni.view.ReadyMade {
+		if !slices.Contains(machine.Classes, fit.Class) {
 			continue
 		}
 		matching++
-		shape = leastHardware(shape, machine.Shape)
-		if machine.Available && machine.adoptableBy(talos) {
+		fit.Shape = leastHardware(fit.Shape, machine.Shape)
+		if machine.Available && canAdopt(talos, machine) {
 			available = append(available, machine)
 		} else if machine.Available {
 			otherVersion++
 		}
 	}
-	promised := min(l.promisedOf(available), len(available))
-	return bound{len(available) - promised, func() string {
+	promised := min(s.promisesOn(available), len(available))
+	machines := model.Bound{Fits: len(available) - promised, Reason: func() string {
 		reason := fmt.Sprintf("Omni has %d machines that match, of which %d are available and %d of those are promised",
 			matching, len(available), promised)
 		if otherVersion > 0 {
@@ -37,22 +38,24 @@ func (l *Ledger) readyMadeBound(class, cluster string) (bound, Shape) {
 				otherVersion, cluster, talos.Major, talos.Minor)
 		}
 		return reason
-	}}, shape
+	}}
+	limits := append(s.frozen("", cluster, now), model.Limited{Limit: model.LimitMachines, Bound: machines})
+	return withFreshness(withLimits(fit, limits...), s.omniFreshness(now))
 }
 
-// promisedOf counts what sets and reservations still want, where one of the machines would serve them.
-func (l *Ledger) promisedOf(machines []ReadyMadeMachine) (promised int) {
+// promisesOn counts what sets and reservations still want, where one of the machines would serve them.
+func (s *State) promisesOn(machines []model.ReadyMadeMachine) (promised int) {
 	couldTakeOne := func(class, cluster string) bool {
-		return slices.ContainsFunc(machines, func(m ReadyMadeMachine) bool {
-			return slices.Contains(m.Classes, class) && m.adoptableBy(l.omni.view.Clusters[cluster])
+		return slices.ContainsFunc(machines, func(machine model.ReadyMadeMachine) bool {
+			return slices.Contains(machine.Classes, class) && canAdopt(s.omni.view.Clusters[cluster], machine)
 		})
 	}
-	for _, set := range l.omni.view.Sets {
-		if set.waiting() > 0 && couldTakeOne(set.Class, set.Cluster) {
-			promised += set.waiting()
+	for _, set := range s.omni.view.Sets {
+		if stillWanted(set) > 0 && couldTakeOne(set.Class, set.Cluster) {
+			promised += stillWanted(set)
 		}
 	}
-	for _, r := range l.reservations {
+	for r := range s.reservations.byID.Values() {
 		if couldTakeOne(r.Class, r.Cluster) {
 			promised += r.Charged()
 		}
@@ -60,56 +63,55 @@ func (l *Ledger) promisedOf(machines []ReadyMadeMachine) (promised int) {
 	return promised
 }
 
-// adoptableBy is Omni's rule: it downgrades no machine, and upgrades only one that is installed.
-func (m ReadyMadeMachine) adoptableBy(cluster TalosVersion) bool {
+// canAdopt is Omni's rule: it downgrades no machine, and upgrades only one that is installed.
+func canAdopt(cluster model.TalosVersion, machine model.ReadyMadeMachine) bool {
 	switch {
-	case !cluster.Known() || !m.Talos.Known():
+	case !cluster.Known() || !machine.Talos.Known():
 		return true
-	case m.Uninstalled:
-		return m.Talos == cluster
+	case machine.Uninstalled:
+		return machine.Talos == cluster
 	default:
-		return m.Talos.Major <= cluster.Major && m.Talos.Minor <= cluster.Minor
+		return machine.Talos.Major <= cluster.Major && machine.Talos.Minor <= cluster.Minor
 	}
 }
 
-// waiting is how many more existing machines the set will take.
-func (s Set) waiting() int {
+// stillWanted is how many more existing machines a set will take.
+func stillWanted(set model.Set) int {
 	switch {
-	case s.TearingDown:
+	case set.TearingDown:
 		return 0
-	case s.Unlimited:
-		return math.MaxInt32
+	case set.Unlimited:
+		return model.NoBound
 	default:
-		return max(s.Count-s.Nodes, 0)
+		return max(set.Count-set.Nodes, 0)
 	}
 }
 
 // leastHardware ignores a machine whose hardware Omni has yet to learn.
-func leastHardware(a, b Shape) Shape {
+func leastHardware(a, b model.Shape) model.Shape {
 	if a.Memory == 0 {
 		return b
 	}
 	if b.Memory == 0 {
 		return a
 	}
-	least := Shape{CPUs: min(a.CPUs, b.CPUs), Memory: min(a.Memory, b.Memory)}
+	least := model.Shape{CPUs: min(a.CPUs, b.CPUs), Memory: min(a.Memory, b.Memory)}
 	if len(a.Disks) > 0 && len(b.Disks) > 0 {
-		least.Disks = []Disk{{Size: min(a.Disks[0].Size, b.Disks[0].Size)}}
+		least.Disks = []model.Disk{{Size: min(a.Disks[0].Size, b.Disks[0].Size)}}
 	}
 	return least
 }
 
 // readyMadeRows lists the promises of machines that live on no host of ours.
-func (l *Ledger) readyMadeRows() []Machine {
-	var rows []Machine
-	for _, set := range l.omni.view.Sets {
-		if l.classes[set.Class].ReadyMade && !set.Unlimited && set.waiting() > 0 {
-			rows = append(rows, set.row(placement{}, set.waiting()))
+func (s *State) readyMadeRows() (rows []model.Machine) {
+	for _, set := range s.omni.view.Sets {
+		if s.catalog.classes[set.Class].ReadyMade && !set.Unlimited && stillWanted(set) > 0 {
+			rows = append(rows, rowOfSet(set, placement{}, stillWanted(set)))
 		}
 	}
-	for _, r := range l.reservations {
+	for r := range s.reservations.byID.Values() {
 		if r.Host == "" {
-			rows = append(rows, r.row(placement{shape: r.Shape}))
+			rows = append(rows, rowOfReservation(r, placement{shape: r.Shape}))
 		}
 	}
 	return rows

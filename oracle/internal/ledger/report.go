@@ -2,92 +2,57 @@ package ledger
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // Capacity returns the answer for every class and the budget of every host.
-func (l *Ledger) Capacity(cluster string, now time.Time) Capacity {
-	c := Capacity{Classes: make([]Fit, 0, len(l.classes)), Hosts: make([]Budget, 0, len(l.hosts))}
-	for _, name := range slices.Sorted(maps.Keys(l.classes)) {
-		c.Classes = append(c.Classes, l.fitClass(l.classes[name], cluster, now))
+func (s *State) Capacity(cluster string, now time.Time) model.Capacity {
+	capacity := model.Capacity{
+		Classes: make([]model.Fit, 0, len(s.catalog.classes)),
+		Hosts:   make([]model.Budget, 0, s.hosts.Len()),
 	}
-	for _, name := range l.hostNames {
-		c.Hosts = append(c.Hosts, l.budget(l.hosts[name], now))
+	for _, name := range s.catalog.classNames {
+		capacity.Classes = append(capacity.Classes, s.unlessStoreFails(s.fitClass(s.catalog.classes[name], cluster, now)))
 	}
-	if l.cfg.Omni {
-		c.Omni = new(l.omniFreshness(now))
+	for h := range s.hosts.Values() {
+		capacity.Hosts = append(capacity.Hosts, s.budget(*h, now))
 	}
-	return c
+	if s.cfg.Omni {
+		capacity.Omni = new(s.omniFreshness(now))
+	}
+	if s.storeFailure != nil {
+		capacity.Warnings = append(capacity.Warnings, s.storeWarning())
+	}
+	return capacity
 }
 
-func (l *Ledger) budget(h *host, now time.Time) Budget {
-	b := Budget{Host: h.cfg.Name, ProviderID: h.cfg.ProviderID, Version: h.view.Version, Freshness: l.hostFreshness(h, now)}
-	if !h.read {
-		return b
+func (s *State) budget(h host, now time.Time) model.Budget {
+	budget := h.book().Budget(now)
+	budget.Freshness = s.hostFreshness(h, now)
+	if !h.book().IsRead() {
+		return budget
 	}
-	b.Memory, b.CPU, b.Pools = h.memoryBudget(h.total), h.cpuBudget(h.total), h.poolBudgets(h.total)
-	b.Warnings = slices.Clone(h.view.Warnings)
-	warn := func(format string, args ...any) { b.Warnings = append(b.Warnings, fmt.Sprintf(format, args...)) }
-	if h.failure != "" && !b.Stale {
-		warn("the last read failed: %s", h.failure)
+	var lastRead []string
+	if h.failure != "" && !budget.Stale {
+		lastRead = []string{"the last read failed: " + h.failure}
 	}
-	if over := -b.Memory.Free - h.lingering(); over > 0 {
-		warn("memory is overcommitted by %s: stop or shrink a VM, or ARC will fall under its floor", over)
-	}
-	live := h.view.Live
-	if hasZFS := h.view.KeptFree > 0; hasZFS && !live.Complete() {
-		warn("TrueNAS has sent no live memory figures, so what the system and its apps use is not measured: " +
-			"check that netdata runs on the host, and until then add the apps to systemReserve")
-	}
-	if h.view.LiveStopped {
-		warn("live memory figures stopped, and the last measurement, which is %s old, still counts. "+
-			"Apps that have grown since are not seen: check that netdata runs on the host", now.Sub(live.Arrived).Round(time.Second))
-	}
-	if b.Memory.Squeezed = h.squeezed(); b.Memory.Squeezed {
-		warn("ARC is %s and has no room to reach its floor of %s: stop a VM or an app", live.ARC, b.Memory.ARCFloor)
-	}
-	if b.CPU.Free < 0 {
-		warn("vCPUs are overcommitted by %d: stop a VM, or raise cpu.ratio", -b.CPU.Free)
-	}
-	for _, pool := range b.Pools {
-		if pool.Free < 0 && pool.Problem == "" {
-			warn("pool %s is %s short of what is promised plus keepFree: delete data or snapshots", pool.Pool, -pool.Free)
-		}
-	}
-	b.Warnings = slices.Concat(b.Warnings, h.thinWarnings(), l.adriftWarnings())
-	return b
-}
-
-// lingering is the memory still charged for machines that are leaving and have no VM. Nobody need act on it.
-func (h *host) lingering() (memory Bytes) {
-	for _, c := range h.charges {
-		if c.Line == LinePending && c.leaving() {
-			memory = sum(memory, times(sum(c.Shape.Memory, h.cfg.VMOverhead), int64(c.Count)))
-		}
-	}
-	return memory
-}
-
-// squeezed says that a current sample shows the cache under its floor, with too little free RAM to get there.
-func (h *host) squeezed() bool {
-	live, floor := h.view.Live, h.cfg.ARCFloor.Of(h.view.Memory)
-	if !live.Complete() || h.view.LiveStopped {
-		return false
-	}
-	return sum(live.ARC, live.Available-h.view.KeptFree) < floor
+	budget.Warnings = slices.Concat(h.book().View().Warnings, lastRead, budget.Warnings, s.hostlessWarnings())
+	return budget
 }
 
 // Machines lists everything that is charged, by host, line and name.
-func (l *Ledger) Machines() []Machine {
-	rows := l.readyMadeRows()
-	for _, h := range l.hosts {
-		rows = slices.AppendSeq(rows, h.rows())
+func (s *State) Machines() []model.Machine {
+	rows := s.readyMadeRows()
+	for n := range s.Nodes() {
+		for charge := range n.Book.Charges() {
+			rows = append(rows, charge.Machine)
+		}
 	}
-	lines := []Line{LineVMs, LinePending, LineHeld}
-	slices.SortFunc(rows, func(a, b Machine) int {
+	lines := []model.Line{model.LineVMs, model.LinePending, model.LineHeld}
+	slices.SortFunc(rows, func(a, b model.Machine) int {
 		return cmp.Or(
 			cmp.Compare(a.Host, b.Host),
 			cmp.Compare(slices.Index(lines, a.Line), slices.Index(lines, b.Line)),

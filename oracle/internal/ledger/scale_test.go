@@ -1,4 +1,4 @@
-package ledger
+package ledger_test
 
 import (
 	"fmt"
@@ -8,28 +8,32 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/hypervisors"
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // fleetOf has on each host 50 VMs that Omni ordered, a class, and a cluster with a guarantee.
-func fleetOf(hosts int, now time.Time) (*Ledger, OmniView, HostView) {
-	cfg := Config{MaxAge: time.Hour, Omni: true, Policy: Policy{Clusters: map[string]ClusterPolicy{}}}
-	omni, views := OmniView{Bootstrapped: now, AsOf: now}, map[string]HostView{}
+func fleetOf(hosts int, now time.Time) (*ledger.Ledger, model.OmniView, model.NodeView) {
+	cfg := model.Config{MaxAge: time.Hour, Omni: true, Policy: model.Policy{Clusters: map[string]model.ClusterPolicy{}}}
+	omni, views := model.OmniView{Bootstrapped: now, AsOf: now}, map[string]model.NodeView{}
 	for i := range hosts {
 		name := fmt.Sprint("h", i)
-		cfg.Hosts = append(cfg.Hosts, HostConfig{Name: name, ProviderID: name, DefaultPool: "tank", CPURatio: 4})
-		cfg.Clusters[name] = ClusterPolicy{Terms: Terms{Guarantee: map[string]int{name: 55}}}
-		omni.Classes = append(omni.Classes, Class{Name: name, ProviderID: name, Shape: small.Shape})
-		omni.Sets = append(omni.Sets, Set{ID: name, Cluster: name, Class: name, Count: 50})
-		view := HostView{Began: now, Memory: 512 * GiB, Cores: 64, Pools: []Pool{{Name: "tank"}}, Datasets: []Dataset{{Name: "tank", Available: 10 * TiB}}}
+		cfg.Hosts = append(cfg.Hosts, model.HostConfig{Name: name, ProviderID: name, DefaultPool: "tank", CPURatio: 4})
+		cfg.Clusters[name] = model.ClusterPolicy{Terms: model.Terms{Guarantee: map[string]int{name: 55}}}
+		omni.Classes = append(omni.Classes, model.Class{Name: name, ProviderID: name, Shape: small.Shape})
+		omni.Sets = append(omni.Sets, model.Set{ID: name, Cluster: name, Class: name, Count: 50})
+		view := model.NodeView{Began: now, Memory: 512 * model.GiB, Cores: 64, Pools: []model.Pool{{Name: "tank"}}, Datasets: []model.Dataset{{Name: "tank", Available: 10 * model.TiB}}}
 		for vm := range 50 {
 			id := fmt.Sprint(name, "-", vm)
-			omni.Requests = append(omni.Requests, MachineRequest{ID: id, Set: name, ProviderID: name, Shape: small.Shape})
-			view.Zvols = append(view.Zvols, thick("tank/omni-vms/"+id, 40*GiB))
-			view.VMs = append(view.VMs, VM{Name: id, RequestID: id, State: VMRunning, CPUs: 2, Memory: 4 * GiB, Zvols: []string{"tank/omni-vms/" + id}})
+			omni.Requests = append(omni.Requests, model.MachineRequest{ID: id, Set: name, ProviderID: name, Shape: small.Shape})
+			view.Zvols = append(view.Zvols, thick("tank/omni-vms/"+id, 40*model.GiB))
+			view.VMs = append(view.VMs, model.VM{Name: id, RequestID: id, State: model.VMRunning, CPUs: 2, Memory: 4 * model.GiB, Zvols: []string{"tank/omni-vms/" + id}})
 		}
 		views[name] = view
 	}
-	l := New(cfg, time.Time{}, nil)
+	l := ledger.New(cfg, hypervisors.Platform, time.Time{}, nil)
 	l.ObserveOmni(omni, now)
 	for name, view := range views {
 		l.ObserveHost(name, view)
@@ -46,7 +50,7 @@ func heap() float64 {
 
 // BenchmarkManyHosts prints each cost for one host, and as a ratio to that. A grant's write to disk is the same at any size, and is left out.
 func BenchmarkManyHosts(b *testing.B) {
-	now, request := time.Now(), Request{Kind: KindHold, Class: "h0", Count: 1, MinCount: 1, TTL: time.Hour}
+	now, request := time.Now(), model.Request{Kind: model.KindHold, Class: "h0", Count: 1, MinCount: 1, TTL: time.Hour}
 	base := map[string]float64{}
 	for _, hosts := range []int{1, 100, 1000} {
 		report := func(name, unit string, values ...float64) {
@@ -71,9 +75,9 @@ func BenchmarkManyHosts(b *testing.B) {
 		before := heap()
 		l, omni, view := fleetOf(hosts, now)
 		report("memory per host", "KiB", (heap()-before)/1024/float64(hosts))
-		measure("query", 1, func() { _, _ = l.Class("h0", "", now) })
+		measure("query", 1, func() { _, _ = l.FitClass("h0", "", now) })
 		measure("grant and release", 1, func() {
-			r, err := l.Reserve("r", Origin{}, request, now)
+			r, err := l.Reserve("r", model.Origin{}, request, now)
 			require.NoError(b, err)
 			l.Release(r, now)
 		})

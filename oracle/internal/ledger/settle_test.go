@@ -1,10 +1,12 @@
-package ledger
+package ledger_test
 
 import (
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 func withSettle(d time.Duration) func(*bench) { return func(b *bench) { b.cfg.Settle = d } }
@@ -31,12 +33,12 @@ func TestAReleasedNameOutwaitsItsWriter(t *testing.T) {
 func TestAnExpiredNameHasNoWriterLeft(t *testing.T) {
 	b := newBench(t, withSettle(time.Second))
 	b.reserve(named("a"))
-	assert.Equal(t, 9, b.fitsAfter(DefaultTTL))
+	assert.Equal(t, 9, b.fitsAfter(model.DefaultTTL))
 	assert.Equal(t, 10, b.fitsAfter(time.Second))
 }
 
 func TestANewStoreOutwaitsTheAdaptersThatCameBeforeIt(t *testing.T) {
-	adapters := []Set{{ID: "a", Class: "small", Count: 1, ByAdapter: true}}
+	adapters := []model.Set{{ID: "a", Class: "small", Count: 1, ByAdapter: true}}
 	b := unreadBench(t, withSettle(time.Second))
 	assert.Equal(t, 10, b.fitsAfter(time.Second))
 	b.omni.Sets = adapters

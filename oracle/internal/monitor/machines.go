@@ -7,37 +7,37 @@ import (
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/history"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-func (m *Monitor) lookAtMachines(machines []ledger.Machine, fresh map[string]bool) {
+func (m *Monitor) lookAtMachines(machines []model.Machine, fresh map[string]bool) {
 	if m.built == nil {
-		m.built = map[string]map[string]ledger.Machine{}
+		m.built = map[string]map[string]model.Machine{}
 	}
-	built := map[string]map[string]ledger.Machine{}
+	built := map[string]map[string]model.Machine{}
 	for host := range fresh {
-		built[host] = map[string]ledger.Machine{}
+		built[host] = map[string]model.Machine{}
 	}
 	sets := map[string]bool{}
 	for _, machine := range machines {
 		sets[machine.Set] = true
-		if machine.State == ledger.MachineState(ledger.VMRunning) && m.Now().Sub(m.owed[machine.Set]) > settleGrace {
+		if machine.State == model.MachineState(model.VMRunning) && m.Now().Sub(m.owed[machine.Set]) > settleGrace {
 			delete(m.owed, machine.Set)
 		}
-		if !fresh[machine.Host] || machine.Line == ledger.LineHeld {
+		if !fresh[machine.Host] || machine.Line == model.LineHeld {
 			continue
 		}
 		m.lookForTrouble(machine)
 		if known, ok := m.built[machine.Host][machine.Request]; ok {
 			// Omni forgets the owner before the host forgets the VM.
 			built[machine.Host][machine.Request] = known
-		} else if machine.Line == ledger.LineVMs && machine.Request != "" && machine.Cluster != "" {
+		} else if machine.Line == model.LineVMs && machine.Request != "" && machine.Cluster != "" {
 			built[machine.Host][machine.Request] = machine
 		}
 	}
 	for host, now := range built {
 		if before, read := m.built[host]; read {
-			m.recordMissing(now, before, func(ledger.Machine) history.Kind { return history.MachineAdded })
+			m.recordMissing(now, before, func(model.Machine) history.Kind { return history.MachineAdded })
 			m.recordMissing(before, now, m.kindOfRemoval)
 		}
 		m.built[host] = now
@@ -45,19 +45,19 @@ func (m *Monitor) lookAtMachines(machines []ledger.Machine, fresh map[string]boo
 	maps.DeleteFunc(m.owed, func(set string, _ time.Time) bool { return !sets[set] })
 }
 
-func (m *Monitor) kindOfRemoval(machine ledger.Machine) history.Kind {
+func (m *Monitor) kindOfRemoval(machine model.Machine) history.Kind {
 	if _, owed := m.owed[machine.Set]; owed {
 		return history.MachineReclaimed
 	}
 	return history.MachineRemoved
 }
 
-func topicOf(kind history.Kind, machine ledger.Machine) history.Topic {
+func topicOf(kind history.Kind, machine model.Machine) history.Topic {
 	return history.Topic{Kind: kind, Host: machine.Host, Cluster: machine.Cluster, Class: machine.Class, Subject: cmp.Or(machine.Request, machine.Name)}
 }
 
 // recordMissing records the machines of these that those lacks.
-func (m *Monitor) recordMissing(these, those map[string]ledger.Machine, kindOf func(ledger.Machine) history.Kind) {
+func (m *Monitor) recordMissing(these, those map[string]model.Machine, kindOf func(model.Machine) history.Kind) {
 	for request, machine := range these {
 		if _, ok := those[request]; ok {
 			continue
@@ -71,12 +71,12 @@ func (m *Monitor) recordMissing(these, those map[string]ledger.Machine, kindOf f
 	}
 }
 
-func (m *Monitor) lookForTrouble(machine ledger.Machine) {
+func (m *Monitor) lookForTrouble(machine model.Machine) {
 	topic := topicOf(history.MachineStuck, machine)
 	switch machine.State {
-	case ledger.MachineFailed:
+	case model.MachineFailed:
 		m.report(topic, m.Now(), 0, "machine %s of cluster %s has failed, and keeps its room until it is removed: %s", topic.Subject, machine.Cluster, machine.Error)
-	case ledger.MachineWanted, ledger.MachineProvisioning, ledger.MachineRemoving:
+	case model.MachineWanted, model.MachineProvisioning, model.MachineRemoving:
 		m.report(topic, m.Now(), stuckAfter, "machine %s of cluster %s has been %s for %s: see the provider's log", topic.Subject, machine.Cluster, machine.State, stuckAfter)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/history"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 const (
@@ -26,10 +26,10 @@ const (
 
 // Oracle is what the monitor looks at.
 type Oracle interface {
-	Capacity(cluster string) ledger.Capacity
-	Machines() []ledger.Machine
-	Shares() []ledger.Share
-	Forecast() ledger.Forecast
+	Capacity(cluster string) model.Capacity
+	Machines() []model.Machine
+	Shares() []model.Share
+	Forecast() model.Forecast
 }
 
 // Monitor reports a condition when it begins, and not again until it has ended.
@@ -42,7 +42,7 @@ type Monitor struct {
 	// was and is hold the conditions of the last round and of this one.
 	was, is map[history.Topic]condition
 	// built holds the clusters' VMs by host and request; a host is absent until it has been read.
-	built map[string]map[string]ledger.Machine
+	built map[string]map[string]model.Machine
 	// owed holds when each set was last the debt of a cluster with reclaim. One that starts to leave soon after stays in it.
 	owed map[string]time.Time
 }
@@ -85,7 +85,7 @@ func (m *Monitor) Look() {
 	if len(fresh) == len(capacity.Hosts) {
 		sample := history.Sample{At: forecast.Periods[0].From, Memory: map[string]int64{}}
 		for _, machine := range machines {
-			if machine.Cluster != "" && !machine.ControlPlane && machine.Line == ledger.LineVMs {
+			if machine.Cluster != "" && !machine.ControlPlane && machine.Line == model.LineVMs {
 				sample.Memory[machine.Cluster] += int64(machine.Shape.Memory)
 			}
 		}
@@ -111,8 +111,8 @@ func (m *Monitor) report(topic history.Topic, now time.Time, after time.Duration
 }
 
 // lookAtSources returns the hosts whose machines can be believed.
-func (m *Monitor) lookAtSources(capacity ledger.Capacity) (fresh map[string]bool) {
-	check := func(host string, f ledger.Freshness) bool {
+func (m *Monitor) lookAtSources(capacity model.Capacity) (fresh map[string]bool) {
+	check := func(host string, f model.Freshness) bool {
 		if f.Stale {
 			// A view is stale for a moment after every start and every new watch.
 			grace := startGrace
@@ -137,7 +137,7 @@ func (m *Monitor) lookAtSources(capacity ledger.Capacity) (fresh map[string]bool
 	return fresh
 }
 
-func (m *Monitor) lookAtDebts(shares []ledger.Share, forecast ledger.Forecast) {
+func (m *Monitor) lookAtDebts(shares []model.Share, forecast model.Forecast) {
 	const never = 1<<63 - 1
 	if m.owed == nil {
 		m.owed = map[string]time.Time{}

@@ -8,15 +8,15 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/history"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/service/servicetest"
 )
 
 func TestEachConditionIsReportedOnceWhenItBegins(t *testing.T) {
-	rig := servicetest.New(t, servicetest.Options{Omni: true, Policy: ledger.Policy{Clusters: map[string]ledger.ClusterPolicy{"batch": {}}}})
+	rig := servicetest.New(t, servicetest.Options{Omni: true, Policy: model.Policy{Clusters: map[string]model.ClusterPolicy{"batch": {}}}})
 	m := Monitor{Oracle: rig.Service, History: rig.Service.History(), Now: rig.Now, Log: slog.New(slog.DiscardHandler)}
 	nas := rig.Service.Snapshot().Hosts["nas"]
-	omni := ledger.OmniView{Bootstrapped: rig.Now(), Sets: []ledger.Set{{ID: "w", Cluster: "batch", Class: "small", Count: 1}}}
+	omni := model.OmniView{Bootstrapped: rig.Now(), Sets: []model.Set{{ID: "w", Cluster: "batch", Class: "small", Count: 1}}}
 	var last int64
 	after := func(d time.Duration, read bool) (kinds []history.Kind) {
 		rig.Advance(d)
@@ -37,8 +37,8 @@ func TestEachConditionIsReportedOnceWhenItBegins(t *testing.T) {
 	assert.Equal(t, only(history.MachineStuck), after(stuckAfter, true))
 	assert.Empty(t, after(time.Hour, true))
 
-	omni.Requests = []ledger.MachineRequest{{ID: "w-1", Set: "w", ProviderID: "truenas"}}
-	nas.VMs = []ledger.VM{{Name: "w_1", RequestID: "w-1", State: ledger.VMRunning, CPUs: 2, Memory: 4 * ledger.GiB}}
+	omni.Requests = []model.MachineRequest{{ID: "w-1", Set: "w", ProviderID: "truenas"}}
+	nas.VMs = []model.VM{{Name: "w_1", RequestID: "w-1", State: model.VMRunning, CPUs: 2, Memory: 4 * model.GiB}}
 	assert.Equal(t, only(history.MachineAdded), after(time.Second, true))
 	assert.Equal(t, []history.Kind{history.SourceStale, history.SourceStale}, after(time.Hour, false), "and no machine is taken for gone")
 
@@ -47,14 +47,14 @@ func TestEachConditionIsReportedOnceWhenItBegins(t *testing.T) {
 	nas.VMs = nil
 	assert.Equal(t, only(history.MachineRemoved), after(time.Second, true))
 
-	nas.Live = ledger.LiveMemory{ARC: 2 * ledger.GiB, Available: ledger.GiB}
+	nas.Live = model.LiveMemory{ARC: 2 * model.GiB, Available: model.GiB}
 	assert.Equal(t, only(history.ARCUnderFloor), after(time.Second, true))
 	omni.Sets = nil
 	assert.Empty(t, after(time.Second, true))
 	assert.Equal(t, only(history.GuaranteeUnfit), after(settleGrace, true))
 
 	config := rig.Service.Snapshot().Config
-	config.Clusters = map[string]ledger.ClusterPolicy{"batch": {Terms: ledger.Terms{Guarantee: map[string]int{"small": 99}}}}
+	config.Clusters = map[string]model.ClusterPolicy{"batch": {Terms: model.Terms{Guarantee: map[string]int{"small": 99}}}}
 	rig.Service.Reconfigure(config)
 	after(time.Second, true)
 	assert.Equal(t, only(history.GuaranteeUnfit), after(settleGrace, true), "one warning does not hide the next")
@@ -64,16 +64,16 @@ func TestOnlyAMachineThatLeavesWhileOwedIsHandedOver(t *testing.T) {
 	for want, lapses := range map[history.Kind]bool{history.MachineReclaimed: false, history.MachineRemoved: true} {
 		rig := servicetest.New(t, servicetest.Options{})
 		m := Monitor{History: rig.Service.History(), Now: rig.Now, Log: slog.New(slog.DiscardHandler)}
-		machine := ledger.Machine{Host: "nas", Line: ledger.LineVMs, State: "running", Cluster: "dev", Set: "w", Request: "w-1", Removable: true}
+		machine := model.Machine{Host: "nas", Line: model.LineVMs, State: "running", Cluster: "dev", Set: "w", Request: "w-1", Removable: true}
 		fresh := map[string]bool{"nas": true}
 		m.is = map[history.Topic]condition{}
-		m.lookAtDebts([]ledger.Share{{Reclaim: true, Debts: []ledger.Debt{{Machines: []ledger.Machine{machine}}}}}, rig.Service.Forecast())
-		m.lookAtMachines([]ledger.Machine{machine}, fresh)
+		m.lookAtDebts([]model.Share{{Reclaim: true, Debts: []model.Debt{{Machines: []model.Machine{machine}}}}}, rig.Service.Forecast())
+		m.lookAtMachines([]model.Machine{machine}, fresh)
 		if !lapses {
-			machine.State = ledger.MachineRemoving
+			machine.State = model.MachineRemoving
 		}
 		rig.Advance(time.Minute)
-		m.lookAtMachines([]ledger.Machine{machine}, fresh)
+		m.lookAtMachines([]model.Machine{machine}, fresh)
 		m.lookAtMachines(nil, fresh)
 		events, _ := m.History.Events(history.Filter{Limit: 1})
 		assert.Equal(t, want, events[0].Kind)

@@ -38,14 +38,6 @@ func writeSecrets(t *testing.T, dir string) *strings.Replacer {
 	return strings.NewReplacer(dir, "DIR", omniKey, "OMNI-KEY", base64.StdEncoding.EncodeToString(ca.PEM()), "CA")
 }
 
-// settings is a config.Config that JSON can hold. Its fields hide those of the same name.
-type settings struct {
-	config.Config
-	TLS bool
-	// Files are left out: they say what to watch, and set nothing.
-	Files struct{} `json:",omitzero"`
-}
-
 func TestItsConfigurationFilesMeanWhatTheyMeant(t *testing.T) {
 	inEachRelease(t, func(t *testing.T, release string) {
 		kept, dir := filepath.Join(release, "config"), t.TempDir()
@@ -57,7 +49,7 @@ func TestItsConfigurationFilesMeanWhatTheyMeant(t *testing.T) {
 		for _, name := range []string{"least", "every-key", "init"} {
 			cfg, err := config.Load(filepath.Join(dir, name+".yaml"), func(string) string { return "" })
 			require.NoError(t, err)
-			loaded := encode(t, settings{Config: cfg, TLS: cfg.TLS != nil})
+			loaded := encode(t, settingsOf(t, cfg))
 			expect(t, filepath.Join(kept, name+".json"), []byte(stable.Replace(string(loaded))))
 		}
 	})

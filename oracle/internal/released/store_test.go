@@ -19,7 +19,7 @@ import (
 	"github.com/headroom-oracle/headroom/oracle"
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
 	"github.com/headroom-oracle/headroom/oracle/internal/history"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/rest"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 	"github.com/headroom-oracle/headroom/oracle/internal/snapshot"
@@ -78,8 +78,8 @@ func TestItsSnapshotAnswersAsItDid(t *testing.T) {
 
 // content is all that a store holds.
 type content struct {
-	Charged, Ended []ledger.Reservation
-	Freezes        []ledger.Freeze
+	Charged, Ended []model.Reservation
+	Freezes        []model.Freeze
 	Events         []history.Event
 	Samples        []history.Sample
 }
@@ -104,14 +104,14 @@ func checkStore(t *testing.T, dir, location string) {
 	require.NoError(t, errors.Join(errs[:]...))
 	expect(t, filepath.Join(dir, "content.json"), encode(t, all))
 
-	handler := serve(t, db, views.Snapshot)
+	handler := serve(t, db, views.Snapshot())
 	got := answers(t, handler, adminToken, "/v1/reservations", "/v1/freezes", "/v1/events", "/v1/usage", "/v1/capacity/small")
 	got["the retry"] = ask(t, handler, adminToken, httptest.NewRequest(http.MethodPost, "/v1/reservations", strings.NewReader(keyedRequest)))
 	expect(t, filepath.Join(dir, "answers.json"), encode(t, got))
 	require.NoError(t, db.Apply(t.Context(), store.Batch{Put: all.Charged}), "it can still be written")
 }
 
-func serve(t *testing.T, db *store.Store, views ledger.Snapshot) http.Handler {
+func serve(t *testing.T, db *store.Store, views model.Snapshot) http.Handler {
 	log := slog.New(slog.DiscardHandler)
 	svc, err := service.Start(t.Context(), service.Options{
 		Config: views.Config, Store: db, Now: func() time.Time { return views.At }, Meter: noop.Meter{}, Log: log,

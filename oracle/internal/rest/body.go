@@ -14,10 +14,10 @@ import (
 	"golang.org/x/text/transform"
 	strictjson "sigs.k8s.io/json"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-// maxBodyBytes has room for ledger.MaxCount names of the greatest length.
+// maxBodyBytes has room for model.MaxCount names of the greatest length.
 const maxBodyBytes = 1 << 20
 
 // readBody decodes a JSON object, refusing unknown and repeated fields. An
@@ -48,7 +48,7 @@ func readBody[T any](w http.ResponseWriter, r *http.Request) (body T, err error)
 func readText(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	sent, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return nil, ledger.Refuse(codeTooLarge, "the body is larger than %s: send less", ledger.Bytes(maxBodyBytes))
+		return nil, model.Refuse(codeTooLarge, "the body is larger than %s: send less", model.Bytes(maxBodyBytes))
 	}
 	if err != nil {
 		return nil, invalid("the body did not arrive whole (%s): send it again", err)

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 )
 
@@ -31,7 +31,7 @@ func (c *replyCache) get(q question) cachedReply {
 }
 
 func (c *replyCache) put(q question, reply cachedReply) {
-	if len(q.cluster) > ledger.MaxNameLength {
+	if len(q.cluster) > model.MaxNameLength {
 		return
 	}
 	c.mu.Lock()

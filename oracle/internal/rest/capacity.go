@@ -6,7 +6,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/api/restv1"
 	"github.com/headroom-oracle/headroom/internal/quantity"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 func (s *server) GetCapacity(w http.ResponseWriter, r *http.Request, params restv1.GetCapacityParams) {
@@ -46,21 +46,21 @@ func (s *server) ListMachines(w http.ResponseWriter, r *http.Request) {
 	s.answer(w, r, restv1.MachineList{Machines: each(s.service.Machines(), toMachine)}, nil)
 }
 
-func parseShape(params restv1.GetFitParams) (ledger.Shape, error) {
+func parseShape(params restv1.GetFitParams) (model.Shape, error) {
 	memory, err := quantity.ParseSize(params.Memory)
 	if err != nil {
-		return ledger.Shape{}, invalid("memory: %s", err)
+		return model.Shape{}, invalid("memory: %s", err)
 	}
-	shape := ledger.Shape{CPUs: params.CPUs, Memory: ledger.Bytes(memory)}
+	shape := model.Shape{CPUs: params.CPUs, Memory: model.Bytes(memory)}
 	for _, text := range given(params.Disk) {
 		size, err := quantity.ParseSize(text)
 		if err != nil {
-			return ledger.Shape{}, invalid("disk: %s", err)
+			return model.Shape{}, invalid("disk: %s", err)
 		}
-		shape.Disks = append(shape.Disks, ledger.Disk{Pool: given(params.Pool), Size: ledger.Bytes(size)})
+		shape.Disks = append(shape.Disks, model.Disk{Pool: given(params.Pool), Size: model.Bytes(size)})
 	}
 	if given(params.Pool) != "" && len(shape.Disks) == 0 {
-		return ledger.Shape{}, invalid("pool is given but no disk: add one, such as disk=40Gi")
+		return model.Shape{}, invalid("pool is given but no disk: add one, such as disk=40Gi")
 	}
 	return shape, nil
 }

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/headroom-oracle/headroom/api/restv1"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // each converts a list. The result is never nil, which JSON would show as null.
@@ -30,7 +30,7 @@ func optionalTime(t time.Time) *time.Time {
 	return new(t.UTC())
 }
 
-func toCapacity(c ledger.Capacity) restv1.Capacity {
+func toCapacity(c model.Capacity) restv1.Capacity {
 	capacity := restv1.Capacity{Classes: each(c.Classes, toFit), Hosts: each(c.Hosts, toHost), Warnings: c.Warnings}
 	if c.Omni != nil {
 		capacity.Omni = &restv1.Freshness{AsOf: optionalTime(c.Omni.AsOf), Stale: c.Omni.Stale, Reason: c.Omni.Reason}
@@ -38,7 +38,7 @@ func toCapacity(c ledger.Capacity) restv1.Capacity {
 	return capacity
 }
 
-func toFit(f ledger.Fit) restv1.Fit {
+func toFit(f model.Fit) restv1.Fit {
 	fitsBy := make(map[string]int, len(f.FitsBy))
 	for limit, count := range f.FitsBy {
 		fitsBy[string(limit)] = count
@@ -50,15 +50,15 @@ func toFit(f ledger.Fit) restv1.Fit {
 	}
 }
 
-func toShape(s ledger.Shape) restv1.Shape {
+func toShape(s model.Shape) restv1.Shape {
 	return restv1.Shape{CPUs: s.CPUs, Memory: int64(s.Memory), MinMemory: int64(s.MinMemory), Disks: each(s.Disks, toDisk)}
 }
 
-func toDisk(d ledger.Disk) restv1.Disk {
+func toDisk(d model.Disk) restv1.Disk {
 	return restv1.Disk{Pool: d.Pool, DatasetPrefix: d.Prefix, Size: int64(d.Size)}
 }
 
-func toHost(b ledger.Budget) restv1.Host {
+func toHost(b model.Budget) restv1.Host {
 	memory, cpu := b.Memory, b.CPU
 	return restv1.Host{
 		Name: b.Host, ProviderID: b.ProviderID, Version: b.Version,
@@ -76,14 +76,14 @@ func toHost(b ledger.Budget) restv1.Host {
 	}
 }
 
-func toPool(p ledger.PoolBudget) restv1.PoolBudget {
+func toPool(p model.PoolBudget) restv1.PoolBudget {
 	return restv1.PoolBudget{
 		Name: p.Pool, Total: int64(p.Total), Used: int64(p.Used), KeepFree: int64(p.KeepFree), Problem: p.Problem,
 		VMs: int64(p.VMs), Pending: int64(p.Pending), Held: int64(p.Held), Free: int64(p.Free),
 	}
 }
 
-func toMachine(m ledger.Machine) restv1.Machine {
+func toMachine(m model.Machine) restv1.Machine {
 	return restv1.Machine{
 		Name: m.Name, Host: m.Host, Line: string(m.Line), State: string(m.State), Count: m.Count, Shape: toShape(m.Shape),
 		Cluster: m.Cluster, ControlPlane: m.ControlPlane, Removable: m.Removable, Class: m.Class, Set: m.Set, Request: m.Request,
@@ -91,7 +91,7 @@ func toMachine(m ledger.Machine) restv1.Machine {
 	}
 }
 
-func toReservation(r ledger.Reservation) restv1.Reservation {
+func toReservation(r model.Reservation) restv1.Reservation {
 	return restv1.Reservation{
 		ID: r.ID, Kind: restv1.ReservationKind(r.Kind), State: restv1.ReservationState(r.State),
 		Class: r.Class, Cluster: r.Cluster, Host: r.Host, Count: r.Count, Names: orEmpty(r.Names),

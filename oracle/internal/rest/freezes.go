@@ -6,7 +6,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/api/restv1"
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 func (s *server) ListFreezes(w http.ResponseWriter, r *http.Request) {
@@ -15,7 +15,7 @@ func (s *server) ListFreezes(w http.ResponseWriter, r *http.Request) {
 
 func (s *server) CreateFreeze(w http.ResponseWriter, r *http.Request) {
 	var (
-		freeze ledger.Freeze
+		freeze model.Freeze
 		ttl    time.Duration
 	)
 	body, err := readBody[restv1.FreezeRequest](w, r)
@@ -23,7 +23,7 @@ func (s *server) CreateFreeze(w http.ResponseWriter, r *http.Request) {
 		ttl, err = parseTTL(body.TTL)
 	}
 	if err == nil {
-		freeze, err = s.service.Freeze(r.Context(), access.CallerFrom(r.Context()), ledger.Freeze{Host: body.Host, Cluster: body.Cluster, Note: body.Note}, ttl)
+		freeze, err = s.service.Freeze(r.Context(), access.CallerFrom(r.Context()), model.Freeze{Host: body.Host, Cluster: body.Cluster, Note: body.Note}, ttl)
 	}
 	if err != nil {
 		s.refuse(w, r, err)
@@ -37,7 +37,7 @@ func (s *server) DeleteFreeze(w http.ResponseWriter, r *http.Request, id string)
 	s.answer(w, r, toFreeze(freeze), err)
 }
 
-func toFreeze(f ledger.Freeze) restv1.Freeze {
+func toFreeze(f model.Freeze) restv1.Freeze {
 	return restv1.Freeze{
 		ID: f.ID, Host: f.Host, Cluster: f.Cluster, Until: optionalTime(f.Until), Note: f.Note,
 		Owner: f.Owner, CreatedAt: optionalTime(f.CreatedAt), FromFile: f.FromFile,

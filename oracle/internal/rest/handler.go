@@ -15,7 +15,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
 	"github.com/headroom-oracle/headroom/oracle/internal/admission"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 	"github.com/headroom-oracle/headroom/oracle/internal/web"
 )
@@ -90,7 +90,7 @@ func NewHandler(svc *service.Service, options Options) http.Handler {
 func route(r *http.Request) string { return chi.RouteContext(r.Context()).RoutePattern() }
 
 func (s *server) unknownRoute(w http.ResponseWriter, r *http.Request) {
-	s.refuse(w, r, ledger.Refuse(ledger.CodeNotFound,
+	s.refuse(w, r, model.Refuse(model.CodeNotFound,
 		"there is no route %.80q: try /v1/capacity, or see %s", r.URL.Path, openAPIPath))
 }
 
@@ -107,7 +107,7 @@ func (s *server) unknownMethod(routes chi.Routes) http.HandlerFunc {
 			return
 		}
 		w.Header().Set("Allow", strings.Join(methods, ", "))
-		s.refuse(w, r, ledger.Refuse(codeMethodNotAllowed,
+		s.refuse(w, r, model.Refuse(codeMethodNotAllowed,
 			"%.80q does not take %.20s: use %s", r.URL.Path, r.Method, strings.Join(methods, " or ")))
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
 	"github.com/headroom-oracle/headroom/oracle/internal/admission"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/web"
 )
 
@@ -27,7 +27,7 @@ func (s *server) authenticate(next http.Handler) http.Handler {
 			local, _ := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
 			defer admission.BeginCall(local, caller.Name).End()
 		}
-		refusal, _ := errors.AsType[*ledger.Refusal](err)
+		refusal, _ := errors.AsType[*model.Refusal](err)
 		lacksToken := refusal != nil && refusal.Code == access.CodeUnauthenticated
 		switch {
 		case err == nil && !needsCaller(r):

@@ -6,7 +6,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/api"
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // The routes that need no token.
@@ -27,9 +27,9 @@ func (s *server) serveReadiness(w http.ResponseWriter, r *http.Request) {
 	case err == nil:
 		writeText(w, "text/plain", "ready\n")
 	case access.CallerFrom(r.Context()).Role == "":
-		s.refuse(w, r, ledger.Refuse(codeNotReady, "the oracle is not ready: ask with a token to see why"))
+		s.refuse(w, r, model.Refuse(codeNotReady, "the oracle is not ready: ask with a token to see why"))
 	default:
-		s.refuse(w, r, ledger.Refuse(codeNotReady, "%s", err))
+		s.refuse(w, r, model.Refuse(codeNotReady, "%s", err))
 	}
 }
 

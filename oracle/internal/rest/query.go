@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 const maxQueryBytes = 8 << 10
@@ -74,7 +74,7 @@ func (s *server) badParameter(w http.ResponseWriter, r *http.Request, err error)
 }
 
 func invalid(format string, args ...any) error {
-	return ledger.Refuse(ledger.CodeInvalid, format, args...)
+	return model.Refuse(model.CodeInvalid, format, args...)
 }
 
 // given returns an optional parameter, or its zero value.

@@ -7,42 +7,42 @@ import (
 
 	"github.com/headroom-oracle/headroom/api/restv1"
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // Refusals that only HTTP has.
 const (
-	codeMethodNotAllowed ledger.Code = "method-not-allowed"
-	codeTooLarge         ledger.Code = "too-large"
-	codeNotReady         ledger.Code = "not-ready"
-	codeInternal         ledger.Code = "internal"
+	codeMethodNotAllowed model.Code = "method-not-allowed"
+	codeTooLarge         model.Code = "too-large"
+	codeNotReady         model.Code = "not-ready"
+	codeInternal         model.Code = "internal"
 )
 
 const retryAfterSeconds = "5"
 
-func statusOf(code ledger.Code) int {
+func statusOf(code model.Code) int {
 	switch code {
-	case ledger.CodeInvalid:
+	case model.CodeInvalid:
 		return http.StatusBadRequest
 	case access.CodeUnauthenticated:
 		return http.StatusUnauthorized
-	case ledger.CodeForbidden:
+	case model.CodeForbidden:
 		return http.StatusForbidden
-	case ledger.CodeNotFound:
+	case model.CodeNotFound:
 		return http.StatusNotFound
 	case codeMethodNotAllowed:
 		return http.StatusMethodNotAllowed
-	case ledger.CodeNoRoom, ledger.CodeConflict:
+	case model.CodeNoRoom, model.CodeConflict:
 		return http.StatusConflict
-	case ledger.CodeGone:
+	case model.CodeGone:
 		return http.StatusGone
 	case codeTooLarge:
 		return http.StatusRequestEntityTooLarge
-	case ledger.CodeKeyReused:
+	case model.CodeKeyReused:
 		return http.StatusUnprocessableEntity
-	case ledger.CodeTooMany:
+	case model.CodeTooMany:
 		return http.StatusTooManyRequests
-	case ledger.CodeStale, ledger.CodeStore, ledger.CodeStandby, codeNotReady:
+	case model.CodeStale, model.CodeStore, model.CodeStandby, codeNotReady:
 		return http.StatusServiceUnavailable
 	default:
 		return http.StatusInternalServerError
@@ -52,10 +52,10 @@ func statusOf(code ledger.Code) int {
 // refuse answers with an RFC 9457 problem. The text of an error that is no
 // refusal goes to the log only.
 func (s *server) refuse(w http.ResponseWriter, r *http.Request, err error) {
-	refusal, ok := errors.AsType[*ledger.Refusal](err)
+	refusal, ok := errors.AsType[*model.Refusal](err)
 	if !ok {
 		s.log.ErrorContext(r.Context(), "request failed", "method", r.Method, "path", r.URL.Path, "error", err)
-		refusal = ledger.Refuse(codeInternal, "the oracle failed: see its log")
+		refusal = model.Refuse(codeInternal, "the oracle failed: see its log")
 	}
 	status := statusOf(refusal.Code)
 	problem := restv1.Problem{

@@ -7,7 +7,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/api/restv1"
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 )
 
@@ -44,7 +44,7 @@ func (s *server) ListReservations(w http.ResponseWriter, r *http.Request, params
 		return
 	}
 	list, err := s.service.Reservations(r.Context(), service.Filter{
-		State: ledger.State(given(params.State)), Cluster: given(params.Cluster), Limit: given(params.Limit),
+		State: model.State(given(params.State)), Cluster: given(params.Cluster), Limit: given(params.Limit),
 	})
 	s.answer(w, r, restv1.ReservationList{Reservations: each(list, toReservation)}, err)
 }
@@ -64,20 +64,20 @@ func (s *server) Renew(w http.ResponseWriter, r *http.Request, id string) {
 	s.answer(w, r, toReservation(renewed), err)
 }
 
-func readRequest(w http.ResponseWriter, r *http.Request) (ledger.Request, error) {
+func readRequest(w http.ResponseWriter, r *http.Request) (model.Request, error) {
 	body, err := readBody[restv1.ReservationRequest](w, r)
 	if err != nil {
-		return ledger.Request{}, err
+		return model.Request{}, err
 	}
 	if err := refuseZero("count", body.Count); err != nil {
-		return ledger.Request{}, err
+		return model.Request{}, err
 	}
 	if err := refuseZero("minCount", body.MinCount); err != nil {
-		return ledger.Request{}, err
+		return model.Request{}, err
 	}
 	ttl, err := parseTTL(body.TTL)
-	return ledger.Request{
-		Kind: ledger.Kind(given(body.Kind)), Class: body.Class, Cluster: body.Cluster,
+	return model.Request{
+		Kind: model.Kind(given(body.Kind)), Class: body.Class, Cluster: body.Cluster,
 		Count: given(body.Count), MinCount: given(body.MinCount), Names: body.Names, TTL: ttl, Note: body.Note,
 	}, err
 }

@@ -4,7 +4,7 @@ import (
 	"log/slog"
 	"net/http"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // NewStandbyHandler serves an oracle that waits for its store: it is alive, and answers nothing else.
@@ -15,6 +15,6 @@ func NewStandbyHandler(log *slog.Logger) http.Handler {
 			serveHealth(w, r)
 			return
 		}
-		s.refuse(w, r, ledger.Refuse(ledger.CodeStandby, "this oracle stands by, because another leads or its store cannot be opened: ask the others, or see its log"))
+		s.refuse(w, r, model.Refuse(model.CodeStandby, "this oracle stands by, because another leads or its store cannot be opened: ask the others, or see its log"))
 	}))
 }

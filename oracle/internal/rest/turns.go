@@ -4,7 +4,7 @@ import (
 	"net/http"
 
 	"github.com/headroom-oracle/headroom/api/restv1"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/snapshot"
 )
 
@@ -17,7 +17,7 @@ func (s *server) Explain(w http.ResponseWriter, r *http.Request, class string, p
 	s.answer(w, r, restv1.Explanation{
 		Fit: toFit(e.Fit), Count: e.Count, Shortfall: toAmount(e.Shortfall), WouldHaveToGo: each(e.WouldHaveToGo, toMachine),
 		MoreAt: optionalTime(e.MoreAt), MoreFits: e.MoreFits, Summary: e.Summary,
-		Holders: each(e.Holders, func(h ledger.Holder) restv1.Holder {
+		Holders: each(e.Holders, func(h model.Holder) restv1.Holder {
 			return restv1.Holder{Name: h.Name, IsCluster: h.IsCluster, Machines: h.Machines, Amount: toAmount(h.Amount)}
 		}),
 	}, err)
@@ -29,32 +29,32 @@ func (s *server) ListClusters(w http.ResponseWriter, r *http.Request) {
 
 func (s *server) GetForecast(w http.ResponseWriter, r *http.Request) {
 	f := s.service.Forecast()
-	s.answer(w, r, restv1.Forecast{Timezone: f.Timezone, Lead: f.Lead.String(), Periods: each(f.Periods, toPeriod), Warnings: each(f.Warnings, ledger.Warning.String)}, nil)
+	s.answer(w, r, restv1.Forecast{Timezone: f.Timezone, Lead: f.Lead.String(), Periods: each(f.Periods, toPeriod), Warnings: each(f.Warnings, model.Warning.String)}, nil)
 }
 
 func (s *server) GetSnapshot(w http.ResponseWriter, r *http.Request) {
 	s.answer(w, r, snapshot.Of(s.service.Snapshot()), nil)
 }
 
-func toAmount(a ledger.Amount) restv1.Amount {
+func toAmount(a model.Amount) restv1.Amount {
 	return restv1.Amount{Memory: int64(a.Memory), CPUs: a.CPUs, Disk: int64(a.Disk)}
 }
 
-func toTerms(t ledger.Terms) restv1.Terms {
+func toTerms(t model.Terms) restv1.Terms {
 	return restv1.Terms{Guarantee: t.Guarantee, Limit: t.Limit, Warm: t.Warm}
 }
 
-func toCluster(s ledger.Share) restv1.Cluster {
+func toCluster(s model.Share) restv1.Cluster {
 	return restv1.Cluster{
 		Name: s.Cluster, Reclaim: s.Reclaim, Terms: toTerms(s.Terms),
-		Hosts: each(s.Hosts, func(h ledger.HostShare) restv1.HostShare {
+		Hosts: each(s.Hosts, func(h model.HostShare) restv1.HostShare {
 			share := restv1.HostShare{Host: h.Host, Use: toAmount(h.Use), Guarantee: toAmount(h.Guarantee), Borrowed: toAmount(h.Borrowed)}
 			if h.Limit != nil {
 				share.Limit = new(toAmount(*h.Limit))
 			}
 			return share
 		}),
-		Debts: each(s.Debts, func(d ledger.Debt) restv1.Debt {
+		Debts: each(s.Debts, func(d model.Debt) restv1.Debt {
 			return restv1.Debt{
 				Host: d.Host, Creditors: orEmpty(d.Creditors), By: d.By.UTC(), Overdue: d.Overdue,
 				Amount: toAmount(d.Amount), Machines: each(d.Machines, toMachine),
@@ -63,10 +63,10 @@ func toCluster(s ledger.Share) restv1.Cluster {
 	}
 }
 
-func toPeriod(p ledger.Period) restv1.Period {
+func toPeriod(p model.Period) restv1.Period {
 	period := restv1.Period{
 		From: p.From.UTC(), To: p.To.UTC(), Clusters: map[string]restv1.Terms{},
-		Hosts: each(p.Hosts, func(h ledger.HostPeriod) restv1.HostPeriod {
+		Hosts: each(p.Hosts, func(h model.HostPeriod) restv1.HostPeriod {
 			return restv1.HostPeriod{Host: h.Host, Guaranteed: toAmount(h.Guaranteed), Room: toAmount(h.Room), Problem: h.Problem}
 		}),
 	}

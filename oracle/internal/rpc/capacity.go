@@ -41,10 +41,16 @@ func (o *oracle) ListMachines(context.Context, *pb.ListMachinesRequest) (*pb.Lis
 }
 
 func (o *oracle) Watch(request *pb.WatchRequest, stream grpc.ServerStreamingServer[pb.WatchResponse]) error {
-	return follow(stream.Context(), o.service.Changed, func() error {
-		message := &pb.WatchResponse{Capacity: toCapacity(o.service.Capacity(request.GetCluster()))}
+	updates := o.service.Stream(request.GetCluster())
+	var update service.Update
+	next := func() <-chan struct{} {
+		update = updates.Next()
+		return update.Outdated
+	}
+	return follow(stream.Context(), next, func() error {
+		message := &pb.WatchResponse{Capacity: toCapacity(update.Capacity)}
 		if request.GetCluster() != "" {
-			message.Share = toShare(o.service.Share(request.GetCluster()))
+			message.Share = toShare(update.Share)
 		}
 		if err := o.service.Leading(); err != nil {
 			return err

@@ -7,7 +7,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/headroom-oracle/headroom/api/headroomv1"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 func each[From, To any](list []From, convert func(From) To) []To {
@@ -27,7 +27,7 @@ func toTime(t time.Time) *timestamppb.Timestamp {
 	return timestamppb.New(t)
 }
 
-func toCapacity(c ledger.Capacity) *pb.Capacity {
+func toCapacity(c model.Capacity) *pb.Capacity {
 	capacity := &pb.Capacity{Classes: each(c.Classes, toFit), Hosts: each(c.Hosts, toHost), Warnings: c.Warnings}
 	if c.Omni != nil {
 		capacity.Omni = toFreshness(*c.Omni)
@@ -35,11 +35,11 @@ func toCapacity(c ledger.Capacity) *pb.Capacity {
 	return capacity
 }
 
-func toFreshness(f ledger.Freshness) *pb.Freshness {
+func toFreshness(f model.Freshness) *pb.Freshness {
 	return &pb.Freshness{AsOf: toTime(f.AsOf), Stale: f.Stale, Reason: f.Reason}
 }
 
-func toFit(f ledger.Fit) *pb.Fit {
+func toFit(f model.Fit) *pb.Fit {
 	fit := &pb.Fit{
 		Class: f.Class, Host: f.Host, ReadyMade: f.ReadyMade, TooLarge: f.TooLarge, Shape: toShape(f.Shape),
 		Fits: toCount(f.Fits), LimitedBy: string(f.LimitedBy), FitsBy: make(map[string]int32, len(f.FitsBy)),
@@ -54,25 +54,25 @@ func toFit(f ledger.Fit) *pb.Fit {
 	return fit
 }
 
-func toShape(s ledger.Shape) *pb.Shape {
+func toShape(s model.Shape) *pb.Shape {
 	return &pb.Shape{
 		Cpus: s.CPUs, Memory: int64(s.Memory), MinMemory: int64(s.MinMemory),
-		Disks: each(s.Disks, func(d ledger.Disk) *pb.Disk {
+		Disks: each(s.Disks, func(d model.Disk) *pb.Disk {
 			return &pb.Disk{Pool: d.Pool, DatasetPrefix: d.Prefix, Size: int64(d.Size)}
 		}),
 	}
 }
 
-func fromShape(s *pb.Shape) ledger.Shape {
-	return ledger.Shape{
-		CPUs: s.GetCpus(), Memory: ledger.Bytes(s.GetMemory()), MinMemory: ledger.Bytes(s.GetMinMemory()),
-		Disks: each(s.GetDisks(), func(d *pb.Disk) ledger.Disk {
-			return ledger.Disk{Pool: d.GetPool(), Prefix: d.GetDatasetPrefix(), Size: ledger.Bytes(d.GetSize())}
+func fromShape(s *pb.Shape) model.Shape {
+	return model.Shape{
+		CPUs: s.GetCpus(), Memory: model.Bytes(s.GetMemory()), MinMemory: model.Bytes(s.GetMinMemory()),
+		Disks: each(s.GetDisks(), func(d *pb.Disk) model.Disk {
+			return model.Disk{Pool: d.GetPool(), Prefix: d.GetDatasetPrefix(), Size: model.Bytes(d.GetSize())}
 		}),
 	}
 }
 
-func toHost(b ledger.Budget) *pb.Host {
+func toHost(b model.Budget) *pb.Host {
 	memory, cpu := b.Memory, b.CPU
 	return &pb.Host{
 		Name: b.Host, ProviderId: b.ProviderID, Version: b.Version, Freshness: toFreshness(b.Freshness),
@@ -89,14 +89,14 @@ func toHost(b ledger.Budget) *pb.Host {
 	}
 }
 
-func toPool(p ledger.PoolBudget) *pb.PoolBudget {
+func toPool(p model.PoolBudget) *pb.PoolBudget {
 	return &pb.PoolBudget{
 		Name: p.Pool, Total: int64(p.Total), Used: int64(p.Used), KeepFree: int64(p.KeepFree), Problem: p.Problem,
 		Vms: int64(p.VMs), Pending: int64(p.Pending), Held: int64(p.Held), Free: int64(p.Free),
 	}
 }
 
-func toMachine(m ledger.Machine) *pb.Machine {
+func toMachine(m model.Machine) *pb.Machine {
 	return &pb.Machine{
 		Name: m.Name, Host: m.Host, Line: string(m.Line), State: string(m.State), Count: toCount(m.Count), Shape: toShape(m.Shape),
 		Cluster: m.Cluster, ControlPlane: m.ControlPlane, Removable: m.Removable, Class: m.Class, Set: m.Set, Request: m.Request,

@@ -5,13 +5,15 @@ import (
 	"time"
 
 	"google.golang.org/grpc/status"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/service"
 )
 
 const (
 	// heartbeat is half the 10 seconds that the API promises.
 	heartbeat = 5 * time.Second
 	// foldWindow is the least time between two messages.
-	foldWindow = 100 * time.Millisecond
+	foldWindow = service.RoundTime
 )
 
 // follow calls send at once, after each change and at each heartbeat, until it

@@ -9,7 +9,7 @@ import (
 
 	pb "github.com/headroom-oracle/headroom/api/headroomv1"
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 )
 
@@ -24,8 +24,8 @@ func (o *oracle) Reserve(ctx context.Context, request *pb.ReserveRequest) (*pb.R
 	if err != nil {
 		return nil, err
 	}
-	granted, err := o.service.Reserve(ctx, access.CallerFrom(ctx), ledger.Request{
-		Kind:  ledger.Kind(fromEnum(request.GetKind(), kindPrefix)),
+	granted, err := o.service.Reserve(ctx, access.CallerFrom(ctx), model.Request{
+		Kind:  model.Kind(fromEnum(request.GetKind(), kindPrefix)),
 		Class: request.GetClass(), Cluster: request.GetCluster(), Names: request.GetNames(),
 		Count: int(request.GetCount()), MinCount: int(request.GetMinCount()), TTL: ttl, Note: request.GetNote(),
 	}, service.ReserveOptions{Key: request.GetIdempotencyKey(), DryRun: request.GetDryRun()})
@@ -49,7 +49,7 @@ func (o *oracle) GetReservation(ctx context.Context, request *pb.GetReservationR
 
 func (o *oracle) ListReservations(ctx context.Context, request *pb.ListReservationsRequest) (*pb.ListReservationsResponse, error) {
 	list, err := o.service.Reservations(ctx, service.Filter{
-		State: ledger.State(fromEnum(request.GetState(), statePrefix)), Cluster: request.GetCluster(), Limit: int(request.GetLimit()),
+		State: model.State(fromEnum(request.GetState(), statePrefix)), Cluster: request.GetCluster(), Limit: int(request.GetLimit()),
 	})
 	if err != nil {
 		return nil, err
@@ -80,7 +80,7 @@ func (o *oracle) Renew(ctx context.Context, request *pb.RenewRequest) (*pb.Renew
 // fromTTL refuses a written 0, which the service would take for "not given".
 func fromTTL(ttl *durationpb.Duration) (time.Duration, error) {
 	if ttl != nil && (!ttl.IsValid() || ttl.AsDuration() == 0) {
-		return 0, ledger.Refuse(ledger.CodeInvalid, "ttl is zero or malformed: give %s to %s, or leave it out", ledger.MinTTL, ledger.MaxTTL)
+		return 0, model.Refuse(model.CodeInvalid, "ttl is zero or malformed: give %s to %s, or leave it out", model.MinTTL, model.MaxTTL)
 	}
 	return ttl.AsDuration(), nil
 }
@@ -99,7 +99,7 @@ func fromEnum[E enum](value E, prefix string) string {
 	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
 }
 
-func toReservation(r ledger.Reservation) *pb.Reservation {
+func toReservation(r model.Reservation) *pb.Reservation {
 	return &pb.Reservation{
 		Id:    r.ID,
 		Kind:  pb.ReservationKind(pb.ReservationKind_value[kindPrefix+strings.ToUpper(string(r.Kind))]),

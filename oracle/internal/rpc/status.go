@@ -8,12 +8,12 @@ import (
 
 	"github.com/headroom-oracle/headroom/api/headroomv1"
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // statusOf returns the status for nil, a refusal or a status error.
 func statusOf(err error) (*status.Status, bool) {
-	refusal, ok := errors.AsType[*ledger.Refusal](err)
+	refusal, ok := errors.AsType[*model.Refusal](err)
 	if !ok {
 		return status.FromError(err)
 	}
@@ -25,21 +25,21 @@ func statusOf(err error) (*status.Status, bool) {
 	return detailed, err == nil
 }
 
-func codeOf(code ledger.Code) codes.Code {
+func codeOf(code model.Code) codes.Code {
 	switch code {
-	case ledger.CodeInvalid, ledger.CodeKeyReused:
+	case model.CodeInvalid, model.CodeKeyReused:
 		return codes.InvalidArgument
 	case access.CodeUnauthenticated:
 		return codes.Unauthenticated
-	case ledger.CodeForbidden:
+	case model.CodeForbidden:
 		return codes.PermissionDenied
-	case ledger.CodeNotFound:
+	case model.CodeNotFound:
 		return codes.NotFound
-	case ledger.CodeNoRoom, ledger.CodeTooMany:
+	case model.CodeNoRoom, model.CodeTooMany:
 		return codes.ResourceExhausted
-	case ledger.CodeConflict, ledger.CodeGone:
+	case model.CodeConflict, model.CodeGone:
 		return codes.FailedPrecondition
-	case ledger.CodeStale, ledger.CodeStore, ledger.CodeStandby:
+	case model.CodeStale, model.CodeStore, model.CodeStandby:
 		return codes.Unavailable
 	default:
 		return codes.Internal

@@ -6,18 +6,18 @@ import (
 
 	pb "github.com/headroom-oracle/headroom/api/headroomv1"
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 func (o *oracle) GetShare(_ context.Context, request *pb.GetShareRequest) (*pb.GetShareResponse, error) {
 	if request.GetCluster() == "" {
-		return nil, ledger.Refuse(ledger.CodeInvalid, "cluster is missing: name one")
+		return nil, model.Refuse(model.CodeInvalid, "cluster is missing: name one")
 	}
 	return &pb.GetShareResponse{Share: toShare(o.service.Share(request.GetCluster()))}, nil
 }
 
 func (o *oracle) Explain(ctx context.Context, request *pb.ExplainRequest) (_ *pb.ExplainResponse, err error) {
-	var e ledger.Explanation
+	var e model.Explanation
 	if request.GetShape() != nil {
 		e, err = o.service.ExplainShape(request.GetHost(), fromShape(request.GetShape()), request.GetCluster())
 	} else {
@@ -32,7 +32,7 @@ func (o *oracle) Explain(ctx context.Context, request *pb.ExplainRequest) (_ *pb
 	return &pb.ExplainResponse{Fit: toFit(e.Fit), Summary: e.Summary}, nil
 }
 
-func toShare(s ledger.Share) *pb.Share {
+func toShare(s model.Share) *pb.Share {
 	counts := func(byClass map[string]int) map[string]int32 {
 		converted := map[string]int32{}
 		for class, count := range byClass {
@@ -42,7 +42,7 @@ func toShare(s ledger.Share) *pb.Share {
 	}
 	return &pb.Share{
 		Cluster: s.Cluster, Reclaim: s.Reclaim, Guarantee: counts(s.Guarantee), Limit: counts(s.Limit), Warm: counts(s.Warm),
-		Debts: each(s.Debts, func(d ledger.Debt) *pb.Debt {
+		Debts: each(s.Debts, func(d model.Debt) *pb.Debt {
 			return &pb.Debt{Host: d.Host, Creditors: d.Creditors, By: toTime(d.By), Overdue: d.Overdue, Machines: each(d.Machines, toMachine)}
 		}),
 	}

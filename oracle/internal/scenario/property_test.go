@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/headroom-oracle/headroom/internal/seeded"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 var monday = time.Date(2027, time.February, 1, 0, 0, 0, 0, time.UTC)
@@ -24,17 +24,17 @@ func TestNoOrderOfGrantsTakesAnothersGuarantee(outer *testing.T) {
 			count int
 		}
 		cfg, claims := base, map[string]claim{}
-		cfg.Clusters = map[string]ledger.ClusterPolicy{}
+		cfg.Clusters = map[string]model.ClusterPolicy{}
 		for _, name := range []string{"a", "b", "c"} {
 			claims[name] = claim{classes.Draw(t, "class"), rapid.IntRange(1, 3).Draw(t, "count")}
-			terms := ledger.Terms{Guarantee: map[string]int{claims[name].class: claims[name].count}}
-			cfg.Clusters[name] = ledger.ClusterPolicy{Terms: terms}
+			terms := model.Terms{Guarantee: map[string]int{claims[name].class: claims[name].count}}
+			cfg.Clusters[name] = model.ClusterPolicy{Terms: terms}
 			if rapid.Bool().Draw(t, "starts within the lead") {
-				cfg.Clusters[name] = ledger.ClusterPolicy{Shifts: []ledger.Shift{{Days: [7]bool{time.Monday: true}, From: 10 * time.Minute, Terms: terms}}}
+				cfg.Clusters[name] = model.ClusterPolicy{Shifts: []model.Shift{{Days: [7]bool{time.Monday: true}, From: 10 * time.Minute, Terms: terms}}}
 			}
 		}
-		s := newSite(cfg, ledger.GiB.Times(rapid.Int64Range(170, 300).Draw(t, "RAM")))
-		s.nas.Datasets[0].Available = ledger.GiB.Times(rapid.Int64Range(1100, 3000).Draw(t, "disk"))
+		s := newSite(cfg, model.GiB.Times(rapid.Int64Range(170, 300).Draw(t, "RAM")))
+		s.nas.Datasets[0].Available = model.GiB.Times(rapid.Int64Range(1100, 3000).Draw(t, "disk"))
 		s.at(monday)
 
 		// Each creditor stays with its own class, so that what is left of its guarantee is whole machines.

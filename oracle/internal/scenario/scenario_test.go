@@ -14,7 +14,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/explain"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 type step struct {
@@ -36,8 +37,8 @@ func (s step) duration(i int) time.Duration {
 }
 
 // hold reads a request from a cluster, a count, a class and a duration.
-func (s step) hold() ledger.Request {
-	request, err := ledger.Request{Cluster: s.args[0], Count: s.number(1), Class: s.args[2], TTL: s.duration(3)}.Normalized()
+func (s step) hold() model.Request {
+	request, err := model.Request{Cluster: s.args[0], Count: s.number(1), Class: s.args[2], TTL: s.duration(3)}.Normalized()
 	require.NoError(s.t, err, s.line)
 	return request
 }
@@ -62,15 +63,15 @@ var steps = map[string]func(step){
 		require.Len(s.t, s.grow(s.args[0], s.args[2], s.number(1)), s.number(3), s.line)
 	},
 	`(\w+) is told "(.+)" about (\d+) (\w+)`: func(s step) {
-		e, err := s.Explain(s.args[3], s.args[0], s.number(2), s.now)
+		e, err := explain.Class(s.State, s.args[3], s.args[0], s.number(2), s.now)
 		require.NoError(s.t, err)
 		require.Contains(s.t, e.Summary, s.args[1], s.line)
 	},
 	`(\w+) is guaranteed (\d+) (\w+)`: func(s step) {
-		require.Equal(s.t, s.number(1), s.Share(s.args[0], s.now).Guarantee[s.args[2]], s.line)
+		require.Equal(s.t, s.number(1), s.Standings(s.now).Of(s.args[0]).Guarantee[s.args[2]], s.line)
 	},
 	`(\w+) keeps (\d+) (\w+) warm`: func(s step) {
-		require.Equal(s.t, s.number(1), s.Share(s.args[0], s.now).Warm[s.args[2]], s.line)
+		require.Equal(s.t, s.number(1), s.Standings(s.now).Of(s.args[0]).Warm[s.args[2]], s.line)
 	},
 	`(\w+) owes nothing`: func(s step) {
 		names, _ := s.owed(s.args[0])
@@ -91,7 +92,7 @@ var steps = map[string]func(step){
 	},
 	`class (\w+) shrinks to (\d+) GiB`: func(s step) {
 		shape := s.classes[s.args[0]]
-		shape.Memory = ledger.GiB.Times(int64(s.number(1)))
+		shape.Memory = model.GiB.Times(int64(s.number(1)))
 		s.classes[s.args[0]] = shape
 		s.at(s.now)
 	},
@@ -108,16 +109,16 @@ var steps = map[string]func(step){
 		s.at(s.now)
 	},
 	`the pool is (locked|unlocked)`: func(s step) {
-		s.nas.Pools = []ledger.Pool{{Name: "default", Problem: map[string]string{"locked": "it is locked"}[s.args[0]]}}
+		s.nas.Pools = []model.Pool{{Name: "default", Problem: map[string]string{"locked": "it is locked"}[s.args[0]]}}
 		s.at(s.now)
 	},
 	`someone holds (\d+) (\w+) for (\d+) minutes`: func(s step) {
-		request, _ := ledger.Request{Class: s.args[1], Count: s.number(0), TTL: time.Duration(s.number(2)) * time.Minute}.Normalized()
-		_, err := s.Reserve(s.line, ledger.Origin{}, request, s.now)
+		request, _ := model.Request{Class: s.args[1], Count: s.number(0), TTL: time.Duration(s.number(2)) * time.Minute}.Normalized()
+		_, err := s.Reserve(s.line, model.Origin{}, request, s.now)
 		require.NoError(s.t, err, s.line)
 	},
 	`(\w+) holds (\d+) (\w+) for (\w+) as (\S+)`: func(s step) {
-		_, err := s.Reserve(s.args[4], ledger.Origin{}, s.hold(), s.now)
+		_, err := s.Reserve(s.args[4], model.Origin{}, s.hold(), s.now)
 		require.NoError(s.t, err, s.line)
 	},
 	`(\w+) cannot hold (\d+) (\w+) for (\w+): "(.+)"`: func(s step) {
@@ -133,14 +134,14 @@ var steps = map[string]func(step){
 		s.at(s.now)
 	},
 	`(\w+) is frozen for a minute`: func(s step) {
-		s.SetFreezes([]ledger.Freeze{{Cluster: s.args[0], Until: s.now.Add(time.Minute)}})
+		s.SetFreezes([]model.Freeze{{Cluster: s.args[0], Until: s.now.Add(time.Minute)}})
 	},
 	`someone starts a VM of (\d+) GiB`: func(s step) {
-		s.nas.VMs = append(s.nas.VMs, ledger.VM{Name: "desktop", State: ledger.VMRunning, CPUs: 1, Memory: ledger.GiB.Times(int64(s.number(0)))})
+		s.nas.VMs = append(s.nas.VMs, model.VM{Name: "desktop", State: model.VMRunning, CPUs: 1, Memory: model.GiB.Times(int64(s.number(0)))})
 		s.at(s.now)
 	},
 	`the forecast warns "(.*)"`: func(s step) {
-		warnings := strings.Trim(fmt.Sprint(s.Forecast(s.now).Warnings), "[]")
+		warnings := strings.Trim(fmt.Sprint(explain.Forecast(s.State, s.now).Warnings), "[]")
 		require.Contains(s.t, warnings, s.args[0], s.line)
 		require.Equal(s.t, s.args[0] == "", warnings == "", "%s\n%s", s.line, warnings)
 	},
@@ -157,7 +158,7 @@ func TestScenarios(t *testing.T) {
 			text, err := os.ReadFile(file)
 			require.NoError(t, err)
 			policy, script, _ := strings.Cut(string(text), "\n---\n")
-			site := newSite(loadPolicy(t, host+policy), 176*ledger.GiB)
+			site := newSite(loadPolicy(t, host+policy), 176*model.GiB)
 			maps.Copy(site.classes, lopsided)
 			for line := range strings.Lines(script) {
 				if line = strings.TrimSpace(line); line == "" || line[0] == '#' {

@@ -14,20 +14,22 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
+	"github.com/headroom-oracle/headroom/oracle/internal/hypervisors"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-var sizes = map[string]ledger.Shape{
-	"small":  {CPUs: 2, Memory: 4 * ledger.GiB, Disks: []ledger.Disk{{Size: 40 * ledger.GiB}}},
-	"medium": {CPUs: 4, Memory: 12 * ledger.GiB, Disks: []ledger.Disk{{Size: 80 * ledger.GiB}}},
-	"odd":    {CPUs: 2, Memory: 14 * ledger.GiB, Disks: []ledger.Disk{{Size: 40 * ledger.GiB}}},
-	"etl":    {CPUs: 4, Memory: 16 * ledger.GiB, Disks: []ledger.Disk{{Size: 100 * ledger.GiB}}},
+var sizes = map[string]model.Shape{
+	"small":  {CPUs: 2, Memory: 4 * model.GiB, Disks: []model.Disk{{Size: 40 * model.GiB}}},
+	"medium": {CPUs: 4, Memory: 12 * model.GiB, Disks: []model.Disk{{Size: 80 * model.GiB}}},
+	"odd":    {CPUs: 2, Memory: 14 * model.GiB, Disks: []model.Disk{{Size: 40 * model.GiB}}},
+	"etl":    {CPUs: 4, Memory: 16 * model.GiB, Disks: []model.Disk{{Size: 100 * model.GiB}}},
 }
 
 // lopsided are classes for scenarios alone. Each is large in one resource and small in the others.
-var lopsided = map[string]ledger.Shape{
-	"highmem": {CPUs: 2, Memory: 64 * ledger.GiB, Disks: []ledger.Disk{{Size: 40 * ledger.GiB}}},
-	"compute": {CPUs: 30, Memory: 4 * ledger.GiB, Disks: []ledger.Disk{{Size: 40 * ledger.GiB}}},
+var lopsided = map[string]model.Shape{
+	"highmem": {CPUs: 2, Memory: 64 * model.GiB, Disks: []model.Disk{{Size: 40 * model.GiB}}},
+	"compute": {CPUs: 30, Memory: 4 * model.GiB, Disks: []model.Disk{{Size: 40 * model.GiB}}},
 }
 
 // site is a ledger whose sources show every change at once.
@@ -35,11 +37,11 @@ type site struct {
 	*ledger.Ledger
 	now     time.Time
 	zone    *time.Location
-	nas     ledger.HostView
-	classes map[string]ledger.Shape
+	nas     model.NodeView
+	classes map[string]model.Shape
 	// simulated says that nas is a read of a simulated host, which shows the VMs of sets by itself.
 	simulated bool
-	sets      []ledger.Set
+	sets      []model.Set
 	made      int
 	reads     int
 
@@ -49,7 +51,7 @@ type site struct {
 	providerOffline bool
 }
 
-func loadPolicy(t *testing.T, text string) ledger.Config {
+func loadPolicy(t *testing.T, text string) model.Config {
 	path := filepath.Join(t.TempDir(), "headroom.yaml")
 	require.NoError(t, os.WriteFile(path, []byte("omni: {}\n"+text), 0o600))
 	cfg, err := config.LoadWithoutSecrets(path)
@@ -57,23 +59,23 @@ func loadPolicy(t *testing.T, text string) ledger.Config {
 	return cfg.Ledger
 }
 
-func newSite(cfg ledger.Config, memory ledger.Bytes) *site {
-	return &site{Ledger: ledger.New(cfg, time.Time{}, nil), classes: maps.Clone(sizes), zone: cfg.Timezone.Location, clusters: slices.Collect(maps.Keys(cfg.Clusters)), nas: ledger.HostView{
-		Memory: memory, Cores: 32, Pools: []ledger.Pool{{Name: "default"}}, Datasets: []ledger.Dataset{{Name: "default", Available: 8 * ledger.TiB}},
+func newSite(cfg model.Config, memory model.Bytes) *site {
+	return &site{Ledger: ledger.New(cfg, hypervisors.Platform, time.Time{}, nil), classes: maps.Clone(sizes), zone: cfg.Timezone.Location, clusters: slices.Collect(maps.Keys(cfg.Clusters)), nas: model.NodeView{
+		Memory: memory, Cores: 32, Pools: []model.Pool{{Name: "default"}}, Datasets: []model.Dataset{{Name: "default", Available: 8 * model.TiB}},
 	}}
 }
 
 func (s *site) at(now time.Time) {
 	s.now = now
 	s.Expire(now)
-	omni := ledger.OmniView{Bootstrapped: now, AsOf: now, Sets: slices.Clone(s.sets), Providers: map[string]bool{"truenas": !s.providerOffline}}
+	omni := model.OmniView{Bootstrapped: now, AsOf: now, Sets: slices.Clone(s.sets), Providers: map[string]bool{"truenas": !s.providerOffline}}
 	for name, shape := range s.classes {
 		if name != s.deletedClass {
-			omni.Classes = append(omni.Classes, ledger.Class{Name: name, ProviderID: "truenas", Shape: shape})
+			omni.Classes = append(omni.Classes, model.Class{Name: name, ProviderID: "truenas", Shape: shape})
 		}
 	}
 	for _, cluster := range s.clusters {
-		omni.Sets = append(omni.Sets, ledger.Set{ID: cluster + "-control-planes", Cluster: cluster, ControlPlane: true})
+		omni.Sets = append(omni.Sets, model.Set{ID: cluster + "-control-planes", Cluster: cluster, ControlPlane: true})
 	}
 	nas := s.nas
 	// Reads of the same minute are each a little later than the one before.
@@ -81,11 +83,11 @@ func (s *site) at(now time.Time) {
 	nas.Began, nas.VMs = now.Add(time.Duration(s.reads)), slices.Clone(nas.VMs)
 	for _, set := range s.sets {
 		shape := s.classes[set.Class]
-		omni.Requests = append(omni.Requests, ledger.MachineRequest{
+		omni.Requests = append(omni.Requests, model.MachineRequest{
 			ID: set.ID, Set: set.ID, ProviderID: "truenas", Shape: shape, Created: set.Created, Failed: slices.Contains(s.failed, set.ID),
 		})
 		if !s.simulated {
-			nas.VMs = append(nas.VMs, ledger.VM{Name: set.ID, RequestID: set.ID, State: ledger.VMRunning, CPUs: shape.CPUs, Memory: shape.Memory})
+			nas.VMs = append(nas.VMs, model.VM{Name: set.ID, RequestID: set.ID, State: model.VMRunning, CPUs: shape.CPUs, Memory: shape.Memory})
 		}
 	}
 	s.ObserveOmni(omni, now)
@@ -96,29 +98,29 @@ func (s *site) at(now time.Time) {
 func (s *site) grow(cluster, class string, count int) (names []string) {
 	for range count {
 		name := fmt.Sprintf("%s-%d", cluster, s.made+1)
-		request, _ := ledger.Request{Class: class, Cluster: cluster, Names: []string{name}}.Normalized()
-		if _, err := s.Reserve(name, ledger.Origin{}, request, s.now); err != nil {
+		request, _ := model.Request{Class: class, Cluster: cluster, Names: []string{name}}.Normalized()
+		if _, err := s.Reserve(name, model.Origin{}, request, s.now); err != nil {
 			break
 		}
 		s.made++
-		s.sets = append(s.sets, ledger.Set{ID: name, Cluster: cluster, Class: class, Count: 1, Removable: true, Created: s.now.Add(time.Duration(s.made))})
+		s.sets = append(s.sets, model.Set{ID: name, Cluster: cluster, Class: class, Count: 1, Removable: true, Created: s.now.Add(time.Duration(s.made))})
 		names = append(names, name)
 		s.at(s.now)
 	}
 	return names
 }
 
-func (s *site) set(name string) *ledger.Set {
-	return &s.sets[slices.IndexFunc(s.sets, func(set ledger.Set) bool { return set.ID == name })]
+func (s *site) set(name string) *model.Set {
+	return &s.sets[slices.IndexFunc(s.sets, func(set model.Set) bool { return set.ID == name })]
 }
 
 func (s *site) remove(names ...string) {
-	s.sets = slices.DeleteFunc(s.sets, func(set ledger.Set) bool { return slices.Contains(names, set.ID) })
+	s.sets = slices.DeleteFunc(s.sets, func(set model.Set) bool { return slices.Contains(names, set.ID) })
 	s.at(s.now)
 }
 
 func (s *site) owed(cluster string) (names []string, by time.Time) {
-	for _, debt := range s.Share(cluster, s.now).Debts {
+	for _, debt := range s.Standings(s.now).Of(cluster).Debts {
 		for _, machine := range debt.Machines {
 			names, by = append(names, cmp.Or(machine.Set, machine.Reservation)), debt.By
 		}

@@ -16,8 +16,8 @@ import (
 	"github.com/headroom-oracle/headroom/internal/demo"
 	"github.com/headroom-oracle/headroom/internal/sim/nassim"
 	"github.com/headroom-oracle/headroom/internal/sim/providersim"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
-	"github.com/headroom-oracle/headroom/oracle/internal/truenas"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/source/truenas"
 )
 
 const (
@@ -99,7 +99,7 @@ func (w *week) add(t *testing.T, cluster string, now int) bool {
 		name = granted[0]
 	}
 	builder := providersim.Builder{NAS: w.nas, DefaultPool: "tank"}
-	if builder.Build(name, fmt.Sprintf("{cpus: %d, memory: %d, disk_size: %d}", shape.CPUs, shape.Memory/ledger.MiB, shape.Disks[0].Size/ledger.GiB)) != nil {
+	if builder.Build(name, fmt.Sprintf("{cpus: %d, memory: %d, disk_size: %d}", shape.CPUs, shape.Memory/model.MiB, shape.Disks[0].Size/model.GiB)) != nil {
 		w.failed, w.retry[cluster] = w.failed+1, now+retryTime
 		_ = builder.Remove(name)
 		return false
@@ -122,7 +122,7 @@ func (w *week) remove(t *testing.T, cluster, name string) {
 func (w *week) minute(t *testing.T, now int, cluster string, load *demand, least, most int) {
 	pinned := min(load.wanted[now]+load.forgotten[now], len(w.nodes[cluster]))
 	if w.oracle != nil {
-		least = w.oracle.Share(cluster, w.oracle.now).Warm[classOf[cluster]]
+		least = w.oracle.Standings(w.oracle.now).Of(cluster).Warm[classOf[cluster]]
 		owed, _ := w.oracle.owed(cluster)
 		for _, name := range owed {
 			w.remove(t, cluster, name)
@@ -140,7 +140,7 @@ func (w *week) minute(t *testing.T, now int, cluster string, load *demand, least
 			w.remove(t, cluster, n.name)
 			continue
 		}
-		w.workerGiBHours += float64(sizes[classOf[cluster]].Memory/ledger.GiB) / 60
+		w.workerGiBHours += float64(sizes[classOf[cluster]].Memory/model.GiB) / 60
 		if now >= n.ready {
 			ready++
 		}
@@ -169,7 +169,7 @@ func playWeek(t *testing.T, arcFloor int64, s strategy) *week {
 	nas.SetRealtimeZero(s.noSamples)
 	w := &week{nas: nas, nodes: map[string][]node{}, retry: map[string]int{}}
 	if s.policy != "" {
-		w.oracle = newSite(loadPolicy(t, s.policy), ledger.Bytes(host.Memory))
+		w.oracle = newSite(loadPolicy(t, s.policy), model.Bytes(host.Memory))
 		w.readHost(t)
 	}
 	load := drawLoad()

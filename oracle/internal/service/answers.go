@@ -3,24 +3,27 @@ package service
 import (
 	"time"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/explain"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // Capacity answers for every class and host, as for a cluster if one is named.
-func (s *Service) Capacity(cluster string) (capacity ledger.Capacity) {
-	s.read(func(now time.Time) {
-		capacity = s.ledger.Capacity(cluster, now)
-		if s.rejected != "" {
-			capacity.Warnings = append(capacity.Warnings, s.rejected)
-		}
-	})
+func (s *Service) Capacity(cluster string) model.Capacity {
+	return s.read().capacity(cluster)
+}
+
+func (r reading) capacity(cluster string) model.Capacity {
+	capacity := r.state.Capacity(cluster, r.now)
+	if r.rejected != "" {
+		capacity.Warnings = append(capacity.Warnings, r.rejected)
+	}
 	return capacity
 }
 
 // Class answers for one class.
-func (s *Service) Class(name, cluster string) (fit ledger.Fit, err error) {
-	s.read(func(now time.Time) { fit, err = s.ledger.Class(name, cluster, now) })
-	return fit, err
+func (s *Service) Class(name, cluster string) (model.Fit, error) {
+	r := s.read()
+	return r.state.FitClass(name, cluster, r.now)
 }
 
 // Validity says for how long an answer stays exactly as it is. The zero Validity has passed.
@@ -30,78 +33,67 @@ type Validity struct {
 }
 
 // ClassWithValidity is Class for a caller that keeps the answer.
-func (s *Service) ClassWithValidity(name, cluster string) (fit ledger.Fit, v Validity, err error) {
-	s.read(func(now time.Time) {
-		fit, err = s.ledger.Class(name, cluster, now)
-		v = Validity{s.changed, s.ledger.SameUntil(fit, now)}
-	})
-	return fit, v, err
+func (s *Service) ClassWithValidity(name, cluster string) (model.Fit, Validity, error) {
+	r := s.read()
+	fit, err := r.state.FitClass(name, cluster, r.now)
+	return fit, Validity{r.changed, r.state.SameUntil(fit, r.now)}, err
 }
 
 // Holds says whether an answer is still what would be said now.
-func (s *Service) Holds(v Validity) (holds bool) {
-	s.read(func(now time.Time) { holds = v.changed == s.changed && now.Before(v.until) })
-	return holds
+func (s *Service) Holds(v Validity) bool {
+	r := s.read()
+	return v.changed == r.changed && r.now.Before(v.until)
 }
 
 // Fit answers for a shape that is no class. host may be empty if there is one.
-func (s *Service) Fit(host string, shape ledger.Shape, cluster string) (fit ledger.Fit, err error) {
-	s.read(func(now time.Time) { fit, err = s.ledger.Shape(host, shape, cluster, now) })
-	return fit, err
+func (s *Service) Fit(host string, shape model.Shape, cluster string) (model.Fit, error) {
+	r := s.read()
+	return r.state.FitShape(host, shape, cluster, r.now)
 }
 
 // Explain says why count machines of a class do not fit.
-func (s *Service) Explain(class, cluster string, count int) (e ledger.Explanation, err error) {
-	s.read(func(now time.Time) { e, err = s.ledger.Explain(class, cluster, count, now) })
-	return e, err
+func (s *Service) Explain(class, cluster string, count int) (model.Explanation, error) {
+	r := s.read()
+	return explain.Class(r.state, class, cluster, count, r.now)
 }
 
 // ExplainShape says why one VM of a shape does not fit.
-func (s *Service) ExplainShape(host string, shape ledger.Shape, cluster string) (e ledger.Explanation, err error) {
-	s.read(func(now time.Time) { e, err = s.ledger.ExplainShape(host, shape, cluster, now) })
-	return e, err
+func (s *Service) ExplainShape(host string, shape model.Shape, cluster string) (model.Explanation, error) {
+	r := s.read()
+	return explain.Shape(r.state, host, shape, cluster, r.now)
 }
 
 // Machines lists everything that is charged.
-func (s *Service) Machines() (machines []ledger.Machine) {
-	s.read(func(time.Time) { machines = s.ledger.Machines() })
-	return machines
-}
+func (s *Service) Machines() []model.Machine { return s.read().state.Machines() }
 
 // Shares lists every cluster's standing.
-func (s *Service) Shares() (shares []ledger.Share) {
-	s.read(func(now time.Time) { shares = s.ledger.Shares(now) })
-	return shares
+func (s *Service) Shares() []model.Share {
+	r := s.read()
+	return r.state.Standings(r.now).All()
 }
 
 // Share is one cluster's standing.
-func (s *Service) Share(cluster string) (share ledger.Share) {
-	s.read(func(now time.Time) { share = s.ledger.Share(cluster, now) })
-	return share
+func (s *Service) Share(cluster string) model.Share {
+	r := s.read()
+	return r.state.Standings(r.now).Of(cluster)
 }
 
 // Forecast is the week ahead.
-func (s *Service) Forecast() (forecast ledger.Forecast) {
-	s.read(func(now time.Time) { forecast = s.ledger.Forecast(now) })
-	return forecast
+func (s *Service) Forecast() model.Forecast {
+	r := s.read()
+	return explain.Forecast(r.state, r.now)
 }
 
 // Snapshot is all that the ledger has been told.
-func (s *Service) Snapshot() (snapshot ledger.Snapshot) {
-	s.read(func(now time.Time) { snapshot = s.ledger.Snapshot(now) })
-	return snapshot
+func (s *Service) Snapshot() model.Snapshot {
+	r := s.read()
+	return r.state.Snapshot(r.now)
 }
 
 // Ready returns nil once every source has been read, and while the store can be written.
-func (s *Service) Ready() (err error) {
-	s.read(func(now time.Time) {
-		if failure := s.ledger.storeFailure; failure != nil {
-			err = storeRefusal(failure)
-			return
-		}
-		err = s.ledger.Unread(now)
-	})
-	return err
+func (s *Service) Ready() error {
+	r := s.read()
+	return r.state.CheckReady(r.now)
 }
 
 // Leading returns nil while no other oracle can have taken over.
@@ -110,7 +102,7 @@ func (s *Service) Leading() error {
 		return nil
 	}
 	if err := s.opts.Store.Leading(); err != nil {
-		return ledger.Refuse(ledger.CodeStandby, "%s: try again", err)
+		return model.Refuse(model.CodeStandby, "%s: try again", err)
 	}
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // counters record decisions. Their labels hold only known classes and fixed
@@ -28,7 +28,7 @@ func (s *Service) instrument(meter metric.Meter) error {
 	return errors.Join(errs[:]...)
 }
 
-func (s *Service) countGrant(ctx context.Context, r ledger.Reservation) {
+func (s *Service) countGrant(ctx context.Context, r model.Reservation) {
 	labels := metric.WithAttributes(attribute.String("class", r.Class), attribute.String("kind", string(r.Kind)))
 	s.counters.grants.Add(ctx, 1, labels)
 	s.counters.grantedMachines.Add(ctx, int64(r.Count), labels)
@@ -42,12 +42,12 @@ func (s *Service) countGrant(ctx context.Context, r ledger.Reservation) {
 
 // countRefusal gives the limit as the reason where there is one, else the code.
 func (s *Service) countRefusal(ctx context.Context, err error) {
-	refusal, ok := errors.AsType[*ledger.Refusal](err)
+	refusal, ok := errors.AsType[*model.Refusal](err)
 	if !ok {
 		return
 	}
 	class, reason := "", string(refusal.Code)
-	if refusal.Code == ledger.CodeNoRoom {
+	if refusal.Code == model.CodeNoRoom {
 		class, reason = refusal.Fit.Class, string(refusal.Fit.LimitedBy)
 	}
 	s.counters.refusals.Add(ctx, 1, metric.WithAttributes(attribute.String("class", class), attribute.String("reason", reason)))

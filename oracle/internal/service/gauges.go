@@ -8,7 +8,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // gauges report the ledger as it is when metrics are collected.
@@ -45,7 +45,7 @@ func registerGauges(meter metric.Meter, s *Service) (metric.Registration, error)
 	}, all...)
 }
 
-func (g gauges) observe(o metric.Observer, capacity ledger.Capacity, now time.Time) {
+func (g gauges) observe(o metric.Observer, capacity model.Capacity, now time.Time) {
 	for _, fit := range capacity.Classes {
 		o.ObserveFloat64(g.fits, float64(fit.Fits), metric.WithAttributes(attribute.String("class", fit.Class), attribute.String("host", fit.Host)))
 	}
@@ -54,16 +54,17 @@ func (g gauges) observe(o metric.Observer, capacity ledger.Capacity, now time.Ti
 	}
 	for _, b := range capacity.Hosts {
 		host := attribute.String("host", b.Host)
+		// Released alerts select hosts by this label, so it is the same for every hypervisor.
 		g.observeView(o, b.Freshness, now, attribute.String("source", "truenas"), host)
 		if b.AsOf.IsZero() {
 			continue
 		}
-		observeLines(o, g.memory, b.Memory.Lines, map[string]ledger.Bytes{
+		observeLines(o, g.memory, b.Memory.Lines, map[string]model.Bytes{
 			"arc_floor": b.Memory.ARCFloor, "system": b.Memory.SystemReserve + b.Memory.SystemExcess,
 		}, host)
 		observeLines(o, g.cpus, b.CPU.Lines, map[string]int64{}, host)
 		for _, pool := range b.Pools {
-			observeLines(o, g.disk, pool.Lines, map[string]ledger.Bytes{"used": pool.Used, "keep_free": pool.KeepFree},
+			observeLines(o, g.disk, pool.Lines, map[string]model.Bytes{"used": pool.Used, "keep_free": pool.KeepFree},
 				host, attribute.String("pool", pool.Pool))
 		}
 		o.ObserveFloat64(g.arcFloor, float64(b.Memory.ARCFloor), metric.WithAttributes(host))
@@ -73,7 +74,7 @@ func (g gauges) observe(o metric.Observer, capacity ledger.Capacity, now time.Ti
 	}
 }
 
-func (g gauges) observeView(o metric.Observer, f ledger.Freshness, now time.Time, labels ...attribute.KeyValue) {
+func (g gauges) observeView(o metric.Observer, f model.Freshness, now time.Time, labels ...attribute.KeyValue) {
 	stale := 0.0
 	if f.Stale {
 		stale = 1
@@ -85,7 +86,7 @@ func (g gauges) observeView(o metric.Observer, f ledger.Freshness, now time.Time
 }
 
 // observeLines reports the four common lines along with those in lines.
-func observeLines[T ~int64](o metric.Observer, gauge metric.Float64ObservableGauge, common ledger.Lines[T], lines map[string]T, labels ...attribute.KeyValue) {
+func observeLines[T ~int64](o metric.Observer, gauge metric.Float64ObservableGauge, common model.Lines[T], lines map[string]T, labels ...attribute.KeyValue) {
 	lines["vms"], lines["pending"], lines["held"], lines["free"] = common.VMs, common.Pending, common.Held, common.Free
 	for line, amount := range lines {
 		o.ObserveFloat64(gauge, float64(amount), metric.WithAttributes(labels...), metric.WithAttributes(attribute.String("line", line)))

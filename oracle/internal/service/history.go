@@ -6,7 +6,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
 	"github.com/headroom-oracle/headroom/oracle/internal/history"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // History is the record of events and use.
@@ -24,14 +24,14 @@ func whom(cluster string) string {
 	return "cluster " + cluster
 }
 
-func (s *Service) recordGrant(r ledger.Reservation) {
+func (s *Service) recordGrant(r model.Reservation) {
 	s.Record(history.Topic{Kind: history.Granted, Host: r.Host, Cluster: r.Cluster, Class: r.Class, Actor: r.Owner, Subject: fmt.Sprint(r.Count)},
 		fmt.Sprintf("%s was granted %d of class %s", whom(r.Cluster), r.Count, r.Class))
 }
 
 // RecordRefusal notes that a caller wanted more than fits. An adapter never asks for what it
 // knows not to fit, so it reports waiting pods instead.
-func (s *Service) RecordRefusal(caller access.Caller, cluster string, fit ledger.Fit, why string) error {
+func (s *Service) RecordRefusal(caller access.Caller, cluster string, fit model.Fit, why string) error {
 	if err := mayChange(caller, cluster); err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (s *Service) RecordRefusal(caller access.Caller, cluster string, fit ledger
 }
 
 // Reconfigure puts a changed configuration in force. See ledger.Reconfigure.
-func (s *Service) Reconfigure(cfg ledger.Config) {
+func (s *Service) Reconfigure(cfg model.Config) {
 	s.update(func(now time.Time) {
 		s.ledger.Reconfigure(cfg, now)
 		s.rejected = ""

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/store"
 )
 
@@ -32,7 +32,7 @@ type journal struct {
 // commit is one transaction.
 type commit struct {
 	// entries maps IDs to their new values; nil deletes.
-	entries map[string]*ledger.Reservation
+	entries map[string]*model.Reservation
 	grants  []string
 	// earlierEnds holds when each hold ended before this transaction renewed it.
 	earlierEnds map[string]time.Time
@@ -45,18 +45,18 @@ func newJournal() journal {
 }
 
 func newCommit() *commit {
-	return &commit{entries: map[string]*ledger.Reservation{}, earlierEnds: map[string]time.Time{}, done: make(chan struct{})}
+	return &commit{entries: map[string]*model.Reservation{}, earlierEnds: map[string]time.Time{}, done: make(chan struct{})}
 }
 
 // put queues r, and returns the transaction that will carry it.
-func (j *journal) put(r ledger.Reservation) *commit {
+func (j *journal) put(r model.Reservation) *commit {
 	j.open.entries[r.ID] = &r
 	j.kick()
 	return j.open
 }
 
 // grant is put for a new reservation, which is withdrawn if the write fails.
-func (j *journal) grant(r ledger.Reservation) *commit {
+func (j *journal) grant(r model.Reservation) *commit {
 	j.untold[r.ID] = true
 	j.open.grants = append(j.open.grants, r.ID)
 	return j.put(r)
@@ -77,7 +77,7 @@ func (j *journal) kick() {
 }
 
 // pending returns the newest unconfirmed value of id, if there is one.
-func (j *journal) pending(id string) (*ledger.Reservation, bool) {
+func (j *journal) pending(id string) (*model.Reservation, bool) {
 	if r, ok := j.open.entries[id]; ok {
 		return r, true
 	}
@@ -86,7 +86,7 @@ func (j *journal) pending(id string) (*ledger.Reservation, bool) {
 }
 
 // allPending is pending for every ID.
-func (j *journal) allPending() map[string]*ledger.Reservation {
+func (j *journal) allPending() map[string]*model.Reservation {
 	all := maps.Clone(j.writing.entries)
 	maps.Copy(all, j.open.entries)
 	return all
@@ -97,13 +97,9 @@ func (j *journal) allPending() map[string]*ledger.Reservation {
 func (c *commit) wait() error {
 	<-c.done
 	if c.err != nil {
-		return storeRefusal(c.err)
+		return model.RefuseForStore(c.err)
 	}
 	return nil
-}
-
-func storeRefusal(err error) *ledger.Refusal {
-	return ledger.Refuse(ledger.CodeStore, "the store is unavailable, so try again later: %v", err)
 }
 
 // write runs transactions one after another until ctx ends, and then one more.
@@ -135,8 +131,10 @@ func (s *Service) commitOpen(ctx context.Context, last bool) {
 		cancel()
 	}
 
+	// Those who wait are told last, so that they find the state that the outcome has left.
+	defer close(c.done)
 	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.publishAndUnlock()
 	if j.behind = c.err != nil; j.behind {
 		s.takeBack(c)
 		s.setStoreFailure(c.err)
@@ -144,8 +142,7 @@ func (s *Service) commitOpen(ctx context.Context, last bool) {
 	for _, id := range c.grants {
 		delete(j.untold, id)
 	}
-	j.writing = &commit{entries: map[string]*ledger.Reservation{}}
-	close(c.done)
+	j.writing = &commit{entries: map[string]*model.Reservation{}}
 }
 
 func (c *commit) batch() store.Batch {

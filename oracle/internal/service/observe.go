@@ -3,7 +3,7 @@ package service
 import (
 	"time"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 const omniSource = "Omni"
@@ -11,7 +11,7 @@ const omniSource = "Omni"
 func hostSource(name string) string { return "host " + name }
 
 // ObserveHost takes a read of the named host.
-func (s *Service) ObserveHost(name string, view ledger.HostView) {
+func (s *Service) ObserveHost(name string, view model.NodeView) {
 	s.update(func(time.Time) {
 		if s.ledger.ObserveHost(name, view) {
 			s.recovered(hostSource(name))
@@ -20,11 +20,8 @@ func (s *Service) ObserveHost(name string, view ledger.HostView) {
 	})
 }
 
-// DiskParents names the datasets of a host in which classes and reservations build.
-func (s *Service) DiskParents(host string) (names []string) {
-	s.read(func(time.Time) { names = s.ledger.DiskParents(host) })
-	return names
-}
+// PlannedDisks lists the disks that a host's classes and reservations would have.
+func (s *Service) PlannedDisks(host string) []model.Disk { return s.read().state.PlannedDisks(host) }
 
 // FailHost records why the named host cannot be read.
 func (s *Service) FailHost(name string, err error) {
@@ -35,15 +32,15 @@ func (s *Service) FailHost(name string, err error) {
 }
 
 // ObserveOmni takes a view of Omni.
-func (s *Service) ObserveOmni(view ledger.OmniView) {
-	var unconfirmed []string
+func (s *Service) ObserveOmni(view model.OmniView) {
+	var awaitingRead []string
 	s.update(func(now time.Time) {
 		s.note(s.ledger.ObserveOmni(view, now)...)
 		s.recovered(omniSource)
 		s.announce()
-		unconfirmed = s.ledger.Unconfirmed()
+		awaitingRead = s.ledger.HostsAwaitingRead()
 	})
-	for _, name := range unconfirmed {
+	for _, name := range awaitingRead {
 		s.opts.RefreshHost(name)
 	}
 }

@@ -3,38 +3,40 @@ package service
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // Limits on the length of a list of reservations.
 const (
 	DefaultListLimit = 1000
-	MaxListLimit     = ledger.MaxLive
+	MaxListLimit     = model.MaxLive
 )
 
 // Filter selects reservations. Zero fields select all.
 type Filter struct {
-	State   ledger.State
+	State   model.State
 	Cluster string
 	Limit   int
 }
 
 // Reservation returns a reservation that is live or ended within Retention.
-func (s *Service) Reservation(ctx context.Context, id string) (ledger.Reservation, error) {
+func (s *Service) Reservation(ctx context.Context, id string) (model.Reservation, error) {
 	r, found, err := s.lookup(ctx, id)
 	if err == nil && !found {
-		err = ledger.Refuse(ledger.CodeNotFound, "there is no reservation %.80q, and ended ones are kept for a day: list them to find its ID", id)
+		err = model.Refuse(model.CodeNotFound, "there is no reservation %.80q, and ended ones are kept for a day: list them to find its ID", id)
 	}
 	return r, err
 }
 
-func (s *Service) lookup(ctx context.Context, id string) (r ledger.Reservation, found bool, err error) {
+func (s *Service) lookup(ctx context.Context, id string) (r model.Reservation, found bool, err error) {
 	var inMemory bool
-	s.read(func(time.Time) {
+	s.update(func(time.Time) {
 		if r, found = s.ledger.Reservation(id); found {
 			inMemory = true
 		} else if pending, ok := s.journal.pending(id); ok {
@@ -50,36 +52,27 @@ func (s *Service) lookup(ctx context.Context, id string) (r ledger.Reservation, 
 	}
 	// Only the store has it, so it has ended and cannot change any more.
 	if r, found, err = s.opts.Store.Get(ctx, id); err != nil {
-		return r, false, storeRefusal(err)
+		return r, false, model.RefuseForStore(err)
 	}
 	return r, found, nil
 }
 
 // Reservations lists the held ones and then the ended ones, each newest first.
-func (s *Service) Reservations(ctx context.Context, filter Filter) ([]ledger.Reservation, error) {
-	states := []ledger.State{"", ledger.StateHeld, ledger.StateFulfilled, ledger.StateReleased, ledger.StateExpired}
+func (s *Service) Reservations(ctx context.Context, filter Filter) ([]model.Reservation, error) {
+	states := []model.State{"", model.StateHeld, model.StateFulfilled, model.StateReleased, model.StateExpired}
 	if !slices.Contains(states, filter.State) {
-		return nil, ledger.Refuse(ledger.CodeInvalid, "state %.40q is unknown: use held, fulfilled, released or expired", filter.State)
+		return nil, model.Refuse(model.CodeInvalid, "state %.40q is unknown: use held, fulfilled, released or expired", filter.State)
 	}
 	if filter.Limit < 0 || filter.Limit > MaxListLimit {
-		return nil, ledger.Refuse(ledger.CodeInvalid, "limit is %d: give 1 to %d", filter.Limit, MaxListLimit)
+		return nil, model.Refuse(model.CodeInvalid, "limit is %d: give 1 to %d", filter.Limit, MaxListLimit)
 	}
 	limit := cmp.Or(filter.Limit, DefaultListLimit)
 
-	var known map[string]*ledger.Reservation
-	s.read(func(time.Time) {
-		known = s.journal.allPending()
-		for _, r := range s.ledger.Reservations() {
-			known[r.ID] = &r
-		}
-		for id := range s.journal.untold {
-			known[id] = nil
-		}
-	})
-	if filter.State != ledger.StateHeld {
+	known := s.knownInMemory()
+	if filter.State != model.StateHeld {
 		ended, err := s.opts.Store.Ended(ctx, filter.State, filter.Cluster, limit)
 		if err != nil {
-			return nil, storeRefusal(err)
+			return nil, model.RefuseForStore(err)
 		}
 		for _, r := range ended {
 			if _, newer := known[r.ID]; !newer {
@@ -87,7 +80,7 @@ func (s *Service) Reservations(ctx context.Context, filter Filter) ([]ledger.Res
 			}
 		}
 	}
-	var list []ledger.Reservation
+	var list []model.Reservation
 	for _, r := range known {
 		if r != nil && cmp.Or(filter.State, r.State) == r.State && cmp.Or(filter.Cluster, r.Cluster) == r.Cluster {
 			list = append(list, *r)
@@ -97,8 +90,27 @@ func (s *Service) Reservations(ctx context.Context, filter Filter) ([]ledger.Res
 	return list[:min(limit, len(list))], nil
 }
 
-func heldThenNewest(a, b ledger.Reservation) int {
-	if aHeld := a.State == ledger.StateHeld; aHeld != (b.State == ledger.StateHeld) {
+// knownInMemory maps IDs to values that are newer than the store's, and to nil for grants that nobody may see yet.
+func (s *Service) knownInMemory() map[string]*model.Reservation {
+	var (
+		state  *ledger.State
+		known  map[string]*model.Reservation
+		untold map[string]bool
+	)
+	s.update(func(time.Time) {
+		state, known, untold = s.ledger.State, s.journal.allPending(), maps.Clone(s.journal.untold)
+	})
+	for _, r := range state.Reservations() {
+		known[r.ID] = &r
+	}
+	for id := range untold {
+		known[id] = nil
+	}
+	return known
+}
+
+func heldThenNewest(a, b model.Reservation) int {
+	if aHeld := a.State == model.StateHeld; aHeld != (b.State == model.StateHeld) {
 		if aHeld {
 			return -1
 		}
@@ -108,9 +120,9 @@ func heldThenNewest(a, b ledger.Reservation) int {
 }
 
 // Release ends a held reservation. One that has ended is returned as it is.
-func (s *Service) Release(ctx context.Context, caller access.Caller, id string) (ledger.Reservation, error) {
-	return s.change(ctx, caller, id, func(r ledger.Reservation, now time.Time) (ledger.Reservation, error) {
-		if r.State != ledger.StateHeld {
+func (s *Service) Release(ctx context.Context, caller access.Caller, id string) (model.Reservation, error) {
+	return s.change(ctx, caller, id, func(r model.Reservation, now time.Time) (model.Reservation, error) {
+		if r.State != model.StateHeld {
 			return r, nil
 		}
 		return s.ledger.Release(r, now), nil
@@ -118,8 +130,8 @@ func (s *Service) Release(ctx context.Context, caller access.Caller, id string) 
 }
 
 // Renew makes a live hold last for ttl from now; 0 is the default.
-func (s *Service) Renew(ctx context.Context, caller access.Caller, id string, ttl time.Duration) (ledger.Reservation, error) {
-	return s.change(ctx, caller, id, func(r ledger.Reservation, now time.Time) (ledger.Reservation, error) {
+func (s *Service) Renew(ctx context.Context, caller access.Caller, id string, ttl time.Duration) (model.Reservation, error) {
+	return s.change(ctx, caller, id, func(r model.Reservation, now time.Time) (model.Reservation, error) {
 		renewed, err := s.ledger.Renew(r, ttl, now)
 		if err == nil {
 			s.journal.noteRenewal(id, r.ExpiresAt)
@@ -130,15 +142,15 @@ func (s *Service) Renew(ctx context.Context, caller access.Caller, id string, tt
 
 // change applies edit to the newest value of a reservation, and stores the result.
 func (s *Service) change(ctx context.Context, caller access.Caller, id string,
-	edit func(ledger.Reservation, time.Time) (ledger.Reservation, error),
-) (ledger.Reservation, error) {
+	edit func(model.Reservation, time.Time) (model.Reservation, error),
+) (model.Reservation, error) {
 	for {
 		r, err := s.Reservation(ctx, id)
 		if err == nil {
 			err = mayChange(caller, r.Cluster)
 		}
 		if err != nil {
-			return ledger.Reservation{}, err
+			return model.Reservation{}, err
 		}
 		var (
 			stored    *commit
@@ -156,7 +168,7 @@ func (s *Service) change(ctx context.Context, caller access.Caller, id string,
 				r = before
 			}
 			// Even a refusal tells the state, so it waits for that to be stored.
-			if unstored || err == nil && before.State == ledger.StateHeld {
+			if unstored || err == nil && before.State == model.StateHeld {
 				stored = s.journal.put(r)
 				s.announce()
 			}
@@ -169,15 +181,15 @@ func (s *Service) change(ctx context.Context, caller access.Caller, id string,
 			err = cmp.Or(stored.wait(), err)
 		}
 		if err != nil {
-			return ledger.Reservation{}, err
+			return model.Reservation{}, err
 		}
 		return r, nil
 	}
 }
 
 // Remaining is how long r is still held.
-func (s *Service) Remaining(r ledger.Reservation) time.Duration {
-	if r.State != ledger.StateHeld {
+func (s *Service) Remaining(r model.Reservation) time.Duration {
+	if r.State != model.StateHeld {
 		return 0
 	}
 	return max(r.ExpiresAt.Sub(s.opts.Now()), 0)

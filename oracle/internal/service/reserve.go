@@ -12,7 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // MaxKeyLength bounds an idempotency key, in bytes.
@@ -27,11 +27,11 @@ type ReserveOptions struct {
 }
 
 // Reserve grants room, and returns once the grant is stored.
-func (s *Service) Reserve(ctx context.Context, caller access.Caller, request ledger.Request, opts ReserveOptions) (ledger.Reservation, error) {
+func (s *Service) Reserve(ctx context.Context, caller access.Caller, request model.Request, opts ReserveOptions) (model.Reservation, error) {
 	r, err := s.reserve(ctx, caller, request, opts)
 	if err != nil && !opts.DryRun {
 		s.countRefusal(ctx, err)
-		if refusal, ok := errors.AsType[*ledger.Refusal](err); ok && refusal.Fit != nil && !refusal.Fit.AsOf.IsZero() {
+		if refusal, ok := errors.AsType[*model.Refusal](err); ok && refusal.Fit != nil && !refusal.Fit.AsOf.IsZero() {
 			_ = s.RecordRefusal(caller, request.Cluster, *refusal.Fit, refusal.Message) // The caller's right has been checked.
 		}
 	}
@@ -39,15 +39,11 @@ func (s *Service) Reserve(ctx context.Context, caller access.Caller, request led
 }
 
 // NeedsConfirming says that the writer must check that r is still held just before it creates each set.
-func (s *Service) NeedsConfirming(r ledger.Reservation) (needed bool) {
-	if r.Kind != ledger.KindMachines {
-		return false
-	}
-	s.read(func(time.Time) { needed = s.ledger.WritersMustConfirm() })
-	return needed
+func (s *Service) NeedsConfirming(r model.Reservation) bool {
+	return r.Kind == model.KindMachines && s.read().state.WritersMustConfirm()
 }
 
-func (s *Service) reserve(ctx context.Context, caller access.Caller, request ledger.Request, opts ReserveOptions) (r ledger.Reservation, err error) {
+func (s *Service) reserve(ctx context.Context, caller access.Caller, request model.Request, opts ReserveOptions) (r model.Reservation, err error) {
 	if request, err = request.Normalized(); err != nil {
 		return r, err
 	}
@@ -55,13 +51,13 @@ func (s *Service) reserve(ctx context.Context, caller access.Caller, request led
 		return r, err
 	}
 	if len(opts.Key) > MaxKeyLength || strings.ContainsFunc(opts.Key, func(c rune) bool { return c < ' ' || c > '~' }) {
-		return r, ledger.Refuse(ledger.CodeInvalid, "the idempotency key must be at most %d printable ASCII characters: use a UUID", MaxKeyLength)
+		return r, model.Refuse(model.CodeInvalid, "the idempotency key must be at most %d printable ASCII characters: use a UUID", MaxKeyLength)
 	}
 	if opts.DryRun {
-		s.read(func(now time.Time) { r, err = s.ledger.Quote(request, now) })
-		return r, err
+		latest := s.read()
+		return latest.state.Quote(request, latest.now)
 	}
-	origin := ledger.Origin{Owner: caller.Name, Key: opts.Key}
+	origin := model.Origin{Owner: caller.Name, Key: opts.Key}
 	if opts.Key != "" {
 		defer s.keys.lock(origin)()
 		origin.Fingerprint = fingerprint(request)
@@ -72,13 +68,13 @@ func (s *Service) reserve(ctx context.Context, caller access.Caller, request led
 	return s.grant(ctx, origin, request)
 }
 
-func (s *Service) grant(ctx context.Context, origin ledger.Origin, request ledger.Request) (r ledger.Reservation, err error) {
+func (s *Service) grant(ctx context.Context, origin model.Origin, request model.Request) (r model.Reservation, err error) {
 	// IDs in time order keep the store's index compact.
 	id := uuid.Must(uuid.NewV7()).String()
 	var stored *commit
 	s.update(func(now time.Time) {
 		if s.journal.closed {
-			err = storeRefusal(errClosed)
+			err = model.RefuseForStore(errClosed)
 		} else if r, err = s.ledger.Reserve(id, origin, request, now); err == nil {
 			stored = s.journal.grant(r)
 			s.announce()
@@ -88,7 +84,7 @@ func (s *Service) grant(ctx context.Context, origin ledger.Origin, request ledge
 		err = stored.wait()
 	}
 	if err != nil {
-		return ledger.Reservation{}, err
+		return model.Reservation{}, err
 	}
 	s.countGrant(ctx, r)
 	s.recordGrant(r)
@@ -96,30 +92,30 @@ func (s *Service) grant(ctx context.Context, origin ledger.Origin, request ledge
 }
 
 // replay returns the reservation that an earlier request with this key got.
-func (s *Service) replay(ctx context.Context, origin ledger.Origin) (ledger.Reservation, bool, error) {
+func (s *Service) replay(ctx context.Context, origin model.Origin) (model.Reservation, bool, error) {
 	r, found, err := s.opts.Store.ByKey(ctx, origin.Owner, origin.Key)
 	if err != nil {
-		return ledger.Reservation{}, false, storeRefusal(err)
+		return model.Reservation{}, false, model.RefuseForStore(err)
 	}
 	if found {
 		r, found, err = s.lookup(ctx, r.ID)
 	}
 	switch {
 	case !found || err != nil:
-		return ledger.Reservation{}, false, err
+		return model.Reservation{}, false, err
 	case r.Fingerprint != origin.Fingerprint:
-		err = ledger.Refuse(ledger.CodeKeyReused, "this idempotency key came with a different request for reservation %s: "+
+		err = model.Refuse(model.CodeKeyReused, "this idempotency key came with a different request for reservation %s: "+
 			"repeat that request exactly, or use a new key", r.ID).About(r.ID)
-	case r.State == ledger.StateReleased || r.State == ledger.StateExpired:
+	case r.State == model.StateReleased || r.State == model.StateExpired:
 		err = r.Gone()
 	default:
 		return r, true, nil
 	}
-	return ledger.Reservation{}, true, err
+	return model.Reservation{}, true, err
 }
 
 // fingerprint is stored, so a request must keep its digest in every release.
-func fingerprint(r ledger.Request) string {
+func fingerprint(r model.Request) string {
 	digest := sha256.Sum256(fmt.Appendf(nil, "%x %x %x %d %d %x %d %x",
 		string(r.Kind), r.Class, r.Cluster, r.Count, r.MinCount, r.Names, int64(r.TTL), r.Note))
 	return hex.EncodeToString(digest[:])
@@ -130,12 +126,12 @@ func mayChange(caller access.Caller, cluster string) error {
 	case caller.MayReserveFor(cluster):
 		return nil
 	case caller.Role != access.RoleScaler:
-		return ledger.Refuse(ledger.CodeForbidden, "token %q has role %s, which only reads: use a scaler or admin token", caller.Name, caller.Role)
+		return model.Refuse(model.CodeForbidden, "token %q has role %s, which only reads: use a scaler or admin token", caller.Name, caller.Role)
 	case cluster == "":
-		return ledger.Refuse(ledger.CodeForbidden, "token %q acts only for its clusters (%s): name one as cluster, or use an admin token",
+		return model.Refuse(model.CodeForbidden, "token %q acts only for its clusters (%s): name one as cluster, or use an admin token",
 			caller.Name, strings.Join(caller.Clusters, ", "))
 	default:
-		return ledger.Refuse(ledger.CodeForbidden, "token %q acts only for its clusters (%s), not for %q: use that cluster's token",
+		return model.Refuse(model.CodeForbidden, "token %q acts only for its clusters (%s), not for %q: use that cluster's token",
 			caller.Name, strings.Join(caller.Clusters, ", "), cluster)
 	}
 }

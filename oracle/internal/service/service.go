@@ -1,6 +1,6 @@
 // Package service joins the ledger with the clock and the store, and makes it
 // safe to share. Answers come from memory; a change is stored before it is told.
-// Every error that a call returns is a *ledger.Refusal.
+// Every error that a call returns is a *model.Refusal.
 package service
 
 import (
@@ -9,12 +9,15 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/history"
+	"github.com/headroom-oracle/headroom/oracle/internal/hypervisors"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/store"
 )
 
@@ -25,19 +28,19 @@ type Store interface {
 	Leading() error
 	Check(ctx context.Context) error
 	Rehearse(ctx context.Context) error
-	Freezes(ctx context.Context) ([]ledger.Freeze, error)
-	SaveFreezes(ctx context.Context, freezes []ledger.Freeze) error
-	Charged(ctx context.Context) ([]ledger.Reservation, error)
+	Freezes(ctx context.Context) ([]model.Freeze, error)
+	SaveFreezes(ctx context.Context, freezes []model.Freeze) error
+	Charged(ctx context.Context) ([]model.Reservation, error)
 	Apply(ctx context.Context, batch store.Batch) error
-	Get(ctx context.Context, id string) (ledger.Reservation, bool, error)
-	ByKey(ctx context.Context, owner, key string) (ledger.Reservation, bool, error)
-	Ended(ctx context.Context, state ledger.State, cluster string, limit int) ([]ledger.Reservation, error)
+	Get(ctx context.Context, id string) (model.Reservation, bool, error)
+	ByKey(ctx context.Context, owner, key string) (model.Reservation, bool, error)
+	Ended(ctx context.Context, state model.State, cluster string, limit int) ([]model.Reservation, error)
 	Prune(ctx context.Context, endedBefore time.Time) error
 }
 
 // Options are all required.
 type Options struct {
-	Config ledger.Config
+	Config model.Config
 	Store  Store
 	Now    func() time.Time
 	Meter  metric.Meter
@@ -59,11 +62,16 @@ type Service struct {
 	// freezing makes a change of the freezes and its write one step.
 	freezing sync.Mutex
 
-	// mu guards the fields below it.
-	mu      sync.RWMutex
-	ledger  storedLedger
+	// published is what readers work on, so that they never take mu.
+	published atomic.Pointer[published]
+	rounds    rounds
+
+	// mu is held for each change, and guards the fields below it.
+	mu      sync.Mutex
+	ledger  *ledger.Ledger
 	journal journal
-	changed chan struct{}
+	// hasNews says that the change under way may alter an answer.
+	hasNews bool
 	// failing holds the last failure of each source, so that it is logged once.
 	failing map[string]string
 	// rejected says why the configuration file is not in force.
@@ -90,12 +98,12 @@ func Start(ctx context.Context, opts Options) (*Service, error) {
 	s := &Service{
 		opts:    opts,
 		history: past,
-		ledger:  storedLedger{Ledger: ledger.New(opts.Config, created, charged)},
+		ledger:  ledger.New(opts.Config, hypervisors.Platform, created, charged),
 		journal: newJournal(),
-		changed: make(chan struct{}),
 		failing: map[string]string{},
 	}
 	s.ledger.SetFreezes(freezes)
+	s.publishFirst()
 	if err := s.instrument(opts.Meter); err != nil {
 		return nil, fmt.Errorf("set up metrics: %w", err)
 	}
@@ -107,11 +115,14 @@ func Start(ctx context.Context, opts Options) (*Service, error) {
 }
 
 // Replay returns a service that only answers questions, from a snapshot and as of its time.
-func Replay(snapshot ledger.Snapshot) *Service {
-	return &Service{
-		opts: Options{Now: func() time.Time { return snapshot.At }}, ledger: storedLedger{Ledger: ledger.Restore(snapshot)},
-		journal: newJournal(), changed: make(chan struct{}),
+func Replay(snapshot model.Snapshot) *Service {
+	s := &Service{
+		opts:    Options{Now: func() time.Time { return snapshot.At }},
+		ledger:  ledger.Restore(snapshot, hypervisors.Platform),
+		journal: newJournal(),
 	}
+	s.publishFirst()
+	return s
 }
 
 // Close stores what is still unwritten. Later changes are refused.
@@ -122,52 +133,4 @@ func (s *Service) Close() error {
 		s.opts.Log.Warn("the last of the history could not be stored", "error", err)
 	}
 	return s.counters.gauges.Unregister()
-}
-
-// Changed returns a channel that is closed when an answer may have changed.
-// Going stale by age does not close it.
-func (s *Service) Changed() <-chan struct{} {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.changed
-}
-
-// update runs change with the ledger to itself, after ending what has expired.
-func (s *Service) update(change func(now time.Time)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	now := s.opts.Now()
-	if s.ledger.Due(now) {
-		s.announce()
-	}
-	s.note(s.ledger.Expire(now)...)
-	change(now)
-}
-
-// read runs ask on a ledger in which nothing is overdue.
-func (s *Service) read(ask func(now time.Time)) {
-	s.mu.RLock()
-	now := s.opts.Now()
-	if s.ledger.Due(now) {
-		s.mu.RUnlock()
-		s.update(ask)
-		return
-	}
-	defer s.mu.RUnlock()
-	ask(now)
-}
-
-// note queues changed reservations for the store, and tells watchers.
-func (s *Service) note(changed ...ledger.Reservation) {
-	for _, r := range changed {
-		s.journal.put(r)
-	}
-	if len(changed) > 0 {
-		s.announce()
-	}
-}
-
-func (s *Service) announce() {
-	close(s.changed)
-	s.changed = make(chan struct{})
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 	"github.com/headroom-oracle/headroom/oracle/internal/service/servicetest"
 	"github.com/headroom-oracle/headroom/oracle/internal/store"
@@ -23,8 +23,8 @@ const patience = 30 * time.Second
 
 var admin = access.Caller{Name: "root", Role: access.RoleAdmin}
 
-func hold(t *testing.T, rig *servicetest.Rig, count int, key string) (ledger.Reservation, error) {
-	return rig.Service.Reserve(t.Context(), admin, ledger.Request{Class: "small", Count: count}, service.ReserveOptions{Key: key})
+func hold(t *testing.T, rig *servicetest.Rig, count int, key string) (model.Reservation, error) {
+	return rig.Service.Reserve(t.Context(), admin, model.Request{Class: "small", Count: count}, service.ReserveOptions{Key: key})
 }
 
 func fits(t *testing.T, rig *servicetest.Rig) int {
@@ -38,8 +38,8 @@ func awaitFits(t *testing.T, rig *servicetest.Rig, want int) {
 	require.Eventually(t, func() bool { return fits(t, rig) == want }, patience, 10*time.Millisecond)
 }
 
-func codeOf(err error) ledger.Code {
-	if refusal, ok := errors.AsType[*ledger.Refusal](err); ok {
+func codeOf(err error) model.Code {
+	if refusal, ok := errors.AsType[*model.Refusal](err); ok {
 		return refusal.Code
 	}
 	return ""
@@ -74,7 +74,7 @@ func TestRacersGetExactlyTheRoom(t *testing.T) {
 	for i := range granted {
 		racers.Go(func() {
 			r, err := hold(t, rig, 1, fmt.Sprint("key-", i))
-			assert.Contains(t, []ledger.Code{"", ledger.CodeNoRoom}, codeOf(err))
+			assert.Contains(t, []model.Code{"", model.CodeNoRoom}, codeOf(err))
 			granted[i] = r.ID
 		})
 	}
@@ -114,7 +114,7 @@ func TestAGrantThatIsNotStoredIsNotGiven(t *testing.T) {
 			rig, faulty := faultyRig(t)
 			faulty.apply.Store(&apply)
 			_, err := hold(t, rig, 4, "key")
-			require.Equal(t, ledger.CodeStore, codeOf(err))
+			require.Equal(t, model.CodeStore, codeOf(err))
 			require.ErrorContains(t, err, "disk full")
 			assert.Zero(t, fits(t, rig))
 
@@ -135,7 +135,7 @@ func TestAFailedReleaseIsStoredBeforeItsRoomIsGivenAway(t *testing.T) {
 	faulty.apply.Store(new(func(func() error) error { return errors.New("disk full") }))
 	for range 2 {
 		_, err = rig.Service.Release(t.Context(), admin, first.ID)
-		require.Equal(t, ledger.CodeStore, codeOf(err))
+		require.Equal(t, model.CodeStore, codeOf(err))
 	}
 
 	faulty.apply.Store(nil)
@@ -172,7 +172,7 @@ func TestAGrantIsChargedButNotShownWhileItIsWritten(t *testing.T) {
 
 func TestSettledNamesCallForABootstrap(t *testing.T) {
 	rig := servicetest.New(t, servicetest.Options{Omni: true})
-	r, err := rig.Service.Reserve(t.Context(), admin, ledger.Request{Class: "small", Cluster: "batch", Names: []string{"batch-a"}}, service.ReserveOptions{})
+	r, err := rig.Service.Reserve(t.Context(), admin, model.Request{Class: "small", Cluster: "batch", Names: []string{"batch-a"}}, service.ReserveOptions{})
 	require.NoError(t, err)
 	_, err = rig.Service.Release(t.Context(), admin, r.ID)
 	require.NoError(t, err)
@@ -192,14 +192,14 @@ func TestAKeyIsForgottenADayAfterItsReservationEnded(t *testing.T) {
 	require.NoError(t, err)
 	rig.Advance(service.Retention)
 	_, err = hold(t, rig, 1, "key")
-	require.Equal(t, ledger.CodeGone, codeOf(err))
+	require.Equal(t, model.CodeGone, codeOf(err))
 
 	rig.Restart()
 	rig.Advance(time.Hour)
 	rig.Refresh()
 	require.Eventually(t, func() bool {
 		_, err := rig.Service.Reservation(t.Context(), first.ID)
-		return codeOf(err) == ledger.CodeNotFound
+		return codeOf(err) == model.CodeNotFound
 	}, patience, 10*time.Millisecond)
 	_, err = hold(t, rig, 1, "key")
 	require.NoError(t, err)
@@ -216,7 +216,7 @@ func TestARenewalThatIsNotStoredLeavesTheHoldAsItWas(t *testing.T) {
 
 			for _, when := range []string{"as the store fails", "once it is known to be dead"} {
 				_, err = rig.Service.Renew(t.Context(), admin, granted.ID, ttl)
-				assert.Equal(t, ledger.CodeStore, codeOf(err), when)
+				assert.Equal(t, model.CodeStore, codeOf(err), when)
 				kept, err := rig.Service.Reservation(t.Context(), granted.ID)
 				require.NoError(t, err)
 				assert.Equal(t, granted.ExpiresAt, kept.ExpiresAt, when)

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/history"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 	"github.com/headroom-oracle/headroom/oracle/internal/service/servicetest"
 )
@@ -43,7 +43,7 @@ func TestGrantsLeaveNothingInTheStoreOrTheHeap(t *testing.T) {
 	soak(t, rig, grants*bytesPerGrant, func(number int) {
 		for i := range grants {
 			options := service.ReserveOptions{Key: fmt.Sprint(number, "-", i)}
-			r, err := rig.Service.Reserve(t.Context(), admin, ledger.Request{Class: "small", Count: 1}, options)
+			r, err := rig.Service.Reserve(t.Context(), admin, model.Request{Class: "small", Count: 1}, options)
 			require.NoError(t, err)
 			_, err = rig.Service.Release(t.Context(), admin, r.ID)
 			require.NoError(t, err)

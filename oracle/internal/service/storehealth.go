@@ -27,8 +27,7 @@ func (s *Service) watchStore(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		var failing bool
-		s.read(func(time.Time) { failing = s.ledger.storeFailure != nil })
+		failing := s.read().state.StoreFailure() != nil
 		rehearse := failing || time.Since(rehearsed) >= rehearsalInterval
 		if rehearse {
 			rehearsed = time.Now()
@@ -59,8 +58,8 @@ func (s *Service) setStoreFailure(err error) {
 	if err == nil && s.journal.behind {
 		return
 	}
-	before := s.ledger.storeFailure
-	s.ledger.storeFailure = err
+	before := s.ledger.StoreFailure()
+	s.ledger.SetStoreFailure(err)
 	switch {
 	case before == nil && err != nil:
 		s.opts.Log.Error("the store cannot be written; nothing is granted until it can", "error", err)

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/headroom-oracle/headroom/internal/testpg"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 	"github.com/headroom-oracle/headroom/oracle/internal/service/servicetest"
 )
@@ -23,7 +23,7 @@ func requireNothingFits(t *testing.T, rig *servicetest.Rig, cause string) {
 	require.Eventually(t, func() bool { return s.Ready() != nil }, patience, 10*time.Millisecond)
 	require.ErrorContains(t, s.Ready(), cause)
 
-	shape := ledger.Shape{CPUs: 1, Memory: ledger.GiB}
+	shape := model.Shape{CPUs: 1, Memory: model.GiB}
 	class, err := s.Class("small", "")
 	require.NoError(t, err)
 	cached, _, err := s.ClassWithValidity("small", "")
@@ -34,18 +34,18 @@ func requireNothingFits(t *testing.T, rig *servicetest.Rig, cause string) {
 	require.NoError(t, err)
 	explainedShape, err := s.ExplainShape("", shape, "")
 	require.NoError(t, err)
-	for _, fit := range []ledger.Fit{class, cached, shaped, explained.Fit, explainedShape.Fit, s.Capacity("").Classes[0]} {
+	for _, fit := range []model.Fit{class, cached, shaped, explained.Fit, explainedShape.Fit, s.Capacity("").Classes[0]} {
 		assert.Zero(t, fit.Fits)
-		assert.Equal(t, ledger.LimitStale, fit.LimitedBy, "adapters pause their drains on this word")
-		assert.Contains(t, fit.FitsBy, ledger.Limit("store"))
+		assert.Equal(t, model.LimitStale, fit.LimitedBy, "adapters pause their drains on this word")
+		assert.Contains(t, fit.FitsBy, model.Limit("store"))
 		assert.Contains(t, fit.Reason, cause)
 	}
 	assert.Equal(t, new(10), class.LastKnownFits)
 	assert.Contains(t, explained.Summary, cause)
 
 	for _, dryRun := range []bool{true, false} {
-		_, err = s.Reserve(t.Context(), admin, ledger.Request{Class: "small", Count: 1}, service.ReserveOptions{DryRun: dryRun})
-		assert.Equal(t, ledger.CodeStore, codeOf(err))
+		_, err = s.Reserve(t.Context(), admin, model.Request{Class: "small", Count: 1}, service.ReserveOptions{DryRun: dryRun})
+		assert.Equal(t, model.CodeStore, codeOf(err))
 	}
 }
 
@@ -100,10 +100,10 @@ func TestADeadStoreCancelsNoDebt(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "headroom.db")
 	rig := servicetest.New(t, servicetest.Options{Store: path})
-	_, err := rig.Service.Reserve(t.Context(), admin, ledger.Request{Class: "small", Count: 4, Cluster: "batch"}, service.ReserveOptions{})
+	_, err := rig.Service.Reserve(t.Context(), admin, model.Request{Class: "small", Count: 4, Cluster: "batch"}, service.ReserveOptions{})
 	require.NoError(t, err)
 	config := rig.Service.Snapshot().Config
-	config.Clusters = map[string]ledger.ClusterPolicy{"dev": {Terms: ledger.Terms{Guarantee: map[string]int{"small": 8}}}}
+	config.Clusters = map[string]model.ClusterPolicy{"dev": {Terms: model.Terms{Guarantee: map[string]int{"small": 8}}}}
 	rig.Service.Reconfigure(config)
 	owed := rig.Service.Share("batch").Debts
 	require.NotEmpty(t, owed)

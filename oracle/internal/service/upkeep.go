@@ -27,13 +27,9 @@ func (s *Service) keepUp(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		var now, due time.Time
-		s.read(func(at time.Time) {
-			now, due = at, s.ledger.BootstrapDue()
-			if len(s.journal.open.entries) > 0 {
-				s.journal.kick()
-			}
-		})
+		s.retryFailedWrites()
+		latest := s.read()
+		now, due := latest.now, latest.state.BootstrapDue()
 		if !due.IsZero() && !now.Before(due) && bootstrapAsked.Before(due) && now.Sub(bootstrapAsked) >= bootstrapSpacing {
 			bootstrapAsked = now
 			s.opts.Rebootstrap()
@@ -42,6 +38,14 @@ func (s *Service) keepUp(ctx context.Context) {
 			pruned = now
 			s.prune(ctx, now)
 		}
+	}
+}
+
+func (s *Service) retryFailedWrites() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.journal.open.entries) > 0 {
+		s.journal.kick()
 	}
 }
 

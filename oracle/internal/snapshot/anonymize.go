@@ -47,7 +47,7 @@ func rewrite(v reflect.Value, change func(string) string) {
 	case reflect.Struct:
 		for field, value := range v.Fields() {
 			switch {
-			case !field.IsExported(), slices.Contains([]string{"Kind", "State", "Version"}, field.Name):
+			case !field.IsExported(), slices.Contains([]string{"Kind", "Platform", "State", "Version"}, field.Name):
 			case slices.Contains([]string{"Error", "Problem", "Warnings", "Note"}, field.Name):
 				rewrite(value, leaveOut)
 			default:

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // shell runs a script beside the store, as its operator would. $copy is a path in another folder.
@@ -159,7 +159,7 @@ func TestBackupsAndItsOwnCheckpointsDisturbNothing(t *testing.T) {
 	s, path := backedUp(t)
 	sizeBefore := sizeOf(path)
 	for i := range 400 {
-		put(t, s, ended(fmt.Sprint(i), ledger.StateReleased, "", 1))
+		put(t, s, ended(fmt.Sprint(i), model.StateReleased, "", 1))
 		if i%100 == 0 {
 			shell(t, path, `sqlite3 headroom.db ".backup $copy" .dump`)
 			require.NoError(t, s.Rehearse(t.Context()))
@@ -182,7 +182,7 @@ func BenchmarkFence(b *testing.B) {
 				s.backend = unfenced{s.backend, s.writer}
 			}
 			for i := 0; b.Loop(); i++ {
-				require.NoError(b, s.Apply(b.Context(), Batch{Put: []ledger.Reservation{hold(fmt.Sprint(i), i)}}))
+				require.NoError(b, s.Apply(b.Context(), Batch{Put: []model.Reservation{hold(fmt.Sprint(i), i)}}))
 			}
 		})
 	}

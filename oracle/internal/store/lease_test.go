@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/headroom-oracle/headroom/internal/testpg"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // An oracle of the first release takes and keeps the lease with these statements.
@@ -20,7 +20,7 @@ const (
 )
 
 func grant(t *testing.T, s *Store, id string) error {
-	return s.Apply(t.Context(), Batch{Put: []ledger.Reservation{hold(id, 9)}})
+	return s.Apply(t.Context(), Batch{Put: []model.Reservation{hold(id, 9)}})
 }
 
 // awaitLead waits as a standby does, at the time at(100).

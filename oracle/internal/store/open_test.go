@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // rawFile makes a SQLite file without the store's help.
@@ -46,7 +46,7 @@ func TestReadsVersion1(t *testing.T) {
 	gpu.Class, gpu.Count = "gpu", 3
 	charged, err := s.Charged(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, []ledger.Reservation{settling(), gpu}, charged)
+	assert.Equal(t, []model.Reservation{settling(), gpu}, charged)
 	put(t, s, hold("r3", 4))
 }
 
@@ -130,7 +130,7 @@ func TestFullDisk(t *testing.T) {
 	}
 	big := hold("big", 3)
 	big.Note = strings.Repeat("x", 1<<16)
-	batch := Batch{Delete: []string{"a"}, Put: []ledger.Reservation{hold("b", 2), big}}
+	batch := Batch{Delete: []string{"a"}, Put: []model.Reservation{hold("b", 2), big}}
 
 	limitPages(1) // SQLite raises this to the pages in use
 	require.ErrorContains(t, s.Apply(t.Context(), batch), "the disk is full")
@@ -145,7 +145,7 @@ func TestADeletedFileTakesNoGrant(t *testing.T) {
 	path := newPath(t)
 	s := open(t, path)
 	require.NoError(t, os.Remove(path))
-	assert.ErrorContains(t, s.Apply(t.Context(), Batch{Put: []ledger.Reservation{hold("a", 1)}}), "deleted or moved")
+	assert.ErrorContains(t, s.Apply(t.Context(), Batch{Put: []model.Reservation{hold("a", 1)}}), "deleted or moved")
 }
 
 func TestOneProcessAtATimeEvenAfterAKill(t *testing.T) {

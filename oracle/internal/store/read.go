@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // The conditions repeat those of the partial indexes, so that SQLite uses them.
@@ -20,27 +20,27 @@ const (
 )
 
 // Charged returns the reservations that still charge a machine, oldest first.
-func (s *Store) Charged(ctx context.Context) ([]ledger.Reservation, error) {
+func (s *Store) Charged(ctx context.Context) ([]model.Reservation, error) {
 	return s.collect(s.readers.QueryContext(ctx, chargedSQL))
 }
 
 // Get finds a reservation by its ID.
-func (s *Store) Get(ctx context.Context, id string) (ledger.Reservation, bool, error) {
+func (s *Store) Get(ctx context.Context, id string) (model.Reservation, bool, error) {
 	if !isText(id) {
-		return ledger.Reservation{}, false, nil
+		return model.Reservation{}, false, nil
 	}
 	return first(s.collect(s.byID.QueryContext(ctx, id)))
 }
 
 // ByKey finds the newest reservation that owner made with an idempotency key.
 // The empty key finds none.
-func (s *Store) ByKey(ctx context.Context, owner, key string) (ledger.Reservation, bool, error) {
+func (s *Store) ByKey(ctx context.Context, owner, key string) (model.Reservation, bool, error) {
 	return first(s.collect(s.byKey.QueryContext(ctx, owner, key)))
 }
 
 // Ended returns up to limit reservations that are no longer held, the last to
 // end first. An empty state or cluster matches all, and so does a limit of 0.
-func (s *Store) Ended(ctx context.Context, state ledger.State, cluster string, limit int) ([]ledger.Reservation, error) {
+func (s *Store) Ended(ctx context.Context, state model.State, cluster string, limit int) ([]model.Reservation, error) {
 	if !isText(cluster) {
 		return nil, nil
 	}
@@ -50,12 +50,12 @@ func (s *Store) Ended(ctx context.Context, state ledger.State, cluster string, l
 	return s.collect(s.readers.QueryContext(ctx, endedSQL, string(state), cluster, limit))
 }
 
-func (s *Store) collect(rows *sql.Rows, err error) ([]ledger.Reservation, error) {
+func (s *Store) collect(rows *sql.Rows, err error) ([]model.Reservation, error) {
 	if err != nil {
 		return nil, s.explain(err)
 	}
 	defer rows.Close()
-	var found []ledger.Reservation
+	var found []model.Reservation
 	for rows.Next() {
 		reservation, err := decode(rows)
 		if err != nil {
@@ -69,9 +69,9 @@ func (s *Store) collect(rows *sql.Rows, err error) ([]ledger.Reservation, error)
 	return found, nil
 }
 
-func first(found []ledger.Reservation, err error) (ledger.Reservation, bool, error) {
+func first(found []model.Reservation, err error) (model.Reservation, bool, error) {
 	if len(found) == 0 {
-		return ledger.Reservation{}, false, err
+		return model.Reservation{}, false, err
 	}
 	return found[0], true, nil
 }

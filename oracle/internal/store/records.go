@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/history"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // storedFreeze is the JSON in the freezes table. Later releases must read it.
@@ -25,16 +25,16 @@ type storedFreeze struct {
 }
 
 // Freezes returns the stored freezes, oldest first.
-func (s *Store) Freezes(ctx context.Context) (freezes []ledger.Freeze, err error) {
+func (s *Store) Freezes(ctx context.Context) (freezes []model.Freeze, err error) {
 	stored, err := readRecords[storedFreeze](ctx, s, "freezes")
 	for _, f := range stored {
-		freezes = append(freezes, ledger.Freeze(f))
+		freezes = append(freezes, model.Freeze(f))
 	}
 	return freezes, err
 }
 
 // SaveFreezes replaces the stored freezes.
-func (s *Store) SaveFreezes(ctx context.Context, freezes []ledger.Freeze) error {
+func (s *Store) SaveFreezes(ctx context.Context, freezes []model.Freeze) error {
 	return s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, "DELETE FROM freezes")
 		for i := 0; i < len(freezes) && err == nil; i++ {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 // columns is the order in which encode gives values and decode takes them.
@@ -29,7 +29,7 @@ type storedDisk struct {
 	Size   int64  `json:"size_bytes"`
 }
 
-func encode(r ledger.Reservation) ([]any, error) {
+func encode(r model.Reservation) ([]any, error) {
 	stored := storedShape{CPUs: r.Shape.CPUs, Memory: int64(r.Shape.Memory), MinMemory: int64(r.Shape.MinMemory)}
 	for _, disk := range r.Shape.Disks {
 		stored.Disks = append(stored.Disks, storedDisk{Pool: disk.Pool, Prefix: disk.Prefix, Size: int64(disk.Size)})
@@ -46,9 +46,9 @@ func encode(r ledger.Reservation) ([]any, error) {
 	}, nil
 }
 
-func decode(rows *sql.Rows) (ledger.Reservation, error) {
+func decode(rows *sql.Rows) (model.Reservation, error) {
 	var (
-		r                       ledger.Reservation
+		r                       model.Reservation
 		stored                  storedShape
 		shape, names, unseen    []byte
 		created, expires, ended sql.NullInt64
@@ -57,29 +57,29 @@ func decode(rows *sql.Rows) (ledger.Reservation, error) {
 	err := rows.Scan(&r.ID, &r.Kind, &r.State, &r.Class, &r.Cluster, &r.Host, &shape, &r.Count, &names, &unseen, &r.Note,
 		&r.Owner, &r.Key, &r.Fingerprint, &created, &expires, &ended, &charged)
 	if err != nil {
-		return ledger.Reservation{}, err
+		return model.Reservation{}, err
 	}
 	err = errors.Join(checkWords(r), json.Unmarshal(shape, &stored), decodeNames(names, &r.Names), decodeNames(unseen, &r.Unseen))
 	if err == nil && charged != r.Charged() {
 		err = fmt.Errorf("it charges %d machines but was stored with %d", r.Charged(), charged)
 	}
 	if err != nil {
-		return ledger.Reservation{}, fmt.Errorf("%w: reservation %q: %w", errDamaged, r.ID, err)
+		return model.Reservation{}, fmt.Errorf("%w: reservation %q: %w", errDamaged, r.ID, err)
 	}
-	r.Shape = ledger.Shape{CPUs: stored.CPUs, Memory: ledger.Bytes(stored.Memory), MinMemory: ledger.Bytes(stored.MinMemory)}
+	r.Shape = model.Shape{CPUs: stored.CPUs, Memory: model.Bytes(stored.Memory), MinMemory: model.Bytes(stored.MinMemory)}
 	for _, disk := range stored.Disks {
-		r.Shape.Disks = append(r.Shape.Disks, ledger.Disk{Pool: disk.Pool, Prefix: disk.Prefix, Size: ledger.Bytes(disk.Size)})
+		r.Shape.Disks = append(r.Shape.Disks, model.Disk{Pool: disk.Pool, Prefix: disk.Prefix, Size: model.Bytes(disk.Size)})
 	}
 	r.CreatedAt, r.ExpiresAt, r.EndedAt = decodeTime(created), decodeTime(expires), decodeTime(ended)
 	return r, nil
 }
 
 // checkWords holds kind and state to the words of the stored format.
-func checkWords(r ledger.Reservation) error {
-	if !slices.Contains([]ledger.Kind{"hold", "machines"}, r.Kind) {
+func checkWords(r model.Reservation) error {
+	if !slices.Contains([]model.Kind{"hold", "machines"}, r.Kind) {
 		return fmt.Errorf("unknown kind %q", r.Kind)
 	}
-	if !slices.Contains([]ledger.State{"held", "fulfilled", "released", "expired"}, r.State) {
+	if !slices.Contains([]model.State{"held", "fulfilled", "released", "expired"}, r.State) {
 		return fmt.Errorf("unknown state %q", r.State)
 	}
 	return nil

@@ -15,7 +15,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/internal/testpg"
 	"github.com/headroom-oracle/headroom/oracle/internal/history"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 func at(seconds int) time.Time { return time.Date(2026, 1, 1, 0, 0, seconds, 0, time.UTC) }
@@ -30,36 +30,36 @@ func open(t *testing.T, path string) *Store {
 	return s
 }
 
-func hold(id string, created int) ledger.Reservation {
-	return ledger.Reservation{ID: id, Kind: ledger.KindHold, State: ledger.StateHeld, Count: 1, CreatedAt: at(created), ExpiresAt: at(created + 300)}
+func hold(id string, created int) model.Reservation {
+	return model.Reservation{ID: id, Kind: model.KindHold, State: model.StateHeld, Count: 1, CreatedAt: at(created), ExpiresAt: at(created + 300)}
 }
 
-func ended(id string, state ledger.State, cluster string, when int) ledger.Reservation {
+func ended(id string, state model.State, cluster string, when int) model.Reservation {
 	r := hold(id, 0)
 	r.State, r.Cluster, r.EndedAt = state, cluster, at(when)
 	return r
 }
 
 // settling has ended and is still charged.
-func settling() ledger.Reservation {
-	return ledger.Reservation{
-		ID: "r1", Kind: ledger.KindMachines, State: ledger.StateReleased, Class: "etl", Cluster: "batch", Host: "nas",
-		Shape: ledger.Shape{CPUs: 4, Memory: 8 * ledger.GiB, MinMemory: 2 * ledger.GiB, Disks: []ledger.Disk{
-			{Size: 40 * ledger.GiB}, {Pool: "fast", Prefix: "k8s", Size: 10 * ledger.GiB},
+func settling() model.Reservation {
+	return model.Reservation{
+		ID: "r1", Kind: model.KindMachines, State: model.StateReleased, Class: "etl", Cluster: "batch", Host: "nas",
+		Shape: model.Shape{CPUs: 4, Memory: 8 * model.GiB, MinMemory: 2 * model.GiB, Disks: []model.Disk{
+			{Size: 40 * model.GiB}, {Pool: "fast", Prefix: "k8s", Size: 10 * model.GiB},
 		}},
 		Count: 2, Names: []string{"a", "b"}, Unseen: []string{"b"}, Note: "nightly",
-		Origin:    ledger.Origin{Owner: "scaler", Key: "k1", Fingerprint: "f1"},
+		Origin:    model.Origin{Owner: "scaler", Key: "k1", Fingerprint: "f1"},
 		CreatedAt: at(1), ExpiresAt: at(301), EndedAt: at(2),
 	}
 }
 
-func put(t *testing.T, s *Store, reservations ...ledger.Reservation) {
+func put(t *testing.T, s *Store, reservations ...model.Reservation) {
 	t.Helper()
 	require.NoError(t, s.Apply(t.Context(), Batch{Put: reservations}))
 }
 
 // ids lists a result's IDs, or its error.
-func ids(found []ledger.Reservation, err error) string {
+func ids(found []model.Reservation, err error) string {
 	if err != nil {
 		return err.Error()
 	}
@@ -104,11 +104,11 @@ func TestApply(t *testing.T) {
 		put(t, s, hold("a", 1), hold("b", 2), hold("c", 3))
 		require.NoError(t, s.Apply(t.Context(), Batch{
 			Delete: []string{"a", "b", "never stored"},
-			Put:    []ledger.Reservation{hold("a", 4), ended("c", ledger.StateExpired, "", 5), settling()},
+			Put:    []model.Reservation{hold("a", 4), ended("c", model.StateExpired, "", 5), settling()},
 		}))
 		assert.Equal(t, "r1 a", ids(s.Charged(t.Context())))
 
-		err := s.Apply(t.Context(), Batch{Delete: []string{"a"}, Put: []ledger.Reservation{hold("d", 6), {ID: "bad"}}})
+		err := s.Apply(t.Context(), Batch{Delete: []string{"a"}, Put: []model.Reservation{hold("d", 6), {ID: "bad"}}})
 		require.ErrorContains(t, err, "unknown kind")
 		cancelled, cancel := context.WithCancel(t.Context())
 		cancel()
@@ -120,7 +120,7 @@ func TestApply(t *testing.T) {
 func TestByKey(t *testing.T) {
 	inEachDatabase(t, func(t *testing.T, location string) {
 		s := open(t, location)
-		keyed := func(id, owner string, created int) ledger.Reservation {
+		keyed := func(id, owner string, created int) model.Reservation {
 			r := hold(id, created)
 			r.Owner, r.Key = owner, "k"
 			return r
@@ -138,21 +138,21 @@ func TestByKey(t *testing.T) {
 func TestEnded(t *testing.T) {
 	inEachDatabase(t, func(t *testing.T, location string) {
 		s, ctx := open(t, location), t.Context()
-		put(t, s, hold("live", 9), ended("b", ledger.StateReleased, "dev", 2), ended("c", ledger.StateExpired, "dev", 3), ended("a", ledger.StateReleased, "batch", 1))
+		put(t, s, hold("live", 9), ended("b", model.StateReleased, "dev", 2), ended("c", model.StateExpired, "dev", 3), ended("a", model.StateReleased, "batch", 1))
 		assert.Equal(t, "c b a", ids(s.Ended(ctx, "", "", 0)))
 		assert.Equal(t, "c b", ids(s.Ended(ctx, "", "", 2)))
-		assert.Equal(t, "b a", ids(s.Ended(ctx, ledger.StateReleased, "", 9)))
-		assert.Equal(t, "b", ids(s.Ended(ctx, ledger.StateReleased, "dev", 9)))
-		assert.Empty(t, ids(s.Ended(ctx, ledger.StateHeld, "", 9)))
+		assert.Equal(t, "b a", ids(s.Ended(ctx, model.StateReleased, "", 9)))
+		assert.Equal(t, "b", ids(s.Ended(ctx, model.StateReleased, "dev", 9)))
+		assert.Empty(t, ids(s.Ended(ctx, model.StateHeld, "", 9)))
 	})
 }
 
 func TestPruneKeepsWhatIsChargedOrRecent(t *testing.T) {
 	inEachDatabase(t, func(t *testing.T, location string) {
 		s := open(t, location)
-		all := []ledger.Reservation{hold("live", 0), settling(), ended("recent", ledger.StateExpired, "", 10)}
+		all := []model.Reservation{hold("live", 0), settling(), ended("recent", model.StateExpired, "", 10)}
 		for i := range pruneStep + 1 {
-			all = append(all, ended(fmt.Sprint(i), ledger.StateReleased, "", 9))
+			all = append(all, ended(fmt.Sprint(i), model.StateReleased, "", 9))
 		}
 		put(t, s, all...)
 		require.NoError(t, s.Prune(t.Context(), at(10)))
@@ -196,12 +196,12 @@ func TestEveryRecordSurvivesAReopen(t *testing.T) {
 		const hostile = "'); DROP TABLE events; -- é"
 		reservation := settling()
 		reservation.Note = hostile
-		freezes := []ledger.Freeze{{ID: "f", Host: "nas", Cluster: "dev", Until: at(9), Note: hostile, Owner: "ops", CreatedAt: at(1)}}
+		freezes := []model.Freeze{{ID: "f", Host: "nas", Cluster: "dev", Until: at(9), Note: hostile, Owner: "ops", CreatedAt: at(1)}}
 		events := []history.Event{{ID: 1}, {ID: 2, Topic: history.Topic{Kind: history.Granted, Subject: "\x00"}, At: at(2), Message: hostile}}
 		samples := []history.Sample{{At: at(1)}, {At: at(2), Memory: map[string]int64{"dev": 1 << 40}}}
 		s := open(t, location)
 		put(t, s, reservation)
-		require.NoError(t, s.SaveFreezes(t.Context(), []ledger.Freeze{{ID: "lifted"}, {ID: "too"}}))
+		require.NoError(t, s.SaveFreezes(t.Context(), []model.Freeze{{ID: "lifted"}, {ID: "too"}}))
 		require.NoError(t, s.SaveFreezes(t.Context(), freezes))
 		require.NoError(t, s.SaveHistory(t.Context(), events, samples, 2, at(2)))
 		require.NoError(t, s.Close())
@@ -212,7 +212,7 @@ func TestEveryRecordSurvivesAReopen(t *testing.T) {
 		gotEvents, gotSamples, historyErr := s.History(t.Context())
 		_, found, getErr := s.Get(t.Context(), "\x00\xff")
 		require.NoError(t, errors.Join(chargedErr, freezesErr, historyErr, getErr))
-		assert.Equal(t, []ledger.Reservation{reservation}, charged)
+		assert.Equal(t, []model.Reservation{reservation}, charged)
 		assert.Equal(t, freezes, gotFreezes)
 		assert.Equal(t, events[1:], gotEvents)
 		assert.Equal(t, samples[1:], gotSamples)
@@ -236,7 +236,7 @@ func TestPostgreSQLHasOneWriterAndFencesTheLast(t *testing.T) {
 	}, time.Minute, time.Millisecond)
 	require.NoError(t, err)
 	defer next.Close()
-	require.ErrorIs(t, old.Apply(t.Context(), Batch{Put: []ledger.Reservation{hold("b", 2)}}), errDeposed)
+	require.ErrorIs(t, old.Apply(t.Context(), Batch{Put: []model.Reservation{hold("b", 2)}}), errDeposed)
 	<-old.Deposed()
 	require.Error(t, old.Leading())
 	assert.Equal(t, "a", ids(next.Charged(t.Context())))

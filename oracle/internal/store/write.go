@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"time"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
 const (
@@ -28,7 +28,7 @@ type Batch struct {
 	// Delete lists IDs, which need not exist. They go first.
 	Delete []string
 	// Put adds reservations or updates those with the same ID, in order.
-	Put []ledger.Reservation
+	Put []model.Reservation
 }
 
 // Apply stores the batch. When it returns nil, the batch is on disk.
@@ -71,8 +71,8 @@ func (s *Store) Check(ctx context.Context) error {
 // Rehearse writes to disk as a grant does, and leaves nothing behind.
 func (s *Store) Rehearse(ctx context.Context) error {
 	// It has a key and a charge, so that it enters the same indexes as a grant.
-	values, err := encode(ledger.Reservation{
-		ID: rehearsalID, Kind: ledger.KindHold, State: ledger.StateHeld, Count: 1, Origin: ledger.Origin{Key: rehearsalID},
+	values, err := encode(model.Reservation{
+		ID: rehearsalID, Kind: model.KindHold, State: model.StateHeld, Count: 1, Origin: model.Origin{Key: rehearsalID},
 	})
 	if err != nil {
 		return err

@@ -17,7 +17,7 @@ import (
 	"go.opentelemetry.io/otel/metric/noop"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/history"
-	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 	"github.com/headroom-oracle/headroom/oracle/internal/store"
 )
@@ -29,7 +29,7 @@ const Settle = 15 * time.Second
 type Options struct {
 	// Omni makes Omni a source, which reservations of machines need.
 	Omni   bool
-	Policy ledger.Policy
+	Policy model.Policy
 	// Store is the location of the store; by default a new SQLite file.
 	Store string
 	// Wrap stands between the service and its store.
@@ -50,7 +50,7 @@ type Rig struct {
 	now   atomic.Pointer[time.Time]
 
 	mu   sync.Mutex
-	sets []ledger.Set
+	sets []model.Set
 }
 
 // New returns a rig whose views are fresh.
@@ -73,15 +73,15 @@ func (r *Rig) start() {
 		wrapped = r.opts.Wrap(wrapped)
 	}
 	r.Service, err = service.Start(r.t.Context(), service.Options{
-		Config: ledger.Config{
-			Hosts: []ledger.HostConfig{{
+		Config: model.Config{
+			Hosts: []model.HostConfig{{
 				Name: "nas", ProviderID: "truenas", DefaultPool: "tank", CPURatio: 4,
-				ARCFloor: ledger.Portion{Size: 8 * ledger.GiB}, SystemReserve: 4 * ledger.GiB, VMOverhead: 128 * ledger.MiB,
+				ARCFloor: model.Portion{Size: 8 * model.GiB}, SystemReserve: 4 * model.GiB, VMOverhead: 128 * model.MiB,
 			}},
 			MaxAge: time.Minute, Omni: r.opts.Omni, Settle: Settle, Policy: r.opts.Policy,
-			Classes: []ledger.Class{{
+			Classes: []model.Class{{
 				Name: "small", ProviderID: "truenas",
-				Shape: ledger.Shape{CPUs: 2, Memory: 4 * ledger.GiB, Disks: []ledger.Disk{{Size: 40 * ledger.GiB}}},
+				Shape: model.Shape{CPUs: 2, Memory: 4 * model.GiB, Disks: []model.Disk{{Size: 40 * model.GiB}}},
 			}},
 		},
 		Store: wrapped, Now: r.Now, Meter: noop.Meter{}, Log: slog.New(slog.DiscardHandler),
@@ -112,7 +112,7 @@ func (r *Rig) Advance(d time.Duration) { r.now.Store(new(r.Now().Add(d))) }
 func (r *Rig) ShowSets(ids ...string) {
 	r.mu.Lock()
 	for _, id := range ids {
-		r.sets = append(r.sets, ledger.Set{ID: id, Cluster: "batch", Class: "small", Count: 1, Created: r.Now()})
+		r.sets = append(r.sets, model.Set{ID: id, Cluster: "batch", Class: "small", Count: 1, Created: r.Now()})
 	}
 	r.mu.Unlock()
 	r.Refresh()
@@ -123,13 +123,13 @@ func (r *Rig) Refresh() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.opts.Omni {
-		r.Service.ObserveOmni(ledger.OmniView{Bootstrapped: r.Now(), AsOf: r.Now(), Sets: slices.Clone(r.sets)})
+		r.Service.ObserveOmni(model.OmniView{Bootstrapped: r.Now(), AsOf: r.Now(), Sets: slices.Clone(r.sets)})
 	}
-	r.Service.ObserveHost("nas", ledger.HostView{
-		Began: r.Now(), Version: "25.10.1", Memory: 64 * ledger.GiB, Cores: 24,
-		VMs:      []ledger.VM{{Name: "desktop", State: ledger.VMRunning, CPUs: 8, Memory: 8 * ledger.GiB}},
-		Pools:    []ledger.Pool{{Name: "tank"}},
-		Datasets: []ledger.Dataset{{Name: "tank", Available: 2 * ledger.TiB, Used: ledger.TiB}},
+	r.Service.ObserveHost("nas", model.NodeView{
+		Began: r.Now(), Version: "25.10.1", Memory: 64 * model.GiB, Cores: 24,
+		VMs:      []model.VM{{Name: "desktop", State: model.VMRunning, CPUs: 8, Memory: 8 * model.GiB}},
+		Pools:    []model.Pool{{Name: "tank"}},
+		Datasets: []model.Dataset{{Name: "tank", Available: 2 * model.TiB, Used: model.TiB}},
 	})
 }
 

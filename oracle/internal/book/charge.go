@@ -1,0 +1,67 @@
+package book
+
+import (
+	"slices"
+	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/platform"
+)
+
+// Charge is one row of the book: Count machines of one shape.
+type Charge struct {
+	model.Machine
+	// Ends is when a hold ends by itself. It is zero for all else.
+	Ends time.Time
+
+	// size is the room of each machine. It is nil in a stored hold, since a new view can change what its disks cost.
+	size model.Room
+	// started says that its RAM is taken already, and has not still to be admitted.
+	started bool
+	// unbuilt are the disks, of each machine, that the node does not show.
+	unbuilt []model.Disk
+}
+
+// SizeOfEach is the room that each machine of a charge takes.
+func (b *Book) SizeOfEach(charge *Charge) model.Room {
+	if charge.size != nil {
+		return charge.size
+	}
+	return b.SizeOf(charge.Shape)
+}
+
+// chargesOf charges each order and each VM once.
+func (b *Book) chargesOf(orders []platform.Order) []Charge {
+	charges := make([]Charge, 0, len(orders)+len(b.node.Unordered))
+	for i, order := range orders {
+		progress := b.node.Progress[i]
+		charge := Charge{Machine: order.Machine, unbuilt: progress.Unbuilt}
+		charge.Line = model.LinePending
+		if progress.VM != nil {
+			charge = b.withVM(charge, progress.Guest)
+		}
+		charges = append(charges, charge)
+	}
+	for _, guest := range b.node.Unordered {
+		if guest.TakesRoom() {
+			row := model.Machine{Count: 1, State: model.MachineProvisioning, Request: guest.RequestID}
+			charges = append(charges, b.withVM(Charge{Machine: row}, guest))
+		}
+	}
+	return charges
+}
+
+// withVM moves a charge to the vms line, at the size that the VM really has.
+func (b *Book) withVM(charge Charge, guest platform.Guest) Charge {
+	charge.Name, charge.Host, charge.Line = guest.Name, b.cfg.Name, model.LineVMs
+	charge.Shape = model.Shape{
+		CPUs: guest.CPUs, Memory: guest.Memory, MinMemory: guest.MinMemory,
+		Disks: slices.Concat(guest.Disks, charge.unbuilt),
+	}
+	charge.started = guest.State != model.VMStopped
+	// That its request has failed or is being removed says more than the VM's state.
+	if charge.State == model.MachineProvisioning {
+		charge.State = model.MachineState(guest.State)
+	}
+	return charge
+}

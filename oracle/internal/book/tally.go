@@ -1,0 +1,106 @@
+package book
+
+import (
+	"iter"
+	"maps"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+)
+
+// Tally is the sum of a book's charges, or of what they would be after some change.
+type Tally struct {
+	book *Book
+	sums
+	// refund is room that machines are assumed to have given back.
+	refund model.Room
+}
+
+// Tally is the sum of everything that is charged.
+func (b *Book) Tally() Tally { return Tally{book: b, sums: b.total} }
+
+// TallyOfMachines leaves out all holds.
+func (b *Book) TallyOfMachines() Tally { return Tally{book: b, sums: b.withoutHolds} }
+
+// Use is the room of each cluster's workers and reservations. The caller must not change it.
+func (t Tally) Use() map[string]model.Room { return t.use }
+
+// Free is what is left of each budget. It is negative where the node is overcommitted.
+func (t Tally) Free() model.Room {
+	free := model.Room{
+		{Resource: model.ResourceMemory, Amount: int64(t.memoryBudget().Free)},
+		{Resource: model.ResourceCPU, Amount: t.cpuBudget().Free},
+	}
+	for _, pool := range t.poolBudgets() {
+		free = append(free, model.Part{Resource: model.ResourcePool(pool.Pool), Amount: int64(pool.Free)})
+	}
+	return free
+}
+
+// Limits says how many more machines each of the node's resources allows.
+func (t Tally) Limits(shape model.Shape) []model.Limited {
+	obstacles := t.book.Obstacles(shape, nil)
+	limits := []model.Limited{
+		{Limit: model.LimitMemory, Bound: t.memoryBound(shape, obstacles.Memory)},
+		{Limit: model.LimitCPU, Bound: t.cpuBound(shape, obstacles.CPU)},
+	}
+	if len(shape.Disks) > 0 {
+		limits = append(limits, model.Limited{Limit: model.LimitDisk, Bound: t.diskBound(shape, obstacles.Disk)})
+	}
+	return limits
+}
+
+// FitsWhenEmpty is what the node's memory and cores would allow if nothing were charged.
+func (b *Book) FitsWhenEmpty(shape model.Shape) model.Bound {
+	obstacles, empty := b.Obstacles(shape, nil), Tally{book: b}
+	if obstacles.Memory != "" {
+		return model.NoneFit("%s", obstacles.Memory)
+	}
+	return model.Tightest(empty.memoryBudgetBound(shape), empty.cpuBound(shape, obstacles.CPU))
+}
+
+// Keeping charges room as if it were reserved, so that the machines it is kept for pass every gate too.
+// Each room comes with those machines. It may be less than they take, where a part of them exists already.
+func (t Tally) Keeping(kept iter.Seq2[model.Room, []model.Batch]) Tally {
+	t.spaces = maps.Clone(t.spaces)
+	costOf := t.book.diskCosts()
+	for room, batches := range kept {
+		t.memory.Add(model.LineHeld, room.Memory())
+		t.cpus.Add(model.LineHeld, room.Of(model.ResourceCPU))
+		t.load.Configured = model.Sum(t.load.Configured, room.Memory())
+		t.load.Unstarted = model.Sum(t.load.Unstarted, room.Memory())
+		for _, batch := range batches {
+			if room.Memory() > 0 && batch.Count > 0 {
+				t.noteWaiting(batch.Shape)
+			}
+		}
+		for _, part := range room {
+			if part.Limit == model.LimitDisk {
+				t.keepInPool(part.Pool, model.Bytes(part.Amount), batches, costOf)
+			}
+		}
+	}
+	return t
+}
+
+// keepInPool spreads an amount over the places in a pool where the batches have their disks.
+func (t *Tally) keepInPool(pool string, amount model.Bytes, batches []model.Batch, costOf diskCosts) {
+	for _, batch := range batches {
+		for _, disk := range batch.Shape.Disks {
+			if disk.Pool == pool && batch.Count > 0 {
+				cost := costOf(disk)
+				part := min(cost.Reserved.Times(int64(batch.Count)), amount)
+				t.addDisks(cost, model.LineHeld, part)
+				amount -= part
+			}
+		}
+	}
+}
+
+// Assuming returns the tally once machines have given back some room, and have left the clusters with this use.
+// It is for looking ahead only: it cannot know where in a pool space is freed, and credits all of the pool.
+func (t Tally) Assuming(freed model.Room, use map[string]model.Room) Tally {
+	t.refund, t.use = freed, use
+	t.load.Configured = max(0, t.load.Configured-freed.Memory())
+	t.load.Projected = len(freed) > 0
+	return t
+}

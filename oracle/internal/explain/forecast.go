@@ -1,0 +1,143 @@
+package explain
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/share"
+)
+
+const week = 7 * 24 * time.Hour
+
+// Forecast lays out the week ahead. It assumes that what is not a cluster's worker stays as it is, and that holds end on time.
+func Forecast(state *ledger.State, now time.Time) model.Forecast {
+	cfg := state.Config()
+	forecast := model.Forecast{Timezone: cfg.Timezone.Get().String(), Lead: cfg.Lead, Warnings: policyWarnings(state)}
+
+	start := cfg.Calendar.Time(now)
+	end := start.Add(week)
+	changes := slices.Insert(state.Timetable().Changes(start, end.Add(-time.Nanosecond)), 0, state.Timetable().At(start))
+	var nodes []*nodeForecast
+	for node := range state.Nodes() {
+		nodes = append(nodes, newNodeForecast(node, cfg.Calendar))
+	}
+
+	warned := map[string]bool{}
+	for i, change := range changes {
+		period := model.Period{From: change.From, To: end, Terms: make(map[string]model.Terms, len(cfg.Clusters))}
+		if i+1 < len(changes) {
+			period.To = changes[i+1].From
+		}
+		for cluster := range cfg.Clusters {
+			period.Terms[cluster] = *change.Of(cluster)
+		}
+		for _, node := range nodes {
+			moment := node.terms.Measure(change)
+			if !moment.HasTerms() {
+				continue
+			}
+			on := node.weigh(moment)
+			period.Hosts = append(period.Hosts, on)
+			if on.Problem != "" && !warned[on.Problem] {
+				warned[on.Problem] = true
+				text := fmt.Sprintf("from %s, %s", cfg.Clock(period.From), on.Problem)
+				forecast.Warnings = append(forecast.Warnings, model.Warning{Host: on.Host, Text: text})
+			}
+		}
+		forecast.Periods = append(forecast.Periods, period)
+	}
+	return forecast
+}
+
+// nodeForecast has what stays the same about a node all week.
+type nodeForecast struct {
+	ledger.Node
+	terms *ledger.NodeTerms
+	// forClusters is the room that is free or that clusters use. Holds of no cluster add to it as they end.
+	forClusters model.Room
+	holds       []share.Occupant
+	// neverFits says, by a shape's vCPUs and memory, why the node could never hold it. It is empty for one that it could.
+	neverFits map[[2]int64]string
+}
+
+func newNodeForecast(node ledger.Node, calendar model.Calendar) *nodeForecast {
+	tally := node.Book.Tally()
+	n := &nodeForecast{Node: node, terms: node.Terms(), forClusters: tally.Free(), neverFits: map[[2]int64]string{}}
+	for _, use := range tally.Use() {
+		n.forClusters.Add(use)
+	}
+	for held := range node.Book.Holds() {
+		if !held.IsWorker() && !held.Ends.IsZero() {
+			n.holds = append(n.holds, share.Occupant{Size: node.Book.SizeOfEach(held).Times(held.Count), Ends: calendar.Time(held.Ends)})
+		}
+	}
+	return n
+}
+
+// weigh sets a moment's guarantees against the node's room, as if no cluster had a machine yet.
+func (n *nodeForecast) weigh(moment share.Moment) model.HostPeriod {
+	available := slices.Clone(n.forClusters)
+	for _, held := range n.holds {
+		if held.HasEnded(moment.From) {
+			available.Add(held.Size)
+		}
+	}
+	var guaranteed model.Room
+	var neverFits string
+	for entitled := range share.Entitlements(moment.Quotas, nil).KeptFrom("") {
+		guaranteed.Add(entitled.Unused)
+		for _, batch := range entitled.Batches {
+			if why := n.whyNever(batch.Shape); why != "" && batch.Count > 0 {
+				neverFits = fmt.Sprintf("cluster %s is guaranteed machines that host %s can never hold: %s", entitled.Cluster, n.Host(), why)
+			}
+		}
+	}
+
+	on := model.HostPeriod{Host: n.Host(), Guaranteed: guaranteed.Amount(), Room: available.Beyond(nil).Amount()}
+	switch short := guaranteed.Beyond(available); {
+	case !n.Book.IsRead():
+	case neverFits != "":
+		on.Problem = neverFits
+	case len(short) > 0:
+		on.Problem = fmt.Sprintf("the guarantees on host %s cannot all fit, by %s: lower one, or move a shift", n.Host(), short)
+	}
+	return on
+}
+
+func (n *nodeForecast) whyNever(shape model.Shape) string {
+	key := [2]int64{shape.CPUs, int64(shape.Memory)}
+	why, isKnown := n.neverFits[key]
+	if !isKnown {
+		if bound := n.Book.FitsWhenEmpty(shape); bound.Fits == 0 {
+			why = bound.Reason()
+		}
+		n.neverFits[key] = why
+	}
+	return why
+}
+
+// policyWarnings names the clusters and classes that the terms speak of, and that do not exist.
+func policyWarnings(state *ledger.State) (warnings []model.Warning) {
+	if state.AwaitsOmni() {
+		return nil
+	}
+	clusters := state.Config().Clusters
+	for _, cluster := range slices.Sorted(maps.Keys(clusters)) {
+		if state.OmniLacks(cluster) {
+			text := fmt.Sprintf("cluster %s has terms, and no MachineSet in Omni: check its name", cluster)
+			warnings = append(warnings, model.Warning{Cluster: cluster, Text: text})
+		}
+		for _, class := range clusters[cluster].ClassNames() {
+			if !state.IsUsable(class) {
+				text := fmt.Sprintf("the terms of cluster %s name %q, which is no usable class on any host, "+
+					"so they keep and limit no room for it: see `headroom capacity`", cluster, class)
+				warnings = append(warnings, model.Warning{Cluster: cluster, Class: class, Text: text})
+			}
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,82 @@
+package explain
+
+import (
+	"slices"
+	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/share"
+)
+
+// projection says what would fit at later times. It assumes that holds end on time, that the machines
+// which are leaving or are owed by a cluster with reclaim have gone, and that all others stay.
+type projection struct {
+	question
+	occupancy share.Occupancy
+	terms     *ledger.NodeTerms
+	// size is that of one wanted machine.
+	size model.Room
+	// largestPayer is, in each resource, the most that one removable machine takes.
+	largestPayer model.Room
+	// someReclaim says that some cluster would have its debts paid.
+	someReclaim bool
+}
+
+func (q question) newProjection(occupancy share.Occupancy) projection {
+	p := projection{question: q, occupancy: occupancy, terms: q.node.Terms(), size: q.node.Book.SizeOf(q.fit.Shape)}
+	for _, occupant := range occupancy.Occupants {
+		if ledger.Debtors.Role(occupant) == share.Removable {
+			p.largestPayer = p.largestPayer.AtLeast(occupant.Size)
+			p.someReclaim = p.someReclaim || p.isTaken(occupant)
+		}
+	}
+	return p
+}
+
+// isTaken says that an adapter removes the machine once it is owed.
+func (p projection) isTaken(occupant *share.Occupant) bool {
+	return occupant.Removable && p.state.Config().Clusters[occupant.Cluster].Reclaim
+}
+
+// fitsAt is exact where more would fit than now. Otherwise it is no more than what fits now.
+func (p projection) fitsAt(at time.Time) int {
+	horizon, occupancy := p.terms.HorizonAt(at), p.occupancy.At(at)
+	if p.someReclaim {
+		debtors := p.node.WithoutDoubtful(occupancy)
+		needs := p.node.Needs(debtors, horizon, p.now)
+		if p.mostAfterPaying(debtors, horizon, needs) <= p.fit.Fits {
+			return p.fit.Fits
+		}
+		owed := slices.Concat(share.GiveWay(debtors, horizon, needs, ledger.Debtors)...)
+		paid := slices.DeleteFunc(owed, func(occupant *share.Occupant) bool { return !p.isTaken(occupant) })
+		occupancy = occupancy.Without(share.Among(paid))
+	}
+	return p.node.FitsAssuming(occupancy, horizon, p.fit.Shape, p.asker)
+}
+
+// mostAfterPaying is a quick ceiling on what could fit, which spares most searches for who pays.
+//
+// A debt takes no machine that it can do without. So in one of the short resources it frees less than
+// one machine too much, and that is all that the asker can get there beyond its own guarantee.
+func (p projection) mostAfterPaying(debtors share.Occupancy, horizon []share.Moment, needs []share.Need) int {
+	var short, own model.Room
+	for i, need := range needs {
+		then := debtors.At(need.From)
+		short = short.AtLeast(need.Shortfall(then.Free))
+		own = own.AtLeast(horizon[i].Entitlement(p.asker, then.Use).Unused)
+	}
+	if len(short) == 0 {
+		return model.NoBound
+	}
+	most := 0
+	for _, part := range short {
+		each := p.size.Of(part.Resource)
+		if each == 0 {
+			return model.NoBound
+		}
+		tooMuch := max(0, p.largestPayer.Of(part.Resource)-1)
+		most = max(most, model.HowMany(model.Sum(own.Of(part.Resource), tooMuch), each))
+	}
+	return most
+}

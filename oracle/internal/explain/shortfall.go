@@ -1,0 +1,114 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/share"
+)
+
+// mostNamedHolders is how many holders the summary names.
+const mostNamedHolders = 3
+
+// explainRoom says what is short, who has the room, and what would have to go.
+func (q question) explainRoom(e *model.Explanation, occupancy share.Occupancy) (sentences []string) {
+	horizon, size := q.node.Horizon(q.now), q.node.Book.SizeOf(q.fit.Shape)
+	own := horizon[0].Entitlement(q.asker, q.node.Book.Tally().Use())
+	if own.FitsUnderLimit(size) < q.count {
+		return []string{"Only a higher limit, or fewer machines of its own, would help."}
+	}
+
+	short, lastShort := q.shortfall(horizon, size.Times(q.count), own.Unused)
+	if len(short) > 0 {
+		e.Shortfall = short.Amount()
+		sentences = append(sentences, fmt.Sprintf("Host %s is short of %s.", q.node.Host(), short))
+	}
+	if len(e.Holders) > 0 {
+		sentences = append(sentences, largestHolders(e.Holders))
+	}
+	if len(short) == 0 {
+		return append(sentences, "The host's budget has the room, so no machine is named: it is the limit above that must lift.")
+	}
+	if leavingMachinesWillDo := len(short.Beyond(occupancy.Freed)) == 0; leavingMachinesWillDo {
+		return sentences
+	}
+	toGo := q.leastToGo(occupancy, horizon, short, lastShort)
+	if len(toGo) == 0 {
+		return append(sentences, "No removal would be enough, short of a control plane, a guaranteed machine or the asker's own: "+
+			"ask for less, lower a guarantee, or give the host more room.")
+	}
+	e.WouldHaveToGo = share.MachinesOf(toGo)
+	return append(sentences, q.explainRemoval(occupancy, toGo))
+}
+
+func largestHolders(holders []model.Holder) string {
+	var names []string
+	for _, holder := range holders[:min(len(holders), mostNamedHolders)] {
+		names = append(names, fmt.Sprintf("%s (%s)", holder.Name, holder.Memory))
+	}
+	return "The largest holders are " + model.Listed(names) + "."
+}
+
+// shortfall is the room that is missing at the worst moment of the horizon. It also returns the last moment at which any is.
+// ownNow is the unused part of the asker's guarantee.
+func (q question) shortfall(horizon []share.Moment, wanted, ownNow model.Room) (worst model.Room, lastShort time.Time) {
+	worst, lastShort = wanted.Beyond(q.node.Book.Tally().Free()), horizon[0].From
+	for _, moment := range horizon {
+		tally := q.node.TallyAt(moment.From)
+		entitlements := share.Entitlements(moment.Quotas, tally.Use())
+		var keptForOthers, need model.Room
+		for other := range entitlements.KeptFrom(q.asker) {
+			keptForOthers.Add(other.Unused)
+		}
+		// Within its own guarantee, now or then, the asker need not leave room for others.
+		own := ownNow.AtLeast(entitlements.Of(q.asker).Unused)
+		for _, part := range wanted {
+			if isBorrowing := part.Amount > own.Of(part.Resource); isBorrowing {
+				part.Amount = model.Sum(part.Amount, keptForOthers.Of(part.Resource))
+			}
+			need = append(need, part)
+		}
+		if short := need.Beyond(tally.Free()); len(short) > 0 {
+			worst, lastShort = worst.AtLeast(short), moment.From
+		}
+	}
+	return worst, lastShort
+}
+
+// leastToGo takes the fewest machines whose room would do, and of equally few the smallest. It returns none if no choice would do.
+// Unlike a debt it may name anything that a person could remove. A hold that ends before the shortage does would not help.
+func (q question) leastToGo(occupancy share.Occupancy, horizon []share.Moment, short model.Room, lastShort time.Time) []*share.Occupant {
+	choice := share.Choice{
+		Role: func(occupant *share.Occupant) share.Role {
+			isAskers := q.asker != "" && occupant.Cluster == q.asker
+			if occupant.ControlPlane || isAskers || occupant.HasEnded(lastShort) {
+				return share.Exempt
+			}
+			return share.Removable
+		},
+		Order: func(a, b *share.Occupant) int {
+			return cmp.Or(cmp.Compare(a.Shape.Memory, b.Shape.Memory), cmp.Compare(a.Shape.CPUs, b.Shape.CPUs))
+		},
+	}
+	// The shortfall has counted what is free already, but for the room of the machines that are leaving.
+	occupancy.Free = occupancy.Freed
+	need := share.Need{Creditors: []share.Creditor{{Name: q.asker, Lacks: short}}}
+	return share.GiveWay(occupancy, horizon, []share.Need{need}, choice)[0]
+}
+
+// explainRemoval promises a fit only if the host's other limits would allow it too.
+func (q question) explainRemoval(occupancy share.Occupancy, toGo []*share.Occupant) string {
+	var names []string
+	for _, occupant := range toGo {
+		names = append(names, occupant.Name)
+	}
+	after := occupancy.Without(share.Among(toGo))
+	for _, left := range q.node.Book.Tally().Assuming(after.Freed, after.Use).Limits(q.fit.Shape) {
+		if left.Fits < q.count {
+			return fmt.Sprintf("The budget would have the room without %s, but even then %s.", model.Listed(names), left.Reason())
+		}
+	}
+	return "It would fit without " + model.Listed(names) + "."
+}

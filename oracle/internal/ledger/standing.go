@@ -1,0 +1,87 @@
+package ledger
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/schedule"
+	"github.com/headroom-oracle/headroom/oracle/internal/share"
+)
+
+// Standings says how the clusters stand at one time. It works out what they have in common only once.
+type Standings struct {
+	state   *State
+	horizon schedule.Horizon
+	debts   map[string][]model.Debt
+	onHosts []hostStanding
+}
+
+type hostStanding struct {
+	host         string
+	entitlements share.Table
+}
+
+// Standings works out every entitlement and debt.
+func (s *State) Standings(now time.Time) *Standings {
+	standings := &Standings{state: s, horizon: s.horizon, debts: map[string][]model.Debt{}}
+	if at := s.cfg.Calendar.Time(now); !s.horizon.IsCurrent(at) {
+		standings.horizon = s.timetable.Horizon(at)
+	}
+	for _, debt := range s.Debts(now) {
+		standings.debts[debt.Cluster] = append(standings.debts[debt.Cluster], debt)
+	}
+	for n := range s.Nodes() {
+		entitlements := share.Entitlements(n.Horizon(now)[0].Quotas, n.Book.Tally().Use())
+		standings.onHosts = append(standings.onHosts, hostStanding{n.Host(), entitlements})
+	}
+	return standings
+}
+
+// All lists the clusters that have terms, machines or reservations.
+func (s *Standings) All() (shares []model.Share) {
+	for _, cluster := range s.state.clusterNames() {
+		shares = append(shares, s.Of(cluster))
+	}
+	return shares
+}
+
+// Of answers for any name: a cluster without terms has no guarantee and no limit.
+func (s *Standings) Of(cluster string) model.Share {
+	standing := model.Share{
+		Cluster: cluster, Reclaim: s.state.cfg.Clusters[cluster].Reclaim,
+		Terms: *s.horizon.Terms[0].Of(cluster), Debts: s.debts[cluster],
+	}
+	standing.Warm = map[string]int{}
+	for _, terms := range s.horizon.Terms {
+		for class, count := range terms.Of(cluster).Warm {
+			standing.Warm[class] = max(standing.Warm[class], count)
+		}
+	}
+	for _, on := range s.onHosts {
+		entitled := on.entitlements.Of(cluster)
+		if entitled.Use == nil && entitled.Guarantee == nil && entitled.Limit == nil {
+			continue
+		}
+		row := model.HostShare{Host: on.host, Use: entitled.Use.Amount(), Guarantee: entitled.Guarantee.Amount(), Borrowed: entitled.Borrowed.Amount()}
+		if entitled.Limit != nil {
+			row.Limit = new(entitled.Limit.Amount())
+		}
+		standing.Hosts = append(standing.Hosts, row)
+	}
+	return standing
+}
+
+func (s *State) clusterNames() []string {
+	names := map[string]bool{}
+	maps.Copy(names, s.omni.clusters)
+	for cluster := range s.cfg.Clusters {
+		names[cluster] = true
+	}
+	for r := range s.reservations.byID.Values() {
+		names[r.Cluster] = true
+	}
+	delete(names, "")
+	return slices.Sorted(maps.Keys(names))
+}

@@ -1,0 +1,68 @@
+package model
+
+import (
+	"slices"
+	"time"
+)
+
+// Config is the operator's policy, already validated and with defaults applied.
+type Config struct {
+	Hosts []HostConfig
+	// MaxAge is how old a view may be before nothing is granted on it.
+	MaxAge time.Duration
+	// Omni says whether Omni is a source.
+	Omni bool
+	// Settle is how late a write to Omni may land.
+	Settle time.Duration
+	// Classes come from files. Omni's class of the same name wins.
+	Classes []Class
+	Policy
+}
+
+// HostConfig says how much of one host may be given to guests.
+type HostConfig struct {
+	Name string
+	// ProviderID is the Omni provider whose classes land here; unique among hosts.
+	ProviderID string
+	// Platform names the host's hypervisor, as the configuration file does. Empty is the default one.
+	Platform string
+	// DefaultPool holds the disks of classes that name no pool.
+	DefaultPool string
+	// ARCFloor is the RAM kept for the ZFS cache.
+	ARCFloor Portion
+	// SystemReserve is the RAM kept for the system, apps and containers.
+	SystemReserve Bytes
+	// VMOverhead is what each VM costs beyond its configured memory.
+	VMOverhead Bytes
+	// CPURatio is the number of vCPUs allowed per logical core.
+	CPURatio float64
+	// KeepFree is the part of each pool that is never promised.
+	KeepFree Portion
+	// ChargeAllThin charges every sparse zvol its growth, and not only those of VMs.
+	ChargeAllThin bool
+}
+
+// Resolve returns the shape with the host's default pool filled in.
+func (c HostConfig) Resolve(shape Shape) Shape {
+	if !slices.ContainsFunc(shape.Disks, func(d Disk) bool { return d.Pool == "" }) {
+		return shape
+	}
+	shape.Disks = slices.Clone(shape.Disks)
+	for i := range shape.Disks {
+		if shape.Disks[i].Pool == "" {
+			shape.Disks[i].Pool = c.DefaultPool
+		}
+	}
+	return shape
+}
+
+// Portion is a part of some total: the larger of a size and a percentage.
+type Portion struct {
+	Size    Bytes
+	Percent float64
+}
+
+// Of returns the portion of total. Percentages count to four decimal places.
+func (p Portion) Of(total Bytes) Bytes {
+	return Sum(max(p.Size, Scale(total, int64(p.Percent*1e4+0.5), 1e6)))
+}

@@ -1,0 +1,162 @@
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Resource is one thing that a node can run out of: memory, vCPUs, or the space of one pool.
+type Resource struct {
+	Limit Limit
+	// Pool is set only with LimitDisk.
+	Pool string
+}
+
+// The resources that every node has.
+var (
+	ResourceMemory = Resource{Limit: LimitMemory}
+	ResourceCPU    = Resource{Limit: LimitCPU}
+)
+
+// ResourcePool is the space of one pool.
+func ResourcePool(pool string) Resource { return Resource{Limit: LimitDisk, Pool: pool} }
+
+// Room is an amount of each resource, and 0 of those that it does not list. Shares are counted in
+// room and not in machines, so that a cluster can use its guarantee with any class.
+// No method but Add changes the Room that it is called on.
+type Room []Part
+
+// Part is so much of one resource, in bytes or vCPUs.
+type Part struct {
+	Resource
+	Amount int64
+}
+
+// Amount is a Room as callers see it. Disk adds up all pools.
+type Amount struct {
+	Memory Bytes
+	CPUs   int64
+	Disk   Bytes
+}
+
+func (r Room) index(resource Resource) int {
+	for i := range r {
+		if r[i].Resource == resource {
+			return i
+		}
+	}
+	return -1
+}
+
+// Of returns the amount of one resource.
+func (r Room) Of(resource Resource) int64 {
+	if i := r.index(resource); i >= 0 {
+		return r[i].Amount
+	}
+	return 0
+}
+
+// Memory returns the amount of memory.
+func (r Room) Memory() Bytes { return Bytes(r.Of(ResourceMemory)) }
+
+// Add adds to a running total, which must share its memory with no other Room.
+// Amounts may be negative, and saturate upwards.
+func (r *Room) Add(other Room) {
+	for _, part := range other {
+		if i := r.index(part.Resource); i >= 0 {
+			(*r)[i].Amount = min((*r)[i].Amount+part.Amount, ceiling)
+		} else {
+			*r = append(*r, part)
+		}
+	}
+}
+
+// Plus returns the sum of two rooms.
+func (r Room) Plus(other Room) Room {
+	if len(other) == 0 {
+		return r
+	}
+	total := append(make(Room, 0, max(len(r), len(other))), r...)
+	total.Add(other)
+	return total
+}
+
+// Times is the room of count machines that each take r.
+func (r Room) Times(count int) Room {
+	if count == 1 {
+		return r
+	}
+	total := slices.Clone(r)
+	for i := range total {
+		total[i].Amount = Times(total[i].Amount, int64(count))
+	}
+	return total
+}
+
+// Beyond returns the resources of which r has something and more than other, each with the difference.
+// So wanted.Beyond(free) is what is short, and is empty if nothing is.
+func (r Room) Beyond(other Room) (excess Room) {
+	for i, part := range r {
+		difference := part.Amount - other.Of(part.Resource)
+		if part.Amount <= 0 || difference <= 0 {
+			continue
+		}
+		if excess == nil {
+			excess = make(Room, 0, len(r)-i)
+		}
+		excess = append(excess, Part{part.Resource, difference})
+	}
+	return excess
+}
+
+// AtLeast returns the larger of r and other in each resource.
+func (r Room) AtLeast(other Room) Room { return r.Plus(other.Beyond(r)) }
+
+// AtMost returns the smaller of r and other in each resource. Neither may be negative.
+func (r Room) AtMost(other Room) Room { return r.Beyond(r.Beyond(other)) }
+
+// Only keeps the resources of the given limits.
+func (r Room) Only(limits ...Limit) Room {
+	return slices.DeleteFunc(slices.Clone(r), func(part Part) bool { return !slices.Contains(limits, part.Limit) })
+}
+
+// Fits says how many machines that each take so much go into r.
+func (r Room) Fits(each Room) int {
+	count := NoBound
+	for _, part := range each {
+		count = min(count, HowMany(r.Of(part.Resource), part.Amount))
+	}
+	return count
+}
+
+// Amount sums up the room for a caller.
+func (r Room) Amount() Amount {
+	amount := Amount{Memory: r.Memory(), CPUs: r.Of(ResourceCPU)}
+	for _, part := range r {
+		if part.Limit == LimitDisk {
+			amount.Disk = Sum(amount.Disk, Bytes(part.Amount))
+		}
+	}
+	return amount
+}
+
+// String words the room, such as "16 GiB of memory and 4 vCPUs".
+func (r Room) String() string {
+	memoryThenCPUsThenPools := func(a, b Part) int {
+		return cmp.Or(cmp.Compare(a.Pool, b.Pool), cmp.Compare(b.Limit, a.Limit))
+	}
+	var words []string
+	for _, part := range slices.SortedFunc(slices.Values(r), memoryThenCPUsThenPools) {
+		switch part.Limit {
+		case LimitMemory:
+			words = append(words, Bytes(part.Amount).String()+" of memory")
+		case LimitCPU:
+			words = append(words, fmt.Sprint(part.Amount, " vCPUs"))
+		default:
+			words = append(words, fmt.Sprintf("%s of pool %s", Bytes(part.Amount), part.Pool))
+		}
+	}
+	return strings.Join(words, " and ")
+}

@@ -1,0 +1,64 @@
+package released
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/headroom-oracle/headroom/internal/providerdata"
+	"github.com/headroom-oracle/headroom/oracle/internal/config"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/platform/declared"
+	"github.com/headroom-oracle/headroom/oracle/internal/source/truenas"
+)
+
+// settings lays a config.Config out as the recorded files do. Its fields hide those of the same name.
+type settings struct {
+	config.Config
+	TLS    bool
+	Ledger struct {
+		model.Config
+		Hosts []hostSettings
+	}
+	TrueNAS  map[string]truenas.Config
+	Declared map[string]declaredSize
+	Dialects map[string]dialect
+	// These are left out. Files say what to watch, and the other two are laid out above.
+	Files, Sources, Platforms struct{} `json:",omitzero"`
+}
+
+type hostSettings struct {
+	model.HostConfig
+	Declared bool
+}
+
+type declaredSize struct {
+	Cores        int64
+	Memory, Disk model.Bytes
+}
+
+type dialect struct {
+	providerdata.Fields
+	MemoryUnit, DiskUnit model.Bytes
+}
+
+func settingsOf(t *testing.T, cfg config.Config) settings {
+	s := settings{
+		Config: cfg, TLS: cfg.TLS != nil,
+		TrueNAS: map[string]truenas.Config{}, Declared: map[string]declaredSize{}, Dialects: map[string]dialect{},
+	}
+	s.Ledger.Config = cfg.Ledger
+	for _, host := range cfg.Ledger.Hosts {
+		s.Ledger.Hosts = append(s.Ledger.Hosts, hostSettings{host, host.Platform == "declared"})
+		if access, isTrueNAS := cfg.Sources[host.Name].(truenas.Config); isTrueNAS {
+			s.TrueNAS[host.Name] = access
+		}
+		if rules, isDeclared := cfg.Platforms.Of(host.ProviderID).(declared.Platform); isDeclared {
+			found, err := cfg.Sources[host.Name].Examine(t.Context())
+			require.NoError(t, err)
+			s.Declared[host.Name] = declaredSize{found.View.Cores, found.View.Memory, found.View.Datasets[0].Available}
+			s.Dialects[host.ProviderID] = dialect{rules.Fields, rules.MemoryUnit, rules.DiskUnit}
+		}
+	}
+	return s
+}

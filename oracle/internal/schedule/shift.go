@@ -1,0 +1,71 @@
+package schedule
+
+import (
+	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+)
+
+// Day and Week are as long as on the wall clock, in a week with no change of the clocks.
+const (
+	Day  = 24 * time.Hour
+	Week = 7 * Day
+)
+
+func length(shift model.Shift) time.Duration {
+	if shift.To > shift.From {
+		return shift.To - shift.From
+	}
+	return shift.To + Day - shift.From
+}
+
+// Overlap says whether two shifts are ever on at the same time, by the wall clock.
+func Overlap(a, b model.Shift) bool {
+	for dayOfA, aStarts := range a.Days {
+		for dayOfB, bStarts := range b.Days {
+			untilB := (time.Duration(dayOfB-dayOfA)*Day + b.From - a.From + 2*Week) % Week
+			bStartsInA := untilB < length(a)
+			aStartsInB := Week-untilB < length(b)
+			if aStarts && bStarts && (bStartsInA || aStartsInB) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// window is one time that a shift is on: from start, and until just before end.
+type window struct {
+	start, end time.Time
+	terms      *model.Terms
+}
+
+// windowsOf lists the times that a shift is on, from a little before from until a little after until.
+func windowsOf(shift model.Shift, terms model.Terms, zone *time.Location, from, until time.Time) (windows []window) {
+	// A shift lasts up to a day, and the zone's date can be a day from UTC's.
+	first := from.UTC().Truncate(Day).Add(-3 * Day)
+	for date := first; date.Before(until.Add(Day)); date = date.Add(Day) {
+		if shift.Days[date.Weekday()] {
+			start := date.Add(shift.From)
+			windows = append(windows, window{onTheWall(start, zone), onTheWall(start.Add(length(shift)), zone), &terms})
+		}
+	}
+	return windows
+}
+
+// onTheWall returns the first instant at which clocks in zone show what wall shows in UTC, or later.
+// So a time that daylight saving skips is the instant after it, and one that it repeats is the first.
+func onTheWall(wall time.Time, zone *time.Location) time.Time {
+	for probe := wall.Add(-Day).In(zone); ; {
+		_, offset := probe.Zone()
+		start, end := probe.ZoneBounds()
+		instant := wall.Add(-time.Duration(offset) * time.Second)
+		if end.IsZero() || instant.Before(end) || !end.After(probe) {
+			if instant.Before(start) {
+				return start.UTC()
+			}
+			return instant
+		}
+		probe = end
+	}
+}

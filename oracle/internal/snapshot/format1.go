@@ -1,0 +1,228 @@
+package snapshot
+
+import (
+	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+)
+
+// The types in this file are format 1. Each field's name is its key in the JSON, so none may be renamed or removed.
+// A field may be added if its zero value means what older files meant. Any other change needs a new format.
+// What the fields mean is written at the model's types of the same names.
+
+// File is the JSON document.
+type File struct {
+	Format       int `json:"headroomSnapshot"`
+	At           time.Time
+	Config       config
+	Hosts        map[string]nodeView
+	Memory       map[string]memoryUse
+	Omni         *omniView
+	Reservations []reservation
+	Freezes      []freeze
+}
+
+type config struct {
+	Hosts    []hostConfig
+	MaxAge   time.Duration
+	Omni     bool
+	Settle   time.Duration
+	Classes  []class
+	Timezone model.Zone
+	Lead     time.Duration
+	Clusters map[string]clusterPolicy
+	Freezes  []freeze
+	Calendar calendar
+}
+
+type hostConfig struct {
+	Name, ProviderID string
+	// Platform is left out for TrueNAS and for a declared host.
+	Platform      string `json:",omitempty"`
+	Declared      bool
+	DefaultPool   string
+	ARCFloor      portion
+	SystemReserve model.Bytes
+	VMOverhead    model.Bytes
+	CPURatio      float64
+	KeepFree      portion
+	ChargeAllThin bool `json:",omitempty"`
+}
+
+type portion struct {
+	Size    model.Bytes
+	Percent float64
+}
+
+type class struct {
+	Name, ProviderID string
+	Shape            shape
+	ReadyMade        bool
+	Problem          string
+	Intended         shape    `json:",omitzero"`
+	Interfaces       []string `json:",omitempty"`
+	Warnings         []string
+}
+
+type shape struct {
+	CPUs              int64
+	Memory, MinMemory model.Bytes
+	Disks             []disk
+}
+
+type disk struct {
+	Pool, Prefix string
+	Size         model.Bytes
+}
+
+type clusterPolicy struct {
+	Reclaim                bool
+	Guarantee, Limit, Warm map[string]int
+	Shifts                 []shift
+}
+
+type shift struct {
+	Days                   [7]bool
+	From, To               time.Duration
+	Guarantee, Limit, Warm map[string]int
+}
+
+type calendar struct {
+	At, Shows time.Time
+	Speed     float64
+}
+
+type freeze struct {
+	ID, Host, Cluster string
+	Until             time.Time
+	Note, Owner       string
+	CreatedAt         time.Time
+	FromFile          bool
+}
+
+type nodeView struct {
+	Began, Ended, GuestsChanged time.Time
+	Version                     string
+	Memory                      model.Bytes
+	Cores                       int64
+	VMs                         []vm
+	Zvols                       []zvol
+	Pools                       []pool
+	Datasets                    []dataset
+	Interfaces                  []string `json:",omitempty"`
+	Startable                   *model.Bytes
+	KeptFree                    model.Bytes
+	Live                        liveMemory
+	LiveStopped                 bool
+	Warnings                    []string
+}
+
+type liveMemory struct {
+	ARC, Available     model.Bytes
+	NotBefore, Arrived time.Time
+}
+
+type memoryUse struct {
+	Measured, Suspected, Unlisted, Untouched model.Bytes
+}
+
+type vm struct {
+	Name, RequestID, UUID string
+	State                 string
+	Autostart             bool
+	AskID                 int64 `json:",omitempty"`
+	Incus, Passthrough    bool
+	CPUs                  int64
+	Memory, MinMemory     model.Bytes
+	Zvols                 []string
+}
+
+type zvol struct {
+	Name                               string
+	Size, BlockSize, Reserved, Written model.Bytes
+}
+
+type pool struct {
+	Name, Problem string
+	// Plain is set for the pool of a declared host. Only older releases need it, to read the file.
+	Plain bool
+	Vdevs []vdev
+}
+
+type vdev struct {
+	Parity, Width int64
+	Sector        model.Bytes
+	DRAID         bool
+}
+
+type dataset struct {
+	Name            string
+	Available, Used model.Bytes
+	HasQuota        bool
+	Problem         string
+}
+
+type omniView struct {
+	Bootstrapped time.Time
+	AfterGap     bool
+	AsOf         time.Time
+	Classes      []class
+	Sets         []set
+	RequestSets  []requestSet
+	Requests     []machineRequest
+	ReadyMade    []readyMadeMachine
+	Providers    map[string]bool
+	Clusters     map[string]talosVersion
+}
+
+type set struct {
+	ID, Cluster, Class        string
+	Count                     int
+	Unlimited                 bool
+	Nodes                     int
+	Removable                 bool
+	ByAdapter                 bool `json:",omitempty"`
+	ControlPlane, TearingDown bool
+	Created                   time.Time
+}
+
+type requestSet struct {
+	ID, ProviderID string
+	Count          int
+	Shape          shape
+	TearingDown    bool
+	Created        time.Time
+}
+
+type machineRequest struct {
+	ID, Set, ProviderID string
+	Shape               shape
+	UUID                string
+	Failed              bool
+	Error               string
+	TearingDown         bool
+	Created             time.Time
+}
+
+type readyMadeMachine struct {
+	ID          string
+	Classes     []string
+	Available   bool
+	Shape       shape
+	Talos       talosVersion
+	Uninstalled bool
+}
+
+type talosVersion struct{ Major, Minor uint64 }
+
+type reservation struct {
+	ID, Kind, State      string
+	Class, Cluster, Host string
+	Shape                shape
+	Count                int
+	Names, Unseen        []string
+	Note                 string
+	// Owner, Key and Fingerprint identify a request, and so are always left empty.
+	Owner, Key, Fingerprint       string
+	CreatedAt, ExpiresAt, EndedAt time.Time
+}
