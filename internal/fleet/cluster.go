@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -10,57 +9,79 @@ import (
 	"time"
 
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/headroom-oracle/headroom/api/headroomv1"
+	"github.com/headroom-oracle/headroom/internal/identity"
+	"github.com/headroom-oracle/headroom/internal/kubeview"
 	"github.com/headroom-oracle/headroom/internal/omniconn"
+	"github.com/headroom-oracle/headroom/internal/oraclefeed"
 )
 
-var errLocked = errors.New("is locked in Omni")
+// ErrLocked is wrapped by Cluster.Blocked while someone has locked the cluster in Omni.
+var ErrLocked = errors.New("is locked in Omni")
 
-// Cluster is one cluster's part of the fleet. It is safe for concurrent use.
-type Cluster struct {
-	name   string
-	fleet  *Fleet
-	oracle headroomv1.OracleClient
-	kube   kubernetes.Interface
-	room   *room
-	log    *slog.Logger
-	// reclaimer and options are the adapter's, and may be nil.
-	reclaimer Reclaimer
-	options   func(context.Context) []Option
-
-	identity identity
-
-	mu sync.Mutex
-	// written and removed hold our own changes until the mirror shows them.
-	written map[string]set
-	removed map[string]bool
-	// registered holds the sets whose Node an autoscaler has shown, each with its request at the time.
-	registered map[string]string
-	// wanted is when each generated class was last asked for.
-	wanted map[string]time.Time
-	// missedSince is when the autoscaler began to miss each set's Node, and lastSighting when it last showed one of this cluster.
-	missedSince  map[string]time.Time
-	lastSighting time.Time
-	orphans      orphanNote
-	// unwatched is Machine.unwatched, by set.
-	unwatched map[string]time.Duration
-	// stuck and handingOver are what the last round of upkeep found, by set.
-	stuck, handingOver map[string]bool
+// ClusterOptions describe one cluster of a fleet.
+type ClusterOptions struct {
+	// Name is the cluster's name in Omni.
+	Name   string
+	Oracle headroomv1.OracleClient
+	Feed   *oraclefeed.Feed
+	// Kube is nil for an adapter without access to the cluster's Kubernetes.
+	Kube *kubeview.View
+	// TrustNodeNames lets a Node's name alone show that it is one of the cluster's machines.
+	TrustNodeNames bool
 }
 
-// AddCluster must be called before Run. kube may be nil.
-func (f *Fleet) AddCluster(name string, oracle headroomv1.OracleClient, kube kubernetes.Interface) *Cluster {
+// Cluster is one cluster of the fleet. It decides whether anything may be written, and its
+// parts do the work. All of them are safe for concurrent use.
+type Cluster struct {
+	Names      Names
+	Machines   *Inventory
+	Blueprints Blueprints
+	Origins    Origins
+	Creator    Creator
+	Remover    Remover
+	Sets       SetEditor
+	Orphans    *Orphans
+	Identity   *identity.Check
+
+	name      string
+	fleet     *Fleet
+	oracle    headroomv1.OracleClient
+	feed      *oraclefeed.Feed
+	kube      *kubeview.View
+	log       *slog.Logger
+	ownership ownership
+	notes     *notes
+
+	mu sync.Mutex
+	// wanted is when each generated class was last asked for.
+	wanted map[string]time.Time
+}
+
+// AddCluster must be called before Run.
+func (f *Fleet) AddCluster(opts ClusterOptions) *Cluster {
 	c := &Cluster{
-		name: name, fleet: f, oracle: oracle, kube: kube, room: newRoom(name, oracle), log: f.opts.Log.With("cluster", name),
-		written: map[string]set{}, removed: map[string]bool{}, registered: map[string]string{}, wanted: map[string]time.Time{},
-		missedSince: map[string]time.Time{}, unwatched: map[string]time.Duration{},
+		Names:    Names{opts.Name},
+		Orphans:  &Orphans{},
+		Identity: identity.New(opts.Name, roster{f}, opts.Kube, opts.TrustNodeNames),
+
+		name:      opts.Name,
+		fleet:     f,
+		oracle:    opts.Oracle,
+		feed:      opts.Feed,
+		kube:      opts.Kube,
+		log:       f.opts.Log.With("cluster", opts.Name),
+		ownership: ownership{owner: f.opts.Owner, cluster: opts.Name, mirror: &f.mirror},
+		notes:     newNotes(f.mirror.sets),
+		wanted:    map[string]time.Time{},
 	}
-	c.identity.firstLook, c.identity.shown = make(chan struct{}), map[string]showing{}
-	if kube != nil {
-		c.identity.doubt = fmt.Errorf("it is not known yet that this Kubernetes is Omni's cluster %s", name)
-	}
+	patches := layers{cluster: opts.Name, mirror: &f.mirror}
+	c.Machines = newInventory(c)
+	c.Blueprints = Blueprints{cluster: opts.Name, mirror: &f.mirror, layers: patches, feed: opts.Feed}
+	c.Origins = Origins{fleet: f, layers: patches}
+	c.Creator, c.Remover, c.Sets = Creator{c}, Remover{c}, SetEditor{c}
+
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.clusters = append(f.clusters, c)
@@ -73,13 +94,7 @@ func (c *Cluster) Name() string { return c.name }
 // Fleet is the fleet that the cluster is part of.
 func (c *Cluster) Fleet() *Fleet { return c.fleet }
 
-// Blocked says why the cluster cannot be changed now, or is nil.
-func (c *Cluster) Blocked() error {
-	_, err := c.writer()
-	return err
-}
-
-// Current says why Machines may not be this Kubernetes's, or may be short. Otherwise it is nil.
+// Current says why the list of machines may be short, or may not be this Kubernetes's. Otherwise it is nil.
 // An Omni without the cluster may be the wrong one, or half restored.
 func (c *Cluster) Current() error {
 	if err := c.fleet.Current(); err != nil {
@@ -88,16 +103,23 @@ func (c *Cluster) Current() error {
 	if cluster, ok := c.fleet.mirror.clusters.Get(c.name); !ok || cluster.tearingDown {
 		return fmt.Errorf("there is no cluster %q in Omni, or it is being deleted: check the name with `omnictl get clusters`", c.name)
 	}
-	return c.checkIdentity()
+	return c.Identity.Doubt()
 }
 
+// Blocked says why the cluster cannot be changed now, or is nil.
+func (c *Cluster) Blocked() error {
+	_, err := c.writer()
+	return err
+}
+
+// writer is the only way to a connection on which to change the cluster.
 func (c *Cluster) writer() (*omniconn.Conn, error) {
 	conn, err := c.fleet.writer()
 	if err = cmp.Or(err, c.Current()); err != nil {
 		return nil, err
 	}
 	if cluster, _ := c.fleet.mirror.clusters.Get(c.name); has(cluster.annotations, omni.ClusterLocked) {
-		return nil, fmt.Errorf("cluster %s %w: run `omnictl cluster unlock %[1]s` to let it scale", c.name, errLocked)
+		return nil, fmt.Errorf("cluster %s %w: run `omnictl cluster unlock %[1]s` to let it scale", c.name, ErrLocked)
 	}
 	return conn, nil
 }

@@ -54,15 +54,16 @@ func TestASetIsCreatedOnlyOnAGrantThatStillHolds(t *testing.T) {
 			resources := state.WrapCore(namespaced.NewState(inmem.Build))
 			f, err := New(Options{Log: slog.New(slog.DiscardHandler)})
 			require.NoError(t, err)
-			cluster, spec := f.AddCluster("dev", c.oracle, nil), Spec{Class: "small"}
-			grant, err := cluster.reserve(t.Context(), spec, []string{"dev-a"})
+			cluster := f.AddCluster(ClusterOptions{Name: "dev", Oracle: c.oracle})
+			spec := Spec{Class: "small"}
+			granted, err := reserve(t.Context(), cluster, spec, []string{"dev-a"})
 			require.NoError(t, err)
 			if c.late {
-				grant.deadline = time.Now().Add(-time.Second)
+				granted.deadline = time.Now().Add(-time.Second)
 			}
 
-			set := cluster.newSet(spec, "dev-a")
-			_, err = cluster.write(t.Context(), omniconn.Over(resources), grant, []plan{{set: set}})
+			set := newSet(spec, "dev-a")
+			_, err = cluster.Creator.writeAll(t.Context(), omniconn.Over(resources), granted, []order{{set: set}})
 			assert.ErrorIs(t, err, c.want)
 			assert.NotContains(t, fmt.Sprint(err), "Omni")
 			_, err = resources.Get(t.Context(), omni.NewMachineSet("dev-a").Metadata())

@@ -1,8 +1,11 @@
-// Package fleet adds machines to clusters and removes them, for both adapters.
+// Package fleet keeps an adapter's machines in Omni: it reserves and creates them, lists and
+// removes them, repairs their labels, and sweeps up what they leave behind.
 //
 // Each machine is a MachineSet of its own: shrinking a shared set lets Omni pick
 // the victim, and a set of one leaves it no choice. All state lives in Omni and
 // Kubernetes, so a process may be killed at any line.
+//
+// A Fleet is the connection to Omni. Each Cluster in it has a part for each job, such as Creator and Remover.
 package fleet
 
 import (
@@ -14,6 +17,7 @@ import (
 	"time"
 
 	"github.com/headroom-oracle/headroom/internal/omniconn"
+	"github.com/headroom-oracle/headroom/internal/rounds"
 	"github.com/headroom-oracle/headroom/internal/sleep"
 )
 
@@ -22,78 +26,94 @@ const (
 	pingInterval  = 15 * time.Second
 	// writeDeadline bounds a change to Omni. The oracle's omni.settle must exceed it.
 	writeDeadline = 10 * time.Second
+	// firstLookTimeout bounds how long a silent Kubernetes delays the other clusters at the start.
+	firstLookTimeout = 2 * time.Second
 )
+
+// ErrObserving is what a change returns under Options.Observe.
+var ErrObserving = errors.New("the adapter only observes: start it without --observe to let it scale")
 
 // Options describe one adapter process.
 type Options struct {
 	// Owner names the adapter. It touches only what carries this name.
 	Owner string
 	// Dial is called for each new connection to Omni.
-	Dial     func() (*omniconn.Conn, error)
-	Timeouts Timeouts
+	Dial  func() (*omniconn.Conn, error)
+	Waits Waits
 	// Observe logs what would be done, and writes nothing.
 	Observe bool
 	Log     *slog.Logger
 }
 
-// AsOperator is the Dial for a real Omni.
-func AsOperator(config omniconn.Config) func() (*omniconn.Conn, error) {
-	return func() (*omniconn.Conn, error) { return omniconn.Dial(config, omniconn.Operator) }
+// Waits say how long the fleet bears with a machine.
+type Waits struct {
+	// Join is how long a machine may be without a Node.
+	Join time.Duration
+	// GiveUp is how long one that did not join is then left for its autoscaler to remove.
+	GiveUp time.Duration
+	// Orphan is how long its autoscaler must have disowned a machine before anything is done about it.
+	Orphan time.Duration
+	// Disconnect is how long the removal of a VM waits for Omni to reset it.
+	Disconnect time.Duration
+	// Removal is how long a removal may take before it is reported as stuck.
+	Removal time.Duration
+	// Leftover is how long a patch, class or Link must look abandoned before it is swept up.
+	Leftover time.Duration
+	// NodeCheck is the time between two looks at the Nodes.
+	NodeCheck time.Duration
 }
 
 // Fleet is an adapter's connection to Omni, shared by its clusters.
 type Fleet struct {
 	opts     Options
-	waits    Waits
 	mirror   mirror
 	counters counters
-	clusters []*Cluster
 
-	mu   sync.RWMutex
-	conn *omniconn.Conn
-	// lost is nil while the mirror is current; denied, unless the key cannot write.
-	lost, denied error
-	everRead     bool
+	mu       sync.RWMutex
+	clusters []*Cluster
+	conn     *omniconn.Conn
+	// gap says why the mirror is not current, or is nil.
+	gap error
+	// readOnly says why the key cannot write, or is nil.
+	readOnly error
+	everRead bool
 }
 
 // New makes no connection. Add the clusters, then call Run.
 func New(opts Options) (*Fleet, error) {
-	f := &Fleet{opts: opts, waits: opts.Timeouts.waits(), mirror: newMirror(), lost: errors.New("the first read of Omni has not finished")}
-	return f, f.instrument()
+	f := &Fleet{opts: opts, mirror: newMirror(), gap: errors.New("the first read of Omni has not finished")}
+	var err error
+	f.counters, err = registerMetrics(f)
+	return f, err
 }
 
-// Run follows Omni and the oracle, and cleans up, until ctx ends.
+// Run follows Omni and looks after the clusters' machines, until ctx ends.
 func (f *Fleet) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	for _, c := range f.clusters {
-		if c.kube == nil {
-			c.log.Info("there is no access to Kubernetes, so waiting pods get no Event and no machine is handed over: give a kubeconfig, or inCluster")
-		} else {
-			running.Go(func() { c.followNodes(ctx) })
+		if c.kube != nil {
+			running.Go(func() { c.Identity.Run(ctx, f.opts.Waits.NodeCheck) })
 		}
-		running.Go(func() { c.room.follow(ctx, c.log) })
-		running.Go(func() { c.keepUp(ctx) })
-		running.Go(func() { c.tellWaiting(ctx) })
+		running.Go(func() { newUpkeep(c).run(ctx) })
 	}
-	var logged string
+	warning := rounds.Warning{Log: f.opts.Log, Message: "Omni cannot be read, so nothing is added or removed; trying again"}
 	for {
 		err := f.watch(ctx)
-		f.mu.Lock()
-		wasLive := f.lost == nil
-		f.lost = err
-		f.mu.Unlock()
-		if ctx.Err() == nil && (wasLive || err.Error() != logged) {
-			logged = err.Error()
-			f.opts.Log.Warn("Omni cannot be read, so nothing is added or removed; trying again", "error", err)
+		if wasCurrent := f.Current() == nil; wasCurrent {
+			warning.Report(ctx, nil)
 		}
+		f.mu.Lock()
+		f.gap = err
+		f.mu.Unlock()
+		warning.Report(ctx, err)
 		if !sleep.For(ctx, retryInterval) {
 			return
 		}
 	}
 }
 
-// watch dials afresh, because gRPC's own back-off grows to minutes.
+// watch keeps the mirror current until the connection fails. It dials afresh, because gRPC's own back-off grows to minutes.
 func (f *Fleet) watch(ctx context.Context) error {
 	conn, err := f.opts.Dial()
 	if err != nil {
@@ -105,10 +125,10 @@ func (f *Fleet) watch(ctx context.Context) error {
 		return err
 	}
 	defer watch.Stop()
-	denied := f.checkRole(ctx, conn)
-	f.judgeIdentities(ctx)
+	readOnly := checkRole(ctx, conn, f.opts)
+	judgeIdentities(ctx, f.clusters)
 	f.mu.Lock()
-	f.conn, f.lost, f.denied, f.everRead = conn, nil, denied, true
+	f.conn, f.gap, f.readOnly, f.everRead = conn, nil, readOnly, true
 	f.mu.Unlock()
 	f.opts.Log.Info("watching Omni")
 
@@ -120,44 +140,40 @@ func (f *Fleet) watch(ctx context.Context) error {
 			return watch.Err()
 		case <-watch.Changed():
 			for _, c := range f.clusters {
-				c.catchUp()
+				c.notes.forgetSettled()
 			}
 		case <-pings.C:
-			bounded, cancel := context.WithTimeout(ctx, pingInterval)
-			err := conn.Ping(bounded)
-			cancel()
-			if err != nil {
+			if err := ping(ctx, conn); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-// judgeIdentities lets the first answers after a start know whom each cluster's Kubernetes belongs to.
-func (f *Fleet) judgeIdentities(ctx context.Context) {
+func ping(ctx context.Context, conn *omniconn.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, pingInterval)
+	defer cancel()
+	return conn.Ping(ctx)
+}
+
+func judgeIdentities(ctx context.Context, clusters []*Cluster) {
 	ctx, cancel := context.WithTimeout(ctx, firstLookTimeout)
 	defer cancel()
-	for _, c := range f.clusters {
-		if c.kube == nil {
-			continue
-		}
-		select {
-		case <-c.identity.firstLook:
-			c.judgeIdentity()
-		case <-ctx.Done():
-		}
+	for _, c := range clusters {
+		c.Identity.JudgeFirstLook(ctx)
 	}
 }
 
-// checkRole lets a key pass whose role Omni does not give; a write will then say.
-func (f *Fleet) checkRole(ctx context.Context, conn *omniconn.Conn) error {
+// checkRole refuses a key that is known to be a Reader's. If Omni does not give the role, the first write will tell.
+func checkRole(ctx context.Context, conn *omniconn.Conn, opts Options) error {
 	ctx, cancel := context.WithTimeout(ctx, writeDeadline)
 	defer cancel()
-	if role, _ := conn.Role(ctx); role != omniconn.Reader || f.opts.Observe {
+	if role, _ := conn.Role(ctx); role != omniconn.Reader || opts.Observe {
 		return nil
 	}
-	err := errors.New("the Omni key has the Reader role: use one made with `omnictl serviceaccount create NAME --use-user-role=false --role Operator`")
-	f.opts.Log.Error("nothing is added or removed", "error", err)
+	err := errors.New("the Omni key has the Reader role: " +
+		"use one made with `omnictl serviceaccount create NAME --use-user-role=false --role Operator`")
+	opts.Log.Error("nothing is added or removed", "error", err)
 	return err
 }
 
@@ -168,25 +184,22 @@ func (f *Fleet) EverRead() error {
 	if f.everRead {
 		return nil
 	}
-	return f.lost
+	return f.gap
 }
 
 // Current returns nil while the view of Omni is being kept current.
 func (f *Fleet) Current() error {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	return f.lost
+	return f.gap
 }
 
 // Observing says whether the fleet only logs what it would do.
 func (f *Fleet) Observing() bool { return f.opts.Observe }
 
-// writer returns the connection, or why nothing can be written now.
+// writer returns the last connection, and why nothing can be written on it now.
 func (f *Fleet) writer() (*omniconn.Conn, error) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	return f.conn, cmp.Or(f.lost, f.denied)
+	return f.conn, cmp.Or(f.gap, f.readOnly)
 }
-
-// ErrObserving is what a change returns under Options.Observe.
-var ErrObserving = errors.New("the adapter only observes: start it without --observe to let it scale")

@@ -1,104 +1,63 @@
 package fleet
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
-	corev1 "k8s.io/api/core/v1"
 )
 
 // labelDisabled marks a patch that Omni 1.10 and later skips.
 const labelDisabled = omni.SystemLabelPrefix + "disabled"
 
-// Spec says what a new machine is.
-type Spec struct {
-	Group string
-	// Class defaults to that of the set in Extends.
-	Class string
-	// Extends names a MachineSet whose patches and extensions are copied.
-	Extends string
-	// Labels and Taints are for the Node, and win over the user's patches.
-	Labels map[string]string
-	Taints []corev1.Taint
-	// DefaultLabels are for the Node too, but give way to Labels and to the user's patches.
-	DefaultLabels map[string]string
-	// Annotations are for the MachineSet.
-	Annotations map[string]string
-}
-
-// WorkerSet is a set of the user's that takes its machines from a class.
-type WorkerSet struct {
-	ID, Class string
-	Count     int
-}
-
-// WorkerSets lists the sets that a Spec can extend.
-func (c *Cluster) WorkerSets() []WorkerSet {
-	var sets []WorkerSet
-	for _, s := range c.fleet.mirror.sets.List() {
-		if c.checkBase(s) == nil {
-			sets = append(sets, WorkerSet{s.id, s.class, s.count})
-		}
-	}
-	return sets
-}
-
-func (c *Cluster) checkBase(base set) error {
-	switch {
-	case base.labels[omni.LabelCluster] != c.name || base.tearingDown:
-		return fmt.Errorf("is no MachineSet of cluster %s: see `omnictl get machinesets`", c.name)
-	case has(base.labels, omni.LabelControlPlaneRole):
-		return errors.New("is a control plane: extend a set of workers")
-	case madeByHeadroom(base):
-		return errors.New("is one of Headroom's machines: extend a set of your own")
-	case base.class == "":
-		return errors.New("has no MachineClass: give it one, or use class in place of extends")
-	}
-	return nil
-}
-
-// Resolve fills in the class, or says why no machine can be made from the spec.
-func (c *Cluster) Resolve(spec Spec) (Spec, error) {
-	if spec.Extends == "" {
-		return spec, nil
-	}
-	base, _ := c.fleet.mirror.sets.Get(spec.Extends)
-	if err := c.checkBase(base); err != nil {
-		return spec, fmt.Errorf("extends: %q %w", spec.Extends, err)
-	}
-	if spec.Class == "" {
-		spec.Class = base.class
-	}
-	return spec, nil
+// layers finds the patches and extension lists of one cluster. Omni applies them
+// in layers: first those of the whole cluster, and then those of a machine's set.
+type layers struct {
+	cluster string
+	mirror  *mirror
 }
 
 // inLayer says whether a patch or extension list applies to all of a set, or with "" to all of the cluster.
-func (c *Cluster) inLayer(h header, setID string) bool {
-	return !h.tearingDown && h.labels[omni.LabelCluster] == c.name && h.labels[omni.LabelMachineSet] == setID &&
-		!has(h.labels, omni.LabelMachine) && !has(h.labels, omni.LabelClusterMachine) && !has(h.labels, labelDisabled)
+func (l layers) inLayer(h header, setID string) bool {
+	inForce := !h.tearingDown && !has(h.labels, labelDisabled)
+	forOneMachine := has(h.labels, omni.LabelMachine) || has(h.labels, omni.LabelClusterMachine)
+	return inForce && !forOneMachine && h.labels[omni.LabelCluster] == l.cluster && h.labels[omni.LabelMachineSet] == setID
 }
 
-// patchesOf returns a layer in the order in which Omni applies it.
-func (c *Cluster) patchesOf(setID string) []patch {
-	return slices.DeleteFunc(c.fleet.mirror.patches.List(), func(p patch) bool { return !c.inLayer(p.header, setID) })
+// clusterPatches returns the patches of the whole cluster, in the order in which Omni applies them.
+func (l layers) clusterPatches() []patch {
+	return slices.DeleteFunc(l.mirror.patches.List(), func(p patch) bool { return !l.inLayer(p.header, "") })
 }
 
-// basePatches are those that a machine of the spec gets a copy of.
-func (c *Cluster) basePatches(spec Spec) []patch {
-	if spec.Extends == "" {
+// setPatches is clusterPatches for one set. Without a set there are none.
+func (l layers) setPatches(setID string) []patch {
+	if setID == "" {
 		return nil
 	}
-	return c.patchesOf(spec.Extends)
+	return slices.DeleteFunc(l.mirror.patches.List(), func(p patch) bool { return !l.inLayer(p.header, setID) })
 }
 
-// baseExtensions returns the list in force for the base. An empty one still replaces the cluster's.
-func (c *Cluster) baseExtensions(spec Spec) (names []string, ok bool) {
-	for _, list := range c.fleet.mirror.extensions.List() {
-		if spec.Extends != "" && c.inLayer(list.header, spec.Extends) {
-			names, ok = list.names, true
+// setExtensions returns the list in force for a set. An empty list still replaces the cluster's.
+func (l layers) setExtensions(setID string) (names []string, listed bool) {
+	for _, list := range l.mirror.extensions.List() {
+		if setID != "" && l.inLayer(list.header, setID) {
+			names, listed = list.names, true
 		}
 	}
-	return names, ok
+	return names, listed
+}
+
+// digestOfSet covers the given patches of a set, and its extensions.
+func (l layers) digestOfSet(setID string, patches []patch) string {
+	extensions, listed := l.setExtensions(setID)
+	return digest(digestOfPatches(patches), fmt.Sprint(listed, extensions))[:10]
+}
+
+// digestOfPatches leaves out the IDs, so that a copy has the digest of its original.
+func digestOfPatches(patches []patch) string {
+	var texts []string
+	for _, p := range patches {
+		texts = append(texts, p.data)
+	}
+	return digest(texts...)[:10]
 }

@@ -13,68 +13,53 @@ const scope = "github.com/headroom-oracle/headroom/internal/fleet"
 
 type counters struct{ created, removed metric.Int64Counter }
 
-func (f *Fleet) instrument() error {
-	var errs [4]error
+func registerMetrics(f *Fleet) (counters, error) {
 	meter := otel.Meter(scope)
-	f.counters.created, errs[0] = meter.Int64Counter("headroom.adapter.created", metric.WithDescription("Machines added."))
-	f.counters.removed, errs[1] = meter.Int64Counter("headroom.adapter.removed", metric.WithDescription("Machines removed."))
-	_, errs[2] = meter.Int64ObservableGauge("headroom.adapter.machines",
-		metric.WithDescription("The adapter's machines, by state."), metric.WithInt64Callback(f.observeMachines))
-	_, errs[3] = meter.Int64ObservableGauge("headroom.adapter.blocked",
-		metric.WithDescription("1 while Omni or the oracle keeps a cluster from growing."), metric.WithInt64Callback(f.observeBlocked))
-	return errors.Join(errs[:]...)
+	created, createdErr := meter.Int64Counter("headroom.adapter.created", metric.WithDescription("Machines added."))
+	removed, removedErr := meter.Int64Counter("headroom.adapter.removed", metric.WithDescription("Machines removed."))
+	_, machinesErr := meter.Int64ObservableGauge("headroom.adapter.machines",
+		metric.WithDescription("The adapter's machines, by state."), forEachCluster(f, observeMachines))
+	_, blockedErr := meter.Int64ObservableGauge("headroom.adapter.blocked",
+		metric.WithDescription("1 while Omni or the oracle keeps a cluster from growing."), forEachCluster(f, observeBlocked))
+	return counters{created, removed}, errors.Join(createdErr, removedErr, machinesErr, blockedErr)
 }
 
-func (f *Fleet) observeMachines(_ context.Context, o metric.Int64Observer) error {
-	for _, c := range f.everyCluster() {
-		counts := map[[2]string]int64{}
-		for _, machine := range c.Machines() {
-			counts[[2]string{machine.Group, machine.state()}]++
+func forEachCluster(f *Fleet, observe func(*Cluster, metric.Int64Observer)) metric.Int64ObservableOption {
+	return metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
+		f.mu.RLock()
+		clusters := f.clusters
+		f.mu.RUnlock()
+		for _, c := range clusters {
+			observe(c, o)
 		}
-		for key, count := range counts {
-			o.Observe(count, metric.WithAttributes(attribute.String("cluster", c.name), attribute.String("group", key[0]), attribute.String("state", key[1])))
-		}
+		return nil
+	})
+}
+
+func observeMachines(c *Cluster, o metric.Int64Observer) {
+	type row struct {
+		group string
+		state State
 	}
-	return nil
-}
-
-func (f *Fleet) observeBlocked(_ context.Context, o metric.Int64Observer) error {
-	for _, c := range f.everyCluster() {
-		c.room.mu.Lock()
-		away := c.room.away
-		c.room.mu.Unlock()
-		for by, err := range map[string]error{"omni": c.Blocked(), "oracle": away} {
-			var blocked int64
-			if err != nil {
-				blocked = 1
-			}
-			o.Observe(blocked, metric.WithAttributes(attribute.String("cluster", c.name), attribute.String("by", by)))
-		}
+	counts := map[row]int64{}
+	for _, m := range c.Machines.List() {
+		counts[row{m.Group, m.State()}]++
 	}
-	return nil
-}
-
-func (f *Fleet) everyCluster() []*Cluster {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return f.clusters
-}
-
-func (m Machine) state() string {
-	switch {
-	case m.stuck:
-		return "stuck"
-	case m.Removing:
-		return "removing"
-	case m.Joined:
-		return "joined"
-	case m.Failure != "" || m.Overdue:
-		return "stuck"
-	default:
-		return "starting"
+	for r, count := range counts {
+		o.Observe(count, ofGroup(c.name, r.group), metric.WithAttributes(attribute.String("state", string(r.state))))
 	}
 }
 
-func (c *Cluster) count(ctx context.Context, counter metric.Int64Counter, group string, n int) {
-	counter.Add(ctx, int64(n), metric.WithAttributes(attribute.String("cluster", c.name), attribute.String("group", group)))
+func observeBlocked(c *Cluster, o metric.Int64Observer) {
+	for by, err := range map[string]error{"omni": c.Blocked(), "oracle": c.feed.Latest().Away} {
+		var blocked int64
+		if err != nil {
+			blocked = 1
+		}
+		o.Observe(blocked, metric.WithAttributes(attribute.String("cluster", c.name), attribute.String("by", by)))
+	}
+}
+
+func ofGroup(cluster, group string) metric.MeasurementOption {
+	return metric.WithAttributes(attribute.String("cluster", cluster), attribute.String("group", group))
 }

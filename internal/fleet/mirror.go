@@ -82,13 +82,7 @@ func newMirror() mirror {
 			return clusterState{headerOf(r), r.TypedSpec().Value.GetTalosVersion()}
 		}),
 		classes: omniconn.NewTable(toClass),
-		sets: omniconn.NewTable(func(r *omni.MachineSet) set {
-			allocation := omni.GetMachineAllocation(r)
-			return set{
-				headerOf(r), allocation.GetName(), int(allocation.GetMachineCount()),
-				allocation.GetAllocationType() == specs.MachineSetSpec_MachineAllocation_Unlimited,
-			}
-		}),
+		sets:    omniconn.NewTable(toSet),
 		patches: omniconn.NewTable(toPatch),
 		extensions: omniconn.NewTable(func(r *omni.ExtensionsConfiguration) extensionList {
 			return extensionList{headerOf(r), r.TypedSpec().Value.GetExtensions()}
@@ -96,29 +90,53 @@ func newMirror() mirror {
 		requests: omniconn.NewTable(headerOf[*infra.MachineRequest]),
 		failures: omniconn.NewTable(failureOf),
 		setNodes: omniconn.NewTable(headerOf[*omni.MachineSetNode]),
-		members: omniconn.NewTable(func(r *omni.ClusterMachineStatus) member {
-			labels, spec := r.Metadata().Labels().Raw(), r.TypedSpec().Value
-			return member{
-				cluster:     labels[omni.LabelCluster],
-				set:         labels[omni.LabelMachineSet],
-				nodeName:    labels[omni.ClusterMachineStatusLabelNodeName],
-				ready:       spec.GetReady() && spec.GetStage() == specs.ClusterMachineStatusSpec_RUNNING,
-				configError: omniconn.ConfigError(r),
-			}
+		members:  omniconn.NewTable(toMember),
+		links: omniconn.NewTable(func(r *siderolink.Link) link {
+			return link{headerOf(r), r.TypedSpec().Value.GetConnected()}
 		}),
-		links: omniconn.NewTable(func(r *siderolink.Link) link { return link{headerOf(r), r.TypedSpec().Value.GetConnected()} }),
-
-		configVersions: omniconn.NewTable(func(r *omni.ClusterConfigVersion) string { return r.TypedSpec().Value.GetVersion() }),
+		configVersions: omniconn.NewTable(func(r *omni.ClusterConfigVersion) string {
+			return r.TypedSpec().Value.GetVersion()
+		}),
 	}
 }
 
 func (m mirror) tables() []omniconn.AnyTable {
-	return []omniconn.AnyTable{m.clusters, m.classes, m.sets, m.patches, m.extensions, m.requests, m.failures, m.setNodes, m.members, m.links, m.configVersions}
+	return []omniconn.AnyTable{
+		m.clusters, m.classes, m.sets, m.patches, m.extensions, m.requests,
+		m.failures, m.setNodes, m.members, m.links, m.configVersions,
+	}
 }
 
 func headerOf[R resource.Resource](r R) header {
 	md := r.Metadata()
-	return header{md.ID(), maps.Clone(md.Labels().Raw()), maps.Clone(md.Annotations().Raw()), md.Created(), md.Phase() == resource.PhaseTearingDown}
+	return header{
+		id:          md.ID(),
+		labels:      maps.Clone(md.Labels().Raw()),
+		annotations: maps.Clone(md.Annotations().Raw()),
+		created:     md.Created(),
+		tearingDown: md.Phase() == resource.PhaseTearingDown,
+	}
+}
+
+func toSet(r *omni.MachineSet) set {
+	allocation := omni.GetMachineAllocation(r)
+	return set{
+		header:    headerOf(r),
+		class:     allocation.GetName(),
+		count:     int(allocation.GetMachineCount()),
+		unlimited: allocation.GetAllocationType() == specs.MachineSetSpec_MachineAllocation_Unlimited,
+	}
+}
+
+func toMember(r *omni.ClusterMachineStatus) member {
+	labels, spec := r.Metadata().Labels().Raw(), r.TypedSpec().Value
+	return member{
+		cluster:     labels[omni.LabelCluster],
+		set:         labels[omni.LabelMachineSet],
+		nodeName:    labels[omni.ClusterMachineStatusLabelNodeName],
+		ready:       spec.GetReady() && spec.GetStage() == specs.ClusterMachineStatusSpec_RUNNING,
+		configError: omniconn.ConfigError(r),
+	}
 }
 
 func toPatch(r *omni.ConfigPatch) patch {

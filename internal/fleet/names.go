@@ -8,8 +8,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/cosi-project/runtime/pkg/resource"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 )
@@ -45,53 +45,50 @@ var (
 // CheckClusterName refuses a name that cannot start a set ID.
 func CheckClusterName(name string) error {
 	if !dnsLike.MatchString(name) || len(name) > maxCluster {
-		return fmt.Errorf("%.80q cannot start the name of a VM or a label: give the name of an Omni cluster of up to %d lower-case letters, digits and inner dashes", name, maxCluster)
+		return fmt.Errorf("%.80q cannot start the name of a VM or a label: "+
+			"give the name of an Omni cluster of up to %d lower-case letters, digits and inner dashes", name, maxCluster)
 	}
 	return nil
 }
 
-// NewName returns a set ID that was never used.
-func (c *Cluster) NewName(group string) string { return c.NameFor(group, rand.Text()) }
+// Names makes and reads the names of one cluster's machines.
+type Names struct{ cluster string }
 
-// NameFor returns the same set ID for the same seed.
-func (c *Cluster) NameFor(group, seed string) string {
-	stem := c.name + "-" + notInName.ReplaceAllString(strings.ToLower(strings.TrimPrefix(group, c.name+"-")), "-")
-	return strings.TrimRight(stem[:min(len(stem), maxCluster)], "-") + marker + digest(seed)[:suffixLength]
+// New returns a set ID that was never used.
+func (n Names) New(group string) string { return n.FromSeed(group, rand.Text()) }
+
+// FromSeed returns the same set ID for the same seed.
+func (n Names) FromSeed(group, seed string) string {
+	prefix := n.cluster + "-"
+	stem := prefix + dashed(strings.TrimPrefix(group, prefix))
+	stem = strings.TrimRight(stem[:min(len(stem), maxCluster)], "-")
+	return stem + marker + digest(seed)[:suffixLength]
 }
+
+// ProviderID is the spec.providerID of the set's Node.
+func (n Names) ProviderID(set string) string { return "omni://" + n.cluster + "/" + set }
+
+// SetOf is the inverse of ProviderID.
+func (n Names) SetOf(providerID string) (set string, ok bool) {
+	return strings.CutPrefix(providerID, n.ProviderID(""))
+}
+
+// LabelValue turns a name of Omni's into a valid label value. Different names stay different.
+func LabelValue(name string) string {
+	if len(validation.IsValidLabelValue(name)) == 0 {
+		return name
+	}
+	suffix := "-" + digest(name)[:8]
+	stem := dashed(name)
+	stem = stem[:min(len(stem), validation.LabelValueMaxLength-len(suffix))]
+	return strings.TrimLeft(stem+suffix, "-")
+}
+
+// dashed puts text in lower case, with a dash for each run of characters that no name may have.
+func dashed(text string) string { return notInName.ReplaceAllString(strings.ToLower(text), "-") }
 
 // digest is a hash in lower-case letters and digits.
 func digest(parts ...string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:20]))
-}
-
-// ProviderID is the spec.providerID of the set's Node.
-func (c *Cluster) ProviderID(set string) string { return "omni://" + c.name + "/" + set }
-
-// SetOf is the inverse of ProviderID.
-func (c *Cluster) SetOf(providerID string) (set string, ok bool) {
-	return strings.CutPrefix(providerID, c.ProviderID(""))
-}
-
-// claim marks a resource as ours, and as part of a set.
-func (c *Cluster) claim(r resource.Resource, group string) {
-	labels := r.Metadata().Labels()
-	labels.Set(omni.LabelCluster, c.name)
-	labels.Set(labelOwner, c.fleet.opts.Owner)
-	labels.Set(LabelGroup, group)
-	labels.Set(labelHidden, "")
-}
-
-func (c *Cluster) owns(h header) bool {
-	return h.labels[labelOwner] == c.fleet.opts.Owner && h.labels[omni.LabelCluster] == c.name
-}
-
-// couldHaveNamed says whether a set's ID starts with this cluster's name, and not with the longer name of another.
-func (c *Cluster) couldHaveNamed(set string) bool {
-	for other := range c.fleet.mirror.clusters.Map() {
-		if len(other) > len(c.name) && strings.HasPrefix(set, other+"-") {
-			return false
-		}
-	}
-	return strings.HasPrefix(set, c.name+"-")
 }

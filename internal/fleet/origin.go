@@ -1,11 +1,14 @@
 package fleet
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/cosi-project/runtime/pkg/safe"
+	"github.com/siderolabs/omni/client/pkg/omni/resources/infra"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
 
 	"github.com/headroom-oracle/headroom/internal/talosnode"
@@ -31,31 +34,6 @@ type Build struct {
 	Copies string `json:"copies"`
 }
 
-// OriginOf is the origin of a machine that is made now. The spec must name its class.
-func (c *Cluster) OriginOf(spec Spec, size talosnode.Size) Origin {
-	return Origin{Build: c.buildOf(spec), Size: size, ClusterPatches: digestOfPatches(c.patchesOf(""))}
-}
-
-func (c *Cluster) buildOf(spec Spec) Build {
-	class, _ := c.fleet.Class(spec.Class)
-	return Build{Class: spec.Class, Revision: class.Revision, Copies: c.digestOfLayer(c.basePatches(spec), spec.Extends)}
-}
-
-// digestOfLayer covers the patches, and the extensions of a set.
-func (c *Cluster) digestOfLayer(patches []patch, setID string) string {
-	extensions, listed := c.baseExtensions(Spec{Extends: setID})
-	return digest(digestOfPatches(patches), fmt.Sprint(listed, extensions))[:10]
-}
-
-// digestOfPatches leaves out the IDs, so that a copy has the digest of its original.
-func digestOfPatches(patches []patch) string {
-	var texts []string
-	for _, p := range patches {
-		texts = append(texts, p.data)
-	}
-	return digest(texts...)[:10]
-}
-
 // RecordedOn returns the spec with an annotation that puts the origin on each machine's set.
 func (o Origin) RecordedOn(spec Spec) (Spec, error) {
 	encoded, err := json.Marshal(o)
@@ -68,23 +46,41 @@ func (o Origin) RecordedOn(spec Spec) (Spec, error) {
 	return spec, nil
 }
 
-// origin reads the record on the machine's set. A damaged record counts as none.
-func (m Machine) origin() (origin Origin, recorded bool) {
+// Origin reads the record on the machine's set. A damaged record counts as none.
+func (m Machine) Origin() (origin Origin, recorded bool) {
 	err := json.Unmarshal([]byte(m.Annotations[annotationOrigin]), &origin)
 	return origin, err == nil
 }
 
-// copiesOf returns the copies that a machine got of its base's patches.
-func (c *Cluster) copiesOf(m Machine) []patch {
-	return slices.DeleteFunc(c.patchesOf(m.Name), func(p patch) bool {
-		return !has(p.labels, labelOwner) || p.id == "900-"+m.Name
-	})
+// Origins works out what one cluster's machines are made from.
+type Origins struct {
+	fleet  *Fleet
+	layers layers
+}
+
+// Of is the origin of a machine that is made now. The spec must name its class.
+func (o Origins) Of(spec Spec, size talosnode.Size) Origin {
+	return Origin{Build: o.BuildOf(spec), Size: size, ClusterPatches: digestOfPatches(o.layers.clusterPatches())}
+}
+
+// BuildOf is the build of a machine that is made now. While the spec's class is missing, it has no revision.
+func (o Origins) BuildOf(spec Spec) Build {
+	class, _ := o.fleet.Class(spec.Class)
+	copies := o.layers.digestOfSet(spec.Extends, o.layers.setPatches(spec.Extends))
+	return Build{Class: spec.Class, Revision: class.Revision, Copies: copies}
+}
+
+// Unedited returns the origin of a machine, if its Node is sure to be what that origin gives.
+// After an edit to its patches, a Node may show the old ones or the new, depending on whether it has rebooted.
+func (o Origins) Unedited(m Machine) (Origin, bool) {
+	origin, recorded := m.Origin()
+	return origin, recorded && origin.ClusterPatches == digestOfPatches(o.layers.clusterPatches()) && !o.patchedByHand(m)
 }
 
 // patchedByHand says whether the user has given this one machine, or its set, a patch.
-func (c *Cluster) patchedByHand(m Machine) bool {
-	members := c.fleet.mirror.members
-	return slices.ContainsFunc(c.fleet.mirror.patches.List(), func(p patch) bool {
+func (o Origins) patchedByHand(m Machine) bool {
+	members := o.fleet.mirror.members
+	return slices.ContainsFunc(o.fleet.mirror.patches.List(), func(p patch) bool {
 		if has(p.labels, labelOwner) || has(p.labels, labelDisabled) {
 			return false
 		}
@@ -92,4 +88,27 @@ func (c *Cluster) patchedByHand(m Machine) bool {
 		byClusterMachine, _ := members.Get(p.labels[omni.LabelClusterMachine])
 		return slices.Contains([]string{p.labels[omni.LabelMachineSet], byMachine.set, byClusterMachine.set}, m.Name)
 	})
+}
+
+// Reconstruct works out the build of a machine whose set has no record of it. The machine's request keeps the
+// provider data that its class had at the time. A ready-made machine has none, and is taken to be of the class as it is now.
+func (o Origins) Reconstruct(ctx context.Context, m Machine, class Class) (Build, error) {
+	copies := slices.DeleteFunc(o.layers.setPatches(m.Name), func(p patch) bool {
+		return !has(p.labels, labelOwner) || p.id == ownPatchID(m.Name)
+	})
+	build := Build{Class: m.Class, Revision: class.Revision, Copies: o.layers.digestOfSet(m.Name, copies)}
+	if m.request.id == "" || class.spec.GetAutoProvision() == nil {
+		return build, nil
+	}
+	// A key that may not write may still read, so only the connection matters here.
+	conn, _ := o.fleet.writer()
+	request, err := safe.StateGetByID[*infra.MachineRequest](ctx, conn.State(), m.request.id)
+	if err != nil {
+		return build, fmt.Errorf("read the request of machine %s: %w", m.Name, conn.Explain(err))
+	}
+	then := omni.NewMachineClass(class.Name)
+	then.TypedSpec().Value = class.spec.CloneVT()
+	then.TypedSpec().Value.AutoProvision.ProviderData = request.TypedSpec().Value.GetProviderData()
+	build.Revision = toClass(then).Revision
+	return build, nil
 }

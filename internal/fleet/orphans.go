@@ -4,48 +4,52 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 )
 
-// orphanNoteLifetime is how long a note of orphans counts. After that, the adapter cannot tell.
-const orphanNoteLifetime = 10 * time.Second
+// orphansLifetime is how long a list of orphans counts. After that, the adapter cannot tell.
+const orphansLifetime = 10 * time.Second
 
-// orphanNote is the last call of NoteOrphans.
-type orphanNote struct {
+// Orphans are the machines that the autoscaler has no record of. After Waits.Orphan, those without
+// a Node are removed. The others may hold pods, as after a restore, so they are reported and left.
+type Orphans struct {
+	mu    sync.Mutex
 	names []string
-	at    time.Time
+	setAt time.Time
 }
 
-// NoteOrphans names the machines that the autoscaler has no record of. Call it every few seconds,
-// and not when that cannot be told. After Waits.Orphan, those without a Node are removed.
-// The others may hold pods, as after a restore, so they are reported and left.
-func (c *Cluster) NoteOrphans(names []string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.orphans = orphanNote{slices.Clone(names), time.Now()}
+// Set names all orphans. Call it every few seconds, and not when they cannot be told.
+func (o *Orphans) Set(names []string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.names, o.setAt = slices.Clone(names), time.Now()
 }
 
-func orphanCondition(name string) string { return "orphan " + name }
+func (o *Orphans) get() (names []string, current bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.names, time.Since(o.setAt) <= orphansLifetime
+}
 
 // endOrphans removes the orphans that have no Node, and leaves the others in keptOrphans.
 func (u *upkeep) endOrphans(ctx context.Context) error {
-	u.mu.Lock()
-	note := u.orphans
-	u.mu.Unlock()
-	if time.Since(note.at) > orphanNoteLifetime {
-		for _, name := range note.names {
-			u.pause(orphanCondition(name))
+	const condition = "orphan "
+	names, current := u.cluster.Orphans.get()
+	if !current {
+		for _, name := range names {
+			u.timers.Pause(condition + name)
 		}
 		return nil
 	}
 	var errs []error
 	kept := map[string]bool{}
-	for _, name := range note.names {
+	for _, name := range names {
 		kept[name] = u.keptOrphans[name]
-		if u.lasted(orphanCondition(name), u.fleet.waits.Orphan) {
-			err := u.Cancel(ctx, name, "it has no NodeClaim")
+		if u.timers.Lasted(condition+name, u.cluster.fleet.opts.Waits.Orphan) {
+			err := u.cluster.Remover.Cancel(ctx, name, "it has no NodeClaim")
 			kept[name] = errors.Is(err, ErrJoined)
-			errs = append(errs, ignoring(ignoring(err, ErrJoined), ErrObserving))
+			errs = append(errs, unlessRefused(err))
 		}
 	}
 	u.keptOrphans = kept

@@ -21,6 +21,7 @@ type Oracle struct {
 	mu       sync.Mutex
 	fits     map[string]*headroomv1.Fit
 	warm     map[string]int32
+	debts    []*headroomv1.Debt
 	refusals map[string]error
 	most     map[string]int
 	requests []*headroomv1.ReserveRequest
@@ -110,6 +111,6 @@ func (w watch) Recv() (*headroomv1.WatchResponse, error) {
 	defer w.oracle.mu.Unlock()
 	return &headroomv1.WatchResponse{
 		Capacity: &headroomv1.Capacity{Classes: slices.Collect(maps.Values(w.oracle.fits))},
-		Share:    &headroomv1.Share{Warm: w.oracle.warm},
+		Share:    &headroomv1.Share{Warm: w.oracle.warm, Reclaim: true, Debts: w.oracle.debts},
 	}, nil
 }

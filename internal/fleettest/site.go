@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 
 	"github.com/headroom-oracle/headroom/api/headroomv1"
-	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/adapter"
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 	"github.com/headroom-oracle/headroom/internal/sim"
 	"github.com/headroom-oracle/headroom/internal/sim/omnisim"
@@ -40,15 +40,16 @@ type Site struct {
 	Omni    *omnisim.Omni
 	Oracle  *Oracle
 	Kube    *fake.Clientset
-	Cluster *fleet.Cluster
+	Cluster *adapter.Cluster
 	// Log is the fleet's. Logged returns what it has taken.
 	Log *slog.Logger
 
-	t      testing.TB
-	output output
+	t       testing.TB
+	adapter *adapter.Adapter
+	output  output
 }
 
-// New returns a site whose fleet does not run yet, so that an adapter can attach itself first.
+// New returns a site whose fleet does not run yet, so that a test can prepare its Kubernetes first.
 func New(t testing.TB, observe bool) *Site {
 	t.Helper()
 	world, err := sim.Start(t.Context(), sim.Config{})
@@ -64,13 +65,19 @@ func New(t testing.TB, observe bool) *Site {
 	require.NoError(t, s.Omni.AddSet(omnisim.Set{Cluster: cluster, Class: "small", Count: 1, ControlPlane: true}))
 	s.Await(func(c *assert.CollectT) { assert.NotEmpty(c, s.nodes(c)) })
 
-	machines, err := fleet.New(fleet.Options{
-		Owner: "test", Observe: observe, Log: s.Log,
-		Dial:     fleet.AsOperator(omniconn.Config{Endpoint: s.Omni.Endpoint(), ServiceAccountKey: s.Omni.Key(omnisim.Operator)}),
-		Timeouts: fleet.Timeouts{Orphan: userfile.Duration(time.Millisecond), NodeCheck: userfile.Duration(time.Second)},
+	const moment = userfile.Duration(time.Millisecond)
+	s.adapter, err = adapter.New(adapter.Options{
+		Owner:   "test",
+		Observe: observe,
+		Log:     s.Log,
+		Dial:    adapter.AsOperator(omniconn.Config{Endpoint: s.Omni.Endpoint(), ServiceAccountKey: s.Omni.Key(omnisim.Operator)}),
+		Timeouts: adapter.Timeouts{
+			Orphan: moment, Debt: moment, DebtCheck: moment, CallOff: moment, DrainPatience: moment,
+			NodeCheck: userfile.Duration(time.Second),
+		},
 	})
 	require.NoError(t, err)
-	s.Cluster = machines.AddCluster(cluster, s.Oracle, s.Kube)
+	s.Cluster = s.adapter.AddCluster(adapter.Access{Name: cluster, Oracle: s.Oracle, Kube: s.Kube})
 	return s
 }
 
@@ -78,7 +85,7 @@ func New(t testing.TB, observe bool) *Site {
 func (s *Site) Run() {
 	s.t.Helper()
 	var running sync.WaitGroup
-	running.Go(func() { s.Cluster.Fleet().Run(s.t.Context()) })
+	running.Go(func() { s.adapter.Run(s.t.Context()) })
 	s.t.Cleanup(running.Wait)
 	s.Await(func(c *assert.CollectT) { assert.Positive(c, s.Cluster.Room("small").Fits) })
 }
@@ -119,6 +126,17 @@ func (s *Site) SetWarm(class string, count int) {
 	s.Await(func(c *assert.CollectT) { assert.Equal(c, count, s.Cluster.Warm()[class]) })
 }
 
+// SetOwed makes the oracle ask for these machines, and for no others. The fleet hears of it within a moment.
+func (s *Site) SetOwed(sets ...string) {
+	debt := &headroomv1.Debt{Host: s.Name}
+	for _, set := range sets {
+		debt.Machines = append(debt.Machines, &headroomv1.Machine{Set: set})
+	}
+	s.Oracle.mu.Lock()
+	defer s.Oracle.mu.Unlock()
+	s.Oracle.debts = []*headroomv1.Debt{debt}
+}
+
 // LoseOmni takes Omni away, and waits until the fleet has noticed.
 func (s *Site) LoseOmni() {
 	s.t.Helper()
@@ -130,7 +148,7 @@ func (s *Site) LoseOmni() {
 func (s *Site) AwaitNode(set string) (node *corev1.Node) {
 	s.t.Helper()
 	s.Await(func(c *assert.CollectT) {
-		machine, _ := s.Cluster.Machine(set)
+		machine, _ := s.Cluster.Machines.Get(set)
 		require.True(c, machine.Joined)
 		var err error
 		node, err = s.Kube.CoreV1().Nodes().Get(s.t.Context(), machine.NodeName, metav1.GetOptions{})
@@ -141,7 +159,7 @@ func (s *Site) AwaitNode(set string) (node *corev1.Node) {
 
 // Staying lists the machines whose removal has not begun, oldest first.
 func (s *Site) Staying() (sets []string) {
-	for _, machine := range s.Cluster.Machines() {
+	for _, machine := range s.Cluster.Machines.List() {
 		if !machine.Removing {
 			sets = append(sets, machine.Name)
 		}

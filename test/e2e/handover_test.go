@@ -19,21 +19,48 @@ type evening struct {
 	t     *testing.T
 	dev   *harness.Kube
 	batch *adapter
+	// debtor is dev's adapter.
+	debtor *harness.Process
 	// older and newer are dev's sets.
 	older, newer string
 }
 
+// rules are the files of the rights that the two adapters run with.
+type rules struct{ autoscaler, karpenter string }
+
+var (
+	shippedRules = rules{
+		autoscaler: "../../deploy/charts/headroom-cluster-autoscaler/rules/adapter.yaml",
+		karpenter:  "../../deploy/charts/headroom-karpenter/rules/karpenter.yaml",
+	}
+	releasedRules = rules{
+		autoscaler: "testdata/77075ef/cluster-autoscaler-rules.yaml",
+		karpenter:  "testdata/77075ef/karpenter-rules.yaml",
+	}
+)
+
 // withEachAdapter pins two dev nodes. annotations are for the pod on the newer one.
 func withEachAdapter(t *testing.T, annotations string, scenario func(evening)) {
+	withEachAdapterUnder(t, shippedRules, annotations, func(e evening) {
+		scenario(e)
+		assert.NotContains(e.t, e.debtor.Output(), "may not watch")
+	})
+}
+
+func withEachAdapterUnder(t *testing.T, rights rules, annotations string, scenario func(evening)) {
 	t.Parallel()
-	for name, start := range map[string]func(evening){
-		"Cluster Autoscaler": func(e evening) {
-			access := fmt.Sprintf("kubeconfig: %q", e.dev.UserWithRules("headroom-cluster-autoscaler", "adapter"))
+	for name, start := range map[string]func(evening) *harness.Process{
+		"Cluster Autoscaler": func(e evening) *harness.Process {
+			access := fmt.Sprintf("kubeconfig: %q", e.dev.UserWithRulesIn(rights.autoscaler))
 			a := startAdapter(e.t, e.Site, "dev", workers, adapterOptions{cluster: access})
 			e.t.Cleanup(func() { assert.NotContains(e.t, a.Output(), "is forbidden") })
 			startStandIn(e.t, e.dev, a)
+			return a.Process
 		},
-		"Karpenter": func(e evening) { startKarpenter(e.t, e.Site, e.dev, "dev", justWorkers) },
+		"Karpenter": func(e evening) *harness.Process {
+			installKarpenter(e.t, e.dev, justWorkers)
+			return runKarpenter(e.t, e.Site, e.dev, e.dev.UserWithRulesIn(rights.karpenter), "dev").Process
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -42,7 +69,7 @@ func withEachAdapter(t *testing.T, annotations string, scenario func(evening)) {
 			e.AddCluster("batch")
 			e.batch = startAdapter(t, e.Site, "batch", "{name: etl, class: etl, max: 10}", adapterOptions{})
 			e.dev = e.StartKube("dev")
-			start(e)
+			e.debtor = start(e)
 			e.dev.Run(wholes("web", 1))
 			e.older = setsOf(e.dev.AwaitRunning("web", 1)...)[0]
 			forgotten := wholes("forgotten", 1)
@@ -97,6 +124,50 @@ func TestHandoverDrainsAPinnedNode(t *testing.T) {
 		e.awaitEvent("growth-refused", "cluster dev")
 		e.AwaitSets(1 + 8)
 		e.RequireNoOverbooking()
+	})
+}
+
+func TestHandoverWorksWithTheRightsOfARelease(t *testing.T) {
+	withEachAdapterUnder(t, releasedRules, "", func(e evening) {
+		e.fall(true)
+		e.awaitBatch(8)
+		assert.Equal(e.t, []string{e.newer}, e.LostSets())
+		harness.Eventually(e.t, func(c *assert.CollectT) { assert.NotEmpty(c, e.dev.Events(c, "NoHeadroom")) })
+	})
+}
+
+// A deleted NodeClaim could not be called back, so under Karpenter this shows that the claim goes last.
+func TestHandoverIsCalledOffInTheMiddleOfADrain(t *testing.T) {
+	withEachAdapter(t, "", func(e evening) {
+		pods, slow := e.dev.CoreV1().Pods("default"), e.dev.Pods(e.t, "forgotten")[0]
+		setFinalizers := func(list string) {
+			_, err := pods.Patch(e.t.Context(), slow.Name, types.MergePatchType, []byte(`{"metadata": {"finalizers": `+list+`}}`), metav1.PatchOptions{})
+			require.NoError(e.t, err)
+		}
+		setFinalizers(`["example.com/slow"]`)
+		e.fall(true)
+		harness.Eventually(e.t, func(c *assert.CollectT) {
+			pod, err := pods.Get(e.t.Context(), slow.Name, metav1.GetOptions{})
+			require.NoError(c, err)
+			assert.NotNil(c, pod.DeletionTimestamp)
+		})
+
+		// The batch machines that have started leave dev no room for another.
+		e.awaitBatch(7)
+		e.Configure("")
+		harness.Eventually(e.t, func(c *assert.CollectT) {
+			node, err := e.dev.CoreV1().Nodes().Get(e.t.Context(), slow.Spec.NodeName, metav1.GetOptions{})
+			require.NoError(c, err)
+			assert.False(c, node.Spec.Unschedulable)
+		})
+		setFinalizers("null")
+		harness.Eventually(e.t, func(c *assert.CollectT) {
+			running := e.dev.Pods(c, "forgotten")
+			require.Len(c, running, 1)
+			assert.NotEqual(c, slow.UID, running[0].UID)
+			assert.Equal(c, slow.Spec.NodeName, running[0].Spec.NodeName)
+		})
+		assert.Empty(e.t, e.LostSets())
 	})
 }
 

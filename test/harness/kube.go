@@ -111,21 +111,28 @@ func (k *Kube) KubeconfigOfServiceAccount(namespace, name string) string {
 // Those for the release's namespace hold in "default".
 func (k *Kube) UserWithRules(chart, file string) string {
 	k.t.Helper()
-	text, err := os.ReadFile(filepath.Join(Root(), "deploy", "charts", chart, "rules", file+".yaml"))
+	return k.UserWithRulesIn(filepath.Join(Root(), "deploy", "charts", chart, "rules", file+".yaml"))
+}
+
+// UserWithRulesIn is UserWithRules for a file at any path. The user is named after the file.
+func (k *Kube) UserWithRulesIn(path string) string {
+	k.t.Helper()
+	name := strings.TrimSuffix(filepath.Base(path), ".yaml")
+	text, err := os.ReadFile(path)
 	require.NoError(k.t, err)
 	var rules struct{ Cluster, Namespace []rbacv1.PolicyRule }
 	require.NoError(k.t, yaml.UnmarshalStrict(text, &rules))
-	global, local := metav1.ObjectMeta{Name: file}, metav1.ObjectMeta{Name: file, Namespace: corev1.NamespaceDefault}
-	subjects := []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: file}}
+	global, local := metav1.ObjectMeta{Name: name}, metav1.ObjectMeta{Name: name, Namespace: corev1.NamespaceDefault}
+	subjects := []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: name}}
 	for _, object := range []client.Object{
 		&rbacv1.ClusterRole{ObjectMeta: global, Rules: rules.Cluster},
-		&rbacv1.ClusterRoleBinding{ObjectMeta: global, Subjects: subjects, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: file}},
+		&rbacv1.ClusterRoleBinding{ObjectMeta: global, Subjects: subjects, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: name}},
 		&rbacv1.Role{ObjectMeta: local, Rules: rules.Namespace},
-		&rbacv1.RoleBinding{ObjectMeta: local, Subjects: subjects, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: file}},
+		&rbacv1.RoleBinding{ObjectMeta: local, Subjects: subjects, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: name}},
 	} {
 		require.NoError(k.t, k.Client.Create(k.t.Context(), object))
 	}
-	return k.KubeconfigOf(file)
+	return k.KubeconfigOf(name)
 }
 
 // TryApply applies YAML documents, in the default namespace unless they name one.

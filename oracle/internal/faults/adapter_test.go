@@ -13,6 +13,7 @@ import (
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
 	"k8s.io/client-go/kubernetes"
 
+	shared "github.com/headroom-oracle/headroom/internal/adapter"
 	"github.com/headroom-oracle/headroom/internal/fleet"
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 	"github.com/headroom-oracle/headroom/internal/userfile"
@@ -43,7 +44,7 @@ type adapter struct {
 	owed     map[string]bool
 	lastOwed map[string]time.Time
 
-	cluster *fleet.Cluster
+	cluster *shared.Cluster
 	life    context.Context
 	kill    context.CancelFunc
 	running sync.WaitGroup
@@ -65,10 +66,10 @@ func (a *adapter) restartOn(k *kube) {
 	a.kube, a.watches, a.stream, a.lastOwed = k, map[resource.Type]*cursor{}, nil, map[string]time.Time{}
 	a.life, a.kill = context.WithCancel(context.Background())
 	conn := omniconn.Over(state.WrapCore(session{world: w, adapter: a, life: a.life}))
-	machines, err := fleet.New(fleet.Options{
+	process, err := shared.New(shared.Options{
 		Owner: "simulation", Log: slog.New(slog.DiscardHandler),
 		Dial:     func() (*omniconn.Conn, error) { return conn, a.reach(a.life, "Omni", &a.omniGap, errAway) },
-		Timeouts: fleet.Timeouts{Join: userfile.Duration(joinTimeout), GiveUp: userfile.Duration(time.Minute), Leftover: userfile.Duration(w.leftover)},
+		Timeouts: shared.Timeouts{Join: userfile.Duration(joinTimeout), GiveUp: userfile.Duration(time.Minute), Leftover: userfile.Duration(w.leftover)},
 	})
 	if err != nil {
 		panic(err)
@@ -77,9 +78,11 @@ func (a *adapter) restartOn(k *kube) {
 	if w.takesTurns() {
 		client = kubeClient{adapter: a}
 	}
-	a.cluster = machines.AddCluster(a.name, oracleClient{adapter: a}, client)
-	a.cluster.ReclaimWith(reclaimer{a})
-	a.running.Go(func() { machines.Run(a.life) })
+	a.cluster = process.AddCluster(shared.Access{Name: a.name, Oracle: oracleClient{adapter: a}, Kube: client})
+	a.running.Go(func() { process.Run(a.life) })
+	if w.takesTurns() {
+		a.running.Go(a.handOver)
+	}
 	synctest.Wait()
 }
 
@@ -128,9 +131,9 @@ func (a *adapter) grow(class string) {
 	w := a.world
 	names := make([]string, 1+w.random.IntN(3))
 	for i := range names {
-		names[i] = a.cluster.NameFor("workers", fmt.Sprint(w.step, i))
+		names[i] = a.cluster.Names.FromSeed("workers", fmt.Sprint(w.step, i))
 	}
-	created, _ := a.cluster.Create(a.life, fleet.Spec{Group: "workers", Class: class}, names...)
+	created, _ := a.cluster.Creator.Create(a.life, fleet.Spec{Group: "workers", Class: class}, names...)
 	for range created {
 		w.count("machines")
 	}
@@ -147,23 +150,23 @@ func (a *adapter) grow(class string) {
 // shrink removes a node by name, or gives up on a machine as one without a node, rightly or not.
 func (a *adapter) shrink() {
 	w := a.world
-	machine, ok := pick(w, a.cluster.Machines())
+	machine, ok := pick(w, a.cluster.Machines.List())
 	m := w.machines[machine.Name]
 	switch {
 	case w.oneIn(10):
-		_ = a.cluster.Remove(a.life, a.name+"-static", "")
+		_ = a.cluster.Remover.Remove(a.life, a.name+"-static", "")
 	case !ok || m == nil:
 	case w.oneIn(2):
 		m.named = true
-		_ = a.cluster.Remove(a.life, machine.Name, "")
+		_ = a.cluster.Remover.Remove(a.life, machine.Name, "")
 		m.named = false
 	default:
 		// An autoscaler shows its nodes before it acts.
 		if !m.joined.IsZero() {
-			a.cluster.MachineOfNode(nodeName(machine.Name), a.cluster.ProviderID(machine.Name))
+			a.cluster.Machines.OfNode(nodeName(machine.Name), a.cluster.Names.ProviderID(machine.Name))
 		}
-		_ = a.cluster.Cancel(a.life, machine.Name, "")
+		_ = a.cluster.Remover.Cancel(a.life, machine.Name, "")
 	}
 }
 
-func (a *adapter) noteOrphans() { a.cluster.NoteOrphans(a.orphans) }
+func (a *adapter) noteOrphans() { a.cluster.Orphans.Set(a.orphans) }

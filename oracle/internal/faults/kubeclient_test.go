@@ -2,7 +2,6 @@ package faults
 
 import (
 	"context"
-	"fmt"
 	"net/url"
 	"syscall"
 	"time"
@@ -12,6 +11,9 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -30,10 +32,12 @@ func (a *adapter) callKube(ctx context.Context, about string, handle func(*kube)
 	}
 	a.world.mu.Lock()
 	defer a.world.mu.Unlock()
+	a.kube.endEvictedPods()
 	return handle(a.kube)
 }
 
-// These clients answer the four lists that the fleet asks for. Any other call panics.
+// These clients answer the calls that an adapter makes. Any other call panics.
+// They give it no right to watch, so each of its reads is a call.
 type (
 	kubeClient struct {
 		kubernetes.Interface
@@ -110,11 +114,39 @@ func (c leaseClient) List(ctx context.Context, _ metav1.ListOptions) (*coordinat
 	return list, err
 }
 
-func (c nodeClient) List(ctx context.Context, _ metav1.ListOptions) (*corev1.NodeList, error) {
+var errNoWatch = apierrors.NewForbidden(corev1.Resource("any"), "", nil)
+
+func (nodeClient) Watch(context.Context, metav1.ListOptions) (watch.Interface, error) {
+	return nil, errNoWatch
+}
+
+func (podClient) Watch(context.Context, metav1.ListOptions) (watch.Interface, error) {
+	return nil, errNoWatch
+}
+
+func (budgetClient) Watch(context.Context, metav1.ListOptions) (watch.Interface, error) {
+	return nil, errNoWatch
+}
+
+func (c nodeClient) Get(ctx context.Context, name string, _ metav1.GetOptions) (*corev1.Node, error) {
+	var object corev1.Node
+	return &object, c.adapter.callKube(ctx, name, func(k *kube) error {
+		if k.nodes[name] == nil {
+			return apierrors.NewNotFound(corev1.Resource("nodes"), name)
+		}
+		object = k.nodes[name].object()
+		return nil
+	})
+}
+
+func (c nodeClient) List(ctx context.Context, options metav1.ListOptions) (*corev1.NodeList, error) {
 	list := &corev1.NodeList{}
-	err := c.adapter.callKube(ctx, "nodes", func(k *kube) error {
+	err := c.adapter.callKube(ctx, "nodes"+options.String(), func(k *kube) error {
 		for _, name := range sortedKeys(k.nodes) {
-			list.Items = append(list.Items, k.nodes[name].object())
+			object := k.nodes[name].object()
+			if _, labelled := object.Labels[options.LabelSelector]; labelled || options.LabelSelector == "" {
+				list.Items = append(list.Items, object)
+			}
 		}
 		return nil
 	})
@@ -138,12 +170,16 @@ func (n *node) object() corev1.Node {
 	return object
 }
 
-func (c podClient) List(ctx context.Context, _ metav1.ListOptions) (*corev1.PodList, error) {
+func (c podClient) List(ctx context.Context, options metav1.ListOptions) (*corev1.PodList, error) {
 	list := &corev1.PodList{}
-	err := c.adapter.callKube(ctx, "pods", func(k *kube) error {
+	selector := fields.ParseSelectorOrDie(options.FieldSelector)
+	err := c.adapter.callKube(ctx, "pods"+options.String(), func(k *kube) error {
 		for _, name := range sortedKeys(k.nodes) {
-			for i, p := range k.nodes[name].pods {
-				list.Items = append(list.Items, p.object(name, i))
+			if !selector.Matches(fields.Set{"spec.nodeName": name}) {
+				continue
+			}
+			for _, p := range k.nodes[name].pods {
+				list.Items = append(list.Items, p.object(name))
 			}
 		}
 		return nil
@@ -151,10 +187,13 @@ func (c podClient) List(ctx context.Context, _ metav1.ListOptions) (*corev1.PodL
 	return list, err
 }
 
-func (p pod) object(nodeName string, number int) corev1.Pod {
+func (p pod) object(nodeName string) corev1.Pod {
 	var object corev1.Pod
-	object.Name, object.Spec.NodeName = fmt.Sprint(nodeName, "-", number), nodeName
-	switch p {
+	object.Name, object.UID, object.Spec.NodeName = p.name, types.UID(p.name), nodeName
+	if !p.ends.IsZero() {
+		object.DeletionTimestamp = &metav1.Time{Time: p.ends}
+	}
+	switch p.kind {
 	case budgetedPod:
 		object.Labels = budgetedLabels
 	case markedPod:

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"fmt"
 	"slices"
 	"time"
 )
@@ -16,11 +17,18 @@ type kube struct {
 	leasesForbidden bool
 }
 
-// pod says what a pod has to say about its eviction.
-type pod int
+type pod struct {
+	name string
+	kind podKind
+	// ends is set once it has been evicted.
+	ends time.Time
+}
+
+// podKind is what a pod has to say about its eviction.
+type podKind int
 
 const (
-	plainPod pod = iota
+	plainPod podKind = iota
 	budgetedPod
 	// markedPod has a do-not-disrupt mark.
 	markedPod
@@ -32,6 +40,7 @@ type node struct {
 	set                           string
 	controlPlane, ready, cordoned bool
 	pods                          []pod
+	cordonedAt                    time.Time
 	// reprieved says that since its cordon something other than a gap has spoken against its drain.
 	reprieved bool
 }
@@ -58,10 +67,21 @@ func (k *kube) clone() *kube {
 
 // protects says that a pod of the node may not be evicted now.
 func (k *kube) protects(n *node) bool {
-	return slices.Contains(n.pods, markedPod) || k.budgetSpent && slices.Contains(n.pods, budgetedPod)
+	return n.has(markedPod) || k.budgetSpent && n.has(budgetedPod)
 }
 
-// schedule starts or ends a pod on each ready worker. Only the end can happen on one that is cordoned.
+// has leaves out the pods that have been evicted.
+func (n *node) has(kind podKind) bool {
+	return slices.ContainsFunc(n.pods, func(p pod) bool { return p.kind == kind && p.ends.IsZero() })
+}
+
+func (k *kube) endEvictedPods() {
+	for _, n := range k.nodes {
+		n.pods = slices.DeleteFunc(n.pods, func(p pod) bool { return !p.ends.IsZero() && time.Now().After(p.ends) })
+	}
+}
+
+// schedule starts or ends a pod on each ready worker. On one that is cordoned, only a pod that tolerates that can start.
 func (w *world) schedule(k *kube) {
 	const mostPods = 4
 	for _, name := range sortedKeys(k.nodes) {
@@ -69,11 +89,13 @@ func (w *world) schedule(k *kube) {
 		case n.controlPlane || !n.ready:
 		case len(n.pods) > 0 && w.oneIn(4):
 			n.pods = n.pods[1:]
-		case n.cordoned || len(n.pods) == mostPods:
+		case n.cordoned && len(n.pods) > 0 && w.chance("a pod that tolerates a cordon") < 30:
+			n.pods, n.reprieved = append(n.pods, pod{name: fmt.Sprint(name, "-", w.step)}), true
+		case n.cordoned || len(n.pods) >= mostPods:
 		case w.oneIn(25):
-			n.pods = append(n.pods, markedPod)
+			n.pods = append(n.pods, pod{name: fmt.Sprint(name, "-", w.step), kind: markedPod})
 		default:
-			n.pods = append(n.pods, oneOf(w, plainPod, plainPod, plainPod, budgetedPod))
+			n.pods = append(n.pods, pod{name: fmt.Sprint(name, "-", w.step), kind: oneOf(w, plainPod, plainPod, plainPod, budgetedPod)})
 		}
 	}
 }
@@ -108,7 +130,7 @@ func (a *adapter) restartInDrain() {
 	a.stop()
 	for _, n := range a.home.nodes {
 		if n.cordoned && len(n.pods) > 0 {
-			n.pods[0], a.home.budgetSpent = budgetedPod, true
+			n.pods[0], a.home.budgetSpent = pod{name: n.pods[0].name, kind: budgetedPod}, true
 		}
 	}
 	a.restart()

@@ -62,43 +62,43 @@ var mutations = map[string]mutation{
 		trap{upsets, 1, "promised twice"},
 	},
 	"a grant is confirmed before the write": {
-		"internal/fleet/create.go", "if !grant.mustConfirm {", "if $OFF || !grant.mustConfirm {",
+		"internal/fleet/grant.go", "if !g.mustConfirm {", "if $OFF || !g.mustConfirm {",
 		trap{upsets, 1, "promised twice"},
 	},
 	"a fresh copy is known by its Leases": {
-		"internal/fleet/identity.go", "doubt = c.checkLeases()", "if !$OFF { doubt = c.checkLeases() }",
+		"internal/identity/check.go", "doubt = c.leases.check(c.nodes, c.members)", "if !$OFF { doubt = c.leases.check(c.nodes, c.members) }",
 		trap{turns, 4, "its Kubernetes is not that cluster"},
 	},
 	"an adapter checks whom it serves": {
-		"internal/fleet/cluster.go", "return c.checkIdentity()", "if $OFF { return nil }; return c.checkIdentity()",
+		"internal/fleet/cluster.go", "return c.Identity.Doubt()", "if $OFF { return nil }; return c.Identity.Doubt()",
 		trap{turns, 1, "its Kubernetes is not that cluster"},
 	},
 	"a restored copy is known by its control plane": {
-		"internal/fleet/identity.go", "if has(node.Labels, LabelControlPlane) &&", "if !$OFF && has(node.Labels, LabelControlPlane) &&",
+		"internal/identity/members.go", "if isControlPlane &&", "if !$OFF && isControlPlane &&",
 		trap{turns, 1, "its Kubernetes is not that cluster"},
 	},
 	"an orphan with a Node stays": {
-		"internal/fleet/orphans.go", "err := u.Cancel(", "end := u.Cancel; if $OFF { end = u.Remove }; err := end(",
+		"internal/fleet/orphans.go", "err := u.cluster.Remover.Cancel(", "end := u.cluster.Remover.Cancel; if $OFF { end = u.cluster.Remover.Remove }; err := end(",
 		trap{turns, 1, "it had a Node and nobody named it"},
 	},
 	"a gap in the oracle pauses a drain": {
-		"internal/fleet/reclaim.go", "case !u.oracleKnows(", "case !$OFF && !u.oracleKnows(",
+		"internal/handover/debts.go", "case !report.CanJudge(", "case !$OFF && !report.CanJudge(",
 		trap{turns, 6, "uncordoned because of a mere gap"},
 	},
 	"one lost call fails no drain": {
-		"internal/fleet/eviction.go", "&& patient:", "&& patient && !$OFF:",
+		"internal/handover/drain.go", ">= d.patience {", ">= d.patience || $OFF {",
 		trap{turns, 1, "uncordoned because of a mere gap"},
 	},
 	"a drain outlasts a restart": {
-		"internal/fleet/disruption.go", "if draining {", "if !$OFF && draining {",
+		"internal/handover/workloads.go", "; draining {", "; !$OFF && draining {",
 		trap{turns, 17, "a budget that it should wait for"},
 	},
 	"a Link belongs to the cluster with the longest name": {
-		"internal/fleet/names.go", "if len(other) > len(c.name) &&", "if !$OFF && len(other) > len(c.name) &&",
+		"internal/fleet/ownership.go", "if len(other) > len(o.cluster) &&", "if !$OFF && len(other) > len(o.cluster) &&",
 		trap{races, 1, "swept another cluster's Link"},
 	},
 	"a long leftover delays no drain": {
-		"internal/fleet/timeouts.go", "pace := min(leftover.Minutes(), 1)", "pace := min(leftover.Minutes(), 1); if $OFF { pace = leftover.Minutes() }",
+		"internal/adapter/timeouts.go", "pace := min(leftover.Minutes(), 1)", "pace := min(leftover.Minutes(), 1); if $OFF { pace = leftover.Minutes() }",
 		trap{turns, 35, "a debt is not paid"},
 	},
 }

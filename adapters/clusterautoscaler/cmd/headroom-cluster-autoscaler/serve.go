@@ -13,6 +13,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/adapters/clusterautoscaler/internal/config"
 	"github.com/headroom-oracle/headroom/adapters/clusterautoscaler/internal/provider"
+	"github.com/headroom-oracle/headroom/internal/adapter"
 	"github.com/headroom-oracle/headroom/internal/cli"
 	"github.com/headroom-oracle/headroom/internal/fleet"
 	"github.com/headroom-oracle/headroom/internal/telemetry"
@@ -24,7 +25,13 @@ func serve(ctx context.Context, cfg config.Config, observe bool, log *slog.Logge
 		return err
 	}
 	defer signals.Close(ctx, log)
-	machines, err := fleet.New(fleet.Options{Owner: "cluster-autoscaler", Dial: fleet.AsOperator(cfg.Omni), Timeouts: cfg.Timeouts, Observe: observe, Log: log})
+	shared, err := adapter.New(adapter.Options{
+		Owner:    "cluster-autoscaler",
+		Dial:     adapter.AsOperator(cfg.Omni),
+		Timeouts: cfg.Timeouts,
+		Observe:  observe,
+		Log:      log,
+	})
 	if err != nil {
 		return err
 	}
@@ -38,9 +45,7 @@ func serve(ctx context.Context, cfg config.Config, observe bool, log *slog.Logge
 		if err != nil {
 			return fmt.Errorf("%w: stop what uses that address, or give cluster %s another listen", err, cluster.Name)
 		}
-		served := machines.AddCluster(cluster.Name, cluster.Oracle, cluster.Kube)
-		served.TrustNodeNames(cluster.TrustNodeNames)
-		p := provider.New(served, cluster.Kube, cluster.Groups, log)
+		p := provider.New(shared.AddCluster(cluster.Access), cluster.Groups)
 		server := p.Server(cluster.TLS)
 		running.Go(func() error { p.Run(ctx); return nil })
 		context.AfterFunc(ctx, server.GracefulStop)
@@ -51,10 +56,10 @@ func serve(ctx context.Context, cfg config.Config, observe bool, log *slog.Logge
 	if err != nil {
 		return fmt.Errorf("%w: stop what uses that address, or set metricsListen to another", err)
 	}
-	health := &http.Server{Handler: healthRoutes(machines, signals.Handler()), ReadHeaderTimeout: 10 * time.Second}
+	health := &http.Server{Handler: healthRoutes(shared.Fleet, signals.Handler()), ReadHeaderTimeout: 10 * time.Second}
 	context.AfterFunc(ctx, func() { _ = health.Close() })
 	running.Go(func() error { return health.Serve(listener) })
-	running.Go(func() error { machines.Run(ctx); return nil })
+	running.Go(func() error { shared.Run(ctx); return nil })
 	if err := running.Wait(); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}

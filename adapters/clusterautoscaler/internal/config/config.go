@@ -8,10 +8,8 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/client-go/kubernetes"
-
 	"github.com/headroom-oracle/headroom/adapters/clusterautoscaler/internal/provider"
-	"github.com/headroom-oracle/headroom/api/client"
+	"github.com/headroom-oracle/headroom/internal/adapter"
 	"github.com/headroom-oracle/headroom/internal/fleet"
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 	"github.com/headroom-oracle/headroom/internal/userfile"
@@ -25,29 +23,26 @@ const (
 // Config is a checked file, with the files that it names read.
 type Config struct {
 	Omni          omniconn.Config
-	Timeouts      fleet.Timeouts
+	Timeouts      adapter.Timeouts
 	MetricsListen string
 	Clusters      []Cluster
 }
 
 // Cluster is one listener.
 type Cluster struct {
-	Name, Listen string
+	adapter.Access
+	Listen string
 	// TLS is nil on loopback without certificates.
 	TLS    *tls.Config
-	Oracle *client.Client
-	// Kube is nil where the adapter has no access to the cluster.
-	Kube           kubernetes.Interface
-	TrustNodeNames bool
-	Groups         []provider.Group
+	Groups []provider.Group
 }
 
 type file struct {
-	Oracle        fleet.OracleSection `yaml:"oracle"`
-	Omni          fleet.OmniSection   `yaml:"omni"`
-	Timeouts      fleet.Timeouts      `yaml:"timeouts"`
-	MetricsListen string              `yaml:"metricsListen"`
-	Clusters      []clusterSection    `yaml:"clusters"`
+	Oracle        adapter.OracleSection `yaml:"oracle"`
+	Omni          adapter.OmniSection   `yaml:"omni"`
+	Timeouts      adapter.Timeouts      `yaml:"timeouts"`
+	MetricsListen string                `yaml:"metricsListen"`
+	Clusters      []clusterSection      `yaml:"clusters"`
 }
 
 type clusterSection struct {
@@ -91,8 +86,11 @@ func Load(path string) (Config, error) {
 	return config, errors.Join(errs...)
 }
 
-func (s clusterSection) load(doc *userfile.Document, at string, oracle fleet.OracleSection) (c Cluster, err error) {
-	c = Cluster{Name: s.Name, Listen: cmp.Or(s.Listen, "127.0.0.1:8086"), TrustNodeNames: s.TrustNodeNames}
+func (s clusterSection) load(doc *userfile.Document, at string, oracle adapter.OracleSection) (c Cluster, err error) {
+	c = Cluster{
+		Access: adapter.Access{Name: s.Name, TrustNodeNames: s.TrustNodeNames},
+		Listen: cmp.Or(s.Listen, "127.0.0.1:8086"),
+	}
 	if err := fleet.CheckClusterName(s.Name); err != nil {
 		return c, doc.Errorf(at+".name", "%w", err)
 	}

@@ -12,7 +12,7 @@ import (
 
 // floor is the fewest machines that the group's two parts must keep between them.
 func (p *Provider) floor(g Group, t targets) int {
-	// Warm machines that do not exist yet are KeepWarm's to add, and must not raise the max.
+	// Warm machines that do not exist yet are keepWarm's to add, and must not raise the max.
 	least := max(g.Min, min(g.warm, t.total()))
 	if p.cluster.Blocked() != nil || p.cluster.Fleet().Observing() {
 		// The autoscaler drains a node before it asks to delete it, which would be in vain.
@@ -52,7 +52,7 @@ func (p *Provider) describeOutdated(g Group, t targets) *externalgrpc.Group {
 // noteWarnings keeps the warnings of the group's template for its debug text, and logs the new ones.
 func (p *Provider) noteWarnings(g Group, warnings []string) {
 	p.warnings.Store(g.Group, strings.Join(warnings, "; "))
-	p.predictor.Announce("group "+g.Group, warnings)
+	p.cluster.Predictor.Announce("group "+g.Group, warnings)
 }
 
 // NodeGroups lists broken groups too, so that they can shrink.
@@ -75,7 +75,7 @@ func (p *Provider) NodeGroups(context.Context, *emptypb.Empty) (*externalgrpc.Gr
 
 // NodeGroupTargetSize never fails, since one failure would stop every group.
 func (p *Provider) NodeGroupTargetSize(_ context.Context, query *externalgrpc.GroupQuery) (*externalgrpc.TargetSize, error) {
-	size := len(p.unmet.of(query.GetId()))
+	size := len(p.placeholders.of(query.GetId()))
 	for _, m := range p.shownIn(query.GetId()) {
 		if !m.Removing {
 			size++

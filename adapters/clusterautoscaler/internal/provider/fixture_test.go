@@ -23,7 +23,7 @@ type fixture struct {
 
 func start(t *testing.T, groups ...Group) fixture {
 	site := fleettest.New(t, false)
-	f := fixture{Site: site, t: t, provider: New(site.Cluster, site.Kube, groups, site.Log)}
+	f := fixture{Site: site, t: t, provider: New(site.Cluster, groups)}
 	site.Run()
 	return f
 }

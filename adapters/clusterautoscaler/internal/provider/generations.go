@@ -36,10 +36,12 @@ func (g Group) settingsDigest() string {
 // shownAs returns a function that gives the ID under which a machine of the group is shown.
 // A machine stays where it was ordered until it has joined, since the autoscaler waits for it there.
 func (p *Provider) shownAs(g Group) func(fleet.Machine) string {
-	builtOtherwise, settings := p.predictor.Outdated(g.Spec), g.settingsDigest()
+	builtOtherwise := p.cluster.Predictor.Outdated(g.Spec)
+	settings := g.settingsDigest()
 	return func(m fleet.Machine) string {
-		then, recorded := m.Annotations[annotationSettings]
-		outdated := builtOtherwise(m) || recorded && then != settings
+		settingsThen, recorded := m.Annotations[annotationSettings]
+		settingsChanged := recorded && settingsThen != settings
+		outdated := builtOtherwise(m) || settingsChanged
 		if outdated && m.Joined && g.problem == nil {
 			return g.Group + outdatedSuffix
 		}
@@ -54,7 +56,7 @@ func (p *Provider) shownIn(id string) (machines []fleet.Machine) {
 	if g, err := p.group(name); err == nil {
 		shownAs = p.shownAs(g)
 	}
-	for _, m := range p.cluster.Machines() {
+	for _, m := range p.cluster.Machines.List() {
 		if m.Group == name && shownAs(m) == id {
 			machines = append(machines, m)
 		}
@@ -68,7 +70,7 @@ type targets struct{ current, outdated int }
 func (t targets) total() int { return t.current + t.outdated }
 
 func (p *Provider) targetsOf(g Group) targets {
-	t := targets{current: len(p.unmet.of(g.Group))}
+	t := targets{current: len(p.placeholders.of(g.Group))}
 	shownAs := p.shownAs(g)
 	for _, m := range p.machines(g.Group) {
 		if shownAs(m) == g.Group {
@@ -80,39 +82,39 @@ func (p *Provider) targetsOf(g Group) targets {
 	return t
 }
 
-// staleModels tracks the groups of which the autoscaler may remember a node that is unlike new ones.
+// staleTemplates tracks the groups of which the autoscaler may remember a node that is unlike new ones.
 // It goes by the last node that a group had, by default for ten years, and forgets it only when the
 // group is missing from the list. So such a group is left out of the list once.
-type staleModels struct {
+type staleTemplates struct {
 	mu     sync.Mutex
-	groups map[string]model
+	groups map[string]groupTemplate
 }
 
-// model is what a group's next node is made from, as of the last Refresh.
-type model struct {
+// groupTemplate is what a group's next node is made from, as of the last Refresh.
+type groupTemplate struct {
 	origin fleet.Origin
 	// outdated counts the group's outdated machines. It shows a change made while the adapter was down.
 	outdated int
 	stale    bool
 }
 
-func (s *staleModels) update(group string, origin fleet.Origin, outdated int) {
+func (s *staleTemplates) update(group string, origin fleet.Origin, outdated int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	before, known := s.groups[group]
 	changed := known && before.origin != origin || outdated > before.outdated
-	s.groups[group] = model{origin: origin, outdated: outdated, stale: before.stale || changed}
+	s.groups[group] = groupTemplate{origin: origin, outdated: outdated, stale: before.stale || changed}
 }
 
 // take says whether the group is stale, and counts it as forgotten from then on.
-func (s *staleModels) take(group string) bool {
+func (s *staleTemplates) take(group string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	m := s.groups[group]
-	if !m.stale {
+	template := s.groups[group]
+	if !template.stale {
 		return false
 	}
-	m.stale = false
-	s.groups[group] = m
+	template.stale = false
+	s.groups[group] = template
 	return true
 }

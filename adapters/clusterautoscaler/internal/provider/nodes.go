@@ -5,11 +5,13 @@ import (
 
 	"github.com/headroom-oracle/headroom/internal/externalgrpc"
 	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/identity"
 )
 
 const (
 	// annotationFake marks a Node that the autoscaler made up for an instance without one.
 	annotationFake = "k8s.io/cluster-autoscaler/fake-node-reason"
+	// outOfResources is the protocol's class of error after which the autoscaler tries another group.
 	outOfResources = 1
 )
 
@@ -20,19 +22,20 @@ func isFake(node *externalgrpc.Node) bool {
 // identify returns the set and group behind a node, or nothing if it is not ours.
 func (p *Provider) identify(node *externalgrpc.Node) (name, group string) {
 	if !isFake(node) {
-		machine, ok := p.cluster.MachineOfNode(node.GetName(), node.GetProviderId())
-		if _, minted := p.cluster.SetOf(node.GetProviderId()); ok && !minted && node.GetProviderId() != "" {
+		machine, ok := p.cluster.Machines.OfNode(node.GetName(), node.GetProviderId())
+		_, hasOurID := p.cluster.Names.SetOf(node.GetProviderId())
+		if ok && !hasOurID && node.GetProviderId() != "" {
 			p.foreignIDs.Store(machine.Name, node.GetProviderId())
 		}
 		return machine.Name, machine.Group
 	}
-	for _, machine := range p.cluster.Machines() {
+	for _, machine := range p.cluster.Machines.List() {
 		if p.instanceID(machine.Name) == node.GetProviderId() {
 			return machine.Name, machine.Group
 		}
 	}
-	for _, unmet := range p.unmet.where(func(u placeholder) bool { return p.instanceID(u.name) == node.GetProviderId() }) {
-		return unmet.name, unmet.group
+	for _, missing := range p.placeholders.where(func(u placeholder) bool { return p.instanceID(u.name) == node.GetProviderId() }) {
+		return missing.name, missing.group
 	}
 	return "", ""
 }
@@ -43,13 +46,13 @@ func (p *Provider) instanceID(name string) string {
 	if id, ok := stored.(string); ok {
 		return id
 	}
-	return p.cluster.ProviderID(name)
+	return p.cluster.Names.ProviderID(name)
 }
 
 // NodeGroupForNode answers without a group for a node that is not ours.
 func (p *Provider) NodeGroupForNode(_ context.Context, query *externalgrpc.NodeQuery) (*externalgrpc.GroupOfNode, error) {
-	if _, isControlPlane := query.GetNode().GetLabels()[fleet.LabelControlPlane]; isControlPlane {
-		p.cluster.NoteControlPlane(query.GetNode().GetName())
+	if _, isControlPlane := query.GetNode().GetLabels()[identity.LabelControlPlane]; isControlPlane {
+		p.cluster.Identity.NoteControlPlane(query.GetNode().GetName())
 	}
 	name, group := p.identify(query.GetNode())
 	if group == "" {
@@ -59,7 +62,7 @@ func (p *Provider) NodeGroupForNode(_ context.Context, query *externalgrpc.NodeQ
 	if err != nil {
 		return &externalgrpc.GroupOfNode{}, nil //nolint:nilerr // The machines of a group that left the file stay.
 	}
-	machine, _ := p.cluster.Machine(name)
+	machine, _ := p.cluster.Machines.Get(name)
 	t := p.targetsOf(g)
 	if machine.Pinned != "" {
 		// The autoscaler judges a node by the min in this reply, and would drain it in vain.
@@ -79,13 +82,13 @@ func (p *Provider) NodeGroupNodes(_ context.Context, query *externalgrpc.GroupQu
 		listed[machine.Name] = true
 		reply.Instances = append(reply.Instances, &externalgrpc.Instance{Id: p.instanceID(machine.Name), Status: statusOf(machine)})
 	}
-	for _, unmet := range p.unmet.of(query.GetId()) {
-		if listed[unmet.name] {
+	for _, missing := range p.placeholders.of(query.GetId()) {
+		if listed[missing.name] {
 			// Its write was given up on, and landed after all.
-			p.unmet.drop(unmet.name)
+			p.placeholders.drop(missing.name)
 			continue
 		}
-		reply.Instances = append(reply.Instances, &externalgrpc.Instance{Id: p.instanceID(unmet.name), Status: failed("NoRoom", unmet.reason)})
+		reply.Instances = append(reply.Instances, &externalgrpc.Instance{Id: p.instanceID(missing.name), Status: failed("NoRoom", missing.reason)})
 	}
 	return reply, nil
 }

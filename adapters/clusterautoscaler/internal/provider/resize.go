@@ -10,7 +10,6 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/headroom-oracle/headroom/internal/externalgrpc"
 	"github.com/headroom-oracle/headroom/internal/fleet"
@@ -39,7 +38,7 @@ func (p *Provider) NodeGroupIncreaseSize(ctx context.Context, resize *externalgr
 		return nil, status.Errorf(codes.FailedPrecondition, "group %s cannot grow: %v", g.Group, err)
 	}
 	if err != nil {
-		p.unmet.add(g.Group, err.Error(), missing)
+		p.placeholders.add(g.Group, err.Error(), missing)
 	}
 	return &emptypb.Empty{}, nil
 }
@@ -48,17 +47,17 @@ func (p *Provider) NodeGroupIncreaseSize(ctx context.Context, resize *externalgr
 func (p *Provider) grow(ctx context.Context, g Group, count int) (missing []string, err error) {
 	names := make([]string, min(max(count, 0), MaxSize))
 	for i := range names {
-		names[i] = p.cluster.NewName(g.Group)
+		names[i] = p.cluster.Names.New(g.Group)
 	}
 	if g.problem != nil {
 		return names, g.problem
 	}
 	spec := p.spec(g)
 	spec.Annotations = map[string]string{annotationSettings: g.settingsDigest()}
-	if spec, err = p.cluster.OriginOf(spec, p.size(g)).RecordedOn(spec); err != nil {
+	if spec, err = p.cluster.Origins.Of(spec, p.size(g)).RecordedOn(spec); err != nil {
 		return names, err
 	}
-	created, err := p.cluster.Create(ctx, spec, names...)
+	created, err := p.cluster.Creator.Create(ctx, spec, names...)
 	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(created, name) }), err
 }
 
@@ -79,8 +78,8 @@ func (p *Provider) delete(ctx context.Context, from string, node *externalgrpc.N
 	from, _ = parseID(from)
 	name, group := p.identify(node)
 	if name == "" {
-		set, minted := p.cluster.SetOf(node.GetProviderId())
-		if _, exists := p.cluster.Machine(set); minted && !exists {
+		set, hasOurID := p.cluster.Names.SetOf(node.GetProviderId())
+		if _, exists := p.cluster.Machines.Get(set); hasOurID && !exists {
 			return p.cluster.Current()
 		}
 	}
@@ -88,8 +87,8 @@ func (p *Provider) delete(ctx context.Context, from string, node *externalgrpc.N
 		return fmt.Errorf("node %.80q stays, because it is no machine of group %.80q", node.GetName(), from)
 	}
 	if isFake(node) {
-		p.unmet.drop(name)
-		return p.cluster.Cancel(ctx, name, "Cluster Autoscaler gave up on it")
+		p.placeholders.drop(name)
+		return p.cluster.Remover.Cancel(ctx, name, "Cluster Autoscaler gave up on it")
 	}
 	if err := p.checkTainted(ctx, name, node.GetName()); err != nil {
 		return fmt.Errorf("node %.80q stays, because %w", node.GetName(), err)
@@ -99,23 +98,24 @@ func (p *Provider) delete(ctx context.Context, from string, node *externalgrpc.N
 	if err := p.checkMin(group, name); err != nil {
 		return fmt.Errorf("node %.80q stays, because %w", node.GetName(), err)
 	}
-	return p.cluster.Remove(ctx, name, "Cluster Autoscaler no longer needs it")
+	return p.cluster.Remover.Remove(ctx, name, "Cluster Autoscaler no longer needs it")
 }
 
 // checkTainted makes sure that the autoscaler has drained this very node, and not its double in a restored copy.
 // Without access to Kubernetes, the adapter has only the autoscaler's word.
 func (p *Provider) checkTainted(ctx context.Context, set, nodeName string) error {
-	if machine, _ := p.cluster.Machine(set); p.kube == nil || machine.Removing {
+	if machine, _ := p.cluster.Machines.Get(set); p.cluster.Kube == nil || machine.Removing {
 		return nil
 	}
 	if err := p.cluster.Current(); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, kubeTimeout)
-	defer cancel()
-	node, err := p.kube.CoreV1().Nodes().Get(ctx, nodeName, metav1.GetOptions{})
+	node, err := p.cluster.Kube.Direct.Node(ctx, nodeName)
 	if err != nil {
 		return fmt.Errorf("the adapter cannot read it: %w", err)
+	}
+	if node == nil {
+		return errors.New("the adapter's Kubernetes has no such Node: check that the autoscaler does not run on a copy")
 	}
 	if !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == taintToBeDeleted }) {
 		return fmt.Errorf("it lacks the taint %s in the adapter's Kubernetes: check that the autoscaler does not run on a copy", taintToBeDeleted)
@@ -123,16 +123,19 @@ func (p *Provider) checkTainted(ctx context.Context, set, nodeName string) error
 	return nil
 }
 
-// checkMin refuses to take a group below its min, or below what is to be warm. The autoscaler checks each of a group's two parts on its own.
+// checkMin refuses to take a group below its min, or below what is to be warm.
+// The autoscaler checks each of a group's two parts on its own, so it may ask for that.
 func (p *Provider) checkMin(group, leaving string) error {
 	g, err := p.group(group)
 	configured := err == nil
 	machines := p.machines(group)
-	counts := slices.ContainsFunc(machines, func(m fleet.Machine) bool { return m.Name == leaving })
-	if configured && counts && len(machines) <= g.Min {
+	stillCounts := slices.ContainsFunc(machines, func(m fleet.Machine) bool { return m.Name == leaving })
+	switch {
+	case !configured || !stillCounts:
+		return nil
+	case len(machines) <= g.Min:
 		return fmt.Errorf("group %s has a min of %d", group, g.Min)
-	}
-	if configured && counts && len(machines) <= g.warm {
+	case len(machines) <= g.warm:
 		return fmt.Errorf("group %s is to keep %d machines warm", group, g.warm)
 	}
 	return nil
@@ -144,9 +147,9 @@ func (p *Provider) NodeGroupDecreaseTargetSize(ctx context.Context, resize *exte
 	p.resizing.Lock()
 	defer p.resizing.Unlock()
 	left := -int(resize.GetDelta())
-	for _, unmet := range p.unmet.of(resize.GetId()) {
+	for _, missing := range p.placeholders.of(resize.GetId()) {
 		if left > 0 {
-			p.unmet.drop(unmet.name)
+			p.placeholders.drop(missing.name)
 			left--
 		}
 	}
@@ -155,8 +158,8 @@ func (p *Provider) NodeGroupDecreaseTargetSize(ctx context.Context, resize *exte
 		if left <= 0 || machine.Joined || machine.NodeName != "" {
 			continue
 		}
-		if err := p.cluster.Cancel(ctx, machine.Name, "Cluster Autoscaler took its request back"); err != nil {
-			p.log.WarnContext(ctx, "a pending machine could not be cancelled", "machine", machine.Name, "error", err)
+		if err := p.cluster.Remover.Cancel(ctx, machine.Name, "Cluster Autoscaler took its request back"); err != nil {
+			p.cluster.Log.WarnContext(ctx, "a pending machine could not be cancelled", "machine", machine.Name, "error", err)
 			continue
 		}
 		left--

@@ -44,7 +44,7 @@ func TestWhatWasNotGrantedIsAPlaceholderUntilItIsTakenBack(t *testing.T) {
 }
 
 func TestAPlaceholderThatNobodyDeletesLapses(t *testing.T) {
-	var u unmet
+	var u placeholders
 	u.add("workers", "no room", []string{"old", "new"})
 	u.list[0].since = time.Now().Add(-4 * time.Minute)
 	u.list[1].since = time.Now().Add(-2 * time.Minute)

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator/options"
 
 	"github.com/headroom-oracle/headroom/api/client"
+	"github.com/headroom-oracle/headroom/internal/adapter"
 	"github.com/headroom-oracle/headroom/internal/cli"
 	"github.com/headroom-oracle/headroom/internal/fleet"
 	"github.com/headroom-oracle/headroom/internal/omniconn"
@@ -23,17 +24,17 @@ type config struct {
 	cluster        string
 	omni           omniconn.Config
 	oracle         *client.Client
-	timeouts       fleet.Timeouts
+	timeouts       adapter.Timeouts
 	trustNodeNames bool
 }
 
 func loadConfig(path string) (config, error) {
 	var file struct {
-		Cluster        string              `yaml:"cluster"`
-		Oracle         fleet.OracleSection `yaml:"oracle"`
-		Omni           fleet.OmniSection   `yaml:"omni"`
-		Timeouts       fleet.Timeouts      `yaml:"timeouts"`
-		TrustNodeNames bool                `yaml:"trustNodeNames"`
+		Cluster        string                `yaml:"cluster"`
+		Oracle         adapter.OracleSection `yaml:"oracle"`
+		Omni           adapter.OmniSection   `yaml:"omni"`
+		Timeouts       adapter.Timeouts      `yaml:"timeouts"`
+		TrustNodeNames bool                  `yaml:"trustNodeNames"`
 	}
 	doc, err := userfile.Load(path, &file)
 	if err != nil {

@@ -25,8 +25,10 @@ import (
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/observer"
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/provider"
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
+	"github.com/headroom-oracle/headroom/internal/adapter"
 	"github.com/headroom-oracle/headroom/internal/cli"
-	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/identity"
+	"github.com/headroom-oracle/headroom/internal/sleep"
 	"github.com/headroom-oracle/headroom/internal/telemetry"
 )
 
@@ -49,7 +51,13 @@ func run(stop context.Context, cfg config, kubeconfig string, observe bool, log 
 		return err
 	}
 	defer signals.Close(stop, log)
-	machines, err := fleet.New(fleet.Options{Owner: "karpenter", Dial: fleet.AsOperator(cfg.omni), Timeouts: cfg.timeouts, Observe: observe, Log: log})
+	shared, err := adapter.New(adapter.Options{
+		Owner:    "karpenter",
+		Dial:     adapter.AsOperator(cfg.omni),
+		Timeouts: cfg.timeouts,
+		Observe:  observe,
+		Log:      log,
+	})
 	if err != nil {
 		return err
 	}
@@ -65,12 +73,15 @@ func run(stop context.Context, cfg config, kubeconfig string, observe bool, log 
 	if observe {
 		kube, chooseControllers = observer.NewView(kube), observer.Controllers
 	}
-	cluster := machines.AddCluster(cfg.cluster, cfg.oracle, op.KubernetesInterface)
-	cluster.TrustNodeNames(cfg.trustNodeNames)
-	predictor := fleet.NewPredictor(cluster)
-	omni := provider.New(kube, cluster, predictor)
+	cluster := shared.AddCluster(adapter.Access{
+		Name:           cfg.cluster,
+		Oracle:         cfg.oracle,
+		Kube:           op.KubernetesInterface,
+		TrustNodeNames: cfg.trustNodeNames,
+	})
+	omni := provider.New(kube, cluster)
 	op.WithControllers(ctx,
-		&catalog.StatusController{Kube: kube, Cluster: cluster, Predictor: predictor, Log: log},
+		&catalog.StatusController{Kube: kube, Cluster: cluster, Log: log},
 		&provider.Collector{Provider: omni, Uncached: op.GetAPIReader(), Events: op.EventRecorder},
 	)
 	// On a cluster that is not theirs, Karpenter's controllers would drain nodes that they can neither remove nor replace.
@@ -83,12 +94,12 @@ func run(stop context.Context, cfg config, kubeconfig string, observe bool, log 
 				return err
 			}
 		}
-		return awaitRefutation(leading, cluster)
+		return watchForOtherCluster(leading, cluster)
 	}
 	// Like the controllers, these run only in the leader.
 	err = errors.Join(
-		op.Add(manager.RunnableFunc(func(ctx context.Context) error { machines.Run(ctx); return nil })),
-		op.Add(manager.RunnableFunc(func(ctx context.Context) error { predictor.Run(ctx); return nil })),
+		op.Add(manager.RunnableFunc(func(ctx context.Context) error { shared.Run(ctx); return nil })),
+		op.Add(manager.RunnableFunc(func(ctx context.Context) error { omni.Run(ctx); return nil })),
 		op.Add(manager.RunnableFunc(startKarpenter)),
 		op.AddMetricsServerExtraHandler("/metrics/headroom", signals.Handler()),
 	)
@@ -107,13 +118,9 @@ func actingControllers(ctx context.Context, op *operator.Operator, kube client.C
 }
 
 // awaitConfirmation waits until this Kubernetes is known to be the cluster in Omni. It returns false if ctx ends first.
-func awaitConfirmation(ctx context.Context, cluster *fleet.Cluster, log *slog.Logger) bool {
-	for logged := ""; ; {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(confirmInterval):
-		}
+func awaitConfirmation(ctx context.Context, cluster *adapter.Cluster, log *slog.Logger) bool {
+	var logged string
+	for sleep.For(ctx, confirmInterval) {
 		doubt := cluster.Current()
 		if doubt == nil {
 			log.InfoContext(ctx, "the cluster is confirmed, so Karpenter starts", "cluster", cluster.Name())
@@ -124,21 +131,18 @@ func awaitConfirmation(ctx context.Context, cluster *fleet.Cluster, log *slog.Lo
 			log.InfoContext(ctx, "Karpenter does not start until the cluster is confirmed", "cluster", cluster.Name(), "why", doubt)
 		}
 	}
+	return false
 }
 
-// awaitRefutation returns an error once this Kubernetes turns out to be another cluster, or nil when ctx ends.
+// watchForOtherCluster returns an error once this Kubernetes turns out to be another cluster, or nil when ctx ends.
 // The error ends the process, since controllers that have started cannot be stopped in any other way.
-func awaitRefutation(ctx context.Context, cluster *fleet.Cluster) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(confirmInterval):
-		}
-		if doubt := cluster.Current(); errors.Is(doubt, fleet.ErrForeignControlPlane) {
+func watchForOtherCluster(ctx context.Context, cluster *adapter.Cluster) error {
+	for sleep.For(ctx, confirmInterval) {
+		if doubt := cluster.Current(); errors.Is(doubt, identity.ErrForeignControlPlane) {
 			return fmt.Errorf("the adapter stops, because %w", doubt)
 		}
 	}
+	return nil
 }
 
 // checkAccess explains what would make Karpenter panic.

@@ -12,14 +12,17 @@ import (
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
+	"github.com/headroom-oracle/headroom/internal/adapter"
 	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/oraclefeed"
+	"github.com/headroom-oracle/headroom/internal/predictor"
 	"github.com/headroom-oracle/headroom/internal/talosnode"
 )
 
 // Room is the oracle's answer for the type. It is 0 while the status is behind Omni.
-func Room(ctx context.Context, cluster *fleet.Cluster, t v1alpha1.InstanceType) fleet.Room {
+func Room(ctx context.Context, cluster *adapter.Cluster, t v1alpha1.InstanceType) oraclefeed.Room {
 	if class, _ := cluster.Fleet().Class(t.Class); cluster.Blocked() == nil && class.Revision != t.Revision {
-		return fleet.Room{Reason: "class " + t.Class + " has changed or is gone: see the status of the OmniNodeClass"}
+		return oraclefeed.Room{Reason: "class " + t.Class + " has changed or is gone: see the status of the OmniNodeClass"}
 	}
 	if t.Generated {
 		return cluster.RoomResized(ctx, t.Class, t.CPUs, t.Memory.Value())
@@ -34,7 +37,7 @@ func Size(t v1alpha1.InstanceType) talosnode.Size {
 
 // Offers describes the instance types of one node class, as one NodePool gets them.
 type Offers struct {
-	predictor *fleet.Predictor
+	predictor *predictor.Predictor
 	extends   string
 	// inherited are the labels that the user's patches give every Node.
 	inherited map[string]string
@@ -43,11 +46,11 @@ type Offers struct {
 }
 
 // NewOffers takes the labels of a NodePool's template, or of a NodeClaim that was made from it.
-func NewOffers(predictor *fleet.Predictor, extends string, types []v1alpha1.InstanceType, poolLabels map[string]string) Offers {
+func NewOffers(nodes *predictor.Predictor, extends string, types []v1alpha1.InstanceType, poolLabels map[string]string) Offers {
 	// An error here comes again with each type, and makes it unavailable.
-	template, _ := predictor.Template(fleet.Spec{Extends: extends}, talosnode.Size{}, nil)
+	template, _ := nodes.Template(fleet.Spec{Extends: extends}, talosnode.Size{}, nil)
 	return Offers{
-		predictor: predictor, extends: extends, inherited: template.Labels,
+		predictor: nodes, extends: extends, inherited: template.Labels,
 		names: chosenNames(types, template.Labels, poolLabels),
 	}
 }

@@ -12,7 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
+	"github.com/headroom-oracle/headroom/internal/adapter"
 	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/oraclefeed"
 	"github.com/headroom-oracle/headroom/internal/talosnode"
 )
 
@@ -27,7 +29,7 @@ const (
 
 // resolver collects the instance types of one node class.
 type resolver struct {
-	cluster  *fleet.Cluster
+	cluster  *adapter.Cluster
 	previous []v1alpha1.InstanceType
 	types    []v1alpha1.InstanceType
 	problems []string
@@ -35,9 +37,9 @@ type resolver struct {
 
 // resolve needs a current view of Omni. What it cannot resolve now keeps its previous
 // entry, because Karpenter replaces the nodes of a type that vanishes.
-func resolve(ctx context.Context, cluster *fleet.Cluster, nodeClass *v1alpha1.OmniNodeClass) (types []v1alpha1.InstanceType, problems []string) {
+func resolve(ctx context.Context, cluster *adapter.Cluster, nodeClass *v1alpha1.OmniNodeClass) (types []v1alpha1.InstanceType, problems []string) {
 	r := resolver{cluster: cluster, previous: nodeClass.Status.InstanceTypes}
-	if _, err := cluster.Resolve(fleet.Spec{Extends: nodeClass.Spec.Extends}); err != nil {
+	if _, err := cluster.Blueprints.Resolve(fleet.Spec{Extends: nodeClass.Spec.Extends}); err != nil {
 		r.complain("%v", err)
 	}
 	for _, term := range nodeClass.Spec.Classes {
@@ -165,7 +167,7 @@ func (r *resolver) memorySizes(term v1alpha1.ShapeTerm, cpus int64) (sizes []int
 	return sizes
 }
 
-func (r *resolver) checkSize(t v1alpha1.InstanceType, room fleet.Room) {
+func (r *resolver) checkSize(t v1alpha1.InstanceType, room oraclefeed.Room) {
 	if room.TooLarge {
 		r.complain("%s is too large for host %s, even if that were empty", t.Name, t.Zone)
 	}

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
-	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/adapter"
 )
 
 const (
@@ -29,10 +29,9 @@ const (
 
 // StatusController writes each node class's instance types and conditions, and logs its problems.
 type StatusController struct {
-	Kube      client.Client
-	Cluster   *fleet.Cluster
-	Predictor *fleet.Predictor
-	Log       *slog.Logger
+	Kube    client.Client
+	Cluster *adapter.Cluster
+	Log     *slog.Logger
 
 	// logged holds the problems that each node class had when it was last resolved. Reconcile never runs twice at once.
 	logged map[string][]string
@@ -74,7 +73,7 @@ func (c *StatusController) workOutStatus(ctx context.Context, nodeClass *v1alpha
 	nodeClass.Status.InstanceTypes = types
 	warnings, unusable := c.checkTemplates(nodeClass)
 	problems = append(problems, unusable...)
-	c.Predictor.Announce("OmniNodeClass "+nodeClass.Name, warnings)
+	c.Cluster.Predictor.Announce("OmniNodeClass "+nodeClass.Name, warnings)
 	c.logNewProblems(ctx, nodeClass.Name, problems)
 
 	conditions := nodeClass.StatusConditions()
@@ -108,7 +107,7 @@ func (c *StatusController) logNewProblems(ctx context.Context, nodeClass string,
 // checkTemplates returns how new nodes will differ from what the user configured, and why
 // any class can give no node at all. Each is listed once, however many types share it.
 func (c *StatusController) checkTemplates(nodeClass *v1alpha1.OmniNodeClass) (warnings, unusable []string) {
-	offers := NewOffers(c.Predictor, nodeClass.Spec.Extends, nodeClass.Status.InstanceTypes, nil)
+	offers := NewOffers(c.Cluster.Predictor, nodeClass.Spec.Extends, nodeClass.Status.InstanceTypes, nil)
 	for _, t := range nodeClass.Status.InstanceTypes {
 		template, err := offers.template(t)
 		if err != nil {

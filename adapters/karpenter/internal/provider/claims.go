@@ -13,14 +13,14 @@ import (
 //
 // A restore can give a claim a new UID, and can drop its status too. It still finds its machine.
 func (p *Provider) setOf(claim *karpv1.NodeClaim) string {
-	if name, launched := p.cluster.SetOf(claim.Status.ProviderID); launched {
+	if name, launched := p.cluster.Names.SetOf(claim.Status.ProviderID); launched {
 		return name
 	}
 	if name, found := p.earlierSetOf(claim); found {
 		return name
 	}
 	// This name is the claim's one chance at a machine, since a name is never granted twice.
-	return p.cluster.NameFor(claim.Labels[karpv1.NodePoolLabelKey], string(claim.UID))
+	return p.cluster.Names.FromSeed(claim.Labels[karpv1.NodePoolLabelKey], string(claim.UID))
 }
 
 // earlierSetOf finds the newest machine that was made for a claim of the same name.
@@ -30,7 +30,7 @@ func (p *Provider) earlierSetOf(claim *karpv1.NodeClaim) (name string, found boo
 	if claim.Name == "" || slices.ContainsFunc(claim.Spec.StartupTaints, evicts) {
 		return "", false
 	}
-	for _, machine := range slices.Backward(p.cluster.Machines()) {
+	for _, machine := range slices.Backward(p.cluster.Machines.List()) {
 		if machine.Annotations[annotationClaim] == claim.Name {
 			return machine.Name, true
 		}

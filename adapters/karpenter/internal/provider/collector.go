@@ -21,8 +21,8 @@ import (
 
 const (
 	collectInterval = 2 * time.Second
-	// afterFailure is how long a type rests after the provider failed to build one.
-	afterFailure = 3 * time.Minute
+	// cooldownAfterFailure is how long a type is not offered after the provider failed to build one.
+	cooldownAfterFailure = 3 * time.Minute
 )
 
 // Collector tells the fleet which machines have no NodeClaim, and deletes the NodeClaims whose machine failed.
@@ -57,22 +57,23 @@ func (c *Collector) collect(ctx context.Context) error {
 		return err
 	}
 	var unclaimed []string
-	for _, machine := range cluster.Machines() {
+	for _, machine := range cluster.Machines.List() {
 		switch claim := claims[machine.Name]; {
 		case machine.Removing:
 		case claim == nil:
 			unclaimed = append(unclaimed, machine.Name)
 		case claim.Status.NodeName != "":
-			cluster.MachineOfNode(claim.Status.NodeName, claim.Status.ProviderID)
+			// Karpenter has seen the Node, so the fleet notes that the machine has joined.
+			cluster.Machines.OfNode(claim.Status.NodeName, claim.Status.ProviderID)
 		case machine.Failure != "":
 			err = errors.Join(err, c.giveUp(ctx, claim, machine))
 		}
 	}
-	orphans, unknown := c.confirmOrphans(ctx, unclaimed)
-	if unknown == nil {
-		cluster.NoteOrphans(orphans)
+	orphans, confirmErr := c.confirmOrphans(ctx, unclaimed)
+	if confirmErr == nil {
+		cluster.Orphans.Set(orphans)
 	}
-	return errors.Join(err, unknown)
+	return errors.Join(err, confirmErr)
 }
 
 // confirmOrphans returns the machines for which the API server has no claim either, since the cache can lag.
@@ -92,7 +93,7 @@ func (c *Collector) giveUp(ctx context.Context, claim *karpv1.NodeClaim, machine
 		return nil
 	}
 	if l, err := launchOf(machine); err == nil {
-		c.Provider.failing.start(l.Type.Name, afterFailure, machine.Failure)
+		c.Provider.failing.start(l.Type.Name, cooldownAfterFailure, machine.Failure)
 	}
 	c.Events.Publish(events.Event{
 		InvolvedObject: claim, Type: corev1.EventTypeWarning, Reason: "ProvisioningFailed", Message: machine.Failure, DedupeValues: []string{claim.Name},

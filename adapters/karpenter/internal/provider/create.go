@@ -32,8 +32,8 @@ const (
 	annotationClaim = v1alpha1.Group + "/nodeclaim"
 )
 
-// afterError is how long a type rests after Create failed for another reason than room.
-const afterError = 30 * time.Second
+// cooldownAfterError is how long a type is not offered after Create failed for another reason than room.
+const cooldownAfterError = 30 * time.Second
 
 // launch is what a machine was made from.
 type launch struct {
@@ -56,7 +56,7 @@ func (p *Provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1
 		return nil, cloudprovider.NewCreateError(err, "OmniUnreachable", err.Error())
 	}
 	name := p.setOf(claim)
-	if machine, ok := p.cluster.Machine(name); ok {
+	if machine, ok := p.cluster.Machines.Get(name); ok {
 		l, err := launchOf(machine)
 		if err != nil || machine.Removing {
 			return nil, cloudprovider.NewInsufficientCapacityError(cmp.Or(err, errors.New("its machine is being removed")))
@@ -93,11 +93,15 @@ func (p *Provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1
 		case errors.Is(err, fleet.ErrObserving):
 			return nil, cloudprovider.NewCreateError(err, "Observing", err.Error())
 		default:
-			p.failing.start(t.Name, afterError, err.Error())
+			p.failing.start(t.Name, cooldownAfterError, err.Error())
 			return nil, cloudprovider.NewCreateError(err, "LaunchFailed", err.Error())
 		}
 	}
-	return nil, cloudprovider.NewInsufficientCapacityError(append(refusals, errors.New("no instance type meets the claim's requirements"))[0])
+	if len(refusals) == 0 {
+		return nil, cloudprovider.NewInsufficientCapacityError(errors.New("no instance type meets the claim's requirements"))
+	}
+	// The cheapest type's refusal stands for all.
+	return nil, cloudprovider.NewInsufficientCapacityError(refusals[0])
 }
 
 func codeOf(err error) client.Code {
@@ -116,8 +120,10 @@ func candidates(offers catalog.Offers, nodeClass *v1alpha1.OmniNodeClass, claim 
 	prices := map[string]float64{}
 	for _, t := range nodeClass.Status.InstanceTypes {
 		offer := offers.Offer(t, true)
-		if wanted.IsCompatible(offer.Requirements, scheduling.AllowUndefinedWellKnownLabels) && resources.Fits(claim.Spec.Resources.Requests, offer.Allocatable()) {
-			types, prices[t.Name] = append(types, t), offer.Offerings[0].Price
+		allowed := wanted.IsCompatible(offer.Requirements, scheduling.AllowUndefinedWellKnownLabels)
+		if allowed && resources.Fits(claim.Spec.Resources.Requests, offer.Allocatable()) {
+			types = append(types, t)
+			prices[t.Name] = offer.Offerings[0].Price
 		}
 	}
 	slices.SortStableFunc(types, func(a, b v1alpha1.InstanceType) int { return cmp.Compare(prices[a.Name], prices[b.Name]) })
@@ -139,7 +145,7 @@ func (p *Provider) launch(ctx context.Context, offers catalog.Offers, claim *kar
 		Annotations: map[string]string{annotationLaunch: string(encoded), annotationClaim: claim.Name},
 	}
 	// The origin of a shape names its base class, which is what it is predicted from.
-	if spec, err = p.cluster.OriginOf(spec, catalog.Size(l.Type)).RecordedOn(spec); err != nil {
+	if spec, err = p.cluster.Origins.Of(spec, catalog.Size(l.Type)).RecordedOn(spec); err != nil {
 		return err
 	}
 	if l.Type.Generated {
@@ -148,12 +154,12 @@ func (p *Provider) launch(ctx context.Context, offers catalog.Offers, claim *kar
 			return err
 		}
 	}
-	_, err = p.cluster.Create(ctx, spec, name)
+	_, err = p.cluster.Creator.Create(ctx, spec, name)
 	return err
 }
 
 func (p *Provider) launched(name string, l launch) *karpv1.NodeClaim {
-	offer := catalog.NewOffers(p.predictor, l.Extends, nil, nil).Offer(l.Type, true)
+	offer := catalog.NewOffers(p.cluster.Predictor, l.Extends, nil, nil).Offer(l.Type, true)
 	claim := p.claimOf(fleet.Machine{Name: name})
 	claim.Labels = catalog.TypeLabels(l.Type)
 	maps.Copy(claim.Labels, l.Labels)

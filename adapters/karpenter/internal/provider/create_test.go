@@ -96,7 +96,7 @@ func TestCreateRefusesInTheWayThatKarpenterNeeds(t *testing.T) {
 			_, err := f.provider.Create(t.Context(), claim)
 			require.ErrorContains(t, err, c.reason)
 			assert.True(t, c.isKind(err), "%T", err)
-			assert.Empty(t, f.Cluster.Machines())
+			assert.Empty(t, f.Cluster.Machines.List())
 		})
 	}
 }

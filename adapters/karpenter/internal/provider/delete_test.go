@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
-	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/identity"
 )
 
 func TestDeleteRemovesOneMachineAndThenFindsNone(t *testing.T) {
@@ -90,7 +90,7 @@ func TestNothingIsNotFoundOnAViewThatCannotBeTrusted(t *testing.T) {
 
 // becomeACopy gives Kubernetes a control plane that Omni's cluster does not have.
 func becomeACopy(f fixture) {
-	foreign := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "copy", Labels: map[string]string{fleet.LabelControlPlane: ""}}}
+	foreign := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "copy", Labels: map[string]string{identity.LabelControlPlane: ""}}}
 	foreign.Status.NodeInfo.SystemUUID = "c0"
 	foreign.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
 	_, err := f.Kube.CoreV1().Nodes().Create(f.t.Context(), foreign, metav1.CreateOptions{})

@@ -14,7 +14,6 @@ import (
 
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/catalog"
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
-	"github.com/headroom-oracle/headroom/internal/fleet"
 	"github.com/headroom-oracle/headroom/internal/fleettest"
 )
 
@@ -35,7 +34,7 @@ func startWith(t *testing.T, site *fleettest.Site) fixture {
 	providerID := func(node client.Object) []string { return []string{node.(*corev1.Node).Spec.ProviderID} }
 	kube := fake.NewClientBuilder().WithObjects(nodeClass).WithStatusSubresource(nodeClass).
 		WithIndex(&corev1.Node{}, "spec.providerID", providerID).Build()
-	f := fixture{Site: site, t: t, kube: kube, provider: New(kube, site.Cluster, fleet.NewPredictor(site.Cluster))}
+	f := fixture{Site: site, t: t, kube: kube, provider: New(kube, site.Cluster)}
 	site.Run()
 	f.updateStatus()
 	return f
@@ -48,7 +47,7 @@ func (f fixture) nodeClass() *v1alpha1.OmniNodeClass {
 }
 
 func (f fixture) updateStatus() {
-	controller := catalog.StatusController{Kube: f.kube, Cluster: f.Cluster, Predictor: f.provider.predictor, Log: f.Log}
+	controller := catalog.StatusController{Kube: f.kube, Cluster: f.Cluster, Log: f.Log}
 	_, err := controller.Reconcile(f.t.Context(), f.nodeClass())
 	require.NoError(f.t, err)
 }

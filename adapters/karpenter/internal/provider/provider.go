@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/awslabs/operatorpkg/status"
@@ -18,23 +19,40 @@ import (
 
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/catalog"
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
+	"github.com/headroom-oracle/headroom/internal/adapter"
 	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/handover"
+	"github.com/headroom-oracle/headroom/internal/oraclefeed"
+	"github.com/headroom-oracle/headroom/internal/sleep"
 )
 
 // Provider implements cloudprovider.CloudProvider for one cluster.
 type Provider struct {
-	kube      client.Client
-	cluster   *fleet.Cluster
-	predictor *fleet.Predictor
-	failing   cooldowns
+	kube    client.Client
+	cluster *adapter.Cluster
+	failing cooldowns
 }
 
-// New returns a provider. It must be called before the fleet runs.
-func New(kube client.Client, cluster *fleet.Cluster, predictor *fleet.Predictor) *Provider {
-	p := &Provider{kube: kube, cluster: cluster, predictor: predictor}
-	cluster.ReclaimWith(p)
-	cluster.ExplainWith(p.options)
-	return p
+// New returns the provider of a cluster. kube reads from Karpenter's cache.
+func New(kube client.Client, cluster *adapter.Cluster) *Provider {
+	return &Provider{kube: kube, cluster: cluster}
+}
+
+// Run does the work that no call of Karpenter starts, until ctx ends.
+func (p *Provider) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	running.Go(func() { p.cluster.Predictor.Run(ctx) })
+	running.Go(func() {
+		for sleep.For(ctx, handover.Interval) {
+			p.handOver(ctx)
+		}
+	})
+	running.Go(func() {
+		for sleep.For(ctx, p.cluster.Waits.PodCheck) {
+			p.cluster.WaitingPods.Explain(ctx, p.options(ctx))
+		}
+	})
+	running.Wait()
 }
 
 // Name implements CloudProvider.
@@ -88,7 +106,7 @@ func (p *Provider) GetInstanceTypes(ctx context.Context, pool *karpv1.NodePool) 
 }
 
 func (p *Provider) offers(nodeClass *v1alpha1.OmniNodeClass, poolLabels map[string]string) catalog.Offers {
-	return catalog.NewOffers(p.predictor, nodeClass.Spec.Extends, nodeClass.Status.InstanceTypes, poolLabels)
+	return catalog.NewOffers(p.cluster.Predictor, nodeClass.Spec.Extends, nodeClass.Status.InstanceTypes, poolLabels)
 }
 
 // zonesInUse lists the zones of a pool's NodeClaims, by instance type. They differ from the zone
@@ -108,26 +126,26 @@ func (p *Provider) zonesInUse(ctx context.Context, pool *karpv1.NodePool) (map[s
 	return zones, nil
 }
 
-func (p *Provider) room(ctx context.Context, nodeClass *v1alpha1.OmniNodeClass, t v1alpha1.InstanceType) fleet.Room {
-	if _, err := p.cluster.Resolve(fleet.Spec{Extends: nodeClass.Spec.Extends}); err != nil {
-		return fleet.Room{Reason: err.Error()}
+func (p *Provider) room(ctx context.Context, nodeClass *v1alpha1.OmniNodeClass, t v1alpha1.InstanceType) oraclefeed.Room {
+	if _, err := p.cluster.Blueprints.Resolve(fleet.Spec{Extends: nodeClass.Spec.Extends}); err != nil {
+		return oraclefeed.Room{Reason: err.Error()}
 	}
 	if reason := p.failing.reason(t.Name); reason != "" {
-		return fleet.Room{Reason: reason}
+		return oraclefeed.Room{Reason: reason}
 	}
 	return catalog.Room(ctx, p.cluster, t)
 }
 
 // find says "not found" only on a current view, since Karpenter then lets go of the node.
 func (p *Provider) find(providerID string) (fleet.Machine, error) {
-	name, ours := p.cluster.SetOf(providerID)
+	name, ours := p.cluster.Names.SetOf(providerID)
 	if !ours {
 		return fleet.Machine{}, fmt.Errorf("%.100q is no machine of cluster %s: check the cluster in the adapter's file", providerID, p.cluster.Name())
 	}
 	if err := p.cluster.Current(); err != nil {
 		return fleet.Machine{}, err
 	}
-	machine, ok := p.cluster.Machine(name)
+	machine, ok := p.cluster.Machines.Get(name)
 	if !ok {
 		return machine, cloudprovider.NewNodeClaimNotFoundError(fmt.Errorf("machine %s is gone", name))
 	}
@@ -143,7 +161,7 @@ func (p *Provider) Delete(ctx context.Context, claim *karpv1.NodeClaim) error {
 	if draining, err := p.drainFirst(ctx, claim); draining || err != nil {
 		return err
 	}
-	return p.cluster.Remove(ctx, machine.Name, "NodeClaim "+claim.Name+" was deleted")
+	return p.cluster.Remover.Remove(ctx, machine.Name, "NodeClaim "+claim.Name+" was deleted")
 }
 
 // drainFirst has Karpenter drain a node that it would otherwise remove with its pods, and reports whether that is under way.
@@ -186,7 +204,7 @@ func (p *Provider) List(context.Context) ([]*karpv1.NodeClaim, error) {
 		return nil, err
 	}
 	var claims []*karpv1.NodeClaim
-	for _, machine := range p.cluster.Machines() {
+	for _, machine := range p.cluster.Machines.List() {
 		claims = append(claims, p.claimOf(machine))
 	}
 	return claims, nil
@@ -195,7 +213,7 @@ func (p *Provider) List(context.Context) ([]*karpv1.NodeClaim, error) {
 func (p *Provider) claimOf(machine fleet.Machine) *karpv1.NodeClaim {
 	claim := &karpv1.NodeClaim{
 		ObjectMeta: metav1.ObjectMeta{Name: machine.Name, CreationTimestamp: metav1.NewTime(machine.Created)},
-		Status:     karpv1.NodeClaimStatus{ProviderID: p.cluster.ProviderID(machine.Name), NodeName: machine.NodeName},
+		Status:     karpv1.NodeClaimStatus{ProviderID: p.cluster.Names.ProviderID(machine.Name), NodeName: machine.NodeName},
 	}
 	if machine.Removing {
 		claim.DeletionTimestamp = new(metav1.Now())

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
-	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/adapter"
 )
 
 // Karpenter asks this only of claims that are an hour old, which a real API server cannot be given.
@@ -27,10 +27,10 @@ func TestAClaimInAnEarlierZoneKeepsItsOffering(t *testing.T) {
 		karpv1.NodePoolLabelKey: "default", karpv1.CapacityTypeLabelKey: "on-demand",
 		corev1.LabelInstanceTypeStable: "worker", corev1.LabelTopologyZone: "nas",
 	}}}
-	machines, err := fleet.New(fleet.Options{Log: slog.New(slog.DiscardHandler)})
+	shared, err := adapter.New(adapter.Options{Log: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
-	cluster := machines.AddCluster("dev", nil, nil)
-	p := New(fake.NewFakeClient(nodeClass, released), cluster, fleet.NewPredictor(cluster))
+	cluster := shared.AddCluster(adapter.Access{Name: "dev"})
+	p := New(fake.NewFakeClient(nodeClass, released), cluster)
 
 	types, err := p.GetInstanceTypes(t.Context(), pool)
 	require.NoError(t, err)

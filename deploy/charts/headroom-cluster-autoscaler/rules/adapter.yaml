@@ -1,7 +1,6 @@
 cluster:
-  - {apiGroups: [""], resources: [nodes, pods], verbs: [get, list]}
-  - {apiGroups: [apps], resources: [daemonsets], verbs: [get]}
-  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
+  - {apiGroups: [""], resources: [nodes, pods], verbs: [get, list, watch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [""], resources: [nodes], verbs: [patch]}
   - {apiGroups: [""], resources: [pods/eviction, events], verbs: [create]}
   # The kubelets' Leases tell a cluster from a copy that has just been restored.

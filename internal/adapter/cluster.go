@@ -1,0 +1,42 @@
+package adapter
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/handover"
+	"github.com/headroom-oracle/headroom/internal/kubeview"
+	"github.com/headroom-oracle/headroom/internal/oraclefeed"
+	"github.com/headroom-oracle/headroom/internal/predictor"
+)
+
+// Cluster is all that an adapter needs to serve one cluster.
+type Cluster struct {
+	*fleet.Cluster
+	// Kube is nil if the adapter has no access to the cluster's Kubernetes.
+	Kube  *kubeview.View
+	Waits Waits
+	Log   *slog.Logger
+
+	// These three do nothing until the adapter runs or calls them.
+	Predictor   *predictor.Predictor
+	Handover    *handover.Handover
+	WaitingPods *WaitingPods
+
+	feed *oraclefeed.Feed
+}
+
+// Room answers from memory. Nothing fits while the oracle is away or the cluster cannot be changed.
+func (c *Cluster) Room(class string) oraclefeed.Room {
+	return c.feed.Latest().Room(class).BlockedBy(c.Blocked())
+}
+
+// RoomResized is Room for a class with other vCPUs and memory. It may have to ask the oracle.
+func (c *Cluster) RoomResized(ctx context.Context, class string, cpus, memory int64) oraclefeed.Room {
+	return c.feed.RoomResized(ctx, class, cpus, memory).BlockedBy(c.Blocked())
+}
+
+// Warm is how many machines of each class the cluster is to keep. It outlasts a restart of the
+// oracle, but not a long absence. The caller may change the map.
+func (c *Cluster) Warm() map[string]int { return c.feed.Latest().Warm(c.Waits.WarmGrace) }

@@ -1,0 +1,34 @@
+package fleettest
+
+import (
+	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	clienttesting "k8s.io/client-go/testing"
+)
+
+// AddPod puts a pod on a node. It may be called during an eviction.
+func (s *Site) AddPod(name, nodeName string, annotations map[string]string) {
+	assert.NoError(s.t, s.Kube.Tracker().Add(&corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: metav1.NamespaceDefault, UID: uuid.NewUUID(), Annotations: annotations},
+		Spec:       corev1.PodSpec{NodeName: nodeName},
+	}))
+}
+
+// OnEviction serves the eviction API. A pod is deleted at once, unless decide returns an error.
+// The fake client is locked meanwhile, so decide may use only its Tracker.
+func (s *Site) OnEviction(decide func(pod string) error) {
+	s.Kube.PrependReactor("create", "pods", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		eviction, isEviction := action.(clienttesting.CreateAction).GetObject().(*policyv1.Eviction)
+		if !isEviction {
+			return false, nil, nil
+		}
+		if err := decide(eviction.Name); err != nil {
+			return true, nil, err
+		}
+		return true, nil, s.Kube.Tracker().Delete(action.GetResource(), eviction.Namespace, eviction.Name)
+	})
+}

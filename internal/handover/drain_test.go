@@ -1,0 +1,91 @@
+package handover
+
+import (
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/fake"
+	clienttesting "k8s.io/client-go/testing"
+
+	"github.com/headroom-oracle/headroom/internal/kubeview"
+)
+
+func TestOnlyALastingFailureEndsADrain(t *testing.T) {
+	lost := errors.New("connection reset")
+	d := &drain{patience: 2 * time.Minute}
+	for range 24 {
+		d.tolerate(lost, 3)
+		require.NoError(t, d.failed)
+	}
+	d.tolerate(lost, 3)
+	assert.Equal(t, lost, d.failed)
+}
+
+func TestAPodThatLeavesEndsASetback(t *testing.T) {
+	stalled := setback{}.afterFailure(3).afterFailure(3).afterFailure(4)
+	assert.Equal(t, 10*time.Second, stalled.duration())
+	assert.Equal(t, 15*time.Second, stalled.afterFailure(3).duration())
+	assert.Zero(t, stalled.afterFailure(2).duration())
+}
+
+func TestABudgetIsWaitedForTenMinutesAndPausesDoNotCount(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, tries := fake.NewSimpleClientset(), 0
+		client.PrependReactor("create", "pods", func(action clienttesting.Action) (bool, runtime.Object, error) {
+			eviction := action.(clienttesting.CreateAction).GetObject().(*policyv1.Eviction)
+			assert.EqualValues(t, "first", *eviction.DeleteOptions.Preconditions.UID, "or a namesake on another node could be evicted")
+			tries++
+			return true, nil, apierrors.NewTooManyRequests("the budget allows no eviction", 10)
+		})
+		d := &drain{kube: &kubeview.View{Client: client}}
+		pods := []*corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "db-0", UID: "first"}}}
+		evictFor := func(seconds int) {
+			for range seconds {
+				d.evict(t.Context(), pods)
+				time.Sleep(time.Second)
+			}
+		}
+		evictFor(300)
+		time.Sleep(time.Hour)
+		evictFor(300)
+		require.NoError(t, d.failed)
+		assert.Equal(t, 120, tries, "one try in five seconds")
+		evictFor(1)
+		assert.ErrorContains(t, d.failed, "pod default/db-0 has not left within 10m")
+	})
+}
+
+func TestWhichPodsADrainWaitsFor(t *testing.T) {
+	ownedBy := func(kind string) metav1.ObjectMeta {
+		return metav1.ObjectMeta{OwnerReferences: []metav1.OwnerReference{{Kind: kind, Controller: new(true)}}}
+	}
+	deleted := func(ago time.Duration) metav1.ObjectMeta {
+		return metav1.ObjectMeta{DeletionTimestamp: &metav1.Time{Time: time.Now().Add(-ago)}}
+	}
+	dead := &corev1.Node{}
+	ready := &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}}}
+	for name, c := range map[string]struct {
+		node   *corev1.Node
+		pod    metav1.ObjectMeta
+		waited bool
+	}{
+		"without a controller":        {ready, metav1.ObjectMeta{}, true},
+		"of a ReplicaSet":             {ready, ownedBy("ReplicaSet"), true},
+		"of a DaemonSet":              {ready, ownedBy("DaemonSet"), false},
+		"static":                      {ready, metav1.ObjectMeta{Annotations: map[string]string{"kubernetes.io/config.mirror": "a1"}}, false},
+		"slow to end":                 {ready, deleted(time.Hour), true},
+		"just deleted on a dead node": {dead, deleted(time.Second), true},
+		"long deleted on a dead node": {dead, deleted(time.Hour), false},
+	} {
+		assert.Equal(t, c.waited, len(podsInTheWay(c.node, []*corev1.Pod{{ObjectMeta: c.pod}})) == 1, name)
+	}
+}

@@ -1,0 +1,59 @@
+package oraclefeed
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/headroom-oracle/headroom/api/headroomv1"
+)
+
+func TestWarmMachinesOutlastARestartOfTheOracleOnly(t *testing.T) {
+	const grace = 10 * time.Minute
+	feed := New("dev", nil)
+	feed.receive(&headroomv1.WatchResponse{Share: &headroomv1.Share{Warm: map[string]int32{"etl": 8}}})
+	feed.noteAway(errors.New("refused"))
+	report := feed.Latest()
+	assert.Equal(t, map[string]int{"etl": 8}, report.Warm(grace))
+	report.received = time.Now().Add(-time.Hour)
+	assert.Empty(t, report.Warm(grace))
+}
+
+func TestNothingIsOwedWithoutReclaim(t *testing.T) {
+	for _, reclaim := range []bool{true, false} {
+		debts := []*headroomv1.Debt{{Machines: []*headroomv1.Machine{{Set: "a"}}}}
+		report := newReport(&headroomv1.WatchResponse{Share: &headroomv1.Share{Reclaim: reclaim, Debts: debts}})
+		assert.Equal(t, reclaim, report.Owes("a"))
+		assert.False(t, report.Owes("b"))
+	}
+}
+
+func TestSilenceCountsOnlyWhereTheOracleCouldNameADebt(t *testing.T) {
+	type (
+		fits  = []*headroomv1.Fit
+		hosts = []*headroomv1.Host
+	)
+	stale := &headroomv1.Freshness{Stale: true, AsOf: timestamppb.Now()}
+	usual := &headroomv1.Fit{Class: "small", Host: "nas"}
+	broken := &headroomv1.Fit{Class: "small", Host: "nas", LimitedBy: "class"}
+	offline := &headroomv1.Fit{Class: "large", Host: "nas", LimitedBy: "frozen", FitsBy: map[string]int32{"frozen": 0, "provider": 0}}
+	hostless := &headroomv1.Fit{Class: "cloud", LimitedBy: "provider", FitsBy: map[string]int32{"provider": 0}}
+	for name, c := range map[string]struct {
+		capacity *headroomv1.Capacity
+		canJudge bool
+	}{
+		"all is well":                    {&headroomv1.Capacity{Classes: fits{usual}}, true},
+		"another host is stale":          {&headroomv1.Capacity{Classes: fits{usual}, Hosts: hosts{{Name: "other", Freshness: stale}}}, true},
+		"a deleted class":                {&headroomv1.Capacity{Classes: fits{hostless}, Hosts: hosts{{Name: "nas"}}}, true},
+		"an offline provider":            {&headroomv1.Capacity{Classes: fits{usual, offline}}, false},
+		"a broken class on a stale host": {&headroomv1.Capacity{Classes: fits{broken}, Hosts: hosts{{Name: "nas", Freshness: stale}}}, false},
+		"a deleted class, a stale host":  {&headroomv1.Capacity{Hosts: hosts{{Name: "nas", Freshness: stale}}}, false},
+		"a deleted class, a stale Omni":  {&headroomv1.Capacity{Omni: stale}, false},
+	} {
+		report := newReport(&headroomv1.WatchResponse{Capacity: c.capacity})
+		assert.Equal(t, c.canJudge, report.CanJudge("a", "small"), name)
+	}
+}
