@@ -2,7 +2,6 @@ package handover
 
 import (
 	"github.com/headroom-oracle/headroom/internal/fleet"
-	"github.com/headroom-oracle/headroom/internal/oraclefeed"
 	"github.com/headroom-oracle/headroom/internal/rounds"
 )
 
@@ -15,11 +14,17 @@ type debt struct {
 	over bool
 }
 
+// oracleReport is the part of an oraclefeed.Report that speaks of debts.
+type oracleReport interface {
+	CanJudge(set, class string) bool
+	Owes(set string) bool
+}
+
 func owedCondition(machine string) string    { return "owed " + machine }
 func notOwedCondition(machine string) string { return "not owed " + machine }
 
 // timeDebts returns the debt of each machine. Time in which the oracle cannot judge a machine counts neither way.
-func timeDebts(machines []fleet.Machine, report oraclefeed.Report, timers *rounds.Timers, waits Waits) map[string]debt {
+func timeDebts(machines []fleet.Machine, report oracleReport, timers *rounds.Timers, waits Waits) map[string]debt {
 	debts := map[string]debt{}
 	for _, m := range machines {
 		switch {

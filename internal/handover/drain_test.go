@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 
+	"github.com/headroom-oracle/headroom/internal/fleet"
 	"github.com/headroom-oracle/headroom/internal/kubeview"
 )
 
@@ -37,30 +38,84 @@ func TestAPodThatLeavesEndsASetback(t *testing.T) {
 	assert.Zero(t, stalled.afterFailure(2).duration())
 }
 
+// evicting is the drain of a node with the pod db-0, which never leaves. It needs a fake clock.
+type evicting struct {
+	*drain
+	t      *testing.T
+	client *fake.Clientset
+}
+
+// startEvicting answers each eviction with what answer returns for the number of the try, from 1.
+func startEvicting(t *testing.T, answer func(try int) error) evicting {
+	client, tries := fake.NewSimpleClientset(), 0
+	client.PrependReactor("create", "pods", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		eviction := action.(clienttesting.CreateAction).GetObject().(*policyv1.Eviction)
+		assert.EqualValues(t, "first", *eviction.DeleteOptions.Preconditions.UID, "or a namesake on another node could be evicted")
+		tries++
+		return true, nil, answer(tries)
+	})
+	return evicting{drain: &drain{kube: &kubeview.View{Client: client}, patience: 2 * time.Minute}, t: t, client: client}
+}
+
+func (e evicting) goOnFor(seconds int) {
+	pods := []*corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "db-0", UID: "first"}}}
+	for range seconds {
+		e.evict(e.t.Context(), pods)
+		time.Sleep(time.Second)
+	}
+}
+
 func TestABudgetIsWaitedForTenMinutesAndPausesDoNotCount(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		client, tries := fake.NewSimpleClientset(), 0
-		client.PrependReactor("create", "pods", func(action clienttesting.Action) (bool, runtime.Object, error) {
-			eviction := action.(clienttesting.CreateAction).GetObject().(*policyv1.Eviction)
-			assert.EqualValues(t, "first", *eviction.DeleteOptions.Preconditions.UID, "or a namesake on another node could be evicted")
-			tries++
-			return true, nil, apierrors.NewTooManyRequests("the budget allows no eviction", 10)
-		})
-		d := &drain{kube: &kubeview.View{Client: client}}
-		pods := []*corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "db-0", UID: "first"}}}
-		evictFor := func(seconds int) {
-			for range seconds {
-				d.evict(t.Context(), pods)
-				time.Sleep(time.Second)
-			}
-		}
-		evictFor(300)
+		e := startEvicting(t, func(int) error { return apierrors.NewTooManyRequests("the budget allows no eviction", 10) })
+		e.goOnFor(300)
 		time.Sleep(time.Hour)
-		evictFor(300)
-		require.NoError(t, d.failed)
-		assert.Equal(t, 120, tries, "one try in five seconds")
-		evictFor(1)
-		assert.ErrorContains(t, d.failed, "pod default/db-0 has not left within 10m")
+		e.goOnFor(300)
+		require.NoError(t, e.failed)
+		assert.Len(t, e.client.Actions(), 120, "one try in five seconds")
+		e.goOnFor(1)
+		assert.ErrorContains(t, e.failed, "pod default/db-0 has not left within 10m")
+	})
+}
+
+func TestTwoLostCallsDoNotEndADrain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := startEvicting(t, func(try int) error {
+			if try <= 2 {
+				return errors.New("connection reset")
+			}
+			return nil
+		})
+		e.goOnFor(300)
+		assert.NoError(t, e.failed)
+	})
+}
+
+func TestWithoutTheEvictionAPINoPodIsDeleted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := startEvicting(t, func(int) error { return apierrors.NewNotFound(corev1.Resource("pods/eviction"), "") })
+		e.goOnFor(601)
+		require.ErrorContains(t, e.failed, "has not left")
+		for _, action := range e.client.Actions() {
+			assert.Equal(t, "eviction", action.GetSubresource())
+		}
+	})
+}
+
+func TestNoTryComesBeforeItsTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// A machine that never joined is empty at the first try.
+		d, unjoined := &drain{patience: time.Minute}, fleet.Machine{Name: "a"}
+		isOffered := func() bool {
+			empty, err := d.advance(t.Context(), unjoined, "")
+			require.NoError(t, err)
+			return empty
+		}
+		d.tolerate(errors.New("connection reset"), 0)
+		time.Sleep(4 * time.Second)
+		assert.False(t, isOffered())
+		time.Sleep(time.Second)
+		assert.True(t, isOffered())
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -74,6 +75,14 @@ func (n *busyNode) roundsUntil(done func() bool) {
 		n.round()
 		assert.True(c, done())
 	})
+}
+
+// awaitOracle waits until the adapter has heard of the last SetOwed. It may be called once in a test.
+// One message carries both the debts and the warm machines, and only the latter can be waited for.
+func (n *busyNode) awaitOracle() { n.SetWarm("small", 1) }
+
+func (n *busyNode) wasAsked(verb, resource string) bool {
+	return slices.ContainsFunc(n.Kube.Actions(), func(a clienttesting.Action) bool { return a.Matches(verb, resource) })
 }
 
 func (n *busyNode) isEmptied() bool { return len(n.emptied) > 0 }
@@ -198,9 +207,7 @@ func TestACallOffLiftsOnlyTheCordonOfADrain(t *testing.T) {
 
 		n.SetOwed()
 		n.Kube.ClearActions()
-		n.roundsUntil(func() bool {
-			return slices.ContainsFunc(n.Kube.Actions(), func(a clienttesting.Action) bool { return a.Matches("list", "nodes") })
-		})
+		n.roundsUntil(func() bool { return n.wasAsked("list", "nodes") })
 		assert.Equal(t, cordonedByUser, n.cordoned())
 	}
 }
@@ -211,7 +218,7 @@ func TestANodeStaysCordonedWhileItsAutoscalerRemovesIt(t *testing.T) {
 	n.roundsUntil(n.isEmptied)
 	n.autoscaler.Removes = map[string]bool{n.set: true}
 	n.SetOwed()
-	n.SetWarm("small", 1) // Once the fleet has heard this, it has heard that the debt is over.
+	n.awaitOracle()
 	for range 20 {
 		n.round()
 		time.Sleep(time.Millisecond)
@@ -220,6 +227,59 @@ func TestANodeStaysCordonedWhileItsAutoscalerRemovesIt(t *testing.T) {
 	n.autoscaler.Removes = nil
 	n.round()
 	assert.False(t, n.cordoned())
+}
+
+func TestALockedClusterGetsItsNodeBack(t *testing.T) {
+	t.Parallel()
+	n := startBusyNode(t)
+	n.onEviction = func() error { return errBudget }
+	n.roundsUntil(n.cordoned)
+	require.NoError(t, n.Omni.LockCluster("dev", true))
+	n.roundsUntil(func() bool { return !n.cordoned() })
+	assert.Empty(t, n.emptied)
+}
+
+func TestNoDrainStartsWhileTheAutoscalerRemovesAnotherMachine(t *testing.T) {
+	t.Parallel()
+	n := startBusyNode(t)
+	other := n.Cluster.Names.New("workers")
+	_, err := n.Cluster.Creator.Create(t.Context(), fleet.Spec{Group: "workers", Class: "small"}, other)
+	require.NoError(t, err)
+
+	n.autoscaler.Removes = map[string]bool{other: true}
+	n.roundsUntil(func() bool { return strings.Contains(n.Logged(), "until "+other+" has left") })
+	assert.False(t, n.cordoned())
+
+	n.autoscaler.Removes = nil
+	n.roundsUntil(n.isEmptied)
+}
+
+// Release 77075ef marks its cordons in the same way.
+func TestTheCordonOfAnEarlierRunIsKeptOrLifted(t *testing.T) {
+	t.Parallel()
+	cordonEarlier := func(node *corev1.Node) {
+		node.Labels = map[string]string{"headroom.dev/draining": "true"}
+		node.Spec.Unschedulable = true
+	}
+	t.Run("still owed", func(t *testing.T) {
+		t.Parallel()
+		n := startBusyNode(t)
+		require.NoError(t, n.changeNode(cordonEarlier))
+		n.awaitOracle()
+		n.roundsUntil(n.isEmptied)
+		assert.Equal(t, []string{"web cordoned=true"}, n.evictions)
+		assert.False(t, n.wasAsked("patch", "nodes"))
+	})
+	t.Run("no longer owed", func(t *testing.T) {
+		t.Parallel()
+		n := startBusyNode(t)
+		require.NoError(t, n.changeNode(cordonEarlier))
+		n.SetOwed()
+		n.awaitOracle()
+		n.roundsUntil(func() bool { return !n.cordoned() })
+		assert.NotContains(t, n.node().Labels, "headroom.dev/draining")
+		assert.Empty(t, n.evictions)
+	})
 }
 
 // podWatches lets a test break the watch of pods, or make it fall behind.
@@ -284,8 +344,6 @@ func TestAPodThatTheViewLacksKeepsItsNode(t *testing.T) {
 	n := startBusyNode(t, watches.install)
 	n.AddPod("unseen", n.nodeName, nil)
 	n.Kube.ClearActions()
-	n.roundsUntil(func() bool {
-		return slices.ContainsFunc(n.Kube.Actions(), func(a clienttesting.Action) bool { return a.Matches("list", "pods") })
-	})
+	n.roundsUntil(func() bool { return n.wasAsked("list", "pods") })
 	assert.Empty(t, n.emptied)
 }
