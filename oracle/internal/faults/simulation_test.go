@@ -19,7 +19,7 @@ const longestCalm = 20 * time.Minute
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed of each story")
-	allSteps  = flag.Int("steps", 30_000, "how many steps to simulate, shared among the stories")
+	allSteps  = flag.Int("steps", 40_000, "how many steps to simulate, shared among the stories")
 )
 
 // simulate plays a story until it ends or an invariant breaks.
