@@ -142,7 +142,7 @@ func TestAReaderCannotTakeTheStreamsOfOthers(t *testing.T) {
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+s.RESTAddr()+"/v1/events", nil)
 		require.NoError(t, err)
 		request.Header = http.Header{"Accept": {"text/event-stream"}, "Authorization": {"Bearer " + token}}
-		reply, err := http.DefaultClient.Do(request) //nolint:bodyclose // The cleanup closes it.
+		reply, err := http.DefaultClient.Do(request)
 		require.NoError(t, err)
 		t.Cleanup(func() { _ = reply.Body.Close() })
 		return reply.StatusCode

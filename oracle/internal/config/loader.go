@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"github.com/headroom-oracle/headroom/internal/userfile"
-	"github.com/headroom-oracle/headroom/oracle/internal/hypervisors"
-	"github.com/headroom-oracle/headroom/oracle/internal/source/truenas"
 )
 
 const maxMistakes = 20
@@ -121,29 +119,6 @@ func (l *loader) secretVariable(setting, variable string) (string, error) {
 		return "", fmt.Errorf("%[1]s is not set: set it to the key, or %[1]s_FILE to a file that holds it", variable)
 	}
 	return "", fmt.Errorf("is missing: give the path of a file that holds the key, or set %s", variable)
-}
-
-// sourcesFromVariables stands in for a file, with one host and perhaps Omni.
-func (l *loader) sourcesFromVariables() (file, error) {
-	host := hostSection{
-		ProviderID:  l.orVariable("hosts[0].providerID", "", "PROVIDER_ID"),
-		DefaultPool: l.orVariable("hosts[0].defaultPool", "", "DEFAULT_POOL"),
-		Sections: hypervisors.Sections{TrueNAS: &truenas.Section{
-			URL:                l.orVariable("hosts[0].truenas.url", "", "TRUENAS_HOST"),
-			Fingerprint:        l.orVariable("hosts[0].truenas.fingerprint", "", "TRUENAS_FINGERPRINT"),
-			CAFile:             l.orVariable("hosts[0].truenas.caFile", "", "TRUENAS_CA_FILE"),
-			InsecureSkipVerify: l.flag("hosts[0].truenas.insecureSkipVerify", "TRUENAS_INSECURE_SKIP_VERIFY"),
-		}},
-	}
-	if host.TrueNAS.URL == "" {
-		return file{}, errors.New("no TrueNAS host is configured: pass --config FILE, or set TRUENAS_HOST and TRUENAS_API_KEY")
-	}
-	f := file{Hosts: []hostSection{host}}
-	if endpoint := l.variable("OMNI_ENDPOINT"); endpoint != "" || l.hasSecretVariable("OMNI_SERVICE_ACCOUNT_KEY") {
-		l.variables["omni.endpoint"] = "OMNI_ENDPOINT"
-		f.Omni = &omniSection{Endpoint: endpoint, InsecureSkipVerify: l.flag("omni.insecureSkipVerify", "OMNI_INSECURE_SKIP_VERIFY")}
-	}
-	return f, nil
 }
 
 func (l *loader) flag(setting, variable string) bool {
