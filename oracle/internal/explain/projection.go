@@ -21,10 +21,23 @@ type projection struct {
 	largestPayer model.Room
 	// someReclaim says that some cluster would have its debts paid.
 	someReclaim bool
+	// pressures are kept, since the horizons of instants that follow each other share most of their moments.
+	pressures map[pressureKey]pressure
 }
+
+// pressure is what one moment asks of the node.
+type pressure struct {
+	need share.Need
+	// short is the need's shortfall, and own the unused part of the asker's guarantee.
+	short, own model.Room
+}
+
+// pressureKey is a moment's start, and the time up to which holds have ended.
+type pressureKey struct{ from, holdsEnded time.Time }
 
 func (q question) newProjection(occupancy share.Occupancy) projection {
 	p := projection{question: q, occupancy: occupancy, terms: q.node.Terms(), size: q.node.Book.SizeOf(q.fit.Shape)}
+	p.pressures = map[pressureKey]pressure{}
 	for _, occupant := range occupancy.Occupants {
 		if ledger.Debtors.Role(occupant) == share.Removable {
 			p.largestPayer = p.largestPayer.AtLeast(occupant.Size)
@@ -44,8 +57,14 @@ func (p projection) fitsAt(at time.Time) int {
 	horizon, occupancy := p.terms.HorizonAt(at), p.occupancy.At(at)
 	if p.someReclaim {
 		debtors := p.node.WithoutDoubtful(occupancy)
-		needs := p.node.Needs(debtors, horizon, p.now)
-		if p.mostAfterPaying(debtors, horizon, needs) <= p.fit.Fits {
+		var needs []share.Need
+		var short, own model.Room
+		for _, moment := range horizon {
+			then := p.pressureOf(moment, debtors, at)
+			needs = append(needs, then.need)
+			short, own = short.AtLeast(then.short), own.AtLeast(then.own)
+		}
+		if p.mostAfterPaying(short, own) <= p.fit.Fits {
 			return p.fit.Fits
 		}
 		owed := slices.Concat(share.GiveWay(debtors, horizon, needs, ledger.Debtors)...)
@@ -55,17 +74,27 @@ func (p projection) fitsAt(at time.Time) int {
 	return p.node.FitsAssuming(occupancy, horizon, p.fit.Shape, p.asker)
 }
 
+// pressureOf weighs one moment of the horizon of an instant. debtors is the node as it is at that instant.
+func (p projection) pressureOf(moment share.Moment, debtors share.Occupancy, instant time.Time) pressure {
+	key := pressureKey{from: moment.From, holdsEnded: moment.From}
+	if instant.After(moment.From) {
+		key.holdsEnded = instant
+	}
+	weighed, isKnown := p.pressures[key]
+	if !isKnown {
+		then := debtors.At(moment.From)
+		need := p.node.NeedAt(then, moment, p.now)
+		weighed = pressure{need: need, short: need.Shortfall(then.Free), own: moment.Entitlement(p.asker, then.Use).Unused}
+		p.pressures[key] = weighed
+	}
+	return weighed
+}
+
 // mostAfterPaying is a quick ceiling on what could fit, which spares most searches for who pays.
 //
 // A debt takes no machine that it can do without. So in one of the short resources it frees less than
 // one machine too much, and that is all that the asker can get there beyond its own guarantee.
-func (p projection) mostAfterPaying(debtors share.Occupancy, horizon []share.Moment, needs []share.Need) int {
-	var short, own model.Room
-	for i, need := range needs {
-		then := debtors.At(need.From)
-		short = short.AtLeast(need.Shortfall(then.Free))
-		own = own.AtLeast(horizon[i].Entitlement(p.asker, then.Use).Unused)
-	}
+func (p projection) mostAfterPaying(short, own model.Room) int {
 	if len(short) == 0 {
 		return model.NoBound
 	}

@@ -8,22 +8,27 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/share"
 )
 
-// Needs lists the reasons for which room on the node must be given back, in the order of their times.
-// There is one reason so far: a guarantee that is not in use, now or at a change within the lead time.
-// Another reason belongs here, as a function beside guaranteeNeed.
+// Needs lists what is needed at each moment of a horizon.
 func (n Node) Needs(occupancy share.Occupancy, horizon []share.Moment, now time.Time) []share.Need {
-	smallest := n.smallestMachine()
 	needs := make([]share.Need, len(horizon))
 	for i, moment := range horizon {
-		needs[i] = n.guaranteeNeed(share.Entitlements(moment.Quotas, occupancy.At(moment.From).Use), smallest, now)
-		needs[i].From = moment.From
+		needs[i] = n.NeedAt(occupancy, moment, now)
 	}
 	return needs
 }
 
-// guaranteeNeed has the clusters that could start a machine in the unused part of their guarantee.
+// NeedAt says for whom room on the node must be given back by one moment.
+// There is one reason so far: a guarantee that is not in use. Another reason
+// belongs here, as a function beside guaranteeCreditors that adds its own creditors.
+func (n Node) NeedAt(occupancy share.Occupancy, moment share.Moment, now time.Time) share.Need {
+	entitlements := share.Entitlements(moment.Quotas, occupancy.At(moment.From).Use)
+	return share.Need{From: moment.From, Creditors: n.guaranteeCreditors(entitlements, now)}
+}
+
+// guaranteeCreditors are the clusters that could start a machine in the unused part of their guarantee.
 // Nothing is owed to a cluster that could not use it.
-func (n Node) guaranteeNeed(entitlements share.Table, smallest model.Room, now time.Time) (need share.Need) {
+func (n Node) guaranteeCreditors(entitlements share.Table, now time.Time) (creditors []share.Creditor) {
+	smallest := n.smallestMachine()
 	isTooLittle := func(part model.Part) bool {
 		least := smallest.Of(part.Resource)
 		return least == 0 || part.Amount < least
@@ -34,10 +39,10 @@ func (n Node) guaranteeNeed(entitlements share.Table, smallest model.Room, now t
 			lacks = slices.DeleteFunc(slices.Clone(lacks), isTooLittle)
 		}
 		if len(lacks) > 0 && n.couldGrow(entitled, now) {
-			need.Creditors = append(need.Creditors, share.Creditor{Name: entitled.Cluster, Lacks: lacks, Batches: entitled.Batches})
+			creditors = append(creditors, share.Creditor{Name: entitled.Cluster, Lacks: lacks, Batches: entitled.Batches})
 		}
 	}
-	return need
+	return creditors
 }
 
 func (n Node) couldGrow(entitled share.Entitlement, now time.Time) bool {

@@ -64,7 +64,7 @@ func (s *Standings) Of(cluster string) model.Share {
 		if entitled.Use == nil && entitled.Guarantee == nil && entitled.Limit == nil {
 			continue
 		}
-		row := model.HostShare{Host: on.host, Use: entitled.Use.Amount(), Guarantee: entitled.Guarantee.Amount(), Borrowed: entitled.Borrowed.Amount()}
+		row := model.HostShare{Host: on.host, Use: entitled.Use.Amount(), Guarantee: entitled.Guarantee.Amount(), Borrowed: entitled.Borrowed().Amount()}
 		if entitled.Limit != nil {
 			row.Limit = new(entitled.Limit.Amount())
 		}

@@ -40,9 +40,10 @@ type Entitlement struct {
 	Use model.Room
 	// Unused is the part of its guarantee that it does not use. No other cluster may take that.
 	Unused model.Room
-	// Borrowed is what it uses beyond its guarantee. Only this can be asked back.
-	Borrowed model.Room
 }
+
+// Borrowed is what the cluster uses beyond its guarantee. Only this can be asked back.
+func (e Entitlement) Borrowed() model.Room { return e.Use.Beyond(e.Guarantee) }
 
 // FitsUnderLimit says how many more machines of a size the cluster's limit allows.
 // A limit bounds memory and vCPUs, and not disk.
@@ -70,7 +71,7 @@ func Entitlements(quotas []Quota, use map[string]model.Room) Table {
 }
 
 func entitlement(quota *Quota, use model.Room) Entitlement {
-	return Entitlement{Quota: quota, Use: use, Unused: quota.Guarantee.Beyond(use), Borrowed: use.Beyond(quota.Guarantee)}
+	return Entitlement{Quota: quota, Use: use, Unused: quota.Guarantee.Beyond(use)}
 }
 
 // Entitlement is Entitlements for one cluster alone.

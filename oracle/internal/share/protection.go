@@ -46,7 +46,7 @@ func mayLose(node Occupancy, guarantees []Quota) allowance {
 		case of.idle:
 			return idle[of.cluster].Beyond(entitled.Unused), true
 		default:
-			return entitled.Borrowed, true
+			return entitled.Borrowed(), true
 		}
 	}
 }
