@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/headroom-oracle/headroom/oracle/internal/admission"
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/rest"
@@ -65,6 +66,7 @@ type Server struct {
 // that cannot be read makes answers stale, and is tried again. The oracle runs
 // until ctx ends.
 func Start(ctx context.Context, opts Options) (*Server, error) {
+	admission.KeepThreadsSpare()
 	s := &Server{opts: opts, done: make(chan struct{})}
 	cfg, err := s.load()
 	if err != nil {

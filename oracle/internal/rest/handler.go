@@ -42,6 +42,8 @@ type server struct {
 	streams *admission.Streams
 	closing <-chan struct{}
 	cache   replyCache
+
+	explaining, forecasting admission.Lane
 }
 
 // NewHandler serves every HTTP route of the oracle.

@@ -13,7 +13,11 @@ func (s *server) Explain(w http.ResponseWriter, r *http.Request, class string, p
 	if params.Count != nil {
 		count = *params.Count
 	}
-	e, err := s.service.Explain(class, given(params.Cluster), count)
+	var e model.Explanation
+	err := s.explaining.Run(r.Context(), func() (err error) {
+		e, err = s.service.Explain(class, given(params.Cluster), count)
+		return err
+	})
 	s.answer(w, r, restv1.Explanation{
 		Fit: toFit(e.Fit), Count: e.Count, Shortfall: toAmount(e.Shortfall), WouldHaveToGo: each(e.WouldHaveToGo, toMachine),
 		MoreAt: optionalTime(e.MoreAt), MoreFits: e.MoreFits, Summary: e.Summary,
@@ -28,8 +32,12 @@ func (s *server) ListClusters(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *server) GetForecast(w http.ResponseWriter, r *http.Request) {
-	f := s.service.Forecast()
-	s.answer(w, r, restv1.Forecast{Timezone: f.Timezone, Lead: f.Lead.String(), Periods: each(f.Periods, toPeriod), Warnings: each(f.Warnings, model.Warning.String)}, nil)
+	var forecast restv1.Forecast
+	err := s.forecasting.Run(r.Context(), func() error {
+		forecast = toForecast(s.service.Forecast())
+		return nil
+	})
+	s.answer(w, r, forecast, err)
 }
 
 func (s *server) GetSnapshot(w http.ResponseWriter, r *http.Request) {
@@ -63,9 +71,13 @@ func toCluster(s model.Share) restv1.Cluster {
 	}
 }
 
+func toForecast(f model.Forecast) restv1.Forecast {
+	return restv1.Forecast{Timezone: f.Timezone, Lead: f.Lead.String(), Periods: each(f.Periods, toPeriod), Warnings: each(f.Warnings, model.Warning.String)}
+}
+
 func toPeriod(p model.Period) restv1.Period {
 	period := restv1.Period{
-		From: p.From.UTC(), To: p.To.UTC(), Clusters: map[string]restv1.Terms{},
+		From: p.From.UTC(), To: p.To.UTC(), Clusters: make(map[string]restv1.Terms, len(p.Terms)),
 		Hosts: each(p.Hosts, func(h model.HostPeriod) restv1.HostPeriod {
 			return restv1.HostPeriod{Host: h.Host, Guaranteed: toAmount(h.Guaranteed), Room: toAmount(h.Room), Problem: h.Problem}
 		}),

@@ -6,6 +6,7 @@ import (
 	"google.golang.org/grpc"
 
 	pb "github.com/headroom-oracle/headroom/api/headroomv1"
+	"github.com/headroom-oracle/headroom/oracle/internal/admission"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 )
 
@@ -13,7 +14,8 @@ import (
 // guard turns into statuses.
 type oracle struct {
 	pb.UnimplementedOracleServer
-	service *service.Service
+	service    *service.Service
+	explaining admission.Lane
 }
 
 func (o *oracle) GetCapacity(_ context.Context, request *pb.GetCapacityRequest) (*pb.GetCapacityResponse, error) {

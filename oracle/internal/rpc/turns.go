@@ -16,13 +16,16 @@ func (o *oracle) GetShare(_ context.Context, request *pb.GetShareRequest) (*pb.G
 	return &pb.GetShareResponse{Share: toShare(o.service.Share(request.GetCluster()))}, nil
 }
 
-func (o *oracle) Explain(ctx context.Context, request *pb.ExplainRequest) (_ *pb.ExplainResponse, err error) {
+func (o *oracle) Explain(ctx context.Context, request *pb.ExplainRequest) (*pb.ExplainResponse, error) {
 	var e model.Explanation
-	if request.GetShape() != nil {
-		e, err = o.service.ExplainShape(request.GetHost(), fromShape(request.GetShape()), request.GetCluster())
-	} else {
-		e, err = o.service.Explain(request.GetClass(), request.GetCluster(), int(cmp.Or(request.GetCount(), 1)))
-	}
+	err := o.explaining.Run(ctx, func() (err error) {
+		if request.GetShape() != nil {
+			e, err = o.service.ExplainShape(request.GetHost(), fromShape(request.GetShape()), request.GetCluster())
+		} else {
+			e, err = o.service.Explain(request.GetClass(), request.GetCluster(), int(cmp.Or(request.GetCount(), 1)))
+		}
+		return err
+	})
 	if err == nil && request.GetPodsWait() && e.Fit.Fits < e.Count {
 		err = o.service.RecordRefusal(access.CallerFrom(ctx), request.GetCluster(), e.Fit, e.Summary)
 	}
