@@ -92,7 +92,7 @@ faults: test-programs ## Simulate a million steps, kill the oracle 200 times, so
 bench: ## Measure speed and memory; see docs/benchmarks.md
 	go test ./test/bench -v -run '^$$' -bench . -benchtime 1x $(patient)
 	go test ./test/e2e -run '^$$' -bench . -benchtime 80x -count 5
-	go test ./oracle/internal/ledger -run '^$$' -bench . -benchtime 1x
+	go test -p 1 ./oracle/internal/ledger ./oracle/internal/bench -run '^$$' -bench . -benchtime 1x
 
 test-programs:
 	@sh .ci/need-programs "$(TOOLS)"

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	_ "modernc.org/sqlite"
 
+	"github.com/headroom-oracle/headroom/internal/figures"
 	"github.com/headroom-oracle/headroom/internal/sim/nassim"
 	"github.com/headroom-oracle/headroom/test/harness"
 )
@@ -87,15 +88,15 @@ func commitRate(b *testing.B) float64 {
 func BenchmarkAgainstPlacement(b *testing.B) {
 	forQueries, forAllocations := bestPlacements(b)
 	oracle, _ := startOracle(b)
-	var f figures
+	var f figures.Table
 	for range rounds {
-		theirs := f.add("Placement queries/s, "+forQueries.name, rate(b, forQueries.url, queryCallers, 2*time.Second, math.MaxInt, queryPlacement))
-		f.add("  ratio of queries", f.add("Headroom queries/s", rate(b, oracle.URL, queryCallers, 2*time.Second, math.MaxInt, query))/theirs)
-		f.add("  ratio of new queries", f.add("Headroom queries/s, each new", rate(b, oracle.URL, queryCallers, 2*time.Second, math.MaxInt, queryAnew))/theirs)
-		theirs = f.add("Placement allocations/s, "+forAllocations.name, rate(b, forAllocations.url, 1, time.Hour, 20, allocate))
-		f.add("  ratio of reservations", f.add("Headroom reservations/s, one client", grantRate(b, oracle, 1))/theirs)
+		theirs := f.Add("Placement queries/s, "+forQueries.name, rate(b, forQueries.url, queryCallers, 2*time.Second, math.MaxInt, queryPlacement))
+		f.Add("  ratio of queries", f.Add("Headroom queries/s", rate(b, oracle.URL, queryCallers, 2*time.Second, math.MaxInt, query))/theirs)
+		f.Add("  ratio of new queries", f.Add("Headroom queries/s, each new", rate(b, oracle.URL, queryCallers, 2*time.Second, math.MaxInt, queryAnew))/theirs)
+		theirs = f.Add("Placement allocations/s, "+forAllocations.name, rate(b, forAllocations.url, 1, time.Hour, 20, allocate))
+		f.Add("  ratio of reservations", f.Add("Headroom reservations/s, one client", grantRate(b, oracle, 1))/theirs)
 	}
-	f.print(b)
+	f.Print(b)
 }
 
 func BenchmarkAgainstTheFloor(b *testing.B) {
@@ -105,18 +106,18 @@ func BenchmarkAgainstTheFloor(b *testing.B) {
 	empty := harness.FreeAddress(b)
 	harness.Start(b, []string{"EMPTY_SERVER=" + empty}, self)
 	require.Eventually(b, func() bool { _, err := query(&caller{address: empty}); return err == nil }, harness.Patience, 10*time.Millisecond)
-	var f figures
+	var f figures.Table
 	for range rounds {
-		floor := f.add("Empty handler calls/s", rate(b, empty, queryCallers, 2*time.Second, math.MaxInt, query))
-		f.add("  ratio of queries", f.add("Headroom queries/s", rate(b, oracle.URL, queryCallers, 2*time.Second, math.MaxInt, query))/floor)
-		f.add("Anonymous MiB under that load", oracle.AnonymousMiB())
+		floor := f.Add("Empty handler calls/s", rate(b, empty, queryCallers, 2*time.Second, math.MaxInt, query))
+		f.Add("  ratio of queries", f.Add("Headroom queries/s", rate(b, oracle.URL, queryCallers, 2*time.Second, math.MaxInt, query))/floor)
+		f.Add("Anonymous MiB under that load", oracle.AnonymousMiB())
 	}
 	for range rounds {
-		floor := f.add("One-row SQLite commits/s", commitRate(b))
-		f.add("  ratio of reservations", f.add("Headroom reservations/s, 32 clients", grantRate(b, oracle, 32))/floor)
-		f.add("Anonymous MiB after up to 9,000 live holds", oracle.AnonymousMiB())
+		floor := f.Add("One-row SQLite commits/s", commitRate(b))
+		f.Add("  ratio of reservations", f.Add("Headroom reservations/s, 32 clients", grantRate(b, oracle, 32))/floor)
+		f.Add("Anonymous MiB after up to 9,000 live holds", oracle.AnonymousMiB())
 	}
-	f.print(b)
+	f.Print(b)
 }
 
 // BenchmarkEventToAnswer includes the simulated NAS's own time, and so overstates.

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -73,29 +72,4 @@ func rate(b *testing.B, url string, callers int, d time.Duration, most int, call
 	}
 	running.Wait()
 	return float64(done.Load()) / time.Since(began).Seconds()
-}
-
-// figures holds each measure's value in each round.
-type figures struct {
-	names  []string
-	values map[string][]float64
-}
-
-func (f *figures) add(name string, value float64) float64 {
-	if f.values == nil {
-		f.values = map[string][]float64{}
-	}
-	if f.values[name] == nil {
-		f.names = append(f.names, name)
-	}
-	f.values[name] = append(f.values[name], value)
-	return value
-}
-
-func (f *figures) print(b *testing.B) {
-	b.ReportMetric(0, "ns/op")
-	for _, name := range f.names {
-		v := slices.Sorted(slices.Values(f.values[name]))
-		fmt.Printf("%-66s %9.5g  (%.5g to %.5g)\n", name, v[len(v)/2], v[0], v[len(v)-1])
-	}
 }
