@@ -24,7 +24,7 @@ type oracleClient struct {
 
 func (a *adapter) reachesOracle() bool { return !a.oracleGap.lasts() && !a.world.oracle.asleep() }
 
-// Reserve may lose its reply, or be the last thing that the adapter does.
+// Reserve may lose its reply, or be the last thing that the adapter or the oracle's store does.
 func (c oracleClient) Reserve(_ context.Context, in *headroomv1.ReserveRequest, _ ...grpc.CallOption) (*headroomv1.ReserveResponse, error) {
 	a, w := c.adapter, c.adapter.world
 	if !a.reachesOracle() {
@@ -36,12 +36,18 @@ func (c oracleClient) Reserve(_ context.Context, in *headroomv1.ReserveRequest, 
 	if err != nil {
 		return nil, err
 	}
+	// A new store waits only for omni.settle if Omni shows no adapter at work. That is the worst moment to lose one.
+	storeIsLost := len(w.machines) == 0 && w.settle < usualSettle && !w.takesTurns() && w.chance("the store") < 50
 	promised := sizeOfShape(r.Shape).atMost(sizeOf(w.class(r.Class)))
 	for _, name := range r.Names {
 		w.machines[name] = &machine{cluster: a.name, class: r.Class, promised: promised, writing: true, doomedToFail: w.chance("fails"+name) < 10}
 	}
 	w.checkPromises()
 	w.checkGuaranteesKept(a.name, time.Now(), time.Now().Add(lead))
+	if storeIsLost {
+		w.count("stores lost after a grant")
+		w.oracle.loseStore()
+	}
 	switch roll := w.chance("reply"); {
 	case roll < 3:
 		return nil, errAway

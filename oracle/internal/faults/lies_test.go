@@ -3,6 +3,8 @@ package faults
 import (
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 // rule is one of the ledger's rules that can be taken out by lying to it in the way that the rule forbids.
@@ -30,17 +32,23 @@ type trap struct {
 	verdict string
 }
 
-// spring plays the trap's story until its invariant breaks.
-func (tr trap) spring(t *testing.T, without rule) {
+// spring plays the trap's story until its invariant breaks, and returns the seed that broke it.
+func (tr trap) spring(t *testing.T, without rule) uint64 {
 	const mostSeeds = 200
 	for seed := tr.firstSeed; seed < tr.firstSeed+mostSeeds; seed++ {
 		verdict, _, _ := strings.Cut(simulate(t, tr.story, seed, without).broken, "\n")
 		if strings.Contains(verdict, tr.verdict) {
 			t.Log(trippedPrefix + verdict)
-			return
+			return seed
 		}
 	}
-	t.Errorf("in %d seeds of %s, the simulation never said %q", mostSeeds, tr.story.name, tr.verdict)
+	t.Fatalf("in %d seeds of %s, the simulation never said %q", mostSeeds, tr.story.name, tr.verdict)
+	return 0
+}
+
+// requirePassesWithTheRule shows that a seed tripped for the lack of the rule, and not for another reason.
+func (tr trap) requirePassesWithTheRule(t *testing.T, seed uint64) {
+	require.Empty(t, simulate(t, tr.story, seed, "").broken, "this seed fails with the rule in place too, so it proves nothing")
 }
 
 func TestALieToTheLedgerTripsTheSimulation(t *testing.T) {
@@ -56,7 +64,7 @@ func TestALieToTheLedgerTripsTheSimulation(t *testing.T) {
 	} {
 		t.Run(string(without), func(t *testing.T) {
 			t.Parallel()
-			tr.spring(t, without)
+			tr.requirePassesWithTheRule(t, tr.spring(t, without))
 		})
 	}
 }

@@ -31,7 +31,7 @@ type mutation struct {
 var mutations = map[string]mutation{
 	"a debt leaves the guarantee whole in every resource": {
 		"oracle/internal/share/search.go", "if each > 0 {", "if each > 0 && (!$OFF || resource == 0) {",
-		trap{turns, 1, "cuts into a guarantee"},
+		trap{turns, 2, "cuts into a guarantee"},
 	},
 	"a hold covers no guarantee": {
 		"oracle/internal/share/occupancy.go", "return o.Line == model.LineHeld", "return !$OFF && o.Line == model.LineHeld",
@@ -39,11 +39,11 @@ var mutations = map[string]mutation{
 	},
 	"a hold pays no debt": {
 		"oracle/internal/ledger/debts.go", "case occupant.Removable:", "case occupant.Removable || $OFF && occupant.Line == model.LineHeld:",
-		trap{crowds, 1, "a debt is not paid"},
+		trap{crowds, 6, "a debt is not paid"},
 	},
 	"the payers of a debt are searched for": {
 		"oracle/internal/share/search.go", "|| s.extendWithout(next)", "|| !$OFF && s.extendWithout(next)",
-		trap{crowds, 1, "a debt is not paid"},
+		trap{crowds, 14, "a debt is not paid"},
 	},
 	"a renewal is judged as a new hold": {
 		"oracle/internal/ledger/renewal.go", "; !asksForMoreTime {", "; $OFF || !asksForMoreTime {",
@@ -51,11 +51,11 @@ var mutations = map[string]mutation{
 	},
 	"a long hold is judged for all its time": {
 		"oracle/internal/ledger/longhold.go", "; !isLongHold ||", "; $OFF || !isLongHold ||",
-		trap{turns, 1, "guaranteed room is promised twice"},
+		trap{turns, 2, "guaranteed room is promised twice"},
 	},
 	"a hold with no host and no class is charged": {
 		"oracle/internal/ledger/catalog.go", "if c.hasLostItsHost(r) {", "if !$OFF && c.hasLostItsHost(r) {",
-		trap{upsets, 1, "promised twice"},
+		trap{upsets, 5, "promised twice"},
 	},
 	"a short settle waits for the writers": {
 		"oracle/internal/ledger/settle.go", "return max(settle,", "if $OFF { return settle }; return max(settle,",
@@ -63,11 +63,11 @@ var mutations = map[string]mutation{
 	},
 	"a grant is confirmed before the write": {
 		"internal/fleet/grant.go", "if !g.mustConfirm {", "if $OFF || !g.mustConfirm {",
-		trap{upsets, 1, "promised twice"},
+		trap{upsets, 8, "promised twice"},
 	},
 	"a fresh copy is known by its Leases": {
 		"internal/identity/check.go", "doubt = c.leases.check(c.nodes, c.members)", "if !$OFF { doubt = c.leases.check(c.nodes, c.members) }",
-		trap{turns, 4, "its Kubernetes is not that cluster"},
+		trap{turns, 7, "its Kubernetes is not that cluster"},
 	},
 	"an adapter checks whom it serves": {
 		"internal/fleet/cluster.go", "return c.Identity.Doubt()", "if $OFF { return nil }; return c.Identity.Doubt()",
@@ -79,7 +79,7 @@ var mutations = map[string]mutation{
 	},
 	"an orphan with a Node stays": {
 		"internal/fleet/orphans.go", "err := u.cluster.Remover.Cancel(", "end := u.cluster.Remover.Cancel; if $OFF { end = u.cluster.Remover.Remove }; err := end(",
-		trap{turns, 1, "it had a Node and nobody named it"},
+		trap{turns, 2, "it had a Node and nobody named it"},
 	},
 	"a gap in the oracle pauses a drain": {
 		"internal/handover/debts.go", "case !report.CanJudge(", "case !$OFF && !report.CanJudge(",
@@ -87,11 +87,11 @@ var mutations = map[string]mutation{
 	},
 	"one lost call fails no drain": {
 		"internal/handover/drain.go", ">= d.patience {", ">= d.patience || $OFF {",
-		trap{turns, 1, "uncordoned because of a mere gap"},
+		trap{turns, 3, "uncordoned because of a mere gap"},
 	},
 	"a drain outlasts a restart": {
 		"internal/handover/workloads.go", "; draining {", "; !$OFF && draining {",
-		trap{turns, 17, "a budget that it should wait for"},
+		trap{turns, 19, "a budget that it should wait for"},
 	},
 	"a Link belongs to the cluster with the longest name": {
 		"internal/fleet/ownership.go", "if len(other) > len(o.cluster) &&", "if !$OFF && len(other) > len(o.cluster) &&",
@@ -125,6 +125,11 @@ func TestAMutationOfTheProductTripsTheSimulation(t *testing.T) {
 			require.True(t, tripped, "%s", output)
 			verdict, _, _ := strings.Cut(rest, "\n")
 			t.Log(trippedPrefix + verdict)
+
+			var seed uint64
+			_, err = fmt.Sscanf(verdict, "seed %d", &seed)
+			require.NoError(t, err)
+			mutations[name].requirePassesWithTheRule(t, seed)
 		})
 	}
 }

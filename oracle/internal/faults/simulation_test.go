@@ -97,6 +97,7 @@ func (w *world) rest() {
 		for range 3 {
 			o.readHost()
 		}
+		w.checkDebtsSuffice()
 	}
 	w.checkPromises()
 }

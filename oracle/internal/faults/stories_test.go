@@ -191,6 +191,9 @@ func turnFaults(w *world) []move {
 	}
 }
 
+// crowdsShift is when the shift of crowds starts. That leaves two minutes to borrow before its notice.
+const crowdsShift = lead + 2*time.Minute
+
 func setUpCrowds(w *world) {
 	w.site = site{capacity: size{64, 80, 1600}, classes: []string{"small", "medium", "large"}, settle: time.Second}
 	w.putClass("small", size{2, 1, 10})
@@ -201,7 +204,7 @@ func setUpCrowds(w *world) {
 	creditor := oneOf(w, clusterNames...)
 	for _, name := range clusterNames {
 		usual := guarantee{"small", w.some(2)}
-		t := terms{usual: usual, inShift: usual, from: lead + 2*time.Minute, to: 12 * time.Hour}
+		t := terms{usual: usual, inShift: usual, from: crowdsShift, to: 12 * time.Hour}
 		if name == creditor {
 			t.inShift.count = 12 + w.some(16)
 		}
@@ -223,5 +226,7 @@ func crowdMoves(w *world) []move {
 		{10, "", w.catchUpSome},
 		{5, "", func(a *adapter) { a.grow(oneOf(w, w.classes...)) }},
 		{w.some(8), "", func(a *adapter) { w.takeHold(a.name, "large", 6*time.Hour) }},
+		// For some seeds no drain can start before the shift, so the oracle's whole choice of payers is there to be judged.
+		{w.some(2) - 1, "gaps in Kubernetes", func(a *adapter) { a.kubeGap = gap{midnight.Add(crowdsShift + time.Minute)} }},
 	}
 }
