@@ -1,6 +1,8 @@
 package fleettest
 
 import (
+	"slices"
+
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -16,6 +18,21 @@ func (s *Site) AddPod(name, nodeName string, annotations map[string]string) {
 		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: metav1.NamespaceDefault, UID: uuid.NewUUID(), Annotations: annotations},
 		Spec:       corev1.PodSpec{NodeName: nodeName},
 	}))
+}
+
+// listPodsByNode obeys a selector on the node's name, which the fake client would ignore.
+func (s *Site) listPodsByNode(action clienttesting.Action) (bool, runtime.Object, error) {
+	nodeName, isByNode := action.(clienttesting.ListAction).GetListRestrictions().Fields.RequiresExactMatch("spec.nodeName")
+	if !isByNode {
+		return false, nil, nil
+	}
+	object, err := s.Kube.Tracker().List(action.GetResource(), corev1.SchemeGroupVersion.WithKind("Pod"), action.GetNamespace())
+	if err != nil {
+		return true, nil, err
+	}
+	list := object.(*corev1.PodList)
+	list.Items = slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.Spec.NodeName != nodeName })
+	return true, list, nil
 }
 
 // OnEviction serves the eviction API. A pod is deleted at once, unless decide returns an error.

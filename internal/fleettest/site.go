@@ -77,6 +77,7 @@ func New(t testing.TB, observe bool) *Site {
 		},
 	})
 	require.NoError(t, err)
+	s.Kube.PrependReactor("list", "pods", s.listPodsByNode)
 	s.Cluster = s.adapter.AddCluster(adapter.Access{Name: cluster, Oracle: s.Oracle, Kube: s.Kube})
 	return s
 }

@@ -46,12 +46,12 @@ type choice struct {
 	marks   []mark
 	toDrain []fleet.Machine
 	// waitFor names a machine that the autoscaler is removing and that the oracle still counts on.
-	// That one may well pay the debt, so no drain starts until it has gone.
+	// That one may well pay the debt, so no new drain starts until it has gone.
 	waitFor string
 }
 
 // choose judges the owed machines. It changes nothing.
-func choose(now situation, running workloads, drains map[string]*drain, failures map[string]failure) choice {
+func choose(now situation, running workloads, drains map[string]*drain, failures map[string]string) choice {
 	var (
 		chosen        choice
 		due           []fleet.Machine
@@ -68,16 +68,22 @@ func choose(now situation, running workloads, drains map[string]*drain, failures
 				chosen.waitFor = m.Name
 			}
 		case now.needsJudging(m):
-			why := cmp.Or(now.autoscaler.Keeps[m.Name], m.Pinned, running.obstacleOn(m.NodeName), failures[m.Name].why)
-			if why != m.Annotations[omniconn.AnnotationKeep] {
+			why := cmp.Or(now.autoscaler.Keeps[m.Name], m.Pinned, running.obstacleOn(m.NodeName), failures[m.Name])
+			switch {
+			case why != m.Annotations[omniconn.AnnotationKeep]:
 				chosen.marks = append(chosen.marks, mark{machine: m.Name, why: why})
-			} else if why == "" && now.debts[m.Name].due {
+			case why != "" || !now.debts[m.Name].due:
+			case running.hasDrainBegun(m.NodeName):
+				// It had its turn before a restart. To wait again would leave it cordoned with no end in sight.
+				chosen.toDrain = append(chosen.toDrain, m)
+				drainingNodes = append(drainingNodes, m.NodeName)
+			default:
 				due = append(due, m)
 			}
 		}
 	}
 	if chosen.waitFor == "" {
-		chosen.toDrain = running.firstInTurn(due, drainingNodes)
+		chosen.toDrain = append(chosen.toDrain, running.firstInTurn(due, drainingNodes)...)
 	}
 	return chosen
 }

@@ -56,7 +56,7 @@ func TestNodesThatShareABudgetAreDrainedInTurn(t *testing.T) {
 
 func TestAMachineWhoseDrainFailedIsPassedOver(t *testing.T) {
 	now := owing("a", "b")
-	chosen := choose(now, workloads{}, nil, map[string]failure{"a": {why: "its last drain failed"}})
+	chosen := choose(now, workloads{}, nil, map[string]string{"a": "its last drain failed"})
 	assert.Equal(t, choice{marks: []mark{{"a", "its last drain failed"}}, toDrain: now.machines[1:]}, chosen)
 }
 
@@ -65,5 +65,10 @@ func TestADrainThatHasBegunWaitsForItsBudget(t *testing.T) {
 	running := workloads{nodes: []*corev1.Node{node}, pods: []*corev1.Pod{podOn("a")}, budgets: budgetForAll(0)}
 	assert.Empty(t, toDrain(owing("a"), running))
 	node.Labels = map[string]string{"headroom.dev/draining": "true"}
+	assert.Empty(t, toDrain(owing("a"), running), "someone has uncordoned it")
+	node.Spec.Unschedulable = true
 	assert.Equal(t, []string{"a"}, toDrain(owing("a"), running))
+
+	running.pods = append(running.pods, podOn("b"))
+	assert.Equal(t, []string{"a"}, toDrain(owing("a").whileRemoving("b"), running), "it waits for no other machine")
 }

@@ -19,6 +19,11 @@ import (
 // A node that someone else cordoned does not get it, and so is never uncordoned.
 const labelDraining = "headroom.dev/draining"
 
+func hasDrainingLabel(node *corev1.Node) bool {
+	_, has := node.Labels[labelDraining]
+	return has
+}
+
 // cordon does nothing if the Node has changed since it was read, since someone else may have cordoned it.
 func cordon(ctx context.Context, client kubernetes.Interface, node *corev1.Node) error {
 	const patch = `{"metadata": {"resourceVersion": %q, "labels": {%q: "true"}}, "spec": {"unschedulable": true}}`
@@ -51,9 +56,9 @@ type uncordoner struct {
 	done map[string]bool
 }
 
-// keepOnly lifts our cordon from all nodes but those of the given machines, and of those that are being removed.
-// It asks Kubernetes only when one more machine has come to stay.
-func (u *uncordoner) keepOnly(ctx context.Context, leaving map[string]bool) error {
+// uncordonAllBut lifts our cordon from all nodes but those of the given machines, and of those that are being removed.
+// It makes no call if every machine that stays was already dealt with by the last one.
+func (u *uncordoner) uncordonAllBut(ctx context.Context, leaving map[string]bool) error {
 	if u.kube == nil || u.cluster.Fleet().Observing() {
 		return nil
 	}
@@ -65,7 +70,7 @@ func (u *uncordoner) keepOnly(ctx context.Context, leaving map[string]bool) erro
 		}
 	}
 	if anyNew {
-		if err := u.uncordonAll(ctx, staying); err != nil {
+		if err := u.uncordonNodesOf(ctx, staying); err != nil {
 			return err
 		}
 	}
@@ -73,7 +78,7 @@ func (u *uncordoner) keepOnly(ctx context.Context, leaving map[string]bool) erro
 	return nil
 }
 
-func (u *uncordoner) uncordonAll(ctx context.Context, machines map[string]bool) error {
+func (u *uncordoner) uncordonNodesOf(ctx context.Context, machines map[string]bool) error {
 	// The view may not yet show a cordon of the last round.
 	nodes, err := u.kube.Direct.NodesWithLabel(ctx, labelDraining)
 	if err != nil {

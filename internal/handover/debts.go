@@ -8,7 +8,8 @@ import (
 // debt is what the oracle says of one machine. All is false while it cannot say.
 type debt struct {
 	owed bool
-	// due says that it has been owed for longer than a moment's double charge lasts.
+	// due says that it has been owed for Waits.Debt. A debt that passes sooner, as when
+	// the oracle briefly counts one machine twice, must cost no node.
 	due bool
 	// over says that it has not been owed for a while. A shorter break only pauses a drain.
 	over bool

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -47,9 +48,9 @@ type drain struct {
 	failed error
 }
 
-// advance takes the next step, and says whether the machine can be removed now. keptBecause is the autoscaler's
+// advance takes the next step, and says whether the view shows the node empty. keptBecause is the autoscaler's
 // objection, if it has one. An error means that Kubernetes could not be read, which says nothing about the machine.
-func (d *drain) advance(ctx context.Context, m fleet.Machine, keptBecause string) (empty bool, err error) {
+func (d *drain) advance(ctx context.Context, m fleet.Machine, keptBecause string) (looksEmpty bool, err error) {
 	if time.Now().Before(d.nextTry) {
 		return false, nil
 	}
@@ -62,7 +63,7 @@ func (d *drain) advance(ctx context.Context, m fleet.Machine, keptBecause string
 	case err != nil:
 		return false, err
 	case node == nil && !m.Joined && !d.foundNode:
-		return d.reportEmpty(), nil
+		return true, nil
 	case !d.mayGoOn(m, node, pods):
 		return false, nil
 	case !node.Spec.Unschedulable:
@@ -70,17 +71,35 @@ func (d *drain) advance(ctx context.Context, m fleet.Machine, keptBecause string
 		return false, nil
 	}
 	d.cordoned = true
-	if inTheWay := podsInTheWay(node, pods); len(inTheWay) > 0 {
-		d.evict(ctx, inTheWay)
+	if len(podsInTheWay(node, pods)) == 0 {
+		return true, nil
+	}
+	if time.Now().Before(d.nextEviction) {
 		return false, nil
 	}
-
-	// A removal cannot be undone, so the last look does not trust the view.
-	node, pods, err = readNode(ctx, d.kube.Direct, m.NodeName)
-	if err != nil || !d.mayGoOn(m, node, pods) || len(podsInTheWay(node, pods)) > 0 {
-		return false, err
+	inTheWay, _, err := d.lookDirectly(ctx, m)
+	if len(inTheWay) > 0 {
+		d.evict(ctx, inTheWay)
 	}
-	return d.reportEmpty(), nil
+	return false, err
+}
+
+// isEmpty is the last look at a node that looked empty.
+func (d *drain) isEmpty(ctx context.Context, m fleet.Machine) (bool, error) {
+	if !d.foundNode {
+		return true, nil
+	}
+	inTheWay, mayGoOn, err := d.lookDirectly(ctx, m)
+	return mayGoOn && len(inTheWay) == 0, err
+}
+
+// lookDirectly asks the API server. The view may lag, and neither an eviction nor a removal can be undone.
+func (d *drain) lookDirectly(ctx context.Context, m fleet.Machine) (inTheWay []*corev1.Pod, mayGoOn bool, err error) {
+	node, pods, err := readNode(ctx, d.kube.Direct, m.NodeName)
+	if err != nil || !d.mayGoOn(m, node, pods) {
+		return nil, false, err
+	}
+	return podsInTheWay(node, pods), true, nil
 }
 
 // nodeReader is the view, or the API server itself.
@@ -113,9 +132,11 @@ func (d *drain) mayGoOn(m fleet.Machine, node *corev1.Node, pods []*corev1.Pod) 
 		return false
 	}
 	d.foundNode = true
+	// The label outlasts `kubectl uncordon`, and so tells of one that came while no adapter ran.
+	wasCordoned := d.cordoned || hasDrainingLabel(node)
 	if why := doNotDisrupt(node, pods); why != "" {
 		d.giveUp(why)
-	} else if d.cordoned && !node.Spec.Unschedulable {
+	} else if wasCordoned && !node.Spec.Unschedulable {
 		d.giveUp("its node was uncordoned")
 	}
 	return d.failed == nil
@@ -134,21 +155,22 @@ func (d *drain) evict(ctx context.Context, pods []*corev1.Pod) {
 		// A pod that tolerates the cordon would come back as often as it was evicted.
 		d.giveUp("its node has new pods")
 		return
-	case time.Now().Before(d.nextEviction):
-		return
 	case d.evictingFor >= drainTimeout:
 		d.giveUp(fmt.Sprintf("pod %s/%s has not left within %s", pods[0].Namespace, pods[0].Name, drainTimeout))
 		return
 	}
-	var firstErr error
-	for _, pod := range pods {
+	// They go side by side, so that a call which hangs costs no other pod its turn.
+	var evictions sync.WaitGroup
+	errs := make([]error, len(pods))
+	for i, pod := range pods {
 		if pod.DeletionTimestamp == nil {
-			firstErr = cmp.Or(firstErr, evictPod(ctx, d.kube.Client, pod))
+			evictions.Go(func() { errs[i] = evictPod(ctx, d.kube.Client, pod) })
 		}
 	}
+	evictions.Wait()
 	d.evictingFor += retryPause
 	d.nextEviction = time.Now().Add(retryPause)
-	d.tolerate(firstErr, len(pods))
+	d.tolerate(cmp.Or(errs...), len(pods))
 }
 
 // evictPod returns nil also where the pod only has to be waited for.
@@ -183,6 +205,7 @@ func (d *drain) giveUp(why string) { d.failed = fmt.Errorf("it stays, because %s
 // tolerate takes the outcome of a try. Failures end the drain only once they have lasted.
 func (d *drain) tolerate(err error, podsLeft int) {
 	if err == nil {
+		d.setback = setback{}
 		return
 	}
 	d.setback = d.setback.afterFailure(podsLeft)

@@ -2,6 +2,9 @@ package handover
 
 import (
 	"errors"
+	"log/slog"
+	"maps"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -60,7 +63,9 @@ func startEvicting(t *testing.T, answer func(try int) error) evicting {
 func (e evicting) goOnFor(seconds int) {
 	pods := []*corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "db-0", UID: "first"}}}
 	for range seconds {
-		e.evict(e.t.Context(), pods)
+		if !time.Now().Before(e.nextEviction) {
+			e.evict(e.t.Context(), pods)
+		}
 		time.Sleep(time.Second)
 	}
 }
@@ -91,6 +96,19 @@ func TestTwoLostCallsDoNotEndADrain(t *testing.T) {
 	})
 }
 
+func TestScatteredFailuresDoNotEndADrain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := startEvicting(t, func(try int) error {
+			if try%2 == 0 {
+				return errors.New("connection reset")
+			}
+			return nil
+		})
+		e.goOnFor(500)
+		assert.NoError(t, e.failed)
+	})
+}
+
 func TestWithoutTheEvictionAPINoPodIsDeleted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := startEvicting(t, func(int) error { return apierrors.NewNotFound(corev1.Resource("pods/eviction"), "") })
@@ -116,6 +134,26 @@ func TestNoTryComesBeforeItsTime(t *testing.T) {
 		assert.False(t, isOffered())
 		time.Sleep(time.Second)
 		assert.True(t, isOffered())
+	})
+}
+
+func TestTwoStuckMachinesStayUntilAThirdHasBeenTried(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := New(nil, nil, nil, Waits{DrainRetry: 10 * time.Minute}, slog.New(slog.DiscardHandler))
+		staysAfter := func(d time.Duration) []string {
+			time.Sleep(d)
+			h.endDrains(t.Context(), owing("b"))
+			return slices.Sorted(maps.Keys(h.failures))
+		}
+		stuck := errors.New("a pod has not left")
+		h.drains["a"] = &drain{failed: stuck}
+		assert.Equal(t, []string{"a"}, staysAfter(0))
+		h.drains["b"] = &drain{}
+		assert.Equal(t, []string{"a"}, staysAfter(11*time.Minute), "or the drain of b would be called off")
+		h.drains["b"].failed = stuck
+		assert.Equal(t, []string{"a", "b"}, staysAfter(0))
+		assert.Equal(t, []string{"a", "b"}, staysAfter(9*time.Minute))
+		assert.Empty(t, staysAfter(2*time.Minute))
 	})
 }
 

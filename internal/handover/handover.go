@@ -16,7 +16,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -31,7 +30,7 @@ import (
 const (
 	// Interval is the time that an adapter leaves between two rounds.
 	Interval = time.Second
-	// roundTimeout bounds how old the oracle's word can be when a round acts on it.
+	// roundTimeout bounds the calls of a round, and once more those of its last looks.
 	roundTimeout = 10 * time.Second
 )
 
@@ -43,7 +42,7 @@ type Waits struct {
 	DebtCheck time.Duration
 	// CallOff is how long a machine must not be owed before its drain is undone.
 	CallOff time.Duration
-	// DrainRetry is how long a machine stays after its drain has failed.
+	// DrainRetry is how long the machines whose drains have failed stay, after the last such failure.
 	DrainRetry time.Duration
 	// DrainPatience is how long a drain that keeps failing is tried again, while no pod leaves.
 	DrainPatience time.Duration
@@ -69,14 +68,13 @@ type Handover struct {
 
 	timers     rounds.Timers
 	drains     map[string]*drain
-	failures   map[string]failure
 	uncordoner uncordoner
-}
 
-// failure keeps a machine that could not be drained for a time, so that the oracle asks for another.
-type failure struct {
-	until time.Time
-	why   string
+	// failures says why the last drain of a machine failed. It stays, so that the oracle asks for another.
+	// All are forgotten together, at retryAt and while no drain runs. Otherwise two stuck
+	// machines could take turns for ever, and a third would never be tried.
+	failures map[string]string
+	retryAt  time.Time
 }
 
 // New returns a cluster's handover. If kube is nil, it can only log that machines are owed.
@@ -89,13 +87,13 @@ func New(cluster *fleet.Cluster, feed *oraclefeed.Feed, kube *kubeview.View, wai
 		log:        log,
 		warning:    rounds.Warning{Log: log, Message: "machines cannot be handed over; trying again"},
 		drains:     map[string]*drain{},
-		failures:   map[string]failure{},
+		failures:   map[string]string{},
 		uncordoner: uncordoner{cluster: cluster, kube: kube},
 	}
 }
 
 // Round returns the owed machines that hold no pods now. The caller must start their removal at once.
-// One that has not Joined was not drained, so it must go in a way that would notice a Node.
+// Joined is false for one that had no Node to drain. Its removal must be refused if it has one after all.
 // A machine whose removal does not begin is returned again.
 func (h *Handover) Round(ctx context.Context, autoscaler Autoscaler) []fleet.Machine {
 	bounded, cancel := context.WithTimeout(ctx, roundTimeout)
@@ -110,7 +108,7 @@ func (h *Handover) Round(ctx context.Context, autoscaler Autoscaler) []fleet.Mac
 		if errors.Is(blocked, fleet.ErrLocked) {
 			// A lock may last for days, so the nodes go back to the scheduler.
 			clear(h.drains)
-			h.warning.Report(ctx, h.uncordoner.keepOnly(bounded, autoscaler.Removes))
+			h.warning.Report(ctx, h.uncordoner.uncordonAllBut(bounded, autoscaler.Removes))
 		}
 		return nil
 	}
@@ -123,12 +121,13 @@ func (h *Handover) Round(ctx context.Context, autoscaler Autoscaler) []fleet.Mac
 		autoscaler: autoscaler,
 	}
 	h.endDrains(ctx, now)
-	err := h.uncordoner.keepOnly(bounded, h.mayBeLeaving(now))
+	err := h.uncordoner.uncordonAllBut(bounded, h.mayBeLeaving(now))
 	if err == nil {
 		err = h.startDrains(bounded, now)
 	}
-	emptied, drainErr := h.advanceDrains(bounded, now)
-	h.warning.Report(ctx, errors.Join(err, drainErr))
+	lookEmpty, drainErr := h.advanceDrains(bounded, now)
+	emptied, lookErr := h.takeLastLooks(ctx, lookEmpty)
+	h.warning.Report(ctx, errors.Join(err, drainErr, lookErr))
 	return emptied
 }
 
@@ -140,14 +139,16 @@ func (h *Handover) Skip(ctx context.Context, why error) {
 
 // endDrains forgets the drains that have failed, that have done their work, or whose debt is over.
 func (h *Handover) endDrains(ctx context.Context, now situation) {
-	maps.DeleteFunc(h.failures, func(_ string, f failure) bool { return time.Now().After(f.until) })
+	if len(h.drains) == 0 && time.Now().After(h.retryAt) {
+		clear(h.failures)
+	}
 	for name, d := range h.drains {
 		m, exists := now.machine(name)
 		switch {
 		case d.failed != nil:
 			h.log.WarnContext(ctx, "a machine could not be handed over", "machine", name, "error", d.failed)
-			why := fmt.Sprintf("its last drain failed: %.200s", d.failed.Error())
-			h.failures[name] = failure{until: time.Now().Add(h.waits.DrainRetry), why: why}
+			h.failures[name] = fmt.Sprintf("its last drain failed: %.200s", d.failed.Error())
+			h.retryAt = time.Now().Add(h.waits.DrainRetry)
 			delete(h.drains, name)
 		case !exists || now.isLeaving(m) || now.debts[name].over:
 			delete(h.drains, name)
@@ -184,7 +185,9 @@ func (h *Handover) startDrains(ctx context.Context, now situation) error {
 	errs := []error{h.updateMarks(ctx, chosen.marks)}
 	if chosen.waitFor != "" {
 		for _, m := range now.machines {
-			h.timers.Restart(owedCondition(m.Name))
+			if !running.hasDrainBegun(m.NodeName) {
+				h.timers.Restart(owedCondition(m.Name))
+			}
 		}
 		errs = append(errs, fmt.Errorf("no machine is handed over until %s has left: if that lasts, see what blocks its drain", chosen.waitFor))
 	}
@@ -214,21 +217,46 @@ func (h *Handover) updateMarks(ctx context.Context, marks []mark) error {
 	return errors.Join(errs...)
 }
 
-// advanceDrains takes a step in each drain whose machine is known to be owed. They go side by side, so that a slow one delays no other.
-func (h *Handover) advanceDrains(ctx context.Context, now situation) (emptied []fleet.Machine, err error) {
-	var running sync.WaitGroup
-	empty, errs := make([]bool, len(now.machines)), make([]error, len(now.machines))
-	for i, m := range now.machines {
-		if d := h.drains[m.Name]; d != nil && now.debts[m.Name].owed {
-			running.Go(func() { empty[i], errs[i] = d.advance(ctx, m, now.autoscaler.Keeps[m.Name]) })
+// advanceDrains takes a step in each drain whose machine is known to be owed. It returns the machines that look empty.
+func (h *Handover) advanceDrains(ctx context.Context, now situation) ([]fleet.Machine, error) {
+	return filterSideBySide(now.machines, func(m fleet.Machine) (bool, error) {
+		d := h.drains[m.Name]
+		if d == nil || !now.isOwed(m) {
+			return false, nil
 		}
-	}
-	running.Wait()
-	for i, m := range now.machines {
-		if empty[i] {
-			m.Joined = h.drains[m.Name].foundNode
+		return d.advance(ctx, m, now.autoscaler.Keeps[m.Name])
+	})
+}
+
+// takeLastLooks returns the machines that are still empty and still owed.
+// It comes after all other steps of the round, since one of those may have taken seconds.
+func (h *Handover) takeLastLooks(ctx context.Context, lookEmpty []fleet.Machine) (emptied []fleet.Machine, err error) {
+	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
+	defer cancel()
+	empty, err := filterSideBySide(lookEmpty, func(m fleet.Machine) (bool, error) { return h.drains[m.Name].isEmpty(ctx, m) })
+	report := h.feed.Latest()
+	for _, m := range empty {
+		d := h.drains[m.Name]
+		if report.CanJudge(m.Name, m.Class) && report.Owes(m.Name) && d.reportEmpty() {
+			m.Joined = d.foundNode
 			emptied = append(emptied, m)
 		}
 	}
-	return emptied, errors.Join(errs...)
+	return emptied, err
+}
+
+// filterSideBySide runs a test on all the machines at once, and returns those that pass.
+func filterSideBySide(machines []fleet.Machine, test func(fleet.Machine) (bool, error)) (passed []fleet.Machine, err error) {
+	var running sync.WaitGroup
+	passes, errs := make([]bool, len(machines)), make([]error, len(machines))
+	for i, m := range machines {
+		running.Go(func() { passes[i], errs[i] = test(m) })
+	}
+	running.Wait()
+	for i, m := range machines {
+		if passes[i] {
+			passed = append(passed, m)
+		}
+	}
+	return passed, errors.Join(errs...)
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	clienttesting "k8s.io/client-go/testing"
 
@@ -52,9 +54,7 @@ func startBusyNode(t *testing.T, prepare ...func(*fleettest.Site)) *busyNode {
 		p(n.Site)
 	}
 	n.Run()
-	n.set = n.Cluster.Names.New("workers")
-	_, err := n.Cluster.Creator.Create(t.Context(), fleet.Spec{Group: "workers", Class: "small"}, n.set)
-	require.NoError(t, err)
+	n.set = n.addMachine()
 	n.nodeName = n.AwaitNode(n.set).Name
 	n.AddPod("web", n.nodeName, nil)
 	n.Await(func(c *assert.CollectT) {
@@ -63,6 +63,13 @@ func startBusyNode(t *testing.T, prepare ...func(*fleettest.Site)) *busyNode {
 	})
 	n.SetOwed(n.set)
 	return n
+}
+
+func (n *busyNode) addMachine() string {
+	set := n.Cluster.Names.New("workers")
+	_, err := n.Cluster.Creator.Create(n.t.Context(), fleet.Spec{Group: "workers", Class: "small"}, set)
+	require.NoError(n.t, err)
+	return set
 }
 
 func (n *busyNode) round() {
@@ -109,6 +116,16 @@ func (n *busyNode) changeNode(change func(*corev1.Node)) error {
 	return n.Kube.Tracker().Update(nodesResource, node, "")
 }
 
+// cordonAsUser returns once the adapter's view shows the cordon.
+func (n *busyNode) cordonAsUser(nodeName string) {
+	_, err := n.Kube.CoreV1().Nodes().Patch(n.t.Context(), nodeName, types.MergePatchType, []byte(`{"spec": {"unschedulable": true}}`), metav1.PatchOptions{})
+	require.NoError(n.t, err)
+	n.Await(func(c *assert.CollectT) {
+		node, _ := n.Cluster.Kube.Node(n.t.Context(), nodeName)
+		assert.True(c, node != nil && node.Spec.Unschedulable)
+	})
+}
+
 func markNode(node *corev1.Node) { node.Annotations = doNotDisrupt }
 
 func forbidWatches(site *fleettest.Site) {
@@ -144,7 +161,8 @@ func TestPodsAreListedOnceHoweverOftenTheyAreJudged(t *testing.T) {
 			lists = append(lists, "pods on "+cmp.Or(nodeName, "all nodes"))
 		}
 	}
-	assert.Equal(t, []string{"pods on all nodes", "pods on " + n.nodeName}, lists, "the informer's list, and the last look")
+	assert.Equal(t, []string{"pods on all nodes", "pods on " + n.nodeName, "pods on " + n.nodeName}, lists,
+		"the informer's list, the look before the eviction, and the last look")
 }
 
 func TestAMachineThatCannotBeEmptiedStaysAndIsUncordoned(t *testing.T) {
@@ -242,10 +260,7 @@ func TestALockedClusterGetsItsNodeBack(t *testing.T) {
 func TestNoDrainStartsWhileTheAutoscalerRemovesAnotherMachine(t *testing.T) {
 	t.Parallel()
 	n := startBusyNode(t)
-	other := n.Cluster.Names.New("workers")
-	_, err := n.Cluster.Creator.Create(t.Context(), fleet.Spec{Group: "workers", Class: "small"}, other)
-	require.NoError(t, err)
-
+	other := n.addMachine()
 	n.autoscaler.Removes = map[string]bool{other: true}
 	n.roundsUntil(func() bool { return strings.Contains(n.Logged(), "until "+other+" has left") })
 	assert.False(t, n.cordoned())
@@ -269,6 +284,22 @@ func TestTheCordonOfAnEarlierRunIsKeptOrLifted(t *testing.T) {
 		n.roundsUntil(n.isEmptied)
 		assert.Equal(t, []string{"web cordoned=true"}, n.evictions)
 		assert.False(t, n.wasAsked("patch", "nodes"))
+	})
+	t.Run("still owed while the autoscaler removes another machine", func(t *testing.T) {
+		t.Parallel()
+		n := startBusyNode(t)
+		require.NoError(t, n.changeNode(cordonEarlier))
+		n.autoscaler.Removes = map[string]bool{n.addMachine(): true}
+		n.roundsUntil(n.isEmptied)
+	})
+	t.Run("uncordoned by someone since", func(t *testing.T) {
+		t.Parallel()
+		n := startBusyNode(t)
+		require.NoError(t, n.changeNode(func(node *corev1.Node) { node.Labels = map[string]string{"headroom.dev/draining": "true"} }))
+		n.roundsUntil(n.isMarkedToStay)
+		assert.Contains(t, n.staysBecause(), "uncordoned")
+		assert.Empty(t, n.evictions)
+		assert.NotContains(t, n.node().Labels, "headroom.dev/draining")
 	})
 	t.Run("no longer owed", func(t *testing.T) {
 		t.Parallel()
@@ -342,8 +373,49 @@ func TestAPodThatTheViewLacksKeepsItsNode(t *testing.T) {
 	t.Parallel()
 	watches := podWatches{hidden: "unseen"}
 	n := startBusyNode(t, watches.install)
+	n.roundsUntil(func() bool { return len(n.evictions) > 0 })
 	n.AddPod("unseen", n.nodeName, nil)
 	n.Kube.ClearActions()
 	n.roundsUntil(func() bool { return n.wasAsked("list", "pods") })
 	assert.Empty(t, n.emptied)
+}
+
+func TestAMarkThatTheViewLacksStopsEveryEviction(t *testing.T) {
+	t.Parallel()
+	watches := podWatches{hidden: "unseen"}
+	n := startBusyNode(t, watches.install)
+	n.AddPod("unseen", n.nodeName, doNotDisrupt)
+	n.roundsUntil(n.isMarkedToStay)
+	assert.Contains(t, n.staysBecause(), "pod default/unseen is marked")
+	assert.Empty(t, n.evictions)
+}
+
+func TestWhatChangesDuringAnotherDrainsStepKeepsAnEmptyMachine(t *testing.T) {
+	t.Parallel()
+	for name, change := range map[string]func(n *busyNode, emptyNode string){
+		"nothing changes":         func(*busyNode, string) {},
+		"a pod has started on it": func(n *busyNode, emptyNode string) { n.AddPod("late", emptyNode, doNotDisrupt) },
+		"it is no longer owed": func(n *busyNode, _ string) {
+			n.SetOwed(n.set)
+			n.awaitOracle()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := startBusyNode(t)
+			empty := n.addMachine()
+			emptyNode := n.AwaitNode(empty).Name
+			// With both cordoned and owed already, the two drains take their steps in the same round.
+			n.cordonAsUser(n.nodeName)
+			n.cordonAsUser(emptyNode)
+			n.SetOwed(n.set, empty)
+			n.SetWarm("small", 2)
+			n.onEviction = func() error {
+				change(n, emptyNode)
+				return errBudget
+			}
+			n.roundsUntil(func() bool { return len(n.evictions) > 0 })
+			assert.Equal(t, name == "nothing changes", n.isEmptied())
+		})
+	}
 }

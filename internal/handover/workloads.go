@@ -33,17 +33,27 @@ func readWorkloads(ctx context.Context, kube *kubeview.View) (w workloads, err e
 	return w, err
 }
 
+// node returns an empty Node if there is none of that name.
+func (w workloads) node(name string) *corev1.Node {
+	if i := slices.IndexFunc(w.nodes, func(n *corev1.Node) bool { return n.Name == name }); i >= 0 {
+		return w.nodes[i]
+	}
+	return &corev1.Node{}
+}
+
+// hasDrainBegun says that a node still has a handover's cordon, as it does after a restart of the adapter.
+func (w workloads) hasDrainBegun(nodeName string) bool {
+	node := w.node(nodeName)
+	return hasDrainingLabel(node) && node.Spec.Unschedulable
+}
+
 // obstacleOn says why no drain of a node may start, or is empty.
 func (w workloads) obstacleOn(nodeName string) string {
-	node := &corev1.Node{}
-	if i := slices.IndexFunc(w.nodes, func(n *corev1.Node) bool { return n.Name == nodeName }); i >= 0 {
-		node = w.nodes[i]
-	}
-	if why := doNotDisrupt(node, w.podsOn(nodeName)); why != "" {
+	if why := doNotDisrupt(w.node(nodeName), w.podsOn(nodeName)); why != "" {
 		return why
 	}
 	// A drain that began before a restart may itself have used the budget up, and waits for it.
-	if _, draining := node.Labels[labelDraining]; draining {
+	if w.hasDrainBegun(nodeName) {
 		return ""
 	}
 	for _, budget := range w.budgetsOn(nodeName) {

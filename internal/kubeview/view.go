@@ -1,8 +1,8 @@
 // Package kubeview keeps a cluster's Nodes, pods and disruption budgets in memory, on client-go's informers.
 //
-// It never answers from a cache that may have fallen behind. While an informer is not synced, or its watch
-// is broken, there is a gap, and reads fail. Where the adapter has the right to list but not to watch,
-// each read goes to the API server instead.
+// While an informer is not synced, or its watch is broken, there is a gap, and reads fail. An open watch can
+// still lag, so a step that cannot be undone reads through Direct. Where the adapter has the right to list
+// but not to watch, each read goes to the API server.
 package kubeview
 
 import (
