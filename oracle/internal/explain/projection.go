@@ -15,6 +15,8 @@ type projection struct {
 	question
 	occupancy share.Occupancy
 	terms     *ledger.NodeTerms
+	// thaw is the real time from which the asker may grow. Freezes are judged as of then, since nothing is owed to a frozen cluster.
+	thaw time.Time
 	// size is that of one wanted machine.
 	size model.Room
 	// largestPayer is, in each resource, the most that one removable machine takes.
@@ -35,8 +37,8 @@ type pressure struct {
 // pressureKey is a moment's start, and the time up to which holds have ended.
 type pressureKey struct{ from, holdsEnded time.Time }
 
-func (q question) newProjection(occupancy share.Occupancy) projection {
-	p := projection{question: q, occupancy: occupancy, terms: q.node.Terms(), size: q.node.Book.SizeOf(q.fit.Shape)}
+func (q question) newProjection(occupancy share.Occupancy, thaw time.Time) projection {
+	p := projection{question: q, occupancy: occupancy, terms: q.node.Terms(), thaw: thaw, size: q.node.Book.SizeOf(q.fit.Shape)}
 	p.pressures = map[pressureKey]pressure{}
 	for _, occupant := range occupancy.Occupants {
 		if ledger.Debtors.Role(occupant) == share.Removable {
@@ -52,7 +54,8 @@ func (p projection) isTaken(occupant *share.Occupant) bool {
 	return occupant.Removable && p.state.Config().Clusters[occupant.Cluster].Reclaim
 }
 
-// fitsAt is exact where more would fit than now. Otherwise it is no more than what fits now.
+// fitsAt counts the machines that would fit at a calendar time. Where that cannot
+// be more than fit now, it may save itself the work and return the present count.
 func (p projection) fitsAt(at time.Time) int {
 	horizon, occupancy := p.terms.HorizonAt(at), p.occupancy.At(at)
 	if p.someReclaim {
@@ -83,7 +86,7 @@ func (p projection) pressureOf(moment share.Moment, debtors share.Occupancy, ins
 	weighed, isKnown := p.pressures[key]
 	if !isKnown {
 		then := debtors.At(moment.From)
-		need := p.node.NeedAt(then, moment, p.now)
+		need := p.node.NeedAt(then, moment, p.thaw)
 		weighed = pressure{need: need, short: need.Shortfall(then.Free), own: moment.Entitlement(p.asker, then.Use).Unused}
 		p.pressures[key] = weighed
 	}
@@ -91,9 +94,11 @@ func (p projection) pressureOf(moment share.Moment, debtors share.Occupancy, ins
 }
 
 // mostAfterPaying is a quick ceiling on what could fit, which spares most searches for who pays.
+// short is what the debts must free, and own is the unused part of the asker's guarantee.
 //
-// A debt takes no machine that it can do without. So in one of the short resources it frees less than
-// one machine too much, and that is all that the asker can get there beyond its own guarantee.
+// The room that a debt frees is kept for the guarantees, except for what it frees too much. That surplus is
+// smaller than one machine in at least one short resource, or the debt could have done without that machine.
+// So the asker gets at most its own guarantee, plus one machine's worth of that resource.
 func (p projection) mostAfterPaying(short, own model.Room) int {
 	if len(short) == 0 {
 		return model.NoBound

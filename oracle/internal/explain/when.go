@@ -16,12 +16,12 @@ const mostInstants = 100
 func (q question) explainWhen(e *model.Explanation, occupancy share.Occupancy) string {
 	cfg := q.state.Config()
 	start := cfg.Calendar.Time(q.now)
-	thaw, everThaws := q.thaw(start)
+	thaw, everThaws := q.thaw()
 	if !everThaws {
 		return "Nothing will fit until the freeze is lifted."
 	}
-	future := q.newProjection(occupancy)
-	for _, at := range q.instants(start, thaw) {
+	future := q.newProjection(occupancy, thaw)
+	for _, at := range q.instants(start, cfg.Calendar.Time(thaw)) {
 		fits := future.fitsAt(at)
 		if fits <= q.fit.Fits {
 			continue
@@ -35,9 +35,9 @@ func (q question) explainWhen(e *model.Explanation, occupancy share.Occupancy) s
 	return "No hold, freeze or shift that is known will make more room."
 }
 
-// thaw is the calendar time at which the asker's last freeze ends, or start if it has none.
-func (q question) thaw(start time.Time) (_ time.Time, everThaws bool) {
-	thaw := start
+// thaw is the real time at which the asker's last freeze ends, or now if it has none.
+func (q question) thaw() (_ time.Time, everThaws bool) {
+	thaw := q.now
 	for _, freeze := range q.state.Freezes(q.now) {
 		if !freeze.Covers(q.node.Host(), q.asker) {
 			continue
@@ -45,8 +45,8 @@ func (q question) thaw(start time.Time) (_ time.Time, everThaws bool) {
 		if freeze.Until.IsZero() {
 			return time.Time{}, false
 		}
-		if until := q.state.Config().Calendar.Time(freeze.Until); until.After(thaw) {
-			thaw = until
+		if freeze.Until.After(thaw) {
+			thaw = freeze.Until
 		}
 	}
 	return thaw, true

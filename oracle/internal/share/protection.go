@@ -52,6 +52,7 @@ func mayLose(node Occupancy, guarantees []Quota) allowance {
 }
 
 // largestGuarantees gives each cluster the most that it is guaranteed at any moment of the horizon.
+// It keeps only the fields of a Quota that protect machines from GiveWay.
 func largestGuarantees(horizon []Moment) []Quota {
 	byCluster := map[string]Quota{}
 	for _, moment := range horizon {
