@@ -90,7 +90,7 @@ var mutations = map[string]mutation{
 		trap{turns, 3, "uncordoned because of a mere gap"},
 	},
 	"a drain outlasts a restart": {
-		"internal/handover/workloads.go", "; draining {", "; !$OFF && draining {",
+		"internal/handover/workloads.go", "if w.hasDrainBegun(nodeName) {", "if !$OFF && w.hasDrainBegun(nodeName) {",
 		trap{turns, 19, "a budget that it should wait for"},
 	},
 	"a Link belongs to the cluster with the longest name": {
