@@ -11,7 +11,7 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-// Lane lets the callers of one slow question take turns, so that any number of them keep one core busy.
+// Lane lets the callers of slow questions take turns, so that any number of them keep one core busy.
 // The zero Lane is ready to use.
 type Lane struct {
 	setUp sync.Once
@@ -23,13 +23,13 @@ type Lane struct {
 func (l *Lane) Run(ctx context.Context, work func() error) error {
 	l.setUp.Do(func() { l.turns = semaphore.NewWeighted(1) })
 	if !l.turns.TryAcquire(1) && l.turns.Acquire(ctx, 1) != nil {
-		return model.Refuse(model.CodeTooMany, "the call ended while it waited behind others of its kind: try again")
+		return model.Refuse(model.CodeTooMany, "the call ended while it waited behind other slow ones: try again")
 	}
 	defer l.turns.Release(1)
 	return work()
 }
 
-// leastThreads leaves some for grants while explanations, a forecast and the streams have one each.
+// leastThreads leaves some for grants while the lanes, the streams and the collector have theirs.
 const leastThreads = 6
 
 // KeepThreadsSpare lets Go use more threads than a small machine has cores, unless GOMAXPROCS says how many.

@@ -17,7 +17,7 @@ func TestACallerWhoLeavesALaneCostsNoWork(t *testing.T) {
 	err := lane.Run(t.Context(), func() error {
 		return lane.Run(left, func() error { return errors.New("two ran at once") })
 	})
-	assert.ErrorContains(t, err, "waited behind others")
+	assert.ErrorContains(t, err, "waited behind other")
 }
 
 func TestALaneIsFreeAfterAPanic(t *testing.T) {

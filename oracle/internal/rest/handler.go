@@ -42,8 +42,8 @@ type server struct {
 	streams *admission.Streams
 	closing <-chan struct{}
 	cache   replyCache
-
-	explaining, forecasting admission.Lane
+	// slowReads are explanations and forecasts.
+	slowReads admission.Lane
 }
 
 // NewHandler serves every HTTP route of the oracle.

@@ -14,7 +14,7 @@ func (s *server) Explain(w http.ResponseWriter, r *http.Request, class string, p
 		count = *params.Count
 	}
 	var e model.Explanation
-	err := s.explaining.Run(r.Context(), func() (err error) {
+	err := s.slowReads.Run(r.Context(), func() (err error) {
 		e, err = s.service.Explain(class, given(params.Cluster), count)
 		return err
 	})
@@ -33,7 +33,7 @@ func (s *server) ListClusters(w http.ResponseWriter, r *http.Request) {
 
 func (s *server) GetForecast(w http.ResponseWriter, r *http.Request) {
 	var forecast restv1.Forecast
-	err := s.forecasting.Run(r.Context(), func() error {
+	err := s.slowReads.Run(r.Context(), func() error {
 		forecast = toForecast(s.service.Forecast())
 		return nil
 	})
