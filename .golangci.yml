@@ -153,7 +153,7 @@ linters:
             - {pkg: k8s.io/client-go, desc: *talosnode}
         karpenter:
           list-mode: lax
-          files: ["$all", "!**/adapters/karpenter/**", "!$test"]
+          files: ["$all", "!**/adapters/karpenter/**", "!**/test/harness/**", "!$test"]
           deny:
             - {pkg: sigs.k8s.io/controller-runtime, desc: &karpenter "only Karpenter's adapter depends on it"}
             - {pkg: sigs.k8s.io/karpenter, desc: *karpenter}
