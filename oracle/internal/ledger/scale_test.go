@@ -3,12 +3,12 @@ package ledger_test
 import (
 	"fmt"
 	"runtime"
-	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/headroom-oracle/headroom/internal/figures"
 	"github.com/headroom-oracle/headroom/oracle/internal/hypervisors"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
@@ -48,41 +48,57 @@ func heap() float64 {
 	return float64(stats.HeapAlloc)
 }
 
-// BenchmarkManyHosts prints each cost for one host, and as a ratio to that. A grant's write to disk is the same at any size, and is left out.
+// manyHosts is a ledger, with the views that it can be given again.
+type manyHosts struct {
+	*ledger.Ledger
+	hosts int
+	omni  model.OmniView
+	view  model.NodeView
+}
+
+// microsOf is the mean time of some work.
+func microsOf(work func()) float64 {
+	count, began := 0, time.Now()
+	for ; time.Since(began) < 400*time.Millisecond; count++ {
+		work()
+	}
+	return time.Since(began).Seconds() * 1e6 / float64(count)
+}
+
+// BenchmarkManyHosts prints each cost for one host, and for 1,000 as a ratio to that. A grant's write to disk is the same at any size, and is left out.
 func BenchmarkManyHosts(b *testing.B) {
 	now, request := time.Now(), model.Request{Kind: model.KindHold, Class: "h0", Count: 1, MinCount: 1, TTL: time.Hour}
-	base := map[string]float64{}
-	for _, hosts := range []int{1, 100, 1000} {
-		report := func(name, unit string, values ...float64) {
-			slices.Sort(values)
-			if hosts == 1 {
-				base[name] = values[len(values)/2]
-			}
-			fmt.Printf("%4d hosts, %-22s %8.1f %-3s  %.2f× (%.2f to %.2f)\n", hosts, name, values[len(values)/2], unit,
-				values[len(values)/2]/base[name], values[0]/base[name], values[len(values)-1]/base[name])
-		}
-		measure := func(name string, per int, work func()) {
-			var micros []float64
-			for range 5 {
-				count, began := 0, time.Now()
-				for ; time.Since(began) < 400*time.Millisecond; count++ {
-					work()
-				}
-				micros = append(micros, time.Since(began).Seconds()*1e6/float64(count*per))
-			}
-			report(name, "µs", micros...)
-		}
+	build := func(hosts int) (_ manyHosts, kibForEach float64) {
 		before := heap()
 		l, omni, view := fleetOf(hosts, now)
-		report("memory per host", "KiB", (heap()-before)/1024/float64(hosts))
-		measure("query", 1, func() { _, _ = l.FitClass("h0", "", now) })
-		measure("grant and release", 1, func() {
-			r, err := l.Reserve("r", model.Origin{}, request, now)
-			require.NoError(b, err)
-			l.Release(r, now)
-		})
-		measure("one host's read", 1, func() { l.ObserveHost("h0", view) })
-		measure("Omni's view per host", hosts, func() { l.ObserveOmni(omni, now) })
+		return manyHosts{l, hosts, omni, view}, (heap() - before) / 1024 / float64(hosts)
 	}
-	b.ReportMetric(0, "ns/op")
+	one, oneKiB := build(1)
+	many, manyKiB := build(1000)
+	var f figures.Table
+	f.Add("Memory for each host, KiB", oneKiB)
+	f.Add("  Memory for each host, ratio", manyKiB/oneKiB)
+	compare := func(name string, micros func(manyHosts) float64) {
+		alone := f.Add(name+", µs", micros(one))
+		f.Add("  "+name+", ratio", micros(many)/alone)
+	}
+	for range 5 {
+		compare("A query", func(l manyHosts) float64 {
+			return microsOf(func() { _, _ = l.FitClass("h0", "", now) })
+		})
+		compare("A grant and its release", func(l manyHosts) float64 {
+			return microsOf(func() {
+				r, err := l.Reserve("r", model.Origin{}, request, now)
+				require.NoError(b, err)
+				l.Release(r, now)
+			})
+		})
+		compare("One host's view", func(l manyHosts) float64 {
+			return microsOf(func() { l.ObserveHost("h0", l.view) })
+		})
+		compare("Omni's view, for each host", func(l manyHosts) float64 {
+			return microsOf(func() { l.ObserveOmni(l.omni, now) }) / float64(l.hosts)
+		})
+	}
+	f.Print(b)
 }
