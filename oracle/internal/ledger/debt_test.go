@@ -17,15 +17,15 @@ import (
 
 // The judge in this file tries every subset of the machines, in arithmetic of its own.
 
-// triple are GiB of memory and vCPUs.
-type triple [2]int
+// amounts are GiB of memory and vCPUs.
+type amounts [2]int
 
-func (f triple) plus(other triple, count int) triple {
-	return triple{f[0] + count*other[0], f[1] + count*other[1]}
+func (f amounts) plus(other amounts, count int) amounts {
+	return amounts{f[0] + count*other[0], f[1] + count*other[1]}
 }
 
 var (
-	townSizes    = []triple{{4, 2}, {12, 4}, {16, 4}, {64, 2}, {4, 16}, {8, 8}}
+	townSizes    = []amounts{{4, 2}, {12, 4}, {16, 4}, {64, 2}, {4, 16}, {8, 8}}
 	townNoon     = time.Date(2027, time.February, 1, 12, 0, 0, 0, time.UTC)
 	townDebtors  = []string{"ci", "dev", "lab"}
 	townCreditor = "batch"
@@ -46,11 +46,11 @@ type town struct {
 	guarantees map[string]promise
 	// soon replaces the creditor's guarantee in ten minutes, if it has a count.
 	soon promise
-	free triple
+	free amounts
 }
 
 func randomTown(random *rand.Rand, tenants int) town {
-	w := town{guarantees: map[string]promise{}, free: triple{4 * random.IntN(4), 2 * random.IntN(12)}}
+	w := town{guarantees: map[string]promise{}, free: amounts{4 * random.IntN(4), 2 * random.IntN(12)}}
 	for i := range tenants {
 		w.tenants = append(w.tenants, tenant{
 			name: fmt.Sprint("m", i), cluster: townDebtors[random.IntN(len(townDebtors))], size: random.IntN(len(townSizes)),
@@ -126,7 +126,7 @@ func (w town) drained() (set uint) {
 // judge says whether removing a set of tenants is allowed, and whether every guarantee then fits.
 func (w town) judge(set uint) (allowed, paid bool) {
 	free := w.free
-	running, held, lost := map[string]triple{}, map[string]triple{}, map[string]bool{}
+	running, held, lost := map[string]amounts{}, map[string]amounts{}, map[string]bool{}
 	for i, t := range w.tenants {
 		switch goes := set&(1<<i) != 0; {
 		case goes && (t.hold || t.pinned):
@@ -139,7 +139,7 @@ func (w town) judge(set uint) (allowed, paid bool) {
 			running[t.cluster] = running[t.cluster].plus(townSizes[t.size], 1)
 		}
 	}
-	smallestClass := triple{4, 2}
+	smallestClass := amounts{4, 2}
 	for cluster, p := range w.guarantees {
 		for resource, each := range townSizes[p.size] {
 			missing := p.count*each - running[cluster][resource]
