@@ -9,9 +9,8 @@ import (
 	"net/http"
 
 	"github.com/go-chi/chi/v5"
-	"github.com/oapi-codegen/runtime"
-
 	. "github.com/headroom-oracle/headroom/api/restv1"
+	"github.com/oapi-codegen/runtime"
 )
 
 // ServerInterface represents all server handlers.

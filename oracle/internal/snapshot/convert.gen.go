@@ -4,9 +4,8 @@
 package snapshot
 
 import (
-	"time"
-
 	model "github.com/headroom-oracle/headroom/oracle/internal/model"
+	"time"
 )
 
 func init() {
