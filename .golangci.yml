@@ -146,10 +146,9 @@ linters:
           list-mode: lax
           files: ["**/internal/talosnode/**", "!$test"]
           deny:
-            - {pkg: context, desc: &talosnode "talosnode has no I/O or goroutine"}
+            - {pkg: context, desc: &talosnode "talosnode has no I/O"}
             - {pkg: net/http, desc: *talosnode}
             - {pkg: os, desc: *talosnode}
-            - {pkg: sync, desc: *talosnode}
             - {pkg: k8s.io/client-go, desc: *talosnode}
         karpenter:
           list-mode: lax
