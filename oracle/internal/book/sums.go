@@ -18,6 +18,8 @@ type sums struct {
 	spaces map[string]spaceLoad
 	// use is each cluster's workers and reservations.
 	use map[string]model.Room
+	// leavingDisks is the part of each cluster's use that the disks of its leaving machines take.
+	leavingDisks map[string]model.Room
 }
 
 type spaceLoad struct {
@@ -28,7 +30,7 @@ type spaceLoad struct {
 }
 
 func newSums(growth map[string]platform.Growth) sums {
-	s := sums{spaces: map[string]spaceLoad{}, use: map[string]model.Room{}}
+	s := sums{spaces: map[string]spaceLoad{}, use: map[string]model.Room{}, leavingDisks: map[string]model.Room{}}
 	for space, grows := range growth {
 		s.spaces[space] = spaceLoad{Lines: model.Lines[model.Bytes]{VMs: grows.Amount}}
 	}
@@ -37,7 +39,7 @@ func newSums(growth map[string]platform.Growth) sums {
 
 // clone returns sums that can be added to without changing s.
 func (s sums) clone() sums {
-	s.spaces, s.use = maps.Clone(s.spaces), maps.Clone(s.use)
+	s.spaces, s.use, s.leavingDisks = maps.Clone(s.spaces), maps.Clone(s.use), maps.Clone(s.leavingDisks)
 	return s
 }
 
@@ -52,6 +54,9 @@ func (s *sums) add(charge *Charge, costOf diskCosts) {
 	}
 	if charge.IsWorker() {
 		s.use[charge.Cluster] = s.use[charge.Cluster].Plus(size)
+	}
+	if hasDisks := len(charge.unbuilt) < len(charge.Shape.Disks); hasDisks && charge.IsWorker() && charge.IsLeaving() {
+		s.leavingDisks[charge.Cluster] = s.leavingDisks[charge.Cluster].Plus(size.Only(model.LimitDisk))
 	}
 	diskLine := model.LinePending
 	if charge.Line == model.LineHeld {

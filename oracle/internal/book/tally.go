@@ -24,6 +24,19 @@ func (b *Book) TallyOfMachines() Tally { return Tally{book: b, sums: b.withoutHo
 // Use is the room of each cluster's workers and reservations. The caller must not change it.
 func (t Tally) Use() map[string]model.Room { return t.use }
 
+// CertainUse is Use without the disks of leaving machines. Free space is read after the disks are listed,
+// so such a disk may be free already. If it still filled a guarantee, that part of the guarantee could be lent.
+func (t Tally) CertainUse() map[string]model.Room {
+	if len(t.leavingDisks) == 0 {
+		return t.use
+	}
+	use := maps.Clone(t.use)
+	for cluster, disks := range t.leavingDisks {
+		use[cluster] = use[cluster].Beyond(disks)
+	}
+	return use
+}
+
 // Free is what is left of each budget. It is negative where the node is overcommitted.
 func (t Tally) Free() model.Room {
 	free := model.Room{
@@ -99,7 +112,7 @@ func (t *Tally) keepInPool(pool string, amount model.Bytes, batches []model.Batc
 // Assuming returns the tally once machines have given back some room, and have left the clusters with this use.
 // It is for looking ahead only: it cannot know where in a pool space is freed, and credits all of the pool.
 func (t Tally) Assuming(freed model.Room, use map[string]model.Room) Tally {
-	t.refund, t.use = freed, use
+	t.refund, t.use, t.leavingDisks = freed, use, nil
 	t.load.Configured = max(0, t.load.Configured-freed.Memory())
 	t.load.Projected = len(freed) > 0
 	return t

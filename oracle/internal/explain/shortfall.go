@@ -57,13 +57,13 @@ func (q question) shortfall(horizon []share.Moment, wanted, ownNow model.Room) (
 	worst, lastShort = wanted.Beyond(q.node.Book.Tally().Free()), horizon[0].From
 	for _, moment := range horizon {
 		tally := q.node.TallyAt(moment.From)
-		entitlements := share.Entitlements(moment.Quotas, tally.Use())
+		entitlements := share.Entitlements(moment.Quotas, tally.CertainUse())
 		var keptForOthers, need model.Room
 		for other := range entitlements.KeptFrom(q.asker) {
 			keptForOthers.Add(other.Unused)
 		}
 		// Within its own guarantee, now or then, the asker need not leave room for others.
-		own := ownNow.AtLeast(entitlements.Of(q.asker).Unused)
+		own := ownNow.AtLeast(moment.Entitlement(q.asker, tally.Use()).Unused)
 		for _, part := range wanted {
 			if isBorrowing := part.Amount > own.Of(part.Resource); isBorrowing {
 				part.Amount = model.Sum(part.Amount, keptForOthers.Of(part.Resource))

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/platform/zfs"
@@ -104,4 +105,23 @@ func TestUnusableStorageGivesNoneAndSparesOtherClasses(t *testing.T) {
 		assert.Contains(t, fit.Reason, reason)
 	}
 	assert.Equal(t, 10, b.fits())
+}
+
+func TestADiskThatWasDeletedDuringAReadFillsNoGuarantee(t *testing.T) {
+	reserved := thick("", 40*model.GiB).Reserved
+	fitsForDev := func(leaving bool) int {
+		w := wander{bench: newBench(t, func(b *bench) {
+			b.cfg.Clusters = map[string]model.ClusterPolicy{"batch": {Terms: model.Terms{Guarantee: map[string]int{"small": 1}}}}
+			b.nas.Datasets[0].Available = reserved.Times(3) + 20*model.GiB
+		})}
+		w.build("batch", small)
+		w.omni.Sets = []model.Set{w.omni.Sets[0]}
+		w.omni.Sets[0].TearingDown = leaving
+		w.readOmni()
+		fit, err := w.FitClass("small", "dev", w.now)
+		require.NoError(t, err)
+		return fit.Fits
+	}
+	assert.Equal(t, 3, fitsForDev(false))
+	assert.Equal(t, 2, fitsForDev(true), "one of the three may be the space of the leaving disk")
 }

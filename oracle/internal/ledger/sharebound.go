@@ -24,8 +24,8 @@ func (n Node) shareBound(horizon []share.Moment, tallyAt func(time.Time) book.Ta
 	)
 	for i, moment := range horizon {
 		tally := tallyAt(moment.From)
-		entitlements := share.Entitlements(moment.Quotas, tally.Use())
-		own := entitlements.Of(asker)
+		entitlements := share.Entitlements(moment.Quotas, tally.CertainUse())
+		own := moment.Entitlement(asker, tally.Use())
 		if i == 0 {
 			tightest, ownNow = limitBound(own, size), own.Unused
 		}
