@@ -72,9 +72,10 @@ dist: ## Build archives for Linux and macOS, with checksums, in dist/
 	@command -v goreleaser >/dev/null || $(need) $(GORELEASER)
 	env goreleaser release --clean --timeout 2h $(DISTFLAGS)
 
+# Go's cache of results is off, since it does not notice changes to the programs that tests build and start.
 test: test-programs ## Run the tests, and list the skipped ones with their reasons
 	@$(need) $(GOTESTSUM)
-	@$(call in-modules,gotestsum --format pkgname --format-hide-empty-pkg -- $(patient) $(PACKAGES) $(TESTFLAGS))
+	@$(call in-modules,gotestsum --format pkgname --format-hide-empty-pkg -- -count 1 $(patient) $(PACKAGES) $(TESTFLAGS))
 
 e2e-cluster-autoscaler: test-programs ## Run its scenarios; CLUSTER_AUTOSCALER_BIN names the real one
 	go test ./test/e2e -v -count 1 $(patient) -run 'Autoscaler|Adapter' $(TESTFLAGS)
