@@ -290,6 +290,7 @@ func TestTheCordonOfAnEarlierRunIsKeptOrLifted(t *testing.T) {
 		n := startBusyNode(t)
 		require.NoError(t, n.changeNode(cordonEarlier))
 		n.autoscaler.Removes = map[string]bool{n.addMachine(): true}
+		n.awaitOracle()
 		n.roundsUntil(n.isEmptied)
 	})
 	t.Run("uncordoned by someone since", func(t *testing.T) {
