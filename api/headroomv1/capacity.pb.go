@@ -861,7 +861,7 @@ type Machine struct {
 	// The budget line that carries its memory. An open list: vms, pending, held.
 	Line string `protobuf:"bytes,3,opt,name=line,proto3" json:"line,omitempty"`
 	// An open list: running, suspended, stopped, unknown, wanted, provisioning,
-	// failed, removing, dropped, reserved, settling.
+	// failed, removing, dropped, reserved, settling, claimed.
 	State string `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
 	Count int32  `protobuf:"varint,5,opt,name=count,proto3" json:"count,omitempty"`
 	Shape *Shape `protobuf:"bytes,6,opt,name=shape,proto3" json:"shape,omitempty"`
@@ -879,7 +879,11 @@ type Machine struct {
 	// The provider's error.
 	Error string `protobuf:"bytes,14,opt,name=error,proto3" json:"error,omitempty"`
 	// An adapter made it, and knows no reason to keep it.
-	Removable     bool `protobuf:"varint,15,opt,name=removable,proto3" json:"removable,omitempty"`
+	Removable bool `protobuf:"varint,15,opt,name=removable,proto3" json:"removable,omitempty"`
+	// Its adapter's reason to keep it, if that has given one.
+	Stays string `protobuf:"bytes,16,opt,name=stays,proto3" json:"stays,omitempty"`
+	// How far its handover has come. An open list: cordoned, evicting. Empty before that.
+	Handover      string `protobuf:"bytes,17,opt,name=handover,proto3" json:"handover,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1019,6 +1023,20 @@ func (x *Machine) GetRemovable() bool {
 	return false
 }
 
+func (x *Machine) GetStays() string {
+	if x != nil {
+		return x.Stays
+	}
+	return ""
+}
+
+func (x *Machine) GetHandover() string {
+	if x != nil {
+		return x.Handover
+	}
+	return ""
+}
+
 var File_headroom_v1_capacity_proto protoreflect.FileDescriptor
 
 const file_headroom_v1_capacity_proto_rawDesc = "" +
@@ -1101,7 +1119,7 @@ const file_headroom_v1_capacity_proto_rawDesc = "" +
 	"\apending\x18\x06 \x01(\x03R\apending\x12\x12\n" +
 	"\x04held\x18\a \x01(\x03R\x04held\x12\x12\n" +
 	"\x04free\x18\b \x01(\x03R\x04free\x12\x18\n" +
-	"\aproblem\x18\t \x01(\tR\aproblem\"\xa9\x03\n" +
+	"\aproblem\x18\t \x01(\tR\aproblem\"\xdb\x03\n" +
 	"\aMachine\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
@@ -1118,7 +1136,9 @@ const file_headroom_v1_capacity_proto_rawDesc = "" +
 	"\x0ereservation_id\x18\f \x01(\tR\rreservationId\x120\n" +
 	"\x05since\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x14\n" +
 	"\x05error\x18\x0e \x01(\tR\x05error\x12\x1c\n" +
-	"\tremovable\x18\x0f \x01(\bR\tremovableB4Z2github.com/headroom-oracle/headroom/api/headroomv1b\x06proto3"
+	"\tremovable\x18\x0f \x01(\bR\tremovable\x12\x14\n" +
+	"\x05stays\x18\x10 \x01(\tR\x05stays\x12\x1a\n" +
+	"\bhandover\x18\x11 \x01(\tR\bhandoverB4Z2github.com/headroom-oracle/headroom/api/headroomv1b\x06proto3"
 
 var (
 	file_headroom_v1_capacity_proto_rawDescOnce sync.Once

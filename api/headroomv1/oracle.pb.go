@@ -548,6 +548,94 @@ func (x *GetShareResponse) GetShare() *Share {
 	return nil
 }
 
+type SetDemandRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cluster       string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	Demand        *Demand                `protobuf:"bytes,2,opt,name=demand,proto3" json:"demand,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetDemandRequest) Reset() {
+	*x = SetDemandRequest{}
+	mi := &file_headroom_v1_oracle_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetDemandRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetDemandRequest) ProtoMessage() {}
+
+func (x *SetDemandRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_oracle_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetDemandRequest.ProtoReflect.Descriptor instead.
+func (*SetDemandRequest) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *SetDemandRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *SetDemandRequest) GetDemand() *Demand {
+	if x != nil {
+		return x.Demand
+	}
+	return nil
+}
+
+type SetDemandResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetDemandResponse) Reset() {
+	*x = SetDemandResponse{}
+	mi := &file_headroom_v1_oracle_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetDemandResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetDemandResponse) ProtoMessage() {}
+
+func (x *SetDemandResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_oracle_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetDemandResponse.ProtoReflect.Descriptor instead.
+func (*SetDemandResponse) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{12}
+}
+
 // Give class, or shape for one VM that is no class yet.
 type ExplainRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -566,7 +654,7 @@ type ExplainRequest struct {
 
 func (x *ExplainRequest) Reset() {
 	*x = ExplainRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[11]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -578,7 +666,7 @@ func (x *ExplainRequest) String() string {
 func (*ExplainRequest) ProtoMessage() {}
 
 func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[11]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -591,7 +679,7 @@ func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainRequest.ProtoReflect.Descriptor instead.
 func (*ExplainRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{11}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ExplainRequest) GetClass() string {
@@ -647,7 +735,7 @@ type ExplainResponse struct {
 
 func (x *ExplainResponse) Reset() {
 	*x = ExplainResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[12]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -659,7 +747,7 @@ func (x *ExplainResponse) String() string {
 func (*ExplainResponse) ProtoMessage() {}
 
 func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[12]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -672,7 +760,7 @@ func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainResponse.ProtoReflect.Descriptor instead.
 func (*ExplainResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{12}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ExplainResponse) GetFit() *Fit {
@@ -699,7 +787,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[13]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -711,7 +799,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[13]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -724,7 +812,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{13}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *WatchRequest) GetCluster() string {
@@ -745,7 +833,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[14]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -757,7 +845,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[14]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -770,7 +858,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{14}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *WatchResponse) GetCapacity() *Capacity {
@@ -815,7 +903,7 @@ type ReserveRequest struct {
 
 func (x *ReserveRequest) Reset() {
 	*x = ReserveRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[15]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -827,7 +915,7 @@ func (x *ReserveRequest) String() string {
 func (*ReserveRequest) ProtoMessage() {}
 
 func (x *ReserveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[15]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -840,7 +928,7 @@ func (x *ReserveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveRequest.ProtoReflect.Descriptor instead.
 func (*ReserveRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{15}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ReserveRequest) GetKind() ReservationKind {
@@ -927,7 +1015,7 @@ type ReserveResponse struct {
 
 func (x *ReserveResponse) Reset() {
 	*x = ReserveResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[16]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -939,7 +1027,7 @@ func (x *ReserveResponse) String() string {
 func (*ReserveResponse) ProtoMessage() {}
 
 func (x *ReserveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[16]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -952,7 +1040,7 @@ func (x *ReserveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveResponse.ProtoReflect.Descriptor instead.
 func (*ReserveResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{16}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ReserveResponse) GetReservation() *Reservation {
@@ -985,7 +1073,7 @@ type GetReservationRequest struct {
 
 func (x *GetReservationRequest) Reset() {
 	*x = GetReservationRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[17]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -997,7 +1085,7 @@ func (x *GetReservationRequest) String() string {
 func (*GetReservationRequest) ProtoMessage() {}
 
 func (x *GetReservationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[17]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1010,7 +1098,7 @@ func (x *GetReservationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReservationRequest.ProtoReflect.Descriptor instead.
 func (*GetReservationRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{17}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetReservationRequest) GetId() string {
@@ -1029,7 +1117,7 @@ type GetReservationResponse struct {
 
 func (x *GetReservationResponse) Reset() {
 	*x = GetReservationResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[18]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1041,7 +1129,7 @@ func (x *GetReservationResponse) String() string {
 func (*GetReservationResponse) ProtoMessage() {}
 
 func (x *GetReservationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[18]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1054,7 +1142,7 @@ func (x *GetReservationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReservationResponse.ProtoReflect.Descriptor instead.
 func (*GetReservationResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{18}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetReservationResponse) GetReservation() *Reservation {
@@ -1077,7 +1165,7 @@ type ListReservationsRequest struct {
 
 func (x *ListReservationsRequest) Reset() {
 	*x = ListReservationsRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[19]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1089,7 +1177,7 @@ func (x *ListReservationsRequest) String() string {
 func (*ListReservationsRequest) ProtoMessage() {}
 
 func (x *ListReservationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[19]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1102,7 +1190,7 @@ func (x *ListReservationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReservationsRequest.ProtoReflect.Descriptor instead.
 func (*ListReservationsRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{19}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListReservationsRequest) GetState() ReservationState {
@@ -1135,7 +1223,7 @@ type ListReservationsResponse struct {
 
 func (x *ListReservationsResponse) Reset() {
 	*x = ListReservationsResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[20]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1147,7 +1235,7 @@ func (x *ListReservationsResponse) String() string {
 func (*ListReservationsResponse) ProtoMessage() {}
 
 func (x *ListReservationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[20]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1160,7 +1248,7 @@ func (x *ListReservationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReservationsResponse.ProtoReflect.Descriptor instead.
 func (*ListReservationsResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{20}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListReservationsResponse) GetReservations() []*Reservation {
@@ -1179,7 +1267,7 @@ type ReleaseRequest struct {
 
 func (x *ReleaseRequest) Reset() {
 	*x = ReleaseRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[21]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1191,7 +1279,7 @@ func (x *ReleaseRequest) String() string {
 func (*ReleaseRequest) ProtoMessage() {}
 
 func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[21]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1204,7 +1292,7 @@ func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{21}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ReleaseRequest) GetId() string {
@@ -1223,7 +1311,7 @@ type ReleaseResponse struct {
 
 func (x *ReleaseResponse) Reset() {
 	*x = ReleaseResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[22]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1235,7 +1323,7 @@ func (x *ReleaseResponse) String() string {
 func (*ReleaseResponse) ProtoMessage() {}
 
 func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[22]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1248,7 +1336,7 @@ func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseResponse.ProtoReflect.Descriptor instead.
 func (*ReleaseResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{22}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ReleaseResponse) GetReservation() *Reservation {
@@ -1269,7 +1357,7 @@ type RenewRequest struct {
 
 func (x *RenewRequest) Reset() {
 	*x = RenewRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[23]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1281,7 +1369,7 @@ func (x *RenewRequest) String() string {
 func (*RenewRequest) ProtoMessage() {}
 
 func (x *RenewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[23]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1294,7 +1382,7 @@ func (x *RenewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewRequest.ProtoReflect.Descriptor instead.
 func (*RenewRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{23}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RenewRequest) GetId() string {
@@ -1320,7 +1408,7 @@ type RenewResponse struct {
 
 func (x *RenewResponse) Reset() {
 	*x = RenewResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[24]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1332,7 +1420,7 @@ func (x *RenewResponse) String() string {
 func (*RenewResponse) ProtoMessage() {}
 
 func (x *RenewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[24]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1345,7 +1433,7 @@ func (x *RenewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewResponse.ProtoReflect.Descriptor instead.
 func (*RenewResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{24}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RenewResponse) GetReservation() *Reservation {
@@ -1385,7 +1473,11 @@ const file_headroom_v1_oracle_proto_rawDesc = "" +
 	"\x0fGetShareRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\"<\n" +
 	"\x10GetShareResponse\x12(\n" +
-	"\x05share\x18\x01 \x01(\v2\x12.headroom.v1.ShareR\x05share\"\xb1\x01\n" +
+	"\x05share\x18\x01 \x01(\v2\x12.headroom.v1.ShareR\x05share\"Y\n" +
+	"\x10SetDemandRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12+\n" +
+	"\x06demand\x18\x02 \x01(\v2\x13.headroom.v1.DemandR\x06demand\"\x13\n" +
+	"\x11SetDemandResponse\"\xb1\x01\n" +
 	"\x0eExplainRequest\x12\x14\n" +
 	"\x05class\x18\x01 \x01(\tR\x05class\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12(\n" +
@@ -1435,13 +1527,14 @@ const file_headroom_v1_oracle_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12+\n" +
 	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"K\n" +
 	"\rRenewResponse\x12:\n" +
-	"\vreservation\x18\x01 \x01(\v2\x18.headroom.v1.ReservationR\vreservation2\x94\a\n" +
+	"\vreservation\x18\x01 \x01(\v2\x18.headroom.v1.ReservationR\vreservation2\xe0\a\n" +
 	"\x06Oracle\x12P\n" +
 	"\vGetCapacity\x12\x1f.headroom.v1.GetCapacityRequest\x1a .headroom.v1.GetCapacityResponse\x12G\n" +
 	"\bGetClass\x12\x1c.headroom.v1.GetClassRequest\x1a\x1d.headroom.v1.GetClassResponse\x12A\n" +
 	"\x06GetFit\x12\x1a.headroom.v1.GetFitRequest\x1a\x1b.headroom.v1.GetFitResponse\x12S\n" +
 	"\fListMachines\x12 .headroom.v1.ListMachinesRequest\x1a!.headroom.v1.ListMachinesResponse\x12G\n" +
-	"\bGetShare\x12\x1c.headroom.v1.GetShareRequest\x1a\x1d.headroom.v1.GetShareResponse\x12D\n" +
+	"\bGetShare\x12\x1c.headroom.v1.GetShareRequest\x1a\x1d.headroom.v1.GetShareResponse\x12J\n" +
+	"\tSetDemand\x12\x1d.headroom.v1.SetDemandRequest\x1a\x1e.headroom.v1.SetDemandResponse\x12D\n" +
 	"\aExplain\x12\x1b.headroom.v1.ExplainRequest\x1a\x1c.headroom.v1.ExplainResponse\x12@\n" +
 	"\x05Watch\x12\x19.headroom.v1.WatchRequest\x1a\x1a.headroom.v1.WatchResponse0\x01\x12D\n" +
 	"\aReserve\x12\x1b.headroom.v1.ReserveRequest\x1a\x1c.headroom.v1.ReserveResponse\x12Y\n" +
@@ -1462,7 +1555,7 @@ func file_headroom_v1_oracle_proto_rawDescGZIP() []byte {
 	return file_headroom_v1_oracle_proto_rawDescData
 }
 
-var file_headroom_v1_oracle_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_headroom_v1_oracle_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_headroom_v1_oracle_proto_goTypes = []any{
 	(*Refusal)(nil),                  // 0: headroom.v1.Refusal
 	(*GetCapacityRequest)(nil),       // 1: headroom.v1.GetCapacityRequest
@@ -1475,81 +1568,87 @@ var file_headroom_v1_oracle_proto_goTypes = []any{
 	(*ListMachinesResponse)(nil),     // 8: headroom.v1.ListMachinesResponse
 	(*GetShareRequest)(nil),          // 9: headroom.v1.GetShareRequest
 	(*GetShareResponse)(nil),         // 10: headroom.v1.GetShareResponse
-	(*ExplainRequest)(nil),           // 11: headroom.v1.ExplainRequest
-	(*ExplainResponse)(nil),          // 12: headroom.v1.ExplainResponse
-	(*WatchRequest)(nil),             // 13: headroom.v1.WatchRequest
-	(*WatchResponse)(nil),            // 14: headroom.v1.WatchResponse
-	(*ReserveRequest)(nil),           // 15: headroom.v1.ReserveRequest
-	(*ReserveResponse)(nil),          // 16: headroom.v1.ReserveResponse
-	(*GetReservationRequest)(nil),    // 17: headroom.v1.GetReservationRequest
-	(*GetReservationResponse)(nil),   // 18: headroom.v1.GetReservationResponse
-	(*ListReservationsRequest)(nil),  // 19: headroom.v1.ListReservationsRequest
-	(*ListReservationsResponse)(nil), // 20: headroom.v1.ListReservationsResponse
-	(*ReleaseRequest)(nil),           // 21: headroom.v1.ReleaseRequest
-	(*ReleaseResponse)(nil),          // 22: headroom.v1.ReleaseResponse
-	(*RenewRequest)(nil),             // 23: headroom.v1.RenewRequest
-	(*RenewResponse)(nil),            // 24: headroom.v1.RenewResponse
-	(*Fit)(nil),                      // 25: headroom.v1.Fit
-	(*Capacity)(nil),                 // 26: headroom.v1.Capacity
-	(*Shape)(nil),                    // 27: headroom.v1.Shape
-	(*Machine)(nil),                  // 28: headroom.v1.Machine
-	(*Share)(nil),                    // 29: headroom.v1.Share
-	(ReservationKind)(0),             // 30: headroom.v1.ReservationKind
-	(*durationpb.Duration)(nil),      // 31: google.protobuf.Duration
-	(*Reservation)(nil),              // 32: headroom.v1.Reservation
-	(ReservationState)(0),            // 33: headroom.v1.ReservationState
+	(*SetDemandRequest)(nil),         // 11: headroom.v1.SetDemandRequest
+	(*SetDemandResponse)(nil),        // 12: headroom.v1.SetDemandResponse
+	(*ExplainRequest)(nil),           // 13: headroom.v1.ExplainRequest
+	(*ExplainResponse)(nil),          // 14: headroom.v1.ExplainResponse
+	(*WatchRequest)(nil),             // 15: headroom.v1.WatchRequest
+	(*WatchResponse)(nil),            // 16: headroom.v1.WatchResponse
+	(*ReserveRequest)(nil),           // 17: headroom.v1.ReserveRequest
+	(*ReserveResponse)(nil),          // 18: headroom.v1.ReserveResponse
+	(*GetReservationRequest)(nil),    // 19: headroom.v1.GetReservationRequest
+	(*GetReservationResponse)(nil),   // 20: headroom.v1.GetReservationResponse
+	(*ListReservationsRequest)(nil),  // 21: headroom.v1.ListReservationsRequest
+	(*ListReservationsResponse)(nil), // 22: headroom.v1.ListReservationsResponse
+	(*ReleaseRequest)(nil),           // 23: headroom.v1.ReleaseRequest
+	(*ReleaseResponse)(nil),          // 24: headroom.v1.ReleaseResponse
+	(*RenewRequest)(nil),             // 25: headroom.v1.RenewRequest
+	(*RenewResponse)(nil),            // 26: headroom.v1.RenewResponse
+	(*Fit)(nil),                      // 27: headroom.v1.Fit
+	(*Capacity)(nil),                 // 28: headroom.v1.Capacity
+	(*Shape)(nil),                    // 29: headroom.v1.Shape
+	(*Machine)(nil),                  // 30: headroom.v1.Machine
+	(*Share)(nil),                    // 31: headroom.v1.Share
+	(*Demand)(nil),                   // 32: headroom.v1.Demand
+	(ReservationKind)(0),             // 33: headroom.v1.ReservationKind
+	(*durationpb.Duration)(nil),      // 34: google.protobuf.Duration
+	(*Reservation)(nil),              // 35: headroom.v1.Reservation
+	(ReservationState)(0),            // 36: headroom.v1.ReservationState
 }
 var file_headroom_v1_oracle_proto_depIdxs = []int32{
-	25, // 0: headroom.v1.Refusal.fit:type_name -> headroom.v1.Fit
-	26, // 1: headroom.v1.GetCapacityResponse.capacity:type_name -> headroom.v1.Capacity
-	25, // 2: headroom.v1.GetClassResponse.fit:type_name -> headroom.v1.Fit
-	27, // 3: headroom.v1.GetFitRequest.shape:type_name -> headroom.v1.Shape
-	25, // 4: headroom.v1.GetFitResponse.fit:type_name -> headroom.v1.Fit
-	28, // 5: headroom.v1.ListMachinesResponse.machines:type_name -> headroom.v1.Machine
-	29, // 6: headroom.v1.GetShareResponse.share:type_name -> headroom.v1.Share
-	27, // 7: headroom.v1.ExplainRequest.shape:type_name -> headroom.v1.Shape
-	25, // 8: headroom.v1.ExplainResponse.fit:type_name -> headroom.v1.Fit
-	26, // 9: headroom.v1.WatchResponse.capacity:type_name -> headroom.v1.Capacity
-	29, // 10: headroom.v1.WatchResponse.share:type_name -> headroom.v1.Share
-	30, // 11: headroom.v1.ReserveRequest.kind:type_name -> headroom.v1.ReservationKind
-	31, // 12: headroom.v1.ReserveRequest.ttl:type_name -> google.protobuf.Duration
-	32, // 13: headroom.v1.ReserveResponse.reservation:type_name -> headroom.v1.Reservation
-	31, // 14: headroom.v1.ReserveResponse.remaining:type_name -> google.protobuf.Duration
-	32, // 15: headroom.v1.GetReservationResponse.reservation:type_name -> headroom.v1.Reservation
-	33, // 16: headroom.v1.ListReservationsRequest.state:type_name -> headroom.v1.ReservationState
-	32, // 17: headroom.v1.ListReservationsResponse.reservations:type_name -> headroom.v1.Reservation
-	32, // 18: headroom.v1.ReleaseResponse.reservation:type_name -> headroom.v1.Reservation
-	31, // 19: headroom.v1.RenewRequest.ttl:type_name -> google.protobuf.Duration
-	32, // 20: headroom.v1.RenewResponse.reservation:type_name -> headroom.v1.Reservation
-	1,  // 21: headroom.v1.Oracle.GetCapacity:input_type -> headroom.v1.GetCapacityRequest
-	3,  // 22: headroom.v1.Oracle.GetClass:input_type -> headroom.v1.GetClassRequest
-	5,  // 23: headroom.v1.Oracle.GetFit:input_type -> headroom.v1.GetFitRequest
-	7,  // 24: headroom.v1.Oracle.ListMachines:input_type -> headroom.v1.ListMachinesRequest
-	9,  // 25: headroom.v1.Oracle.GetShare:input_type -> headroom.v1.GetShareRequest
-	11, // 26: headroom.v1.Oracle.Explain:input_type -> headroom.v1.ExplainRequest
-	13, // 27: headroom.v1.Oracle.Watch:input_type -> headroom.v1.WatchRequest
-	15, // 28: headroom.v1.Oracle.Reserve:input_type -> headroom.v1.ReserveRequest
-	17, // 29: headroom.v1.Oracle.GetReservation:input_type -> headroom.v1.GetReservationRequest
-	19, // 30: headroom.v1.Oracle.ListReservations:input_type -> headroom.v1.ListReservationsRequest
-	21, // 31: headroom.v1.Oracle.Release:input_type -> headroom.v1.ReleaseRequest
-	23, // 32: headroom.v1.Oracle.Renew:input_type -> headroom.v1.RenewRequest
-	2,  // 33: headroom.v1.Oracle.GetCapacity:output_type -> headroom.v1.GetCapacityResponse
-	4,  // 34: headroom.v1.Oracle.GetClass:output_type -> headroom.v1.GetClassResponse
-	6,  // 35: headroom.v1.Oracle.GetFit:output_type -> headroom.v1.GetFitResponse
-	8,  // 36: headroom.v1.Oracle.ListMachines:output_type -> headroom.v1.ListMachinesResponse
-	10, // 37: headroom.v1.Oracle.GetShare:output_type -> headroom.v1.GetShareResponse
-	12, // 38: headroom.v1.Oracle.Explain:output_type -> headroom.v1.ExplainResponse
-	14, // 39: headroom.v1.Oracle.Watch:output_type -> headroom.v1.WatchResponse
-	16, // 40: headroom.v1.Oracle.Reserve:output_type -> headroom.v1.ReserveResponse
-	18, // 41: headroom.v1.Oracle.GetReservation:output_type -> headroom.v1.GetReservationResponse
-	20, // 42: headroom.v1.Oracle.ListReservations:output_type -> headroom.v1.ListReservationsResponse
-	22, // 43: headroom.v1.Oracle.Release:output_type -> headroom.v1.ReleaseResponse
-	24, // 44: headroom.v1.Oracle.Renew:output_type -> headroom.v1.RenewResponse
-	33, // [33:45] is the sub-list for method output_type
-	21, // [21:33] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	27, // 0: headroom.v1.Refusal.fit:type_name -> headroom.v1.Fit
+	28, // 1: headroom.v1.GetCapacityResponse.capacity:type_name -> headroom.v1.Capacity
+	27, // 2: headroom.v1.GetClassResponse.fit:type_name -> headroom.v1.Fit
+	29, // 3: headroom.v1.GetFitRequest.shape:type_name -> headroom.v1.Shape
+	27, // 4: headroom.v1.GetFitResponse.fit:type_name -> headroom.v1.Fit
+	30, // 5: headroom.v1.ListMachinesResponse.machines:type_name -> headroom.v1.Machine
+	31, // 6: headroom.v1.GetShareResponse.share:type_name -> headroom.v1.Share
+	32, // 7: headroom.v1.SetDemandRequest.demand:type_name -> headroom.v1.Demand
+	29, // 8: headroom.v1.ExplainRequest.shape:type_name -> headroom.v1.Shape
+	27, // 9: headroom.v1.ExplainResponse.fit:type_name -> headroom.v1.Fit
+	28, // 10: headroom.v1.WatchResponse.capacity:type_name -> headroom.v1.Capacity
+	31, // 11: headroom.v1.WatchResponse.share:type_name -> headroom.v1.Share
+	33, // 12: headroom.v1.ReserveRequest.kind:type_name -> headroom.v1.ReservationKind
+	34, // 13: headroom.v1.ReserveRequest.ttl:type_name -> google.protobuf.Duration
+	35, // 14: headroom.v1.ReserveResponse.reservation:type_name -> headroom.v1.Reservation
+	34, // 15: headroom.v1.ReserveResponse.remaining:type_name -> google.protobuf.Duration
+	35, // 16: headroom.v1.GetReservationResponse.reservation:type_name -> headroom.v1.Reservation
+	36, // 17: headroom.v1.ListReservationsRequest.state:type_name -> headroom.v1.ReservationState
+	35, // 18: headroom.v1.ListReservationsResponse.reservations:type_name -> headroom.v1.Reservation
+	35, // 19: headroom.v1.ReleaseResponse.reservation:type_name -> headroom.v1.Reservation
+	34, // 20: headroom.v1.RenewRequest.ttl:type_name -> google.protobuf.Duration
+	35, // 21: headroom.v1.RenewResponse.reservation:type_name -> headroom.v1.Reservation
+	1,  // 22: headroom.v1.Oracle.GetCapacity:input_type -> headroom.v1.GetCapacityRequest
+	3,  // 23: headroom.v1.Oracle.GetClass:input_type -> headroom.v1.GetClassRequest
+	5,  // 24: headroom.v1.Oracle.GetFit:input_type -> headroom.v1.GetFitRequest
+	7,  // 25: headroom.v1.Oracle.ListMachines:input_type -> headroom.v1.ListMachinesRequest
+	9,  // 26: headroom.v1.Oracle.GetShare:input_type -> headroom.v1.GetShareRequest
+	11, // 27: headroom.v1.Oracle.SetDemand:input_type -> headroom.v1.SetDemandRequest
+	13, // 28: headroom.v1.Oracle.Explain:input_type -> headroom.v1.ExplainRequest
+	15, // 29: headroom.v1.Oracle.Watch:input_type -> headroom.v1.WatchRequest
+	17, // 30: headroom.v1.Oracle.Reserve:input_type -> headroom.v1.ReserveRequest
+	19, // 31: headroom.v1.Oracle.GetReservation:input_type -> headroom.v1.GetReservationRequest
+	21, // 32: headroom.v1.Oracle.ListReservations:input_type -> headroom.v1.ListReservationsRequest
+	23, // 33: headroom.v1.Oracle.Release:input_type -> headroom.v1.ReleaseRequest
+	25, // 34: headroom.v1.Oracle.Renew:input_type -> headroom.v1.RenewRequest
+	2,  // 35: headroom.v1.Oracle.GetCapacity:output_type -> headroom.v1.GetCapacityResponse
+	4,  // 36: headroom.v1.Oracle.GetClass:output_type -> headroom.v1.GetClassResponse
+	6,  // 37: headroom.v1.Oracle.GetFit:output_type -> headroom.v1.GetFitResponse
+	8,  // 38: headroom.v1.Oracle.ListMachines:output_type -> headroom.v1.ListMachinesResponse
+	10, // 39: headroom.v1.Oracle.GetShare:output_type -> headroom.v1.GetShareResponse
+	12, // 40: headroom.v1.Oracle.SetDemand:output_type -> headroom.v1.SetDemandResponse
+	14, // 41: headroom.v1.Oracle.Explain:output_type -> headroom.v1.ExplainResponse
+	16, // 42: headroom.v1.Oracle.Watch:output_type -> headroom.v1.WatchResponse
+	18, // 43: headroom.v1.Oracle.Reserve:output_type -> headroom.v1.ReserveResponse
+	20, // 44: headroom.v1.Oracle.GetReservation:output_type -> headroom.v1.GetReservationResponse
+	22, // 45: headroom.v1.Oracle.ListReservations:output_type -> headroom.v1.ListReservationsResponse
+	24, // 46: headroom.v1.Oracle.Release:output_type -> headroom.v1.ReleaseResponse
+	26, // 47: headroom.v1.Oracle.Renew:output_type -> headroom.v1.RenewResponse
+	35, // [35:48] is the sub-list for method output_type
+	22, // [22:35] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_headroom_v1_oracle_proto_init() }
@@ -1566,7 +1665,7 @@ func file_headroom_v1_oracle_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_headroom_v1_oracle_proto_rawDesc), len(file_headroom_v1_oracle_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

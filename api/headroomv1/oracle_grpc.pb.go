@@ -24,6 +24,7 @@ const (
 	Oracle_GetFit_FullMethodName           = "/headroom.v1.Oracle/GetFit"
 	Oracle_ListMachines_FullMethodName     = "/headroom.v1.Oracle/ListMachines"
 	Oracle_GetShare_FullMethodName         = "/headroom.v1.Oracle/GetShare"
+	Oracle_SetDemand_FullMethodName        = "/headroom.v1.Oracle/SetDemand"
 	Oracle_Explain_FullMethodName          = "/headroom.v1.Oracle/Explain"
 	Oracle_Watch_FullMethodName            = "/headroom.v1.Oracle/Watch"
 	Oracle_Reserve_FullMethodName          = "/headroom.v1.Oracle/Reserve"
@@ -51,6 +52,9 @@ type OracleClient interface {
 	ListMachines(ctx context.Context, in *ListMachinesRequest, opts ...grpc.CallOption) (*ListMachinesResponse, error)
 	// GetShare gives a cluster's terms and debts.
 	GetShare(ctx context.Context, in *GetShareRequest, opts ...grpc.CallOption) (*GetShareResponse, error)
+	// SetDemand replaces a cluster's demand, which lapses after two minutes. It
+	// needs the right to reserve for that cluster.
+	SetDemand(ctx context.Context, in *SetDemandRequest, opts ...grpc.CallOption) (*SetDemandResponse, error)
 	// Explain says why machines do not fit, and what would change that.
 	Explain(ctx context.Context, in *ExplainRequest, opts ...grpc.CallOption) (*ExplainResponse, error)
 	// Watch sends the capacity at once, after each change, and at least every 10
@@ -121,6 +125,16 @@ func (c *oracleClient) GetShare(ctx context.Context, in *GetShareRequest, opts .
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetShareResponse)
 	err := c.cc.Invoke(ctx, Oracle_GetShare_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *oracleClient) SetDemand(ctx context.Context, in *SetDemandRequest, opts ...grpc.CallOption) (*SetDemandResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetDemandResponse)
+	err := c.cc.Invoke(ctx, Oracle_SetDemand_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -224,6 +238,9 @@ type OracleServer interface {
 	ListMachines(context.Context, *ListMachinesRequest) (*ListMachinesResponse, error)
 	// GetShare gives a cluster's terms and debts.
 	GetShare(context.Context, *GetShareRequest) (*GetShareResponse, error)
+	// SetDemand replaces a cluster's demand, which lapses after two minutes. It
+	// needs the right to reserve for that cluster.
+	SetDemand(context.Context, *SetDemandRequest) (*SetDemandResponse, error)
 	// Explain says why machines do not fit, and what would change that.
 	Explain(context.Context, *ExplainRequest) (*ExplainResponse, error)
 	// Watch sends the capacity at once, after each change, and at least every 10
@@ -264,6 +281,9 @@ func (UnimplementedOracleServer) ListMachines(context.Context, *ListMachinesRequ
 }
 func (UnimplementedOracleServer) GetShare(context.Context, *GetShareRequest) (*GetShareResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetShare not implemented")
+}
+func (UnimplementedOracleServer) SetDemand(context.Context, *SetDemandRequest) (*SetDemandResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetDemand not implemented")
 }
 func (UnimplementedOracleServer) Explain(context.Context, *ExplainRequest) (*ExplainResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Explain not implemented")
@@ -393,6 +413,24 @@ func _Oracle_GetShare_Handler(srv interface{}, ctx context.Context, dec func(int
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(OracleServer).GetShare(ctx, req.(*GetShareRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Oracle_SetDemand_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetDemandRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OracleServer).SetDemand(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Oracle_SetDemand_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OracleServer).SetDemand(ctx, req.(*SetDemandRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -542,6 +580,10 @@ var Oracle_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetShare",
 			Handler:    _Oracle_GetShare_Handler,
+		},
+		{
+			MethodName: "SetDemand",
+			Handler:    _Oracle_SetDemand_Handler,
 		},
 		{
 			MethodName: "Explain",

@@ -9,6 +9,7 @@ package headroomv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -26,13 +27,21 @@ const (
 type Share struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Cluster string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
-	// Its adapter may remove the machines that it owes.
+	// Its adapter may remove the machines that it owes. While this is set, debts
+	// lists only those that the cluster has opted in to pay.
 	Reclaim   bool             `protobuf:"varint,2,opt,name=reclaim,proto3" json:"reclaim,omitempty"`
 	Guarantee map[string]int32 `protobuf:"bytes,3,rep,name=guarantee,proto3" json:"guarantee,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	Limit     map[string]int32 `protobuf:"bytes,4,rep,name=limit,proto3" json:"limit,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// Already counts a shift that starts within the lead time.
-	Warm          map[string]int32 `protobuf:"bytes,5,rep,name=warm,proto3" json:"warm,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	Debts         []*Debt          `protobuf:"bytes,6,rep,name=debts,proto3" json:"debts,omitempty"`
+	Warm  map[string]int32 `protobuf:"bytes,5,rep,name=warm,proto3" json:"warm,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Debts []*Debt          `protobuf:"bytes,6,rep,name=debts,proto3" json:"debts,omitempty"`
+	// The reasons for which it gives way.
+	ReclaimFor []string `protobuf:"bytes,7,rep,name=reclaim_for,json=reclaimFor,proto3" json:"reclaim_for,omitempty"`
+	Priority   int32    `protobuf:"varint,8,opt,name=priority,proto3" json:"priority,omitempty"`
+	// Others may borrow the part of its guarantee that it does not need.
+	Lend bool `protobuf:"varint,9,opt,name=lend,proto3" json:"lend,omitempty"`
+	// The machines of the report that stands, without its pods. Not set if there is no report.
+	Demand        *Demand `protobuf:"bytes,10,opt,name=demand,proto3" json:"demand,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -109,22 +118,187 @@ func (x *Share) GetDebts() []*Debt {
 	return nil
 }
 
-// Debt is borrowed room that must be given back, so that others' guarantees fit.
+func (x *Share) GetReclaimFor() []string {
+	if x != nil {
+		return x.ReclaimFor
+	}
+	return nil
+}
+
+func (x *Share) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
+func (x *Share) GetLend() bool {
+	if x != nil {
+		return x.Lend
+	}
+	return false
+}
+
+func (x *Share) GetDemand() *Demand {
+	if x != nil {
+		return x.Demand
+	}
+	return nil
+}
+
+// Demand is what a cluster's waiting pods need and cannot get, beyond the
+// machines that are on their way.
+type Demand struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Counts by class.
+	Machines map[string]int32 `protobuf:"bytes,1,rep,name=machines,proto3" json:"machines,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Shapes   []*ShapeDemand   `protobuf:"bytes,2,rep,name=shapes,proto3" json:"shapes,omitempty"`
+	// By set, the pods that a drain of that machine would evict. Empty machines
+	// are asked back first. A set that is left out may run any number.
+	Pods          map[string]int32 `protobuf:"bytes,3,rep,name=pods,proto3" json:"pods,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Demand) Reset() {
+	*x = Demand{}
+	mi := &file_headroom_v1_share_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Demand) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Demand) ProtoMessage() {}
+
+func (x *Demand) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_share_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Demand.ProtoReflect.Descriptor instead.
+func (*Demand) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_share_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Demand) GetMachines() map[string]int32 {
+	if x != nil {
+		return x.Machines
+	}
+	return nil
+}
+
+func (x *Demand) GetShapes() []*ShapeDemand {
+	if x != nil {
+		return x.Shapes
+	}
+	return nil
+}
+
+func (x *Demand) GetPods() map[string]int32 {
+	if x != nil {
+		return x.Pods
+	}
+	return nil
+}
+
+// ShapeDemand is for machines of a size that is no class yet.
+type ShapeDemand struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Needed where there are several hosts.
+	Host          string `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	Shape         *Shape `protobuf:"bytes,2,opt,name=shape,proto3" json:"shape,omitempty"`
+	Count         int32  `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ShapeDemand) Reset() {
+	*x = ShapeDemand{}
+	mi := &file_headroom_v1_share_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ShapeDemand) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ShapeDemand) ProtoMessage() {}
+
+func (x *ShapeDemand) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_share_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ShapeDemand.ProtoReflect.Descriptor instead.
+func (*ShapeDemand) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_share_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ShapeDemand) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *ShapeDemand) GetShape() *Shape {
+	if x != nil {
+		return x.Shape
+	}
+	return nil
+}
+
+func (x *ShapeDemand) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+// Debt is borrowed room that must be given back.
 type Debt struct {
-	state     protoimpl.MessageState `protogen:"open.v1"`
-	Host      string                 `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty for ready-made machines.
+	Host string `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	// The clusters that get the room. A debt to the host or over a limit has none.
 	Creditors []string               `protobuf:"bytes,2,rep,name=creditors,proto3" json:"creditors,omitempty"`
 	By        *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=by,proto3" json:"by,omitempty"`
 	Overdue   bool                   `protobuf:"varint,4,opt,name=overdue,proto3" json:"overdue,omitempty"`
 	// Newest first.
-	Machines      []*Machine `protobuf:"bytes,5,rep,name=machines,proto3" json:"machines,omitempty"`
+	Machines []*Machine `protobuf:"bytes,5,rep,name=machines,proto3" json:"machines,omitempty"`
+	// An open list: guarantee, limit, host, priority.
+	Reason string `protobuf:"bytes,6,opt,name=reason,proto3" json:"reason,omitempty"`
+	// For whom and why, in words that can follow "for". Its wording may change.
+	Purpose string `protobuf:"bytes,7,opt,name=purpose,proto3" json:"purpose,omitempty"`
+	// The time until it is due. Unlike by, this needs no shared clock.
+	Remaining *durationpb.Duration `protobuf:"bytes,8,opt,name=remaining,proto3" json:"remaining,omitempty"`
+	// The machines that the adapter has been asked for, and keeps. Each says why.
+	Staying       []*Machine `protobuf:"bytes,9,rep,name=staying,proto3" json:"staying,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Debt) Reset() {
 	*x = Debt{}
-	mi := &file_headroom_v1_share_proto_msgTypes[1]
+	mi := &file_headroom_v1_share_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -136,7 +310,7 @@ func (x *Debt) String() string {
 func (*Debt) ProtoMessage() {}
 
 func (x *Debt) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_share_proto_msgTypes[1]
+	mi := &file_headroom_v1_share_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -149,7 +323,7 @@ func (x *Debt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Debt.ProtoReflect.Descriptor instead.
 func (*Debt) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_share_proto_rawDescGZIP(), []int{1}
+	return file_headroom_v1_share_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Debt) GetHost() string {
@@ -187,18 +361,52 @@ func (x *Debt) GetMachines() []*Machine {
 	return nil
 }
 
+func (x *Debt) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Debt) GetPurpose() string {
+	if x != nil {
+		return x.Purpose
+	}
+	return ""
+}
+
+func (x *Debt) GetRemaining() *durationpb.Duration {
+	if x != nil {
+		return x.Remaining
+	}
+	return nil
+}
+
+func (x *Debt) GetStaying() []*Machine {
+	if x != nil {
+		return x.Staying
+	}
+	return nil
+}
+
 var File_headroom_v1_share_proto protoreflect.FileDescriptor
 
 const file_headroom_v1_share_proto_rawDesc = "" +
 	"\n" +
-	"\x17headroom/v1/share.proto\x12\vheadroom.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1aheadroom/v1/capacity.proto\"\xbd\x03\n" +
+	"\x17headroom/v1/share.proto\x12\vheadroom.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1aheadroom/v1/capacity.proto\"\xbb\x04\n" +
 	"\x05Share\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x18\n" +
 	"\areclaim\x18\x02 \x01(\bR\areclaim\x12?\n" +
 	"\tguarantee\x18\x03 \x03(\v2!.headroom.v1.Share.GuaranteeEntryR\tguarantee\x123\n" +
 	"\x05limit\x18\x04 \x03(\v2\x1d.headroom.v1.Share.LimitEntryR\x05limit\x120\n" +
 	"\x04warm\x18\x05 \x03(\v2\x1c.headroom.v1.Share.WarmEntryR\x04warm\x12'\n" +
-	"\x05debts\x18\x06 \x03(\v2\x11.headroom.v1.DebtR\x05debts\x1a<\n" +
+	"\x05debts\x18\x06 \x03(\v2\x11.headroom.v1.DebtR\x05debts\x12\x1f\n" +
+	"\vreclaim_for\x18\a \x03(\tR\n" +
+	"reclaimFor\x12\x1a\n" +
+	"\bpriority\x18\b \x01(\x05R\bpriority\x12\x12\n" +
+	"\x04lend\x18\t \x01(\bR\x04lend\x12+\n" +
+	"\x06demand\x18\n" +
+	" \x01(\v2\x13.headroom.v1.DemandR\x06demand\x1a<\n" +
 	"\x0eGuaranteeEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\x1a8\n" +
@@ -208,13 +416,31 @@ const file_headroom_v1_share_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\x1a7\n" +
 	"\tWarmEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xb0\x01\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xa2\x02\n" +
+	"\x06Demand\x12=\n" +
+	"\bmachines\x18\x01 \x03(\v2!.headroom.v1.Demand.MachinesEntryR\bmachines\x120\n" +
+	"\x06shapes\x18\x02 \x03(\v2\x18.headroom.v1.ShapeDemandR\x06shapes\x121\n" +
+	"\x04pods\x18\x03 \x03(\v2\x1d.headroom.v1.Demand.PodsEntryR\x04pods\x1a;\n" +
+	"\rMachinesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\x1a7\n" +
+	"\tPodsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"a\n" +
+	"\vShapeDemand\x12\x12\n" +
+	"\x04host\x18\x01 \x01(\tR\x04host\x12(\n" +
+	"\x05shape\x18\x02 \x01(\v2\x12.headroom.v1.ShapeR\x05shape\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x05R\x05count\"\xcb\x02\n" +
 	"\x04Debt\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x1c\n" +
 	"\tcreditors\x18\x02 \x03(\tR\tcreditors\x12*\n" +
 	"\x02by\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x02by\x12\x18\n" +
 	"\aoverdue\x18\x04 \x01(\bR\aoverdue\x120\n" +
-	"\bmachines\x18\x05 \x03(\v2\x14.headroom.v1.MachineR\bmachinesB4Z2github.com/headroom-oracle/headroom/api/headroomv1b\x06proto3"
+	"\bmachines\x18\x05 \x03(\v2\x14.headroom.v1.MachineR\bmachines\x12\x16\n" +
+	"\x06reason\x18\x06 \x01(\tR\x06reason\x12\x18\n" +
+	"\apurpose\x18\a \x01(\tR\apurpose\x127\n" +
+	"\tremaining\x18\b \x01(\v2\x19.google.protobuf.DurationR\tremaining\x12.\n" +
+	"\astaying\x18\t \x03(\v2\x14.headroom.v1.MachineR\astayingB4Z2github.com/headroom-oracle/headroom/api/headroomv1b\x06proto3"
 
 var (
 	file_headroom_v1_share_proto_rawDescOnce sync.Once
@@ -228,28 +454,41 @@ func file_headroom_v1_share_proto_rawDescGZIP() []byte {
 	return file_headroom_v1_share_proto_rawDescData
 }
 
-var file_headroom_v1_share_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_headroom_v1_share_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_headroom_v1_share_proto_goTypes = []any{
 	(*Share)(nil),                 // 0: headroom.v1.Share
-	(*Debt)(nil),                  // 1: headroom.v1.Debt
-	nil,                           // 2: headroom.v1.Share.GuaranteeEntry
-	nil,                           // 3: headroom.v1.Share.LimitEntry
-	nil,                           // 4: headroom.v1.Share.WarmEntry
-	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
-	(*Machine)(nil),               // 6: headroom.v1.Machine
+	(*Demand)(nil),                // 1: headroom.v1.Demand
+	(*ShapeDemand)(nil),           // 2: headroom.v1.ShapeDemand
+	(*Debt)(nil),                  // 3: headroom.v1.Debt
+	nil,                           // 4: headroom.v1.Share.GuaranteeEntry
+	nil,                           // 5: headroom.v1.Share.LimitEntry
+	nil,                           // 6: headroom.v1.Share.WarmEntry
+	nil,                           // 7: headroom.v1.Demand.MachinesEntry
+	nil,                           // 8: headroom.v1.Demand.PodsEntry
+	(*Shape)(nil),                 // 9: headroom.v1.Shape
+	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
+	(*Machine)(nil),               // 11: headroom.v1.Machine
+	(*durationpb.Duration)(nil),   // 12: google.protobuf.Duration
 }
 var file_headroom_v1_share_proto_depIdxs = []int32{
-	2, // 0: headroom.v1.Share.guarantee:type_name -> headroom.v1.Share.GuaranteeEntry
-	3, // 1: headroom.v1.Share.limit:type_name -> headroom.v1.Share.LimitEntry
-	4, // 2: headroom.v1.Share.warm:type_name -> headroom.v1.Share.WarmEntry
-	1, // 3: headroom.v1.Share.debts:type_name -> headroom.v1.Debt
-	5, // 4: headroom.v1.Debt.by:type_name -> google.protobuf.Timestamp
-	6, // 5: headroom.v1.Debt.machines:type_name -> headroom.v1.Machine
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	4,  // 0: headroom.v1.Share.guarantee:type_name -> headroom.v1.Share.GuaranteeEntry
+	5,  // 1: headroom.v1.Share.limit:type_name -> headroom.v1.Share.LimitEntry
+	6,  // 2: headroom.v1.Share.warm:type_name -> headroom.v1.Share.WarmEntry
+	3,  // 3: headroom.v1.Share.debts:type_name -> headroom.v1.Debt
+	1,  // 4: headroom.v1.Share.demand:type_name -> headroom.v1.Demand
+	7,  // 5: headroom.v1.Demand.machines:type_name -> headroom.v1.Demand.MachinesEntry
+	2,  // 6: headroom.v1.Demand.shapes:type_name -> headroom.v1.ShapeDemand
+	8,  // 7: headroom.v1.Demand.pods:type_name -> headroom.v1.Demand.PodsEntry
+	9,  // 8: headroom.v1.ShapeDemand.shape:type_name -> headroom.v1.Shape
+	10, // 9: headroom.v1.Debt.by:type_name -> google.protobuf.Timestamp
+	11, // 10: headroom.v1.Debt.machines:type_name -> headroom.v1.Machine
+	12, // 11: headroom.v1.Debt.remaining:type_name -> google.protobuf.Duration
+	11, // 12: headroom.v1.Debt.staying:type_name -> headroom.v1.Machine
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_headroom_v1_share_proto_init() }
@@ -264,7 +503,7 @@ func file_headroom_v1_share_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_headroom_v1_share_proto_rawDesc), len(file_headroom_v1_share_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

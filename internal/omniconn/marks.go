@@ -6,4 +6,12 @@ const (
 	LabelOwner = "headroom.dev/owner"
 	// AnnotationKeep says why a machine cannot be reclaimed, so that another is asked for.
 	AnnotationKeep = "headroom.dev/keep"
+	// AnnotationHandover says how far a machine's handover has come, so that the oracle goes on asking for that one.
+	AnnotationHandover = "headroom.dev/handover"
+)
+
+// The values of AnnotationHandover.
+const (
+	HandoverCordoned = "cordoned"
+	HandoverEvicting = "evicting"
 )

@@ -28,7 +28,7 @@ func decoded[T any](t *testing.T, r reply) (value T) {
 
 func TestSharesDebtsAndExplanationsOverBothFaces(t *testing.T) {
 	// The rig's clock shows 09:00.
-	night := model.Shift{Days: [7]bool{time.Monday: true}, From: 9*time.Hour + 31*time.Minute, To: 10 * time.Hour, Terms: model.Terms{Guarantee: map[string]int{"small": 8}}}
+	night := model.Shift{Window: model.Window{Days: [7]bool{time.Monday: true}, From: 9*time.Hour + 31*time.Minute, To: 10 * time.Hour}, Terms: model.Terms{Guarantee: map[string]int{"small": 8}}}
 	o := serve(t, setup{tokens: true}, servicetest.New(t, servicetest.Options{}))
 	grpc := o.overGRPC(batchToken)
 	held := decoded[restv1.Reservation](t, o.send(adminToken, http.MethodPost, "/v1/reservations", `{"class": "small", "count": 4, "cluster": "dev", "ttl": "2h"}`))

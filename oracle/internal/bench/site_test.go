@@ -62,10 +62,10 @@ func newSite(clusters int, now time.Time) site {
 // policyOf spreads a cluster's shifts over the week, at times that few other clusters share.
 func policyOf(cluster int) model.ClusterPolicy {
 	usual := vmsPerCluster - 7 + 10*(cluster%2)
-	policy := model.ClusterPolicy{Reclaim: true, Terms: guaranteeOf(usual)}
+	policy := model.ClusterPolicy{Reclaim: model.ReclaimTrue(), Terms: guaranteeOf(usual)}
 	for i := range shiftsPerCluster {
 		from := time.Duration(i/7)*2*time.Hour + time.Duration(cluster)*3*time.Minute
-		shift := model.Shift{From: from, To: from + time.Hour, Terms: guaranteeOf(usual + i%3 - 1)}
+		shift := model.Shift{Window: model.Window{From: from, To: from + time.Hour}, Terms: guaranteeOf(usual + i%3 - 1)}
 		shift.Days[i%7] = true
 		policy.Shifts = append(policy.Shifts, shift)
 	}

@@ -45,9 +45,11 @@ type hostSection struct {
 	hypervisors.Sections `yaml:",inline"`
 
 	Memory struct {
-		ARCFloor      *portion       `yaml:"arcFloor"`
-		SystemReserve *userfile.Size `yaml:"systemReserve"`
-		VMOverhead    *userfile.Size `yaml:"vmOverhead"`
+		ARCFloor      *portion            `yaml:"arcFloor"`
+		SystemReserve *userfile.Size      `yaml:"systemReserve"`
+		VMOverhead    *userfile.Size      `yaml:"vmOverhead"`
+		Patience      *userfile.Duration  `yaml:"patience"`
+		Shifts        []floorShiftSection `yaml:"shifts"`
 	} `yaml:"memory"`
 	CPU struct {
 		Ratio *float64 `yaml:"ratio"`
@@ -56,6 +58,12 @@ type hostSection struct {
 		KeepFree *portion    `yaml:"keepFree"`
 		Thin     *thinPolicy `yaml:"thin"`
 	} `yaml:"disk"`
+}
+
+type floorShiftSection struct {
+	WindowSection `yaml:",inline"`
+
+	ARCFloor *portion `yaml:"arcFloor"`
 }
 
 type omniSection struct {

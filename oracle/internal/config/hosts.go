@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/headroom-oracle/headroom/internal/providerdata"
 	"github.com/headroom-oracle/headroom/internal/userfile"
@@ -24,9 +25,11 @@ const (
 	defaultVMOverhead      = 128 * model.MiB
 	defaultCPURatio        = 4
 	defaultKeepFreePercent = 10
+	defaultPatience        = 2 * time.Minute
 
 	maxCPURatio = 1000
 	maxHosts    = 2000
+	maxPatience = 24 * time.Hour
 )
 
 func (l *loader) hosts(sections []hostSection, cfg *Config) {
@@ -80,6 +83,7 @@ func (l *loader) host(at string, section hostSection, hypervisor hypervisors.Nam
 		ARCFloor:      model.Portion(valueOr(section.Memory.ARCFloor, portion(hypervisor.DefaultARCFloor()))),
 		SystemReserve: model.Bytes(valueOr(section.Memory.SystemReserve, userfile.Size(defaultSystemReserve))),
 		VMOverhead:    model.Bytes(valueOr(section.Memory.VMOverhead, userfile.Size(defaultVMOverhead))),
+		Patience:      time.Duration(valueOr(section.Memory.Patience, userfile.Duration(defaultPatience))),
 		CPURatio:      valueOr(section.CPU.Ratio, defaultCPURatio),
 		KeepFree:      model.Portion(valueOr(section.Disk.KeepFree, portion{Percent: defaultKeepFreePercent})),
 		ChargeAllThin: valueOr(section.Disk.Thin, thinPolicy{}).all,
@@ -92,7 +96,31 @@ func (l *loader) host(at string, section hostSection, hypervisor hypervisors.Nam
 	if host.CPURatio <= 0 || host.CPURatio > maxCPURatio {
 		l.fail(at+".cpu.ratio", "%g is out of range: give the vCPUs per logical core, above 0 and at most %d", host.CPURatio, maxCPURatio)
 	}
+	if host.Patience > maxPatience {
+		l.fail(at+".memory.patience", "%s is too long: use up to %s", host.Patience, maxPatience)
+	}
+	host.FloorShifts = l.floorShifts(at+".memory.shifts", section.Memory.Shifts, host.ARCFloor)
 	return host
+}
+
+func (l *loader) floorShifts(at string, sections []floorShiftSection, usual model.Portion) (shifts []model.FloorShift) {
+	if len(sections) > maxShifts {
+		l.fail(at, "a host has at most %d shifts: merge some", maxShifts)
+		return nil
+	}
+	var windows []model.Window
+	for i, s := range sections {
+		at := fmt.Sprintf("%s[%d]", at, i)
+		window, floor := l.window(at, s.WindowSection, "host", windows), model.Portion(valueOr(s.ARCFloor, portion{}))
+		switch {
+		case s.ARCFloor == nil:
+			l.fail(at, "changes nothing: give arcFloor")
+		case floor.Size <= usual.Size && floor.Percent <= usual.Percent && floor != usual:
+			l.fail(at+".arcFloor", "is lower than memory.arcFloor, and a shift can only raise it: make the lower figure the usual one")
+		}
+		windows, shifts = append(windows, window), append(shifts, model.FloorShift{Window: window, ARCFloor: floor})
+	}
+	return shifts
 }
 
 // sectionFile implements source.File for the section at one path.

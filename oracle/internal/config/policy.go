@@ -5,23 +5,25 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/headroom-oracle/headroom/internal/userfile"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
-	"github.com/headroom-oracle/headroom/oracle/internal/schedule"
 )
 
 const (
 	defaultLead = 30 * time.Minute
 	maxLead     = 12 * time.Hour
 	maxClusters = 1000
-	maxShifts   = 50
+	maxPriority = 1_000_000
 )
 
+const needsTimezone = "shifts need a timezone at the top of the file, such as Europe/Berlin or UTC"
+
 type clusterSection struct {
-	Reclaim   bool           `yaml:"reclaim"`
+	Reclaim   []string       `yaml:"reclaim"`
+	Priority  int            `yaml:"priority"`
+	Lend      bool           `yaml:"lend"`
 	Guarantee map[string]int `yaml:"guarantee"`
 	Limit     map[string]int `yaml:"limit"`
 	Warm      map[string]int `yaml:"warm"`
@@ -29,9 +31,8 @@ type clusterSection struct {
 }
 
 type shiftSection struct {
-	Days      []weekday      `yaml:"days"`
-	From      *timeOfDay     `yaml:"from"`
-	To        *timeOfDay     `yaml:"to"`
+	WindowSection `yaml:",inline"`
+
 	Guarantee map[string]int `yaml:"guarantee"`
 	Limit     map[string]int `yaml:"limit"`
 	Warm      map[string]int `yaml:"warm"`
@@ -42,38 +43,6 @@ type freezeSection struct {
 	Cluster string `yaml:"cluster"`
 	Until   string `yaml:"until"`
 	Note    string `yaml:"note"`
-}
-
-type weekday time.Weekday
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (w *weekday) UnmarshalText(text []byte) error {
-	name := strings.ToLower(strings.TrimSpace(string(text)))
-	for day := range time.Weekday(7) {
-		if len(name) >= 3 && strings.HasPrefix(strings.ToLower(day.String()), name) {
-			*w = weekday(day)
-			return nil
-		}
-	}
-	return fmt.Errorf("%.40q is no day: list each of mon, tue, wed, thu, fri, sat and sun that you mean, as in [mon, tue]", text)
-}
-
-type timeOfDay time.Duration
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (t *timeOfDay) UnmarshalText(text []byte) error {
-	clock := strings.TrimSpace(string(text))
-	if clock == "24:00" {
-		*t = timeOfDay(24 * time.Hour)
-		return nil
-	}
-	for _, layout := range []string{"15:04", time.TimeOnly} {
-		if parsed, err := time.Parse(layout, clock); err == nil {
-			*t = timeOfDay(parsed.Sub(parsed.Truncate(24 * time.Hour)))
-			return nil
-		}
-	}
-	return fmt.Errorf(`%.40q is no time of day: write it like "22:00", from 00:00 to 24:00`, text)
 }
 
 func (l *loader) policy(f file, hosts []model.HostConfig) model.Policy {
@@ -92,12 +61,23 @@ func (l *loader) policy(f file, hosts []model.HostConfig) model.Policy {
 	for _, name := range slices.Sorted(maps.Keys(f.Clusters)) {
 		at, section := "clusters."+name, f.Clusters[name]
 		l.name(at, name)
-		cluster := model.ClusterPolicy{Reclaim: section.Reclaim, Terms: l.terms(at, model.Terms{Guarantee: section.Guarantee, Limit: section.Limit, Warm: section.Warm}, model.Terms{})}
+		cluster := model.ClusterPolicy{
+			Reclaim: l.reclaim(at+".reclaim", section.Reclaim), Priority: section.Priority, Lend: section.Lend,
+			Terms: l.terms(at, model.Terms{Guarantee: section.Guarantee, Limit: section.Limit, Warm: section.Warm}, model.Terms{}),
+		}
+		if cluster.Priority < -maxPriority || cluster.Priority > maxPriority {
+			l.fail(at+".priority", "%d is out of range: give %d to %d", cluster.Priority, -maxPriority, maxPriority)
+		}
 		if len(section.Shifts) > 0 && f.Timezone == "" {
-			l.fail(at+".shifts", "shifts need a timezone at the top of the file, such as Europe/Berlin or UTC")
+			l.fail(at+".shifts", needsTimezone)
 		}
 		cluster.Shifts = l.shifts(at+".shifts", section.Shifts, cluster.Terms)
 		p.Clusters[name] = cluster
+	}
+	for i, host := range hosts {
+		if len(host.FloorShifts) > 0 && f.Timezone == "" {
+			l.fail(fmt.Sprintf("hosts[%d].memory.shifts", i), needsTimezone)
+		}
 	}
 	for i, section := range f.Freezes {
 		p.Freezes = append(p.Freezes, l.freeze(i, section, hosts, cmp.Or(p.Timezone.Location, time.UTC)))
@@ -128,26 +108,15 @@ func (l *loader) shifts(at string, sections []shiftSection, base model.Terms) (s
 		l.fail(at, "a cluster has at most %d shifts: merge some", maxShifts)
 		return nil
 	}
+	var windows []model.Window
 	for i, s := range sections {
 		at := fmt.Sprintf("%s[%d]", at, i)
-		shift := model.Shift{
-			From: time.Duration(valueOr(s.From, 0)), To: time.Duration(valueOr(s.To, 0)),
-			Terms: l.terms(at, model.Terms{Guarantee: s.Guarantee, Limit: s.Limit, Warm: s.Warm}, base),
-		}
-		for day := range shift.Days {
-			shift.Days[day] = s.Days == nil || slices.Contains(s.Days, weekday(day))
-		}
-		switch other := slices.IndexFunc(shifts, func(earlier model.Shift) bool { return schedule.Overlap(shift, earlier) }); {
-		case s.From == nil || s.To == nil || shift.From == 24*time.Hour:
-			l.fail(at, `needs from and to, such as from: "22:00", to: "06:00"; a day starts at 00:00`)
-		case s.Days != nil && len(s.Days) == 0:
-			l.fail(at+".days", "is empty: list days, or leave it out for every day")
-		case s.Guarantee == nil && s.Limit == nil && s.Warm == nil:
+		terms := l.terms(at, model.Terms{Guarantee: s.Guarantee, Limit: s.Limit, Warm: s.Warm}, base)
+		window := l.window(at, s.WindowSection, "cluster", windows)
+		if s.Guarantee == nil && s.Limit == nil && s.Warm == nil {
 			l.fail(at, "changes nothing: give guarantee, limit or warm")
-		case other >= 0:
-			l.fail(at, "overlaps shifts[%d] of the same cluster: end one before the other starts", other)
 		}
-		shifts = append(shifts, shift)
+		windows, shifts = append(windows, window), append(shifts, model.Shift{Window: window, Terms: terms})
 	}
 	return shifts
 }

@@ -22,8 +22,8 @@ clusters:
 freezes: [{host: nas, until: 2027-01-31 18:00}]`, nil)
 	require.NoError(t, err)
 	assert.Equal(t, []model.Shift{
-		{Days: [7]bool{time.Monday: true, time.Tuesday: true}, From: 8 * time.Hour, To: 24 * time.Hour, Terms: model.Terms{Limit: map[string]int{}}},
-		{Days: [7]bool{time.Wednesday: true}, Terms: model.Terms{Warm: map[string]int{"a": 1}}},
+		{Window: model.Window{Days: [7]bool{time.Monday: true, time.Tuesday: true}, From: 8 * time.Hour, To: 24 * time.Hour}, Terms: model.Terms{Limit: map[string]int{}}},
+		{Window: model.Window{Days: [7]bool{time.Wednesday: true}}, Terms: model.Terms{Warm: map[string]int{"a": 1}}},
 	}, cfg.Ledger.Clusters["dev"].Shifts)
 	assert.Equal(t, "2027-01-31 17:00:00", cfg.Ledger.Freezes[0].Until.UTC().Format(time.DateTime))
 }

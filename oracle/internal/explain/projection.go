@@ -51,7 +51,7 @@ func (q question) newProjection(occupancy share.Occupancy, thaw time.Time) proje
 
 // isTaken says that an adapter removes the machine once it is owed.
 func (p projection) isTaken(occupant *share.Occupant) bool {
-	return occupant.Removable && p.state.Config().Clusters[occupant.Cluster].Reclaim
+	return occupant.Removable && p.state.Config().Clusters[occupant.Cluster].Reclaim.Any()
 }
 
 // fitsAt counts the machines that would fit at a calendar time. Where that cannot

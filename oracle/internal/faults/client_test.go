@@ -137,7 +137,7 @@ func (a *adapter) hearOracle() {
 func watchResponse(capacity model.Capacity, share model.Share) *headroomv1.WatchResponse {
 	message := &headroomv1.WatchResponse{
 		Capacity: &headroomv1.Capacity{Omni: &headroomv1.Freshness{Stale: capacity.Omni.Stale}},
-		Share:    &headroomv1.Share{Cluster: share.Cluster, Reclaim: share.Reclaim},
+		Share:    &headroomv1.Share{Cluster: share.Cluster, Reclaim: share.Reclaim.Any()},
 	}
 	if asOf := capacity.Omni.AsOf; !asOf.IsZero() {
 		message.Capacity.Omni.AsOf = timestamppb.New(asOf)

@@ -67,8 +67,8 @@ func (w *world) policy() model.Policy {
 	everyDay := [7]bool{true, true, true, true, true, true, true}
 	for cluster, t := range w.terms {
 		policy.Clusters[cluster] = model.ClusterPolicy{
-			Reclaim: true, Terms: written(t.usual),
-			Shifts: []model.Shift{{Days: everyDay, From: t.from, To: t.to, Terms: written(t.inShift)}},
+			Reclaim: model.ReclaimTrue(), Terms: written(t.usual),
+			Shifts: []model.Shift{{Window: model.Window{Days: everyDay, From: t.from, To: t.to}, Terms: written(t.inShift)}},
 		}
 	}
 	return policy

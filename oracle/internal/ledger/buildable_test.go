@@ -73,7 +73,7 @@ func TestNothingIsOwedForAClassThatCannotBeBuilt(t *testing.T) {
 		edit(&wanted)
 		b := newBench(t, func(b *bench) {
 			b.nas.Interfaces = []string{"br0"}
-			b.cfg.Clusters = map[string]model.ClusterPolicy{"dev": {Terms: model.Terms{Guarantee: map[string]int{"wanted": 2}}}, "batch": {Reclaim: true}}
+			b.cfg.Clusters = map[string]model.ClusterPolicy{"dev": {Terms: model.Terms{Guarantee: map[string]int{"wanted": 2}}}, "batch": {Reclaim: model.ReclaimTrue()}}
 			b.omni.Classes = append(b.omni.Classes, wanted)
 			b.omni.Sets = []model.Set{{ID: "dev-workers", Cluster: "dev", Class: "wanted"}}
 			for id := range strings.SplitSeq("abcdefghij", "") {

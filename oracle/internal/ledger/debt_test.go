@@ -84,7 +84,7 @@ func (w town) ledger() *ledger.Ledger {
 	for cluster, p := range w.guarantees {
 		policy := model.ClusterPolicy{Terms: terms(p)}
 		if cluster == townCreditor && w.soon.count > 0 {
-			policy.Shifts = []model.Shift{{Days: [7]bool{time.Monday: true}, From: 12*time.Hour + 10*time.Minute, Terms: terms(w.soon)}}
+			policy.Shifts = []model.Shift{{Window: model.Window{Days: [7]bool{time.Monday: true}, From: 12*time.Hour + 10*time.Minute}, Terms: terms(w.soon)}}
 		}
 		cfg.Clusters[cluster] = policy
 		omni.Sets = append(omni.Sets, model.Set{ID: cluster, Cluster: cluster, ControlPlane: true})

@@ -30,7 +30,7 @@ func TestAnExplanationCountsOnTheDebtsThatFollowAFreeze(t *testing.T) {
 	w := wander{bench: newBench(t, func(b *bench) {
 		b.cfg.Clusters = map[string]model.ClusterPolicy{
 			"batch": {Terms: model.Terms{Guarantee: map[string]int{"small": 3}}},
-			"dev":   {Reclaim: true},
+			"dev":   {Reclaim: model.ReclaimTrue()},
 		}
 	})}
 	w.build("batch", small)

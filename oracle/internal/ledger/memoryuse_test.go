@@ -203,7 +203,7 @@ func TestAGuestInAnUnknownStateHidesNoAppsAndProvesNone(t *testing.T) {
 
 func TestSuspectedUseMakesNoDebt(t *testing.T) {
 	h := newLiveHost(t, 2*model.GiB)
-	h.cfg.Clusters = map[string]model.ClusterPolicy{"batch": {Reclaim: true}, "dev": {Terms: model.Terms{Guarantee: map[string]int{"small": 4}}}}
+	h.cfg.Clusters = map[string]model.ClusterPolicy{"batch": {Reclaim: model.ReclaimTrue()}, "dev": {Terms: model.Terms{Guarantee: map[string]int{"small": 4}}}}
 	h.Reconfigure(h.cfg, h.now)
 	borrowed := setOf("borrowed", 1)
 	borrowed.Removable = true

@@ -93,7 +93,8 @@ func (o *omniState) placeSet(set model.Set, requestSet model.RequestSet, c *cata
 func rowOfSet(set model.Set, p placement, count int) model.Machine {
 	row := model.Machine{
 		Name: set.ID, Host: p.host, Line: model.LinePending, State: model.MachineWanted, Count: count, Shape: p.shape,
-		Cluster: set.Cluster, ControlPlane: set.ControlPlane, Class: set.Class, Set: set.ID, Since: set.Created, Removable: set.Removable,
+		Cluster: set.Cluster, ControlPlane: set.ControlPlane, Class: set.Class, Set: set.ID, Since: set.Created,
+		Removable: set.Removable, Stays: set.Stays, Handover: set.Handover,
 	}
 	if set.TearingDown {
 		row.State = model.MachineRemoving

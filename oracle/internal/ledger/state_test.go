@@ -45,10 +45,10 @@ func drawPolicy(t *rapid.T) model.Policy {
 	}
 	policy := model.Policy{Lead: 30 * time.Minute, Clusters: map[string]model.ClusterPolicy{}}
 	for _, name := range wanderers {
-		cluster := model.ClusterPolicy{Reclaim: rapid.Bool().Draw(t, "reclaim"), Terms: drawTerms()}
+		cluster := model.ClusterPolicy{Reclaim: rapid.SampledFrom([]model.Reclaim{{}, model.ReclaimTrue(), model.ReclaimAll()}).Draw(t, "reclaim"), Terms: drawTerms()}
 		for i := range rapid.IntRange(0, 2).Draw(t, "shifts") {
 			from := time.Duration(9+i)*time.Hour + time.Duration(rapid.IntRange(0, 35).Draw(t, "from"))*time.Minute
-			shift := model.Shift{From: from, To: from + 20*time.Minute, Terms: drawTerms()}
+			shift := model.Shift{Window: model.Window{From: from, To: from + 20*time.Minute}, Terms: drawTerms()}
 			shift.Days[time.Monday] = true
 			cluster.Shifts = append(cluster.Shifts, shift)
 		}

@@ -30,6 +30,10 @@ type HostConfig struct {
 	DefaultPool string
 	// ARCFloor is the RAM kept for the ZFS cache.
 	ARCFloor Portion
+	// FloorShifts raise ARCFloor for a time. They do not overlap.
+	FloorShifts []FloorShift
+	// Patience is how long memory must be short before clusters owe it to the host.
+	Patience time.Duration
 	// SystemReserve is the RAM kept for the system, apps and containers.
 	SystemReserve Bytes
 	// VMOverhead is what each VM costs beyond its configured memory.
@@ -40,6 +44,12 @@ type HostConfig struct {
 	KeepFree Portion
 	// ChargeAllThin charges every sparse zvol its growth, and not only those of VMs.
 	ChargeAllThin bool
+}
+
+// FloorShift raises a host's ARC floor for a weekly window. One that would lower it has no effect.
+type FloorShift struct {
+	Window
+	ARCFloor Portion
 }
 
 // Resolve returns the shape with the host's default pool filled in.

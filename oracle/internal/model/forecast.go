@@ -27,6 +27,8 @@ type Period struct {
 type HostPeriod struct {
 	Host             string
 	Guaranteed, Room Amount
+	// ARCFloor is the floor in force, and Claimed the memory of the claims that name the host. Room leaves out both.
+	ARCFloor, Claimed Bytes
 	// Problem is empty if the guarantees all fit.
 	Problem string
 }

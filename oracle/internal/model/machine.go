@@ -28,6 +28,17 @@ const (
 	MachineReserved MachineState = "reserved"
 	// MachineSettling was reserved, and a late write may still create it.
 	MachineSettling MachineState = "settling"
+	// MachineClaimed is the memory that a claim keeps, once it is met.
+	MachineClaimed MachineState = "claimed"
+)
+
+// Handover is a stage in giving a machine back. It is empty before the first.
+type Handover string
+
+// The stages.
+const (
+	HandoverCordoned Handover = "cordoned"
+	HandoverEvicting Handover = "evicting"
 )
 
 // Machine is one row of charges: Count machines of one Shape.
@@ -51,6 +62,10 @@ type Machine struct {
 	Since time.Time
 	// Removable says that an adapter made it, and knows no reason to keep it.
 	Removable bool
+	// Stays is its adapter's reason to keep it, if that has given one.
+	Stays string
+	// Handover says how far its adapter has come in giving it back.
+	Handover Handover
 	// Error is the provider's.
 	Error string
 }

@@ -50,6 +50,9 @@ type Set struct {
 	Nodes int
 	// Removable says that an adapter made it, and knows no reason to keep it.
 	Removable bool
+	// Stays and Handover are what its adapter has noted, as in a Machine.
+	Stays    string
+	Handover Handover
 	// ByAdapter says that an adapter made it.
 	ByAdapter    bool
 	ControlPlane bool
@@ -94,6 +97,8 @@ type ReadyMadeMachine struct {
 	// Available says that Omni would give it to a set now: it is labelled
 	// available and ready, and has no MachineSetNode.
 	Available bool
+	// Set is the ID of the set that has it, if one does.
+	Set string
 	// Shape is its hardware, with one disk: the one that Talos would install to.
 	Shape Shape
 	Talos TalosVersion

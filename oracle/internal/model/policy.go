@@ -22,8 +22,11 @@ func (p Policy) Clock(at time.Time) string { return at.In(p.Timezone.Get()).Form
 
 // ClusterPolicy is one cluster's terms, and the shifts that override them.
 type ClusterPolicy struct {
-	// Reclaim lets its adapter remove the machines that it owes.
-	Reclaim bool
+	Reclaim Reclaim
+	// Priority lets its waiting pods take what clusters of a lower one have borrowed.
+	Priority int
+	// Lend lets others borrow the part of its guarantee that it does not need.
+	Lend bool
 	Terms
 	Shifts []Shift
 }
@@ -64,13 +67,18 @@ func (t Terms) Over(base Terms) Terms {
 	return Terms{or(t.Guarantee, base.Guarantee), or(t.Limit, base.Limit), or(t.Warm, base.Warm)}
 }
 
-// Shift is a weekly window of wall-clock time.
+// Shift gives a cluster other terms for a weekly window.
 type Shift struct {
+	Window
+	Terms
+}
+
+// Window is a weekly span of wall-clock time.
+type Window struct {
 	// Days are those on which it starts, by time.Weekday.
 	Days [7]bool
 	// From and To count from midnight. A To that is not after From lies in the next day.
 	From, To time.Duration
-	Terms
 }
 
 // Zone is a time zone that is written by its name. The zero Zone is UTC.
@@ -106,4 +114,13 @@ func (c Calendar) Time(now time.Time) time.Time {
 		return now.Round(0)
 	}
 	return c.Shows.Add(time.Duration(float64(now.Sub(c.At)) * c.Speed))
+}
+
+// Until is how much real time is left before the calendar shows a time. It is 0 for one that has passed.
+func (c Calendar) Until(at, now time.Time) time.Duration {
+	left := max(0, at.Sub(c.Time(now)))
+	if c.At.IsZero() || c.Speed <= 0 {
+		return left
+	}
+	return time.Duration(float64(left) / c.Speed)
 }

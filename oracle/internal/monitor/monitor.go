@@ -147,7 +147,7 @@ func (m *Monitor) lookAtDebts(shares []model.Share, forecast model.Forecast) {
 			var names []string
 			for _, machine := range debt.Machines {
 				names = append(names, machine.Name)
-				if share.Reclaim && machine.Removable {
+				if share.Reclaim.Any() && machine.Removable {
 					m.owed[machine.Set] = m.Now()
 				}
 			}
@@ -155,7 +155,7 @@ func (m *Monitor) lookAtDebts(shares []model.Share, forecast model.Forecast) {
 			if debt.Overdue {
 				after = min(forecast.Lead, handoverGrace)
 			}
-			if !share.Reclaim {
+			if !share.Reclaim.Any() {
 				advice = "remove them, or set reclaim"
 			}
 			m.report(history.Topic{Kind: history.HandoverMissed, Host: debt.Host, Cluster: debt.Cluster}, forecast.Periods[0].From, after,

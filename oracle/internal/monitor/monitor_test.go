@@ -67,7 +67,7 @@ func TestOnlyAMachineThatLeavesWhileOwedIsHandedOver(t *testing.T) {
 		machine := model.Machine{Host: "nas", Line: model.LineVMs, State: "running", Cluster: "dev", Set: "w", Request: "w-1", Removable: true}
 		fresh := map[string]bool{"nas": true}
 		m.is = map[history.Topic]condition{}
-		m.lookAtDebts([]model.Share{{Reclaim: true, Debts: []model.Debt{{Machines: []model.Machine{machine}}}}}, rig.Service.Forecast())
+		m.lookAtDebts([]model.Share{{Reclaim: model.ReclaimTrue(), Debts: []model.Debt{{Machines: []model.Machine{machine}}}}}, rig.Service.Forecast())
 		m.lookAtMachines([]model.Machine{machine}, fresh)
 		if !lapses {
 			machine.State = model.MachineRemoving

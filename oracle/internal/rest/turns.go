@@ -54,7 +54,7 @@ func toTerms(t model.Terms) restv1.Terms {
 
 func toCluster(s model.Share) restv1.Cluster {
 	return restv1.Cluster{
-		Name: s.Cluster, Reclaim: s.Reclaim, Terms: toTerms(s.Terms),
+		Name: s.Cluster, Reclaim: s.Reclaim.Any(), Terms: toTerms(s.Terms),
 		Hosts: each(s.Hosts, func(h model.HostShare) restv1.HostShare {
 			share := restv1.HostShare{Host: h.Host, Use: toAmount(h.Use), Guarantee: toAmount(h.Guarantee), Borrowed: toAmount(h.Borrowed)}
 			if h.Limit != nil {

@@ -44,7 +44,7 @@ func toShare(s model.Share) *pb.Share {
 		return converted
 	}
 	return &pb.Share{
-		Cluster: s.Cluster, Reclaim: s.Reclaim, Guarantee: counts(s.Guarantee), Limit: counts(s.Limit), Warm: counts(s.Warm),
+		Cluster: s.Cluster, Reclaim: s.Reclaim.Any(), Guarantee: counts(s.Guarantee), Limit: counts(s.Limit), Warm: counts(s.Warm),
 		Debts: each(s.Debts, func(d model.Debt) *pb.Debt {
 			return &pb.Debt{Host: d.Host, Creditors: d.Creditors, By: toTime(d.By), Overdue: d.Overdue, Machines: each(d.Machines, toMachine)}
 		}),

@@ -30,7 +30,7 @@ func TestNoOrderOfGrantsTakesAnothersGuarantee(outer *testing.T) {
 			terms := model.Terms{Guarantee: map[string]int{claims[name].class: claims[name].count}}
 			cfg.Clusters[name] = model.ClusterPolicy{Terms: terms}
 			if rapid.Bool().Draw(t, "starts within the lead") {
-				cfg.Clusters[name] = model.ClusterPolicy{Shifts: []model.Shift{{Days: [7]bool{time.Monday: true}, From: 10 * time.Minute, Terms: terms}}}
+				cfg.Clusters[name] = model.ClusterPolicy{Shifts: []model.Shift{{Window: model.Window{Days: [7]bool{time.Monday: true}, From: 10 * time.Minute}, Terms: terms}}}
 			}
 		}
 		s := newSite(cfg, model.GiB.Times(rapid.Int64Range(170, 300).Draw(t, "RAM")))

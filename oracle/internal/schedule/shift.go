@@ -12,7 +12,7 @@ const (
 	Week = 7 * Day
 )
 
-func length(shift model.Shift) time.Duration {
+func length(shift model.Window) time.Duration {
 	if shift.To > shift.From {
 		return shift.To - shift.From
 	}
@@ -20,7 +20,7 @@ func length(shift model.Shift) time.Duration {
 }
 
 // Overlap says whether two shifts are ever on at the same time, by the wall clock.
-func Overlap(a, b model.Shift) bool {
+func Overlap(a, b model.Window) bool {
 	for dayOfA, aStarts := range a.Days {
 		for dayOfB, bStarts := range b.Days {
 			untilB := (time.Duration(dayOfB-dayOfA)*Day + b.From - a.From + 2*Week) % Week
@@ -47,7 +47,7 @@ func windowsOf(shift model.Shift, terms model.Terms, zone *time.Location, from, 
 	for date := first; date.Before(until.Add(Day)); date = date.Add(Day) {
 		if shift.Days[date.Weekday()] {
 			start := date.Add(shift.From)
-			windows = append(windows, window{onTheWall(start, zone), onTheWall(start.Add(length(shift)), zone), &terms})
+			windows = append(windows, window{onTheWall(start, zone), onTheWall(start.Add(length(shift.Window)), zone), &terms})
 		}
 	}
 	return windows

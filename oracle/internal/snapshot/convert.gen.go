@@ -11,7 +11,9 @@ import (
 func init() {
 	clusterPolicyFrom = func(source clusterPolicy) model.ClusterPolicy {
 		var modelClusterPolicy model.ClusterPolicy
-		modelClusterPolicy.Reclaim = source.Reclaim
+		modelClusterPolicy.Reclaim = reclaimFrom(source)
+		modelClusterPolicy.Priority = source.Priority
+		modelClusterPolicy.Lend = source.Lend
 		modelClusterPolicy.Terms = snapshotclusterPolicyToModelTerms(source)
 		if source.Shifts != nil {
 			modelClusterPolicy.Shifts = make([]model.Shift, len(source.Shifts))
@@ -23,7 +25,10 @@ func init() {
 	}
 	clusterPolicyOf = func(source model.ClusterPolicy) clusterPolicy {
 		var snapshotclusterPolicy clusterPolicy
-		snapshotclusterPolicy.Reclaim = source.Reclaim
+		snapshotclusterPolicy.Reclaim = source.Reclaim.KeepsReadyMade
+		snapshotclusterPolicy.ReclaimFor = reclaimFor(source.Reclaim)
+		snapshotclusterPolicy.Priority = source.Priority
+		snapshotclusterPolicy.Lend = source.Lend
 		snapshotclusterPolicy.Guarantee = source.Terms.Guarantee
 		snapshotclusterPolicy.Limit = source.Terms.Limit
 		snapshotclusterPolicy.Warm = source.Terms.Warm
@@ -89,6 +94,39 @@ func init() {
 		snapshotconfig.Calendar = modelCalendarToSnapshotcalendar(source.Policy.Calendar)
 		return snapshotconfig
 	}
+	demandReportFrom = func(source demandReport) model.DemandReport {
+		var modelDemandReport model.DemandReport
+		modelDemandReport.Demand = snapshotdemandReportToModelDemand(source)
+		modelDemandReport.Since = timeTimeToTimeTime(source.Since)
+		modelDemandReport.Ends = timeTimeToTimeTime(source.Ends)
+		if source.Use != nil {
+			modelDemandReport.Use = make(map[string]model.Room, len(source.Use))
+			for key, value := range source.Use {
+				modelDemandReport.Use[key] = snapshotpartListToModelRoom(value)
+			}
+		}
+		return modelDemandReport
+	}
+	demandReportOf = func(source model.DemandReport) demandReport {
+		var snapshotdemandReport demandReport
+		snapshotdemandReport.Machines = source.Demand.Machines
+		if source.Demand.Shapes != nil {
+			snapshotdemandReport.Shapes = make([]shapeDemand, len(source.Demand.Shapes))
+			for i := 0; i < len(source.Demand.Shapes); i++ {
+				snapshotdemandReport.Shapes[i] = modelShapeDemandToSnapshotshapeDemand(source.Demand.Shapes[i])
+			}
+		}
+		snapshotdemandReport.Pods = source.Demand.Pods
+		snapshotdemandReport.Since = timeTimeToTimeTime(source.Since)
+		snapshotdemandReport.Ends = timeTimeToTimeTime(source.Ends)
+		if source.Use != nil {
+			snapshotdemandReport.Use = make(map[string][]part, len(source.Use))
+			for key, value := range source.Use {
+				snapshotdemandReport.Use[key] = modelRoomToSnapshotpartList(value)
+			}
+		}
+		return snapshotdemandReport
+	}
 	fileOf = func(source model.Snapshot) File {
 		var snapshotFile File
 		snapshotFile.At = timeTimeToTimeTime(source.At)
@@ -105,6 +143,12 @@ func init() {
 				snapshotFile.Memory[key2] = modelMemoryUseToSnapshotmemoryUse(value2)
 			}
 		}
+		if source.Lasting != nil {
+			snapshotFile.Lasting = make(map[string]lastingUse, len(source.Lasting))
+			for key3, value3 := range source.Lasting {
+				snapshotFile.Lasting[key3] = modelLastingUseToSnapshotlastingUse(value3)
+			}
+		}
 		snapshotFile.Omni = pModelOmniViewToPSnapshotomniView(source.Omni)
 		if source.Reservations != nil {
 			snapshotFile.Reservations = make([]reservation, len(source.Reservations))
@@ -118,7 +162,39 @@ func init() {
 				snapshotFile.Freezes[j] = modelFreezeToSnapshotfreeze(source.Freezes[j])
 			}
 		}
+		if source.Claims != nil {
+			snapshotFile.Claims = make([]claim, len(source.Claims))
+			for k := 0; k < len(source.Claims); k++ {
+				snapshotFile.Claims[k] = modelClaimToSnapshotclaim(source.Claims[k])
+			}
+		}
+		if source.Demands != nil {
+			snapshotFile.Demands = make(map[string]demandReport, len(source.Demands))
+			for key4, value4 := range source.Demands {
+				snapshotFile.Demands[key4] = demandReportOf(value4)
+			}
+		}
+		if source.OverLimit != nil {
+			snapshotFile.OverLimit = make([]overLimit, len(source.OverLimit))
+			for l := 0; l < len(source.OverLimit); l++ {
+				snapshotFile.OverLimit[l] = modelOverLimitToSnapshotoverLimit(source.OverLimit[l])
+			}
+		}
 		return snapshotFile
+	}
+	floorShiftFrom = func(source floorShift) model.FloorShift {
+		var modelFloorShift model.FloorShift
+		modelFloorShift.Window = snapshotfloorShiftToModelWindow(source)
+		modelFloorShift.ARCFloor = snapshotportionToModelPortion(source.ARCFloor)
+		return modelFloorShift
+	}
+	floorShiftOf = func(source model.FloorShift) floorShift {
+		var snapshotfloorShift floorShift
+		snapshotfloorShift.Days = source.Window.Days
+		snapshotfloorShift.From = timeDurationToTimeDuration(source.Window.From)
+		snapshotfloorShift.To = timeDurationToTimeDuration(source.Window.To)
+		snapshotfloorShift.ARCFloor = modelPortionToSnapshotportion(source.ARCFloor)
+		return snapshotfloorShift
 	}
 	hostConfigOf = func(source model.HostConfig) hostConfig {
 		var snapshothostConfig hostConfig
@@ -127,12 +203,32 @@ func init() {
 		snapshothostConfig.Platform = source.Platform
 		snapshothostConfig.DefaultPool = source.DefaultPool
 		snapshothostConfig.ARCFloor = modelPortionToSnapshotportion(source.ARCFloor)
+		if source.FloorShifts != nil {
+			snapshothostConfig.FloorShifts = make([]floorShift, len(source.FloorShifts))
+			for i := 0; i < len(source.FloorShifts); i++ {
+				snapshothostConfig.FloorShifts[i] = floorShiftOf(source.FloorShifts[i])
+			}
+		}
+		snapshothostConfig.Patience = timeDurationToTimeDuration(source.Patience)
 		snapshothostConfig.SystemReserve = modelBytesToModelBytes(source.SystemReserve)
 		snapshothostConfig.VMOverhead = modelBytesToModelBytes(source.VMOverhead)
 		snapshothostConfig.CPURatio = source.CPURatio
 		snapshothostConfig.KeepFree = modelPortionToSnapshotportion(source.KeepFree)
 		snapshothostConfig.ChargeAllThin = source.ChargeAllThin
 		return snapshothostConfig
+	}
+	partFrom = func(source part) model.Part {
+		var modelPart model.Part
+		modelPart.Resource = snapshotpartToModelResource(source)
+		modelPart.Amount = source.Amount
+		return modelPart
+	}
+	partOf = func(source model.Part) part {
+		var snapshotpart part
+		snapshotpart.Limit = string(source.Resource.Limit)
+		snapshotpart.Pool = source.Resource.Pool
+		snapshotpart.Amount = source.Amount
+		return snapshotpart
 	}
 	poolOf = func(source model.Pool) pool {
 		var snapshotpool pool
@@ -184,17 +280,15 @@ func init() {
 	}
 	shiftFrom = func(source shift) model.Shift {
 		var modelShift model.Shift
-		modelShift.Days = source.Days
-		modelShift.From = timeDurationToTimeDuration(source.From)
-		modelShift.To = timeDurationToTimeDuration(source.To)
+		modelShift.Window = snapshotshiftToModelWindow(source)
 		modelShift.Terms = snapshotshiftToModelTerms(source)
 		return modelShift
 	}
 	shiftOf = func(source model.Shift) shift {
 		var snapshotshift shift
-		snapshotshift.Days = source.Days
-		snapshotshift.From = timeDurationToTimeDuration(source.From)
-		snapshotshift.To = timeDurationToTimeDuration(source.To)
+		snapshotshift.Days = source.Window.Days
+		snapshotshift.From = timeDurationToTimeDuration(source.Window.From)
+		snapshotshift.To = timeDurationToTimeDuration(source.Window.To)
 		snapshotshift.Guarantee = source.Terms.Guarantee
 		snapshotshift.Limit = source.Terms.Limit
 		snapshotshift.Warm = source.Terms.Warm
@@ -216,6 +310,12 @@ func init() {
 				modelSnapshot.Memory[key2] = snapshotmemoryUseToModelMemoryUse(value2)
 			}
 		}
+		if source.Lasting != nil {
+			modelSnapshot.Lasting = make(map[string]model.LastingUse, len(source.Lasting))
+			for key3, value3 := range source.Lasting {
+				modelSnapshot.Lasting[key3] = snapshotlastingUseToModelLastingUse(value3)
+			}
+		}
 		modelSnapshot.Omni = pSnapshotomniViewToPModelOmniView(source.Omni)
 		if source.Reservations != nil {
 			modelSnapshot.Reservations = make([]model.Reservation, len(source.Reservations))
@@ -227,6 +327,24 @@ func init() {
 			modelSnapshot.Freezes = make([]model.Freeze, len(source.Freezes))
 			for j := 0; j < len(source.Freezes); j++ {
 				modelSnapshot.Freezes[j] = snapshotfreezeToModelFreeze(source.Freezes[j])
+			}
+		}
+		if source.Claims != nil {
+			modelSnapshot.Claims = make([]model.Claim, len(source.Claims))
+			for k := 0; k < len(source.Claims); k++ {
+				modelSnapshot.Claims[k] = snapshotclaimToModelClaim(source.Claims[k])
+			}
+		}
+		if source.Demands != nil {
+			modelSnapshot.Demands = make(map[string]model.DemandReport, len(source.Demands))
+			for key4, value4 := range source.Demands {
+				modelSnapshot.Demands[key4] = demandReportFrom(value4)
+			}
+		}
+		if source.OverLimit != nil {
+			modelSnapshot.OverLimit = make([]model.OverLimit, len(source.OverLimit))
+			for l := 0; l < len(source.OverLimit); l++ {
+				modelSnapshot.OverLimit[l] = snapshotoverLimitToModelOverLimit(source.OverLimit[l])
 			}
 		}
 		return modelSnapshot
@@ -241,6 +359,23 @@ func modelCalendarToSnapshotcalendar(source model.Calendar) calendar {
 	snapshotcalendar.Shows = timeTimeToTimeTime(source.Shows)
 	snapshotcalendar.Speed = source.Speed
 	return snapshotcalendar
+}
+func modelClaimToSnapshotclaim(source model.Claim) claim {
+	var snapshotclaim claim
+	snapshotclaim.ID = source.ID
+	snapshotclaim.Cluster = source.Cluster
+	snapshotclaim.Class = source.Class
+	snapshotclaim.Count = source.Count
+	snapshotclaim.Host = source.Host
+	snapshotclaim.Memory = modelBytesToModelBytes(source.Memory)
+	snapshotclaim.From = timeTimeToTimeTime(source.From)
+	snapshotclaim.Until = timeTimeToTimeTime(source.Until)
+	snapshotclaim.Note = source.Note
+	snapshotclaim.Owner = source.Owner
+	snapshotclaim.CreatedAt = timeTimeToTimeTime(source.CreatedAt)
+	snapshotclaim.MetAt = timeTimeToTimeTime(source.MetAt)
+	snapshotclaim.Baseline = modelBytesToModelBytes(source.Baseline)
+	return snapshotclaim
 }
 func modelClassToSnapshotclass(source model.Class) class {
 	var snapshotclass class
@@ -281,6 +416,12 @@ func modelFreezeToSnapshotfreeze(source model.Freeze) freeze {
 	snapshotfreeze.CreatedAt = timeTimeToTimeTime(source.CreatedAt)
 	snapshotfreeze.FromFile = source.FromFile
 	return snapshotfreeze
+}
+func modelLastingUseToSnapshotlastingUse(source model.LastingUse) lastingUse {
+	var snapshotlastingUse lastingUse
+	snapshotlastingUse.Total = modelBytesToModelBytes(source.Total)
+	snapshotlastingUse.Foreign = modelBytesToModelBytes(source.Foreign)
+	return snapshotlastingUse
 }
 func modelLiveMemoryToSnapshotliveMemory(source model.LiveMemory) liveMemory {
 	var snapshotliveMemory liveMemory
@@ -351,6 +492,13 @@ func modelNodeViewToSnapshotnodeView(source model.NodeView) nodeView {
 	snapshotnodeView.Warnings = source.Warnings
 	return snapshotnodeView
 }
+func modelOverLimitToSnapshotoverLimit(source model.OverLimit) overLimit {
+	var snapshotoverLimit overLimit
+	snapshotoverLimit.Host = source.Host
+	snapshotoverLimit.Cluster = source.Cluster
+	snapshotoverLimit.Since = timeTimeToTimeTime(source.Since)
+	return snapshotoverLimit
+}
 func modelPortionToSnapshotportion(source model.Portion) portion {
 	var snapshotportion portion
 	snapshotportion.Size = modelBytesToModelBytes(source.Size)
@@ -362,6 +510,7 @@ func modelReadyMadeMachineToSnapshotreadyMadeMachine(source model.ReadyMadeMachi
 	snapshotreadyMadeMachine.ID = source.ID
 	snapshotreadyMadeMachine.Classes = source.Classes
 	snapshotreadyMadeMachine.Available = source.Available
+	snapshotreadyMadeMachine.Set = source.Set
 	snapshotreadyMadeMachine.Shape = modelShapeToSnapshotshape(source.Shape)
 	snapshotreadyMadeMachine.Talos = modelTalosVersionToSnapshottalosVersion(source.Talos)
 	snapshotreadyMadeMachine.Uninstalled = source.Uninstalled
@@ -377,6 +526,16 @@ func modelRequestSetToSnapshotrequestSet(source model.RequestSet) requestSet {
 	snapshotrequestSet.Created = timeTimeToTimeTime(source.Created)
 	return snapshotrequestSet
 }
+func modelRoomToSnapshotpartList(source model.Room) []part {
+	var snapshotpartList []part
+	if source != nil {
+		snapshotpartList = make([]part, len(source))
+		for i := 0; i < len(source); i++ {
+			snapshotpartList[i] = partOf(source[i])
+		}
+	}
+	return snapshotpartList
+}
 func modelSetToSnapshotset(source model.Set) set {
 	var snapshotset set
 	snapshotset.ID = source.ID
@@ -386,11 +545,20 @@ func modelSetToSnapshotset(source model.Set) set {
 	snapshotset.Unlimited = source.Unlimited
 	snapshotset.Nodes = source.Nodes
 	snapshotset.Removable = source.Removable
+	snapshotset.Stays = source.Stays
+	snapshotset.Handover = string(source.Handover)
 	snapshotset.ByAdapter = source.ByAdapter
 	snapshotset.ControlPlane = source.ControlPlane
 	snapshotset.TearingDown = source.TearingDown
 	snapshotset.Created = timeTimeToTimeTime(source.Created)
 	return snapshotset
+}
+func modelShapeDemandToSnapshotshapeDemand(source model.ShapeDemand) shapeDemand {
+	var snapshotshapeDemand shapeDemand
+	snapshotshapeDemand.Host = source.Host
+	snapshotshapeDemand.Shape = modelShapeToSnapshotshape(source.Shape)
+	snapshotshapeDemand.Count = source.Count
+	return snapshotshapeDemand
 }
 func modelShapeToSnapshotshape(source model.Shape) shape {
 	var snapshotshape shape
@@ -547,6 +715,23 @@ func snapshotcalendarToModelCalendar(source calendar) model.Calendar {
 	modelCalendar.Speed = source.Speed
 	return modelCalendar
 }
+func snapshotclaimToModelClaim(source claim) model.Claim {
+	var modelClaim model.Claim
+	modelClaim.ID = source.ID
+	modelClaim.Cluster = source.Cluster
+	modelClaim.Class = source.Class
+	modelClaim.Count = source.Count
+	modelClaim.Host = source.Host
+	modelClaim.Memory = modelBytesToModelBytes(source.Memory)
+	modelClaim.From = timeTimeToTimeTime(source.From)
+	modelClaim.Until = timeTimeToTimeTime(source.Until)
+	modelClaim.Note = source.Note
+	modelClaim.Owner = source.Owner
+	modelClaim.CreatedAt = timeTimeToTimeTime(source.CreatedAt)
+	modelClaim.MetAt = timeTimeToTimeTime(source.MetAt)
+	modelClaim.Baseline = modelBytesToModelBytes(source.Baseline)
+	return modelClaim
+}
 func snapshotclassToModelClass(source class) model.Class {
 	var modelClass model.Class
 	modelClass.Name = source.Name
@@ -594,12 +779,31 @@ func snapshotdatasetToModelDataset(source dataset) model.Dataset {
 	modelDataset.Problem = source.Problem
 	return modelDataset
 }
+func snapshotdemandReportToModelDemand(source demandReport) model.Demand {
+	var modelDemand model.Demand
+	modelDemand.Machines = source.Machines
+	if source.Shapes != nil {
+		modelDemand.Shapes = make([]model.ShapeDemand, len(source.Shapes))
+		for i := 0; i < len(source.Shapes); i++ {
+			modelDemand.Shapes[i] = snapshotshapeDemandToModelShapeDemand(source.Shapes[i])
+		}
+	}
+	modelDemand.Pods = source.Pods
+	return modelDemand
+}
 func snapshotdiskToModelDisk(source disk) model.Disk {
 	var modelDisk model.Disk
 	modelDisk.Pool = source.Pool
 	modelDisk.Prefix = source.Prefix
 	modelDisk.Size = modelBytesToModelBytes(source.Size)
 	return modelDisk
+}
+func snapshotfloorShiftToModelWindow(source floorShift) model.Window {
+	var modelWindow model.Window
+	modelWindow.Days = source.Days
+	modelWindow.From = timeDurationToTimeDuration(source.From)
+	modelWindow.To = timeDurationToTimeDuration(source.To)
+	return modelWindow
 }
 func snapshotfreezeToModelFreeze(source freeze) model.Freeze {
 	var modelFreeze model.Freeze
@@ -620,12 +824,25 @@ func snapshothostConfigToModelHostConfig(source hostConfig) model.HostConfig {
 	modelHostConfig.Platform = source.Platform
 	modelHostConfig.DefaultPool = source.DefaultPool
 	modelHostConfig.ARCFloor = snapshotportionToModelPortion(source.ARCFloor)
+	if source.FloorShifts != nil {
+		modelHostConfig.FloorShifts = make([]model.FloorShift, len(source.FloorShifts))
+		for i := 0; i < len(source.FloorShifts); i++ {
+			modelHostConfig.FloorShifts[i] = floorShiftFrom(source.FloorShifts[i])
+		}
+	}
+	modelHostConfig.Patience = timeDurationToTimeDuration(source.Patience)
 	modelHostConfig.SystemReserve = modelBytesToModelBytes(source.SystemReserve)
 	modelHostConfig.VMOverhead = modelBytesToModelBytes(source.VMOverhead)
 	modelHostConfig.CPURatio = source.CPURatio
 	modelHostConfig.KeepFree = snapshotportionToModelPortion(source.KeepFree)
 	modelHostConfig.ChargeAllThin = source.ChargeAllThin
 	return modelHostConfig
+}
+func snapshotlastingUseToModelLastingUse(source lastingUse) model.LastingUse {
+	var modelLastingUse model.LastingUse
+	modelLastingUse.Total = modelBytesToModelBytes(source.Total)
+	modelLastingUse.Foreign = modelBytesToModelBytes(source.Foreign)
+	return modelLastingUse
 }
 func snapshotliveMemoryToModelLiveMemory(source liveMemory) model.LiveMemory {
 	var modelLiveMemory model.LiveMemory
@@ -696,6 +913,29 @@ func snapshotnodeViewToModelNodeView(source nodeView) model.NodeView {
 	modelNodeView.Warnings = source.Warnings
 	return modelNodeView
 }
+func snapshotoverLimitToModelOverLimit(source overLimit) model.OverLimit {
+	var modelOverLimit model.OverLimit
+	modelOverLimit.Host = source.Host
+	modelOverLimit.Cluster = source.Cluster
+	modelOverLimit.Since = timeTimeToTimeTime(source.Since)
+	return modelOverLimit
+}
+func snapshotpartListToModelRoom(source []part) model.Room {
+	var modelRoom model.Room
+	if source != nil {
+		modelRoom = make(model.Room, len(source))
+		for i := 0; i < len(source); i++ {
+			modelRoom[i] = partFrom(source[i])
+		}
+	}
+	return modelRoom
+}
+func snapshotpartToModelResource(source part) model.Resource {
+	var modelResource model.Resource
+	modelResource.Limit = model.Limit(source.Limit)
+	modelResource.Pool = source.Pool
+	return modelResource
+}
 func snapshotpoolToModelPool(source pool) model.Pool {
 	var modelPool model.Pool
 	modelPool.Name = source.Name
@@ -719,6 +959,7 @@ func snapshotreadyMadeMachineToModelReadyMadeMachine(source readyMadeMachine) mo
 	modelReadyMadeMachine.ID = source.ID
 	modelReadyMadeMachine.Classes = source.Classes
 	modelReadyMadeMachine.Available = source.Available
+	modelReadyMadeMachine.Set = source.Set
 	modelReadyMadeMachine.Shape = snapshotshapeToModelShape(source.Shape)
 	modelReadyMadeMachine.Talos = snapshottalosVersionToModelTalosVersion(source.Talos)
 	modelReadyMadeMachine.Uninstalled = source.Uninstalled
@@ -743,11 +984,20 @@ func snapshotsetToModelSet(source set) model.Set {
 	modelSet.Unlimited = source.Unlimited
 	modelSet.Nodes = source.Nodes
 	modelSet.Removable = source.Removable
+	modelSet.Stays = source.Stays
+	modelSet.Handover = model.Handover(source.Handover)
 	modelSet.ByAdapter = source.ByAdapter
 	modelSet.ControlPlane = source.ControlPlane
 	modelSet.TearingDown = source.TearingDown
 	modelSet.Created = timeTimeToTimeTime(source.Created)
 	return modelSet
+}
+func snapshotshapeDemandToModelShapeDemand(source shapeDemand) model.ShapeDemand {
+	var modelShapeDemand model.ShapeDemand
+	modelShapeDemand.Host = source.Host
+	modelShapeDemand.Shape = snapshotshapeToModelShape(source.Shape)
+	modelShapeDemand.Count = source.Count
+	return modelShapeDemand
 }
 func snapshotshapeToModelShape(source shape) model.Shape {
 	var modelShape model.Shape
@@ -768,6 +1018,13 @@ func snapshotshiftToModelTerms(source shift) model.Terms {
 	modelTerms.Limit = source.Limit
 	modelTerms.Warm = source.Warm
 	return modelTerms
+}
+func snapshotshiftToModelWindow(source shift) model.Window {
+	var modelWindow model.Window
+	modelWindow.Days = source.Days
+	modelWindow.From = timeDurationToTimeDuration(source.From)
+	modelWindow.To = timeDurationToTimeDuration(source.To)
+	return modelWindow
 }
 func snapshottalosVersionToModelTalosVersion(source talosVersion) model.TalosVersion {
 	var modelTalosVersion model.TalosVersion

@@ -17,9 +17,13 @@ type File struct {
 	Config       config
 	Hosts        map[string]nodeView
 	Memory       map[string]memoryUse
+	Lasting      map[string]lastingUse `json:",omitempty"`
 	Omni         *omniView
 	Reservations []reservation
 	Freezes      []freeze
+	Claims       []claim                 `json:",omitempty"`
+	Demands      map[string]demandReport `json:",omitempty"`
+	OverLimit    []overLimit             `json:",omitempty"`
 }
 
 type config struct {
@@ -42,6 +46,8 @@ type hostConfig struct {
 	Declared      bool
 	DefaultPool   string
 	ARCFloor      portion
+	FloorShifts   []floorShift  `json:",omitempty"`
+	Patience      time.Duration `json:",omitempty"`
 	SystemReserve model.Bytes
 	VMOverhead    model.Bytes
 	CPURatio      float64
@@ -76,7 +82,11 @@ type disk struct {
 }
 
 type clusterPolicy struct {
+	// Reclaim stands for `reclaim: true`. Any other choice is in ReclaimFor.
 	Reclaim                bool
+	ReclaimFor             []string `json:",omitempty"`
+	Priority               int      `json:",omitempty"`
+	Lend                   bool     `json:",omitempty"`
 	Guarantee, Limit, Warm map[string]int
 	Shifts                 []shift
 }
@@ -86,6 +96,49 @@ type shift struct {
 	From, To               time.Duration
 	Guarantee, Limit, Warm map[string]int
 }
+
+type floorShift struct {
+	Days     [7]bool
+	From, To time.Duration
+	ARCFloor portion
+}
+
+type claim struct {
+	ID, Cluster, Class string
+	Count              int
+	Host               string
+	Memory             model.Bytes
+	From, Until        time.Time
+	Note, Owner        string
+	CreatedAt, MetAt   time.Time
+	Baseline           model.Bytes
+}
+
+type demandReport struct {
+	Machines    map[string]int
+	Shapes      []shapeDemand
+	Pods        map[string]int
+	Since, Ends time.Time
+	Use         map[string][]part
+}
+
+type shapeDemand struct {
+	Host  string
+	Shape shape
+	Count int
+}
+
+type part struct {
+	Limit, Pool string
+	Amount      int64
+}
+
+type overLimit struct {
+	Host, Cluster string
+	Since         time.Time
+}
+
+type lastingUse struct{ Total, Foreign model.Bytes }
 
 type calendar struct {
 	At, Shows time.Time
@@ -181,7 +234,8 @@ type set struct {
 	Unlimited                 bool
 	Nodes                     int
 	Removable                 bool
-	ByAdapter                 bool `json:",omitempty"`
+	Stays, Handover           string `json:",omitempty"`
+	ByAdapter                 bool   `json:",omitempty"`
 	ControlPlane, TearingDown bool
 	Created                   time.Time
 }
@@ -208,6 +262,7 @@ type readyMadeMachine struct {
 	ID          string
 	Classes     []string
 	Available   bool
+	Set         string `json:",omitempty"`
 	Shape       shape
 	Talos       talosVersion
 	Uninstalled bool

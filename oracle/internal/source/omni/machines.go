@@ -68,9 +68,10 @@ func readyMade(machines []machine, all []classes.Class, setOfNode map[string]str
 			}
 		}
 		if len(names) > 0 {
-			_, taken := setOfNode[m.id]
+			set, taken := setOfNode[m.id]
 			matched = append(matched, model.ReadyMadeMachine{
-				ID: m.id, Classes: names, Available: m.offered && !taken, Shape: m.shape, Talos: m.talos, Uninstalled: !m.installed,
+				ID: m.id, Classes: names, Available: m.offered && !taken, Set: set,
+				Shape: m.shape, Talos: m.talos, Uninstalled: !m.installed,
 			})
 		}
 	}

@@ -2,6 +2,7 @@ package omni
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"strings"
 
@@ -89,16 +90,24 @@ func (m mirror) view() model.OmniView {
 	return view
 }
 
+var handoverStages = map[string]model.Handover{
+	omniconn.HandoverCordoned: model.HandoverCordoned,
+	omniconn.HandoverEvicting: model.HandoverEvicting,
+}
+
 func toSet(res *omnires.MachineSet) model.Set {
 	allocation := omnires.GetMachineAllocation(res)
 	_, controlPlane := res.Metadata().Labels().Get(omnires.LabelControlPlaneRole)
-	_, kept := res.Metadata().Annotations().Get(omniconn.AnnotationKeep)
+	stays, kept := res.Metadata().Annotations().Get(omniconn.AnnotationKeep)
+	handover, _ := res.Metadata().Annotations().Get(omniconn.AnnotationHandover)
 	// A template that copies an adapter's set cannot copy this label.
 	_, hidden := res.Metadata().Labels().Get(omnires.LabelManagedByMachineSetNodeController)
 	byAdapter := label(res, omniconn.LabelOwner) != ""
 	return model.Set{
 		ByAdapter:    byAdapter,
 		Removable:    byAdapter && hidden && !kept,
+		Stays:        fmt.Sprintf("%.500s", stays),
+		Handover:     handoverStages[handover],
 		ID:           res.Metadata().ID(),
 		Cluster:      label(res, omnires.LabelCluster),
 		Class:        allocation.GetName(),

@@ -1,0 +1,45 @@
+package model
+
+import "time"
+
+// Limits on demand.
+const (
+	// DemandTTL is how long a report of demand stands.
+	DemandTTL = 2 * time.Minute
+	// MaxDemandEntries bounds the classes and shapes of one report.
+	MaxDemandEntries = 100
+	// MaxDemandSets bounds the sets whose pods one report counts.
+	MaxDemandSets = 5000
+	// MaxDemands bounds the clusters whose reports stand at one time.
+	MaxDemands = 1000
+)
+
+// Demand is what a cluster's waiting pods need and cannot get, beyond the machines that are on their way.
+type Demand struct {
+	// Machines are counted by class.
+	Machines map[string]int
+	Shapes   []ShapeDemand
+	// Pods counts, by set, the pods that a drain of that machine would evict. A set that is left out may run any number.
+	Pods map[string]int
+}
+
+// ShapeDemand is for machines of a size that is no class yet.
+type ShapeDemand struct {
+	// Host may be empty in a report where there is only one.
+	Host  string
+	Shape Shape
+	Count int
+}
+
+// IsWaiting says that the cluster needs some machine.
+func (d Demand) IsWaiting() bool { return len(d.Machines) > 0 || len(d.Shapes) > 0 }
+
+// DemandReport is a Demand as the ledger keeps it, without its entries of 0 machines.
+type DemandReport struct {
+	Demand
+	// Since is when the cluster began to wait, and is zero while it does not. Ends is when the report lapses.
+	Since, Ends time.Time
+	// Use is the room that the cluster had when it reported, by host. Ready-made machines are under the empty name.
+	// What the cluster gains afterwards counts as demand that is met.
+	Use map[string]Room
+}
