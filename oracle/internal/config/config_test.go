@@ -87,7 +87,7 @@ func TestDefaults(t *testing.T) {
 			Timezone: model.Zone{Location: time.UTC}, Lead: 30 * time.Minute, Clusters: map[string]model.ClusterPolicy{},
 		}, Hosts: []model.HostConfig{{
 			Name: "nas", ProviderID: "truenas", Platform: "truenas", DefaultPool: "default", ARCFloor: model.Portion{Size: 4 * model.GiB, Percent: 12.5},
-			SystemReserve: 4 * model.GiB, VMOverhead: 128 * model.MiB, CPURatio: 4, KeepFree: model.Portion{Percent: 10},
+			SystemReserve: 4 * model.GiB, VMOverhead: 128 * model.MiB, Patience: 2 * time.Minute, CPURatio: 4, KeepFree: model.Portion{Percent: 10},
 		}}},
 		Sources:   map[string]source.Host{"nas": truenas.Config{URL: "wss://nas.lan/api/current", APIKey: apiKey, PollInterval: 15 * time.Second}},
 		Platforms: classes.Platforms{ByProvider: map[string]platform.Platform{"truenas": rules}, Default: rules},
@@ -107,7 +107,7 @@ func TestDefaults(t *testing.T) {
 }
 
 func TestZeroIsNotLeftOut(t *testing.T) {
-	cfg, err := newFolder(t).load(oneHost+`    memory: {arcFloor: 0, systemReserve: 0Gi, vmOverhead: 0}
+	cfg, err := newFolder(t).load(oneHost+`    memory: {arcFloor: 0, systemReserve: 0Gi, vmOverhead: 0, patience: 0s}
     disk: {keepFree: 0%}
 omni: {endpoint: "https://omni.lan", serviceAccountKeyFile: reader.key, settle: 0s}`, nil)
 	require.NoError(t, err)

@@ -18,7 +18,8 @@ type settings struct {
 	TLS    bool
 	Ledger struct {
 		model.Config
-		Hosts []hostSettings
+		Hosts    []hostSettings
+		Clusters map[string]clusterSettings
 	}
 	TrueNAS  map[string]truenas.Config
 	Declared map[string]declaredSize
@@ -30,6 +31,12 @@ type settings struct {
 type hostSettings struct {
 	model.HostConfig
 	Declared bool
+}
+
+// clusterSettings has Reclaim as the boolean that it was.
+type clusterSettings struct {
+	model.ClusterPolicy
+	Reclaim bool
 }
 
 type declaredSize struct {
@@ -48,6 +55,13 @@ func settingsOf(t *testing.T, cfg config.Config) settings {
 		TrueNAS: map[string]truenas.Config{}, Declared: map[string]declaredSize{}, Dialects: map[string]dialect{},
 	}
 	s.Ledger.Config = cfg.Ledger
+	s.Ledger.Clusters = map[string]clusterSettings{}
+	for name, cluster := range cfg.Ledger.Clusters {
+		if cluster.Reclaim.Any() {
+			require.Equal(t, model.ReclaimTrue(), cluster.Reclaim, "cluster %s gives way for no more than it did", name)
+		}
+		s.Ledger.Clusters[name] = clusterSettings{cluster, cluster.Reclaim.Any()}
+	}
 	for _, host := range cfg.Ledger.Hosts {
 		s.Ledger.Hosts = append(s.Ledger.Hosts, hostSettings{host, host.Platform == "declared"})
 		if access, isTrueNAS := cfg.Sources[host.Name].(truenas.Config); isTrueNAS {

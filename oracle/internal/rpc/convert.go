@@ -20,6 +20,14 @@ func each[From, To any](list []From, convert func(From) To) []To {
 
 func toCount(n int) int32 { return int32(min(n, math.MaxInt32)) }
 
+func toCounts(byName map[string]int) map[string]int32 {
+	converted := make(map[string]int32, len(byName))
+	for name, count := range byName {
+		converted[name] = toCount(count)
+	}
+	return converted
+}
+
 func toTime(t time.Time) *timestamppb.Timestamp {
 	if t.IsZero() {
 		return nil
@@ -100,6 +108,6 @@ func toMachine(m model.Machine) *pb.Machine {
 	return &pb.Machine{
 		Name: m.Name, Host: m.Host, Line: string(m.Line), State: string(m.State), Count: toCount(m.Count), Shape: toShape(m.Shape),
 		Cluster: m.Cluster, ControlPlane: m.ControlPlane, Removable: m.Removable, Class: m.Class, Set: m.Set, Request: m.Request,
-		ReservationId: m.Reservation, Since: toTime(m.Since), Error: m.Error,
+		ReservationId: m.Reservation, Since: toTime(m.Since), Error: m.Error, Stays: m.Stays, Handover: string(m.Handover),
 	}
 }

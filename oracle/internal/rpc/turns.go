@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	pb "github.com/headroom-oracle/headroom/api/headroomv1"
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
@@ -36,17 +38,37 @@ func (o *oracle) Explain(ctx context.Context, request *pb.ExplainRequest) (*pb.E
 }
 
 func toShare(s model.Share) *pb.Share {
-	counts := func(byClass map[string]int) map[string]int32 {
-		converted := map[string]int32{}
-		for class, count := range byClass {
-			converted[class] = toCount(count)
-		}
-		return converted
+	share := &pb.Share{
+		Cluster: s.Cluster, Guarantee: toCounts(s.Guarantee), Limit: toCounts(s.Limit), Warm: toCounts(s.Warm),
+		Reclaim: s.Reclaim.Any(), ReclaimFor: each(s.Reclaim.Reasons, func(r model.Reason) string { return string(r) }),
+		Priority: toCount(s.Priority), Lend: s.Lend, Demand: toDemand(s.Demand),
 	}
-	return &pb.Share{
-		Cluster: s.Cluster, Reclaim: s.Reclaim.Any(), Guarantee: counts(s.Guarantee), Limit: counts(s.Limit), Warm: counts(s.Warm),
-		Debts: each(s.Debts, func(d model.Debt) *pb.Debt {
-			return &pb.Debt{Host: d.Host, Creditors: d.Creditors, By: toTime(d.By), Overdue: d.Overdue, Machines: each(d.Machines, toMachine)}
+	for _, debt := range s.Debts {
+		// Released adapters pay every debt that is listed while reclaim is set.
+		if debt.Enforced || debt.Reason == "" || !share.GetReclaim() {
+			share.Debts = append(share.Debts, toDebt(debt))
+		}
+	}
+	return share
+}
+
+func toDebt(d model.Debt) *pb.Debt {
+	return &pb.Debt{
+		Host: d.Host, Reason: string(d.Reason), Purpose: d.Purpose, Creditors: d.Creditors,
+		By: toTime(d.By), Overdue: d.Overdue, Remaining: durationpb.New(d.Remaining),
+		Machines: each(d.Machines, toMachine), Staying: each(d.Staying, toMachine),
+	}
+}
+
+// toDemand is nil where no report stands.
+func toDemand(report model.DemandReport) *pb.Demand {
+	if report.Ends.IsZero() {
+		return nil
+	}
+	return &pb.Demand{
+		Machines: toCounts(report.Machines),
+		Shapes: each(report.Shapes, func(s model.ShapeDemand) *pb.ShapeDemand {
+			return &pb.ShapeDemand{Host: s.Host, Shape: toShape(s.Shape), Count: toCount(s.Count)}
 		}),
 	}
 }
