@@ -124,7 +124,7 @@ func TestNobodyLeadsOnAHalfLoadedDump(t *testing.T) {
 	server := testpg.Start(t)
 	require.NoError(t, open(t, server.URL).Close())
 	tables, rows, keys := server.Dump("--section=pre-data"), server.Dump("--section=data"), server.Dump("--section=post-data")
-	require.Empty(t, server.Load("DROP TABLE store, reservations, freezes, events, samples"))
+	require.Empty(t, server.Load("DROP TABLE store, reservations, freezes, events, samples, claims"))
 	for _, section := range []string{tables, rows} {
 		require.Empty(t, server.Load(section))
 		_, err := Reopen(t.Context(), server.URL, at(100))

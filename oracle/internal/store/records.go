@@ -26,7 +26,7 @@ type storedFreeze struct {
 
 // Freezes returns the stored freezes, oldest first.
 func (s *Store) Freezes(ctx context.Context) (freezes []model.Freeze, err error) {
-	stored, err := readRecords[storedFreeze](ctx, s, "freezes")
+	stored, err := readRecords[storedFreeze](ctx, s, "freezes", "position")
 	for _, f := range stored {
 		freezes = append(freezes, model.Freeze(f))
 	}
@@ -46,8 +46,8 @@ func (s *Store) SaveFreezes(ctx context.Context, freezes []model.Freeze) error {
 
 // History implements history.Store.
 func (s *Store) History(ctx context.Context) ([]history.Event, []history.Sample, error) {
-	events, eventsErr := readRecords[history.Event](ctx, s, "events")
-	samples, samplesErr := readRecords[history.Sample](ctx, s, "samples")
+	events, eventsErr := readRecords[history.Event](ctx, s, "events", "position")
+	samples, samplesErr := readRecords[history.Sample](ctx, s, "samples", "position")
 	return events, samples, errors.Join(eventsErr, samplesErr)
 }
 
@@ -80,8 +80,8 @@ func putRecord[T any](ctx context.Context, tx *sql.Tx, table string, position in
 	return err
 }
 
-func readRecords[T any](ctx context.Context, s *Store, table string) (records []T, err error) {
-	rows, err := s.readers.QueryContext(ctx, "SELECT record FROM "+table+" ORDER BY position")
+func readRecords[T any](ctx context.Context, s *Store, table, orderBy string) (records []T, err error) {
+	rows, err := s.readers.QueryContext(ctx, "SELECT record FROM "+table+" ORDER BY "+orderBy)
 	if err != nil {
 		return nil, s.explain(err)
 	}

@@ -13,7 +13,7 @@ const applicationID = 0x4844524d
 // migrations lists the steps from an empty file to today's schema. A file's
 // user_version counts the steps it has had, so add steps and never change one.
 // Times are Unix nanoseconds; shape, names and unseen are JSON (see row.go), as is each
-// record (see records.go). PostgreSQL takes the same steps, with BIGINT for INTEGER.
+// record (see records.go and claims.go). PostgreSQL takes the same steps, with BIGINT for INTEGER.
 func migrations() []string {
 	return []string{`
 CREATE TABLE store (created_at INTEGER NOT NULL) STRICT;
@@ -44,6 +44,9 @@ CREATE INDEX reservations_ended ON reservations (ended_at) WHERE state <> 'held'
 CREATE TABLE freezes (position INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
 CREATE TABLE events (position INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
 CREATE TABLE samples (position INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
+`, `
+-- The table is still there if a dump of version 2 has been loaded over this version.
+CREATE TABLE IF NOT EXISTS claims (id TEXT NOT NULL PRIMARY KEY, record TEXT NOT NULL) STRICT;
 `}
 }
 

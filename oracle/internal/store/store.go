@@ -1,4 +1,4 @@
-// Package store keeps reservations, freezes and history in SQLite or PostgreSQL,
+// Package store keeps reservations, freezes, claims and history in SQLite or PostgreSQL,
 // so that a grant outlives the process that made it. One process writes a store.
 package store
 

@@ -1,0 +1,3 @@
+-- Claims as schema version 3 writes them. Every later release must read them, so never edit this file.
+INSERT INTO claims VALUES ('c1', '{"id":"c1","host":"nas","memory":17179869184,"from":"2026-01-01T00:00:02Z","until":"2026-01-01T00:00:09Z","note":"it''s for a café","owner":"ops","createdAt":"2026-01-01T00:00:01Z","metAt":"2026-01-01T00:00:03Z","baseline":8589934592,"key":"k1","fingerprint":"f1","endedAt":"2026-01-01T00:00:04Z"}');
+INSERT INTO claims VALUES ('c2', '{"id":"c2","cluster":"batch","class":"etl","count":8,"from":"2026-01-01T00:00:05Z","until":"2026-01-01T00:00:08Z","createdAt":"2026-01-01T00:00:05Z"}');
