@@ -91,7 +91,7 @@ func TestDoctorFindsEachMistake(t *testing.T) {
 	t.Cleanup(world.Close)
 	world.Hosts[0].NAS.SetFault("system.info", nassim.Fault{Result: []byte(`{"version": "24.10.2", "physmem": 68719476736, "cores": 16, "datetime": {"$date": 1000}}`)})
 	world.Hosts[1].NAS.SetKeyRevoked(true)
-	for name, data := range map[string]string{"lost": "{pool: attic}", "balloon": "{memory: 8192, min_memory: 2048}", "huge": "{memory: 131072}"} {
+	for name, data := range map[string]string{"lost": "{pool: attic}", "balloon": "{memory: 8192, min_memory: 2048, storage_disk_size: 10}", "huge": "{memory: 131072}"} {
 		require.NoError(t, world.Omni.AddClass(omnisim.Class{Name: name, Provider: "truenas", ProviderData: data}))
 	}
 	dir := t.TempDir()
@@ -105,7 +105,7 @@ func TestDoctorFindsEachMistake(t *testing.T) {
 		`warning +omni +the key has the role "Operator"`, "ok +omni +v1.9.3 answers", "warning +host nas +TrueNAS 24.10.2 is not", "warning +host nas +the key can change",
 		"warning +host nas +its clock", "warning +host nas .*tank/omni-vms/lost-abc123", "problem +host nas2 .*revoked",
 		`problem +class lost .*no pool "attic"`, "warning +class balloon .*remove min_memory", "problem +class huge", "class readme .*rename it to providerdata",
-		"problem +clusters .*cannot all fit", "problem +clusters +cluster dev has terms",
+		"warning +class balloon .*has a data disk", "problem +clusters .*cannot all fit", "problem +clusters +cluster dev has terms",
 	} {
 		assert.Regexp(t, finding, findings)
 	}

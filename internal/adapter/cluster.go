@@ -32,9 +32,9 @@ func (c *Cluster) Room(class string) oraclefeed.Room {
 	return c.feed.Latest().Room(class).BlockedBy(c.Blocked())
 }
 
-// RoomResized is Room for a class with other vCPUs and memory. It may have to ask the oracle.
-func (c *Cluster) RoomResized(ctx context.Context, class string, cpus, memory int64) oraclefeed.Room {
-	return c.feed.RoomResized(ctx, class, cpus, memory).BlockedBy(c.Blocked())
+// RoomResized is Room for a shape. It may have to ask the oracle.
+func (c *Cluster) RoomResized(ctx context.Context, resized oraclefeed.Resized) oraclefeed.Room {
+	return c.feed.RoomResized(ctx, resized).BlockedBy(c.Blocked())
 }
 
 // Warm is how many machines of each class the cluster is to keep. It outlasts a restart of the

@@ -36,8 +36,8 @@ const (
 type Option struct {
 	Node  *corev1.Node
 	Class string
-	// Resized, if set, replaces the class's vCPUs and memory.
-	Resized talosnode.Size
+	// Resized, if set, is the shape that is made from the class.
+	Resized oraclefeed.Resized
 	Room    oraclefeed.Room
 }
 

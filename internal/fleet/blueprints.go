@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
 	"go.yaml.in/yaml/v3"
@@ -23,6 +24,8 @@ type Spec struct {
 	Class string
 	// Extends names a MachineSet whose patches and extensions are copied.
 	Extends string
+	// WithoutDataDisk predicts the Node of a shape that lacks the class's data disk. It does not change the class.
+	WithoutDataDisk bool
 	// Labels and Taints are for the Node, and win over the user's patches.
 	Labels map[string]string
 	Taints []corev1.Taint
@@ -90,16 +93,20 @@ func (b Blueprints) Resolve(spec Spec) (Spec, error) {
 // kernel arguments and other disks. An error says why no such machine can be made; the template then has what could be read.
 func (b Blueprints) Template(spec Spec, size talosnode.Size) (talosnode.Template, error) {
 	nodePlan, planErr := b.planNode(spec)
-	template, err := nodePlan.Template(b.hardware(spec.Class, size))
+	template, err := nodePlan.Template(b.hardware(spec, size))
 	return template, cmp.Or(planErr, err)
 }
 
 // hardware adds the other disks of the class, as the oracle last reported them.
-func (b Blueprints) hardware(class string, size talosnode.Size) talosnode.Hardware {
+func (b Blueprints) hardware(spec Spec, size talosnode.Size) talosnode.Hardware {
 	hardware := talosnode.Hardware{Size: size}
-	if room := b.feed.Latest().Room(class); len(room.Disks) > 0 && !room.ReadyMade {
+	if room := b.feed.Latest().Room(spec.Class); len(room.Disks) > 0 && !room.ReadyMade {
 		hardware.AllDisksKnown = true
 		hardware.OtherDisks = room.Disks[1:]
+		class, _ := b.mirror.classes.Get(spec.Class)
+		if i := class.dataDisk; spec.WithoutDataDisk && i > 0 && i < len(room.Disks) {
+			hardware.OtherDisks = slices.Concat(room.Disks[1:i], room.Disks[i+1:])
+		}
 	}
 	return hardware
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
 
 	"github.com/headroom-oracle/headroom/api/headroomv1"
+	"github.com/headroom-oracle/headroom/internal/oraclefeed"
 	"github.com/headroom-oracle/headroom/internal/providerdata"
 	"github.com/headroom-oracle/headroom/internal/sleep"
 )
@@ -28,6 +29,8 @@ type Class struct {
 	Arch string
 	// Revision changes whenever the class would give other machines.
 	Revision string
+	// dataDisk is the index of its data disk among its disks, or 0.
+	dataDisk int
 	spec     *specs.MachineClassSpec
 }
 
@@ -42,9 +45,10 @@ func toClass(r *omni.MachineClass) Class {
 	for _, meta := range provision.GetMetaValues() {
 		parts = append(parts, fmt.Sprint(meta.GetKey(), "=", meta.GetValue()))
 	}
+	dataDisk, _ := providerdata.DataDisk(data)
 	return Class{
 		Name: h.id, Labels: h.labels, Annotations: h.annotations, Generated: has(h.labels, labelOwner),
-		Arch: providerdata.Architecture(data), Revision: digest(parts...)[:10], spec: spec,
+		Arch: providerdata.Architecture(data), Revision: digest(parts...)[:10], dataDisk: dataDisk, spec: spec,
 	}
 }
 
@@ -54,14 +58,29 @@ func (f *Fleet) Classes() []Class { return f.mirror.classes.List() }
 // Class finds one of Omni's classes.
 func (f *Fleet) Class(name string) (Class, bool) { return f.mirror.classes.Get(name) }
 
+// HasDataDisk says whether its machines get a disk for Longhorn's replicas.
+func (c Class) HasDataDisk() bool { return c.dataDisk > 0 }
+
+// Resized describes a shape that is made from the class.
+func (c Class) Resized(cpus, memory int64, withoutDataDisk bool) oraclefeed.Resized {
+	resized := oraclefeed.Resized{Class: c.Name, CPUs: cpus, Memory: memory}
+	if withoutDataDisk {
+		resized.DroppedDisk = c.dataDisk
+	}
+	return resized
+}
+
 // Resizable says why ResizeClass cannot work from this class, or is nil.
 func (c Class) Resizable() error {
-	_, err := c.resized(1, gibibyte)
+	_, err := c.resizedSpec(c.Resized(1, gibibyte, false))
 	return err
 }
 
-func (c Class) resized(cpus, memory int64) (*specs.MachineClassSpec, error) {
-	data, err := providerdata.Resize(c.spec.GetAutoProvision().GetProviderData(), cpus, memory)
+func (c Class) resizedSpec(shape oraclefeed.Resized) (*specs.MachineClassSpec, error) {
+	data, err := providerdata.Resize(c.spec.GetAutoProvision().GetProviderData(), shape.CPUs, shape.Memory)
+	if err == nil && shape.DroppedDisk > 0 {
+		data, err = providerdata.WithoutDataDisk(data)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("class %s %w", c.Name, err)
 	}
@@ -70,10 +89,15 @@ func (c Class) resized(cpus, memory int64) (*specs.MachineClassSpec, error) {
 	return spec, nil
 }
 
-// ResizeClass returns a class that is base with other vCPUs and memory, once the oracle knows it.
+// ResizeClass returns a class that is base in a shape from its Resized, once the oracle knows it.
 // It creates the class if need be; upkeep removes it when it is unused.
-func (c *Cluster) ResizeClass(ctx context.Context, base Class, cpus, memory int64) (string, error) {
-	name := fmt.Sprintf("%s-%dc-%dm-%s", c.name, cpus, memory/mebibyte, digest(base.Name, base.Revision)[:6])
+func (c *Cluster) ResizeClass(ctx context.Context, base Class, shape oraclefeed.Resized) (string, error) {
+	origin := []string{base.Name, base.Revision}
+	if shape.DroppedDisk > 0 {
+		// A class of the same size may exist that has the disk.
+		origin = append(origin, "without its data disk")
+	}
+	name := fmt.Sprintf("%s-%dc-%dm-%s", c.name, shape.CPUs, shape.Memory/mebibyte, digest(origin...)[:6])
 	if c.fleet.opts.Observe {
 		c.log.InfoContext(ctx, "would add a machine of a generated class", "class", name, "base", base.Name)
 		return "", ErrObserving
@@ -91,7 +115,7 @@ func (c *Cluster) ResizeClass(ctx context.Context, base Class, cpus, memory int6
 		r := omni.NewMachineClass(name)
 		r.Metadata().Labels().Set(labelOwner, c.fleet.opts.Owner)
 		r.Metadata().Labels().Set(labelCluster, c.name)
-		if r.TypedSpec().Value, err = base.resized(cpus, memory); err != nil {
+		if r.TypedSpec().Value, err = base.resizedSpec(shape); err != nil {
 			return "", err
 		}
 		if err := createOnce(ctx, conn, r); err != nil {

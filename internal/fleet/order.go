@@ -26,7 +26,7 @@ func newOrders(c *Cluster, spec Spec, names []string) ([]order, error) {
 	}
 	// The patches may ask for more CPUs, memory or disks than the class has. A ready-made machine's size is not known yet.
 	if room := c.feed.Latest().Room(spec.Class); !room.ReadyMade {
-		if _, err := plan.Template(c.Blueprints.hardware(spec.Class, room.Size)); err != nil {
+		if _, err := plan.Template(c.Blueprints.hardware(spec, room.Size)); err != nil {
 			return nil, err
 		}
 	}

@@ -28,7 +28,7 @@ type Feed struct {
 	mu     sync.Mutex
 	latest Report
 	// resized holds the answers for shapes until the oracle's next message.
-	resized map[resizedClass]*headroomv1.Fit
+	resized map[Resized]*headroomv1.Fit
 }
 
 // New makes no call.
@@ -81,7 +81,7 @@ func (f *Feed) watch(ctx context.Context) error {
 func (f *Feed) receive(message *headroomv1.WatchResponse) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.resized = map[resizedClass]*headroomv1.Fit{}
+	f.resized = map[Resized]*headroomv1.Fit{}
 	// An oracle that has just started knows no classes yet.
 	if omni := message.GetCapacity().GetOmni(); omni.GetStale() && omni.GetAsOf() == nil {
 		f.latest.Away = fmt.Errorf("the oracle is not ready: %s", omni.GetReason())

@@ -88,7 +88,7 @@ func (s vmSettings) checkVolumes(hasStorageDisk bool) error {
 	}
 	for i, volume := range s.Volumes {
 		key := fmt.Sprintf("additional_disks[%d]", i)
-		name := cmp.Or(volume.Name, fmt.Sprintf("data-%d", len(users)+1))
+		name := cmp.Or(volume.Name, defaultVolumeName(len(users)+1))
 		if err := checkName(key+".name", name); err != nil {
 			return err
 		}

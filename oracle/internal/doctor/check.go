@@ -36,6 +36,7 @@ func Check(ctx context.Context, cfg config.Config) model.Findings {
 	for _, fit := range capacity.Classes {
 		f.checkClass(s, fit)
 	}
+	f.checkDataDisks(s)
 	if len(capacity.Classes) == 0 && s.omniErr == nil {
 		f.Add(model.LevelWarning, "classes", "there are none: create a MachineClass in Omni, or list a file under classFiles")
 	}

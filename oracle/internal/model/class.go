@@ -21,6 +21,8 @@ type Class struct {
 	Intended Shape
 	// Interfaces are the host's network interfaces that each VM is attached to.
 	Interfaces []string
+	// DataDisk says that one of the disks is for Longhorn's replicas.
+	DataDisk bool
 	// Warnings name things that work but are probably not meant.
 	Warnings []string
 }

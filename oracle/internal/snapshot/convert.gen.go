@@ -386,6 +386,7 @@ func modelClassToSnapshotclass(source model.Class) class {
 	snapshotclass.Problem = source.Problem
 	snapshotclass.Intended = modelShapeToSnapshotshape(source.Intended)
 	snapshotclass.Interfaces = source.Interfaces
+	snapshotclass.DataDisk = source.DataDisk
 	snapshotclass.Warnings = source.Warnings
 	return snapshotclass
 }
@@ -741,6 +742,7 @@ func snapshotclassToModelClass(source class) model.Class {
 	modelClass.Problem = source.Problem
 	modelClass.Intended = snapshotshapeToModelShape(source.Intended)
 	modelClass.Interfaces = source.Interfaces
+	modelClass.DataDisk = source.DataDisk
 	modelClass.Warnings = source.Warnings
 	return modelClass
 }

@@ -67,6 +67,7 @@ type class struct {
 	Problem          string
 	Intended         shape    `json:",omitzero"`
 	Interfaces       []string `json:",omitempty"`
+	DataDisk         bool     `json:",omitempty"`
 	Warnings         []string
 }
 

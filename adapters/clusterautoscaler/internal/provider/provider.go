@@ -34,6 +34,8 @@ type Provider struct {
 	warnings sync.Map
 	// reported holds the last logged problem of each group.
 	reported sync.Map
+	// withDataDisk holds the groups whose data disk has been warned of.
+	withDataDisk sync.Map
 	// foreignIDs holds, by set, the providerID of a Node that got one from elsewhere.
 	foreignIDs sync.Map
 }
@@ -72,6 +74,7 @@ func (p *Provider) Refresh(context.Context, *emptypb.Empty) (*emptypb.Empty, err
 		template, unreadable := p.template(g)
 		p.report(g.Group, cmp.Or(g.problem, unreadable))
 		p.noteWarnings(g, template.Warnings)
+		p.warnOfDataDisk(g)
 		// The size is left out, since it is unknown until the oracle has answered and then follows the class.
 		p.stale.update(g.Group, p.cluster.Origins.Of(g.Spec, talosnode.Size{}), p.targetsOf(g).outdated)
 	}

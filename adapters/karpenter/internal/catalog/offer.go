@@ -25,9 +25,20 @@ func Room(ctx context.Context, cluster *adapter.Cluster, t v1alpha1.InstanceType
 		return oraclefeed.Room{Reason: "class " + t.Class + " has changed or is gone: see the status of the OmniNodeClass"}
 	}
 	if t.Generated {
-		return cluster.RoomResized(ctx, t.Class, t.CPUs, t.Memory.Value())
+		return cluster.RoomResized(ctx, Resized(cluster, t))
 	}
 	return cluster.Room(t.Class)
+}
+
+// Resized is the shape of a generated type. It is zero for any other.
+func Resized(cluster *adapter.Cluster, t v1alpha1.InstanceType) oraclefeed.Resized {
+	if !t.Generated {
+		return oraclefeed.Resized{}
+	}
+	base, _ := cluster.Fleet().Class(t.Class)
+	// The class may be gone, and messages should still name it.
+	base.Name = t.Class
+	return base.Resized(t.CPUs, t.Memory.Value(), t.WithoutDataDisk)
 }
 
 // Size is the type's hardware.
@@ -80,7 +91,7 @@ func (o Offers) template(t v1alpha1.InstanceType) (talosnode.Template, error) {
 	for name, count := range t.Resources {
 		devices[corev1.ResourceName(name)] = *resource.NewQuantity(count, resource.DecimalSI)
 	}
-	return o.predictor.Template(fleet.Spec{Class: t.Class, Extends: o.extends}, Size(t), devices)
+	return o.predictor.Template(fleet.Spec{Class: t.Class, Extends: o.extends, WithoutDataDisk: t.WithoutDataDisk}, Size(t), devices)
 }
 
 // Offer builds a new object each time, because Karpenter remembers an instance type's first availability.

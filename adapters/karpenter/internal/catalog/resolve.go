@@ -132,7 +132,9 @@ func (r *resolver) addClasses(term v1alpha1.ClassTerm) {
 
 func (r *resolver) addShapes(ctx context.Context, term v1alpha1.ShapeTerm) {
 	base, ok := r.describe(term.Base, term.Lineage, nil)
-	if class, _ := r.cluster.Fleet().Class(term.Base); ok && class.Resizable() != nil {
+	class, _ := r.cluster.Fleet().Class(term.Base)
+	base.WithoutDataDisk = class.HasDataDisk() && !term.DataDisk
+	if ok && class.Resizable() != nil {
 		ok = false
 		r.complain("%v", class.Resizable())
 	}
@@ -145,7 +147,7 @@ func (r *resolver) addShapes(ctx context.Context, term v1alpha1.ShapeTerm) {
 				continue
 			}
 			r.add(t)
-			r.checkSize(t, r.cluster.RoomResized(ctx, term.Base, cpus, memory))
+			r.checkSize(t, r.cluster.RoomResized(ctx, Resized(r.cluster, t)))
 		}
 	}
 }

@@ -150,7 +150,7 @@ func (p *Provider) launch(ctx context.Context, offers catalog.Offers, claim *kar
 	}
 	if l.Type.Generated {
 		base, _ := p.cluster.Fleet().Class(l.Type.Class)
-		if spec.Class, err = p.cluster.ResizeClass(ctx, base, l.Type.CPUs, l.Type.Memory.Value()); err != nil {
+		if spec.Class, err = p.cluster.ResizeClass(ctx, base, catalog.Resized(p.cluster, l.Type)); err != nil {
 			return err
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 
+	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/catalog"
 	"github.com/headroom-oracle/headroom/internal/adapter"
-	"github.com/headroom-oracle/headroom/internal/talosnode"
 )
 
 // options are the kinds of node that a waiting pod could get: the instance types that each NodePool allows.
@@ -40,11 +40,7 @@ func (p *Provider) options(ctx context.Context) (options []adapter.Option) {
 			node.Labels = offers.Labels(t)
 			maps.Copy(node.Labels, template.Labels)
 			node.Labels[karpv1.NodePoolLabelKey] = pool.Name
-			option := adapter.Option{Node: node, Class: t.Class, Room: p.room(ctx, nodeClass, t)}
-			if t.Generated {
-				option.Resized = talosnode.Size{CPUs: t.CPUs, Memory: t.Memory.Value()}
-			}
-			options = append(options, option)
+			options = append(options, adapter.Option{Node: node, Class: t.Class, Resized: catalog.Resized(p.cluster, t), Room: p.room(ctx, nodeClass, t)})
 		}
 	}
 	return options

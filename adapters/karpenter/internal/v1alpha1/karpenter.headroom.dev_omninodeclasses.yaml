@@ -152,6 +152,10 @@ spec:
                       maxItems: 16
                       minItems: 1
                       type: array
+                    dataDisk:
+                      description: DataDisk keeps the disk that the base has for Longhorn's
+                        replicas. By default new machines lack it.
+                      type: boolean
                     family:
                       description: Family defaults to the name of the class, or of
                         the base.
@@ -310,6 +314,10 @@ spec:
                       description: Revision is a digest of the class. A node of another
                         revision has drifted.
                       type: string
+                    withoutDataDisk:
+                      description: WithoutDataDisk says that new machines lack the
+                        data disk that the base has. A change drifts no node.
+                      type: boolean
                     zone:
                       type: string
                   required:

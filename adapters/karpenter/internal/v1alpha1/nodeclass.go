@@ -119,7 +119,9 @@ type ShapeTerm struct {
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=16
 	MemoryPerCPU []resource.Quantity `json:"memoryPerCPU,omitempty"`
-	Lineage      `json:",inline"`
+	// DataDisk keeps the disk that the base has for Longhorn's replicas. By default new machines lack it.
+	DataDisk bool `json:"dataDisk,omitempty"`
+	Lineage  `json:",inline"`
 }
 
 // Status outlasts a restart, so that no node drifts while Omni or the oracle is away.
@@ -134,6 +136,8 @@ type InstanceType struct {
 	// Class is the MachineClass, or with Generated the base.
 	Class     string `json:"class"`
 	Generated bool   `json:"generated,omitempty"`
+	// WithoutDataDisk says that new machines lack the data disk that the base has. A change drifts no node.
+	WithoutDataDisk bool `json:"withoutDataDisk,omitempty"`
 	// Revision is a digest of the class. A node of another revision has drifted.
 	Revision  string           `json:"revision"`
 	Zone      string           `json:"zone"`

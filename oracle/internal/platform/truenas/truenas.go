@@ -23,7 +23,8 @@ func (p Platform) ReadClass(providerData string) model.Class {
 		intended, _ := p.ReadRequest(providerData) // It stays empty if the sizes are the problem.
 		return model.Class{Problem: err.Error(), Intended: intended, Warnings: warnings}
 	}
-	return model.Class{Shape: shapeOf(vm), Interfaces: vm.Interfaces, Warnings: warnings}
+	_, hasDataDisk := providerdata.DataDisk(providerData)
+	return model.Class{Shape: shapeOf(vm), Interfaces: vm.Interfaces, DataDisk: hasDataDisk, Warnings: warnings}
 }
 
 // ReadRequest implements platform.Platform.
