@@ -47,7 +47,7 @@ shared:
       type: object
       propertyNames:
         enum: [join, giveUp, orphan, disconnect, removal, leftover, debt, debtCheck, callOff, drainRetry,
-               drainPatience, warmRetry, warmGrace, nodeCheck, podCheck]
+               drainPatience, warmRetry, warmGrace, nodeCheck, podCheck, demandCheck]
       additionalProperties: *duration
     trustNodeNames: {type: boolean}
     observe: {type: boolean}

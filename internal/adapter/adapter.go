@@ -1,5 +1,5 @@
 // Package adapter is what both adapters share above the fleet: the settings of their files,
-// the wiring of each cluster's parts, and the Events that tell waiting pods why.
+// the wiring of each cluster's parts, the report of its demand, and the Events that tell waiting pods why.
 //
 // No part calls an adapter. An adapter's own loops pass in what only it knows, and act on what comes back.
 package adapter
@@ -83,6 +83,7 @@ func (a *Adapter) AddCluster(access Access) *Cluster {
 	c.Predictor = predictor.New(c.Cluster, c.Kube, a.waits.Fleet, c.Log)
 	c.Handover = handover.New(c.Cluster, c.feed, c.Kube, a.waits.Handover, c.Log)
 	c.WaitingPods = newWaitingPods(c)
+	c.Demand = newDemand(c)
 	a.clusters = append(a.clusters, c)
 	return c
 }
@@ -92,7 +93,7 @@ func (a *Adapter) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	for _, c := range a.clusters {
 		if c.Kube == nil {
-			c.Log.Info("there is no access to Kubernetes, so waiting pods get no Event and no machine is handed over: give a kubeconfig, or inCluster")
+			c.Log.Info("there is no access to Kubernetes, so waiting pods get no Event, no demand is reported and no machine is handed over: give a kubeconfig, or inCluster")
 		} else {
 			running.Go(func() { c.Kube.Run(ctx) })
 		}

@@ -3,6 +3,7 @@ package adapter
 import (
 	"context"
 	"log/slog"
+	"maps"
 
 	"github.com/headroom-oracle/headroom/internal/fleet"
 	"github.com/headroom-oracle/headroom/internal/handover"
@@ -19,10 +20,11 @@ type Cluster struct {
 	Waits Waits
 	Log   *slog.Logger
 
-	// These three do nothing until the adapter runs or calls them.
+	// These do nothing until the adapter runs or calls them.
 	Predictor   *predictor.Predictor
 	Handover    *handover.Handover
 	WaitingPods *WaitingPods
+	Demand      *Demand
 
 	feed *oraclefeed.Feed
 }
@@ -37,6 +39,16 @@ func (c *Cluster) RoomResized(ctx context.Context, resized oraclefeed.Resized) o
 	return c.feed.RoomResized(ctx, resized).BlockedBy(c.Blocked())
 }
 
-// Warm is how many machines of each class the cluster is to keep. It outlasts a restart of the
-// oracle, but not a long absence. The caller may change the map.
-func (c *Cluster) Warm() map[string]int { return c.feed.Latest().Warm(c.Waits.WarmGrace) }
+// Warm is how many machines of each class the adapter is to keep, beside those in the user's own sets.
+// It outlasts a restart of the oracle, but not a long absence. The caller may change the map.
+func (c *Cluster) Warm() map[string]int {
+	warm := c.feed.Latest().Warm(c.Waits.WarmGrace)
+	for _, set := range c.Blueprints.WorkerSets() {
+		warm[set.Class] -= set.Count
+	}
+	maps.DeleteFunc(warm, func(_ string, count int) bool { return count <= 0 })
+	return warm
+}
+
+// HasHeardOracle says whether the oracle has answered since the adapter started.
+func (c *Cluster) HasHeardOracle() bool { return c.feed.HasAnswered() }

@@ -26,6 +26,7 @@ type Timeouts struct {
 	WarmGrace     userfile.Duration `yaml:"warmGrace"`
 	NodeCheck     userfile.Duration `yaml:"nodeCheck"`
 	PodCheck      userfile.Duration `yaml:"podCheck"`
+	DemandCheck   userfile.Duration `yaml:"demandCheck"`
 }
 
 // Waits are the timeouts in force.
@@ -39,6 +40,8 @@ type Waits struct {
 	WarmGrace time.Duration
 	// PodCheck is the time between two looks at the waiting pods.
 	PodCheck time.Duration
+	// DemandCheck is the time between two counts of the machines that they need.
+	DemandCheck time.Duration
 }
 
 // waits fills in the defaults.
@@ -76,5 +79,8 @@ func (t Timeouts) waits() Waits {
 		WarmRetry: or(t.WarmRetry, paced(time.Minute)),
 		WarmGrace: or(t.WarmGrace, paced(10*time.Minute)),
 		PodCheck:  max(or(t.PodCheck, paced(30*time.Second)), shortestCheck),
+
+		// A report must be renewed well before it lapses.
+		DemandCheck: min(max(or(t.DemandCheck, paced(5*time.Second)), shortestCheck), demandRefresh),
 	}
 }

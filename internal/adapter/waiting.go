@@ -13,13 +13,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/component-helpers/resource"
-	scheduling "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/klog/v2"
 
+	"github.com/headroom-oracle/headroom/internal/demand"
 	"github.com/headroom-oracle/headroom/internal/fleet"
-	"github.com/headroom-oracle/headroom/internal/oraclefeed"
 	"github.com/headroom-oracle/headroom/internal/rounds"
 	"github.com/headroom-oracle/headroom/internal/talosnode"
 )
@@ -31,15 +27,6 @@ const (
 	longestEvent      = 1000
 	explainingTimeout = 10 * time.Second
 )
-
-// Option is a kind of node that the autoscaler could add.
-type Option struct {
-	Node  *corev1.Node
-	Class string
-	// Resized, if set, is the shape that is made from the class.
-	Resized oraclefeed.Resized
-	Room    oraclefeed.Room
-}
 
 // WaitingPods tells the pods that wait for a node why none can be added. It is not safe for concurrent use.
 type WaitingPods struct {
@@ -86,7 +73,7 @@ func (w *WaitingPods) tellPods(ctx context.Context, options []Option) error {
 	messages := make([]string, len(options))
 	posted := 0
 	for _, pod := range pods {
-		if _, told := w.toldAt[pod.UID]; told || !isUnschedulable(pod) {
+		if _, told := w.toldAt[pod.UID]; told || !demand.IsUnschedulable(pod) {
 			continue
 		}
 		i, blocked := firstBlockedOption(pod, options)
@@ -107,15 +94,11 @@ func (w *WaitingPods) tellPods(ctx context.Context, options []Option) error {
 	return nil
 }
 
-func isUnschedulable(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonUnschedulable })
-}
-
 // firstBlockedOption finds the first option that would hold a pod, provided that none that would has room.
 func firstBlockedOption(pod *corev1.Pod, options []Option) (first int, blocked bool) {
 	for i, option := range options {
 		switch {
-		case !wouldHold(option.Node, pod):
+		case !demand.WouldHold(option.Node, pod):
 		case option.Room.Fits > 0:
 			return 0, false
 		case !blocked:
@@ -123,18 +106,6 @@ func firstBlockedOption(pod *corev1.Pod, options []Option) (first int, blocked b
 		}
 	}
 	return first, blocked
-}
-
-func wouldHold(node *corev1.Node, pod *corev1.Pod) bool {
-	for name, wanted := range resource.PodRequests(pod, resource.PodResourcesOptions{}) {
-		if wanted.Cmp(node.Status.Allocatable[name]) > 0 {
-			return false
-		}
-	}
-	matches, _ := nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
-	_, repelled := scheduling.FindMatchingUntoleratedTaint(klog.Background(), node.Spec.Taints, pod.Spec.Tolerations,
-		func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }, false)
-	return matches && !repelled
 }
 
 // whyNoRoom falls back on the adapter's own reason where the oracle is away, or is not what blocks.

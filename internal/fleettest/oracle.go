@@ -17,6 +17,7 @@ import (
 // Oracle gives the answers that a test has set, and does no arithmetic. It grants all that is asked unless told otherwise.
 type Oracle struct {
 	headroomv1.OracleClient
+	demands demands
 
 	mu       sync.Mutex
 	fits     map[string]*headroomv1.Fit

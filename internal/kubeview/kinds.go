@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/component-helpers/resource"
 )
 
 // byNode is the index of pods by the name of their node.
@@ -69,9 +70,22 @@ func trim(object any) (any, error) {
 	case *corev1.Pod:
 		o.ManagedFields = nil
 		if o.Spec.NodeName != "" {
-			o.Spec = corev1.PodSpec{NodeName: o.Spec.NodeName}
+			o.Spec = corev1.PodSpec{NodeName: o.Spec.NodeName, Containers: []corev1.Container{footprint(o)}}
 			o.Status = corev1.PodStatus{}
 		}
 	}
 	return object, nil
+}
+
+// footprint is one container that takes as much of a node as the whole pod: its requests and its host ports.
+func footprint(pod *corev1.Pod) (whole corev1.Container) {
+	whole.Resources.Requests = resource.PodRequests(pod, resource.PodResourcesOptions{})
+	for _, container := range pod.Spec.Containers {
+		for _, port := range container.Ports {
+			if port.HostPort != 0 {
+				whole.Ports = append(whole.Ports, port)
+			}
+		}
+	}
+	return whole
 }

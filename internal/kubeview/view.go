@@ -87,7 +87,8 @@ func (v *View) Node(ctx context.Context, name string) (*corev1.Node, error) {
 	return node, err
 }
 
-// Pods returns the pods that have not finished. Of one that has a node, rely only on its metadata and that node's name.
+// Pods returns the pods that have not finished. Of one that has a node, rely only
+// on its metadata, that node's name, its host ports and the sum of its requests.
 func (v *View) Pods(ctx context.Context) ([]*corev1.Pod, error) {
 	store, err := v.pods.current(ctx)
 	switch {

@@ -170,11 +170,11 @@ func TestOnlyAPodThatWaitsIsKeptWhole(t *testing.T) {
 		waiting.Spec.NodeName = ""
 		s.open.Add(waiting)
 		synctest.Wait()
-		for nodeName, containers := range map[string]int{"": 1, "a": 0} {
+		for nodeName, container := range map[string]string{"": "main", "a": ""} {
 			pods, err := s.view.PodsOn(t.Context(), nodeName)
 			require.NoError(t, err)
 			require.Len(t, pods, 1)
-			assert.Len(t, pods[0].Spec.Containers, containers)
+			assert.Equal(t, container, pods[0].Spec.Containers[0].Name)
 		}
 	})
 }

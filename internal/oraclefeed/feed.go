@@ -24,6 +24,8 @@ const (
 type Feed struct {
 	cluster string
 	oracle  headroomv1.OracleClient
+	// returned has room for one signal.
+	returned chan struct{}
 
 	mu     sync.Mutex
 	latest Report
@@ -33,7 +35,12 @@ type Feed struct {
 
 // New makes no call.
 func New(cluster string, oracle headroomv1.OracleClient) *Feed {
-	return &Feed{cluster: cluster, oracle: oracle, latest: Report{Away: errors.New("the oracle has not answered yet")}}
+	return &Feed{
+		cluster:  cluster,
+		oracle:   oracle,
+		returned: make(chan struct{}, 1),
+		latest:   Report{Away: errors.New("the oracle has not answered yet")},
+	}
 }
 
 // Latest answers from memory.
@@ -42,6 +49,9 @@ func (f *Feed) Latest() Report {
 	defer f.mu.Unlock()
 	return f.latest
 }
+
+// HasAnswered says whether the oracle has ever given a report.
+func (f *Feed) HasAnswered() bool { return !f.Latest().received.IsZero() }
 
 // Run follows the oracle until ctx ends.
 func (f *Feed) Run(ctx context.Context, log *slog.Logger) {
@@ -86,6 +96,9 @@ func (f *Feed) receive(message *headroomv1.WatchResponse) {
 	if omni := message.GetCapacity().GetOmni(); omni.GetStale() && omni.GetAsOf() == nil {
 		f.latest.Away = fmt.Errorf("the oracle is not ready: %s", omni.GetReason())
 		return
+	}
+	if f.latest.Away != nil {
+		f.noteReturn()
 	}
 	f.latest = newReport(message)
 }

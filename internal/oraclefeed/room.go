@@ -13,6 +13,8 @@ type Room struct {
 	// TooLarge says that none would fit even on an empty host.
 	TooLarge  bool
 	ReadyMade bool
+	// Unusable says that none could be made even if there were room.
+	Unusable bool
 
 	// Host, Size and Disks are the last known. They are zero if the oracle never gave them.
 	Host string
@@ -28,6 +30,7 @@ func roomOf(fit *headroomv1.Fit) Room {
 		Reason:    fit.GetReason(),
 		TooLarge:  fit.GetTooLarge(),
 		ReadyMade: fit.GetReadyMade(),
+		Unusable:  fit.GetLimitedBy() == "class" || fit.GetLimitedBy() == "provider",
 		Host:      fit.GetHost(),
 		Size:      talosnode.Size{CPUs: shape.GetCpus(), Memory: shape.GetMemory()},
 	}
@@ -40,10 +43,16 @@ func roomOf(fit *headroomv1.Fit) Room {
 	return room
 }
 
+// LacksOnlyRoom says whether a machine could be made once there is room for it.
+func (r Room) LacksOnlyRoom() bool {
+	isKnown := r.Host != "" || r.ReadyMade
+	return isKnown && !r.TooLarge && !r.Unusable
+}
+
 // BlockedBy returns a room in which nothing fits, for the given reason. A nil reason changes nothing.
 func (r Room) BlockedBy(reason error) Room {
 	if reason != nil {
-		r.Fits, r.Reason = 0, reason.Error()
+		r.Fits, r.Reason, r.Unusable = 0, reason.Error(), true
 	}
 	return r
 }

@@ -46,6 +46,7 @@ func serve(ctx context.Context, cfg config.Config, observe bool, log *slog.Logge
 			return fmt.Errorf("%w: stop what uses that address, or give cluster %s another listen", err, cluster.Name)
 		}
 		p := provider.New(shared.AddCluster(cluster.Access), cluster.Groups)
+		p.PriorityCutoff = cluster.PriorityCutoff
 		server := p.Server(cluster.TLS)
 		running.Go(func() error { p.Run(ctx); return nil })
 		context.AfterFunc(ctx, server.GracefulStop)

@@ -18,6 +18,8 @@ import (
 const (
 	maxClusters = 100
 	maxGroups   = 200
+	// defaultPriorityCutoff is the default of the autoscaler's flag expendable-pods-priority-cutoff.
+	defaultPriorityCutoff = -10
 )
 
 // Config is a checked file, with the files that it names read.
@@ -35,6 +37,8 @@ type Cluster struct {
 	// TLS is nil on loopback without certificates.
 	TLS    *tls.Config
 	Groups []provider.Group
+	// PriorityCutoff is the least priority of a pod that counts as demand.
+	PriorityCutoff int32
 }
 
 type file struct {
@@ -53,6 +57,7 @@ type clusterSection struct {
 	Kubeconfig      string         `yaml:"kubeconfig"`
 	InCluster       bool           `yaml:"inCluster"`
 	TrustNodeNames  bool           `yaml:"trustNodeNames"`
+	PriorityCutoff  *int32         `yaml:"priorityCutoff"`
 	Groups          []groupSection `yaml:"groups"`
 }
 
@@ -88,8 +93,12 @@ func Load(path string) (Config, error) {
 
 func (s clusterSection) load(doc *userfile.Document, at string, oracle adapter.OracleSection) (c Cluster, err error) {
 	c = Cluster{
-		Access: adapter.Access{Name: s.Name, TrustNodeNames: s.TrustNodeNames},
-		Listen: cmp.Or(s.Listen, "127.0.0.1:8086"),
+		Access:         adapter.Access{Name: s.Name, TrustNodeNames: s.TrustNodeNames},
+		Listen:         cmp.Or(s.Listen, "127.0.0.1:8086"),
+		PriorityCutoff: defaultPriorityCutoff,
+	}
+	if s.PriorityCutoff != nil {
+		c.PriorityCutoff = *s.PriorityCutoff
 	}
 	if err := fleet.CheckClusterName(s.Name); err != nil {
 		return c, doc.Errorf(at+".name", "%w", err)

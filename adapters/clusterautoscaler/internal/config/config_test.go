@@ -37,3 +37,14 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		assert.NotContains(t, err.Error(), "YmFy", "a secret that was given for its path is not echoed")
 	}
 }
+
+func TestThePriorityCutoffDefaultsToTheAutoscalers(t *testing.T) {
+	for entry, want := range map[string]int32{"": -10, "priorityCutoff: 0": 0, "priorityCutoff: -100": -100} {
+		path := filepath.Join(t.TempDir(), "f")
+		require.NoError(t, os.WriteFile(path, []byte("oracle: {address: 'localhost:1'}\nclusters: [{name: a, "+entry+"}]"), 0o600))
+		// Only the missing Omni key is wrong.
+		config, _ := Load(path)
+		require.Len(t, config.Clusters, 1, entry)
+		assert.Equal(t, want, config.Clusters[0].PriorityCutoff)
+	}
+}

@@ -99,9 +99,5 @@ func (p *Provider) target(group string) int {
 }
 
 func (p *Provider) room(g Group) oraclefeed.Room {
-	room := p.cluster.Room(g.Class)
-	if g.problem != nil {
-		room.Fits, room.Reason = 0, g.problem.Error()
-	}
-	return room
+	return p.cluster.Room(g.Class).BlockedBy(g.problem)
 }

@@ -21,6 +21,9 @@ import (
 // Provider implements the externalgrpc service. Reads come from memory.
 type Provider struct {
 	externalgrpc.UnimplementedCloudProviderServer
+	// PriorityCutoff is the least priority of a pod that the autoscaler adds a node for. Set it before Run.
+	PriorityCutoff int32
+
 	cluster    *adapter.Cluster
 	configured []Group
 
@@ -50,6 +53,7 @@ func (p *Provider) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { p.cluster.Predictor.Run(ctx) })
 	running.Go(func() { p.keepWarm(ctx) })
+	running.Go(func() { p.reportDemand(ctx) })
 	running.Go(func() {
 		for sleep.For(ctx, handover.Interval) {
 			p.handOver(ctx)
@@ -57,7 +61,7 @@ func (p *Provider) Run(ctx context.Context) {
 	})
 	running.Go(func() {
 		for sleep.For(ctx, p.cluster.Waits.PodCheck) {
-			p.cluster.WaitingPods.Explain(ctx, p.options())
+			p.cluster.WaitingPods.Explain(ctx, p.outlook().WithinLimits())
 		}
 	})
 	running.Wait()

@@ -13,7 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/headroom-oracle/headroom/internal/adapter"
 	"github.com/headroom-oracle/headroom/internal/externalgrpc"
 	"github.com/headroom-oracle/headroom/internal/fleet"
 	"github.com/headroom-oracle/headroom/internal/talosnode"
@@ -121,14 +120,4 @@ func (p *Provider) GPULabel(context.Context, *emptypb.Empty) (*externalgrpc.Labe
 // GetAvailableGPUTypes lists the values of that label.
 func (p *Provider) GetAvailableGPUTypes(context.Context, *emptypb.Empty) (*externalgrpc.GPUTypes, error) {
 	return &externalgrpc.GPUTypes{Types: map[string]*anypb.Any{"nvidia": {}}}, nil
-}
-
-// options are the kinds of node that a waiting pod could get: those of the groups that are under their max.
-func (p *Provider) options() (options []adapter.Option) {
-	for _, g := range p.groups() {
-		if node, err := p.templateNode(g); err == nil && p.target(g.Group) < g.Max {
-			options = append(options, adapter.Option{Node: node, Class: g.Class, Room: p.room(g)})
-		}
-	}
-	return options
 }

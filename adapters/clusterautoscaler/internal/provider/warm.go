@@ -37,12 +37,9 @@ func (p *Provider) warmUp(ctx context.Context) (tried bool) {
 	return tried
 }
 
-// shareOutWarm gives each class's warm machines to its groups in order, less those of the user's own sets.
+// shareOutWarm gives each class's warm machines to its groups in order.
 func (p *Provider) shareOutWarm(groups []Group) {
 	left := p.cluster.Warm()
-	for _, set := range p.cluster.Blueprints.WorkerSets() {
-		left[set.Class] -= set.Count
-	}
 	fill := func(g *Group, upTo int) {
 		more := min(left[g.Class], upTo-g.warm)
 		g.warm += more

@@ -14,7 +14,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider/metrics"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider/overlay"
 	"sigs.k8s.io/karpenter/pkg/controllers"
@@ -109,12 +108,13 @@ func run(stop context.Context, cfg config, kubeconfig string, observe bool, log 
 	return op.Manager.Start(ctx)
 }
 
-// actingControllers are all of Karpenter's own.
-func actingControllers(ctx context.Context, op *operator.Operator, kube client.Client, omni cloudprovider.CloudProvider) []controller.Controller {
+// actingControllers are all of Karpenter's own, and the one that shares their state.
+func actingControllers(ctx context.Context, op *operator.Operator, kube client.Client, omni *provider.Provider) []controller.Controller {
 	measured := metrics.Decorate(omni)
 	overlaid := overlay.Decorate(measured, kube, op.InstanceTypeStore)
 	nodes := state.NewCluster(op.Clock, kube, overlaid)
-	return controllers.NewControllers(ctx, op.Manager, op.Clock, kube, op.EventRecorder, overlaid, measured, nodes, op.InstanceTypeStore)
+	own := controllers.NewControllers(ctx, op.Manager, op.Clock, kube, op.EventRecorder, overlaid, measured, nodes, op.InstanceTypeStore)
+	return append([]controller.Controller{provider.NewWarmKeeper(omni, nodes)}, own...)
 }
 
 // awaitConfirmation waits until this Kubernetes is known to be the cluster in Omni. It returns false if ctx ends first.

@@ -28,6 +28,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/state/cost"
 	"sigs.k8s.io/karpenter/pkg/state/virtualpods"
 
+	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/provider"
 	"github.com/headroom-oracle/headroom/internal/fleet"
 )
 
@@ -38,7 +39,7 @@ const (
 )
 
 // Controllers follow the cluster, and log what its pending pods would be given. kube must come from NewView.
-func Controllers(ctx context.Context, op *operator.Operator, kube client.Client, omni cloudprovider.CloudProvider) []controller.Controller {
+func Controllers(ctx context.Context, op *operator.Operator, kube client.Client, omni *provider.Provider) []controller.Controller {
 	nodes := state.NewCluster(op.Clock, kube, omni)
 	devices := deviceallocation.NewController(kube)
 	provisioner := provisioning.NewProvisioner(kube, noEvents{}, omni, nodes, op.Clock, devices, virtualpods.NewVirtualPodCache(kube))

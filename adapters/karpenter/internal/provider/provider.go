@@ -42,6 +42,7 @@ func New(kube client.Client, cluster *adapter.Cluster) *Provider {
 func (p *Provider) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { p.cluster.Predictor.Run(ctx) })
+	running.Go(func() { p.reportDemand(ctx) })
 	running.Go(func() {
 		for sleep.For(ctx, handover.Interval) {
 			p.handOver(ctx)
@@ -49,7 +50,7 @@ func (p *Provider) Run(ctx context.Context) {
 	})
 	running.Go(func() {
 		for sleep.For(ctx, p.cluster.Waits.PodCheck) {
-			p.cluster.WaitingPods.Explain(ctx, p.options(ctx))
+			p.explainWaiting(ctx)
 		}
 	})
 	running.Wait()

@@ -3,6 +3,9 @@
 {{- if .Values.trustNodeNames }}
 {{- $_ := set $cluster "trustNodeNames" true }}
 {{- end }}
+{{- if hasKey .Values.autoscaler.flags "expendable-pods-priority-cutoff" }}
+{{- $_ := set $cluster "priorityCutoff" (get .Values.autoscaler.flags "expendable-pods-priority-cutoff" | int) }}
+{{- end }}
 {{- $access := .Values.kubeconfigSecret | empty | ternary (dict "inCluster" true) (dict "kubeconfig" "/etc/kube/kubeconfig") }}
 apiVersion: v1
 kind: ConfigMap

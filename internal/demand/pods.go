@@ -1,0 +1,107 @@
+package demand
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/resource"
+	scheduling "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/klog/v2"
+)
+
+// IsUnschedulable says whether the scheduler has tried a pod, and found no node for it.
+func IsUnschedulable(pod *corev1.Pod) bool { return schedulersVerdict(pod) != nil }
+
+func schedulersVerdict(pod *corev1.Pod) *corev1.PodCondition {
+	for i, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
+			return &pod.Status.Conditions[i]
+		}
+	}
+	return nil
+}
+
+// IsWaiting says whether a pod is one that an autoscaler would add a node for.
+func IsWaiting(pod *corev1.Pod) bool {
+	hasNode := pod.Spec.NodeName != "" || pod.Status.NominatedNodeName != ""
+	heldBack := len(pod.Spec.SchedulingGates) > 0 || pod.DeletionTimestamp != nil
+	// A node template does not say which devices a node would offer to such claims.
+	claimsDevices := len(pod.Spec.ResourceClaims) > 0
+	return IsUnschedulable(pod) && !hasNode && !heldBack && !claimsDevices && !GoesWithItsNode(pod)
+}
+
+// GoesWithItsNode holds for a DaemonSet's pod and for a static pod. No drain evicts them, and no node is added for them.
+func GoesWithItsNode(pod *corev1.Pod) bool {
+	_, isStatic := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	return isStatic || isDaemon(pod)
+}
+
+func isDaemon(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return owner != nil && owner.Kind == "DaemonSet"
+}
+
+// WouldHold says whether a pod could run on a node that had no other pods.
+func WouldHold(node *corev1.Node, pod *corev1.Pod) bool {
+	return covers(node.Status.Allocatable, requestsOf(pod)) && mayRunOn(node, pod, nodeaffinity.GetRequiredNodeAffinity(pod))
+}
+
+func requestsOf(pod *corev1.Pod) corev1.ResourceList {
+	return resource.PodRequests(pod, resource.PodResourcesOptions{})
+}
+
+func covers(allocatable, requests corev1.ResourceList) bool {
+	for name, wanted := range requests {
+		if wanted.Cmp(allocatable[name]) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// mayRunOn judges by the node's labels and taints. affinity is the pod's own, which is costly to parse.
+func mayRunOn(node *corev1.Node, pod *corev1.Pod, affinity nodeaffinity.RequiredNodeAffinity) bool {
+	matches, _ := affinity.Match(node)
+	_, repelled := scheduling.FindMatchingUntoleratedTaint(klog.Background(), node.Spec.Taints, pod.Spec.Tolerations,
+		func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }, false)
+	return matches && !repelled
+}
+
+// hostPort is a port that only one pod of a node can have.
+type hostPort struct {
+	Protocol corev1.Protocol
+	Number   int32
+}
+
+func hostPortsOf(pod *corev1.Pod) (ports []hostPort) {
+	for _, container := range pod.Spec.Containers {
+		for _, port := range container.Ports {
+			if port.HostPort != 0 {
+				ports = append(ports, hostPort{port.Protocol, port.HostPort})
+			}
+		}
+	}
+	return ports
+}
+
+func overlap(a, b []hostPort) bool {
+	return slices.ContainsFunc(a, func(port hostPort) bool { return slices.Contains(b, port) })
+}
+
+// daemonPod is the pod that a DaemonSet would make. As in the API server, a limit stands in for a missing request.
+func daemonPod(template corev1.PodTemplateSpec) *corev1.Pod {
+	pod := &corev1.Pod{Spec: *template.Spec.DeepCopy()}
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i := range containers {
+			resources := &containers[i].Resources
+			requests := corev1.ResourceList{}
+			maps.Copy(requests, resources.Limits)
+			maps.Copy(requests, resources.Requests)
+			resources.Requests = requests
+		}
+	}
+	return pod
+}
