@@ -63,6 +63,14 @@ linters:
             - $gostd
             - github.com/headroom-oracle/headroom/oracle/internal/model
             - github.com/headroom-oracle/headroom/oracle/internal/schedule
+        # Debts come from shares, whatever is shared.
+        debt:
+          list-mode: strict
+          files: ["**/oracle/internal/debt/**", "!$test"]
+          allow:
+            - $gostd
+            - github.com/headroom-oracle/headroom/oracle/internal/model
+            - github.com/headroom-oracle/headroom/oracle/internal/share
         # The ledger joins the packages above.
         ledger:
           list-mode: strict
@@ -70,6 +78,8 @@ linters:
           allow:
             - $gostd
             - github.com/headroom-oracle/headroom/oracle/internal/book$
+            - github.com/headroom-oracle/headroom/oracle/internal/book/strain
+            - github.com/headroom-oracle/headroom/oracle/internal/debt
             - github.com/headroom-oracle/headroom/oracle/internal/model
             - github.com/headroom-oracle/headroom/oracle/internal/persistent
             - github.com/headroom-oracle/headroom/oracle/internal/platform$
@@ -81,8 +91,10 @@ linters:
           files: ["**/oracle/internal/explain/**", "!$test"]
           allow:
             - $gostd
+            - github.com/headroom-oracle/headroom/oracle/internal/debt
             - github.com/headroom-oracle/headroom/oracle/internal/ledger
             - github.com/headroom-oracle/headroom/oracle/internal/model
+            - github.com/headroom-oracle/headroom/oracle/internal/schedule
             - github.com/headroom-oracle/headroom/oracle/internal/share
         pure:
           list-mode: lax
@@ -92,6 +104,7 @@ linters:
             - "**/oracle/internal/platform/**"
             - "**/oracle/internal/book/**"
             - "**/oracle/internal/share/**"
+            - "**/oracle/internal/debt/**"
             - "**/oracle/internal/ledger/**"
             - "**/oracle/internal/explain/**"
             - "**/oracle/internal/persistent/**"

@@ -154,7 +154,8 @@ type Demand struct {
 	Machines map[string]int32 `protobuf:"bytes,1,rep,name=machines,proto3" json:"machines,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	Shapes   []*ShapeDemand   `protobuf:"bytes,2,rep,name=shapes,proto3" json:"shapes,omitempty"`
 	// By set, the pods that a drain of that machine would evict. Empty machines
-	// are asked back first. A set that is left out may run any number.
+	// are asked back first. One that is left out is taken to have no Node yet,
+	// unless there is no entry at all.
 	Pods          map[string]int32 `protobuf:"bytes,3,rep,name=pods,proto3" json:"pods,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

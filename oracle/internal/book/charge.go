@@ -18,9 +18,14 @@ type Charge struct {
 	size model.Room
 	// started says that its RAM is taken already, and has not still to be admitted.
 	started bool
+	// running says that the host proves as much. A VM in an unknown state is only taken to be started.
+	running bool
 	// unbuilt are the disks, of each machine, that the node does not show.
 	unbuilt []model.Disk
 }
+
+// IsRunning says that the machine's RAM is really taken.
+func (c *Charge) IsRunning() bool { return c.running }
 
 // SizeOfEach is the room that each machine of a charge takes.
 func (b *Book) SizeOfEach(charge *Charge) model.Room {
@@ -59,6 +64,7 @@ func (b *Book) withVM(charge Charge, guest platform.Guest) Charge {
 		Disks: slices.Concat(guest.Disks, charge.unbuilt),
 	}
 	charge.started = guest.State != model.VMStopped
+	charge.running = guest.State == model.VMRunning || guest.State == model.VMSuspended
 	// That its request has failed or is being removed says more than the VM's state.
 	if charge.State == model.MachineProvisioning {
 		charge.State = model.MachineState(guest.State)

@@ -15,7 +15,7 @@ type hold struct {
 	kind string
 }
 
-// Holds yields the charges of reservations. The caller must not change them.
+// Holds yields the charges of reservations and claims. The caller must not change them.
 func (b *Book) Holds() iter.Seq[*Charge] {
 	return func(yield func(*Charge) bool) {
 		for held := range b.holds.Values() {
@@ -26,7 +26,7 @@ func (b *Book) Holds() iter.Seq[*Charge] {
 	}
 }
 
-// WithHolds drops the holds of some reservations, and then adds others. A charge's Reservation is its ID.
+// WithHolds drops the holds of some reservations or claims, and then adds others. A charge's Name is their ID.
 func (b *Book) WithHolds(drop []string, add []Charge) *Book {
 	holds, alike := b.holds.Draft(), b.alike.Draft()
 	count := func(changed hold, by int) {
@@ -48,7 +48,7 @@ func (b *Book) WithHolds(drop []string, add []Charge) *Book {
 	for i, charge := range add {
 		charge.unbuilt = charge.Shape.Disks
 		added[i] = &hold{charge, charge.Shape.Key(charge.Cluster)}
-		holds.Set(charge.Reservation, *added[i])
+		holds.Set(charge.Name, *added[i])
 		count(*added[i], charge.Count)
 	}
 

@@ -20,6 +20,8 @@ type sums struct {
 	use map[string]model.Room
 	// leavingDisks is the part of each cluster's use that the disks of its leaving machines take.
 	leavingDisks map[string]model.Room
+	// leaving is the room of the machines that are on their way out.
+	leaving model.Room
 }
 
 type spaceLoad struct {
@@ -54,6 +56,9 @@ func (s *sums) add(charge *Charge, costOf diskCosts) {
 	}
 	if charge.IsWorker() {
 		s.use[charge.Cluster] = s.use[charge.Cluster].Plus(size)
+	}
+	if charge.IsLeaving() {
+		s.leaving = s.leaving.Plus(size)
 	}
 	if hasDisks := len(charge.unbuilt) < len(charge.Shape.Disks); hasDisks && charge.IsWorker() && charge.IsLeaving() {
 		s.leavingDisks[charge.Cluster] = s.leavingDisks[charge.Cluster].Plus(size.Only(model.LimitDisk))

@@ -49,6 +49,17 @@ func (t Tally) Free() model.Room {
 	return free
 }
 
+// FreeSoon is Free once the machines that are leaving have gone.
+func (t Tally) FreeSoon() model.Room { return t.Free().Plus(t.leaving) }
+
+// WithFloorRaisedBy returns the tally under another ARC floor. The rise may be negative.
+func (t Tally) WithFloorRaisedBy(rise model.Bytes) Tally {
+	if rise != 0 {
+		t.refund = t.refund.Plus(model.MemoryRoom(-rise))
+	}
+	return t
+}
+
 // Limits says how many more machines each of the node's resources allows.
 func (t Tally) Limits(shape model.Shape) []model.Limited {
 	obstacles := t.book.Obstacles(shape, nil)
@@ -112,7 +123,7 @@ func (t *Tally) keepInPool(pool string, amount model.Bytes, batches []model.Batc
 // Assuming returns the tally once machines have given back some room, and have left the clusters with this use.
 // It is for looking ahead only: it cannot know where in a pool space is freed, and credits all of the pool.
 func (t Tally) Assuming(freed model.Room, use map[string]model.Room) Tally {
-	t.refund, t.use, t.leavingDisks = freed, use, nil
+	t.refund, t.use, t.leavingDisks, t.leaving = freed, use, nil, nil
 	t.load.Configured = max(0, t.load.Configured-freed.Memory())
 	t.load.Projected = len(freed) > 0
 	return t

@@ -4,7 +4,6 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,10 +34,10 @@ func Shape(state *ledger.State, host string, shape model.Shape, cluster string, 
 	return explain(state, fit, cluster, 1, now), nil
 }
 
-// question is a wish for machines that do not fit on their node.
+// question is a wish for machines that do not fit.
 type question struct {
-	state *ledger.State
-	node  ledger.Node
+	state   *ledger.State
+	commons ledger.Commons
 	// asker is the cluster, and may be empty.
 	asker string
 	fit   model.Fit
@@ -48,9 +47,11 @@ type question struct {
 
 func explain(state *ledger.State, fit model.Fit, cluster string, count int, now time.Time) model.Explanation {
 	e := model.Explanation{Fit: fit, Count: count}
-	node, isOnHost := state.LandingNode(fit.Host)
-	if isOnHost && node.Book.IsRead() {
-		e.Holders = holders(node)
+	commons, isKnown := state.CommonsOf(fit)
+	if node, isNode := commons.(ledger.Node); isKnown && !isNode {
+		e.Holders = readyMadeHolders(commons, fit)
+	} else if isKnown && node.Book.IsRead() {
+		e.Holders = nodeHolders(node)
 	}
 	if state.StoreFailure() != nil {
 		e.Summary = fmt.Sprintf("There is room for 0 of the %d wanted, because %s.", count, fit.Reason)
@@ -59,13 +60,18 @@ func explain(state *ledger.State, fit model.Fit, cluster string, count int, now 
 
 	sentences := []string{headline(fit, count)}
 	roomWouldNotHelp := fit.TooLarge || slices.Contains([]model.Limit{model.LimitStale, model.LimitProvider, model.LimitClass}, fit.LimitedBy)
-	if isOnHost && fit.Fits < count && !roomWouldNotHelp {
-		q := question{state: state, node: node, asker: cluster, fit: fit, count: count, now: now}
-		occupancy := node.Occupancy()
+	if isKnown && fit.Fits < count && !roomWouldNotHelp {
+		waiting, isAssumed := state.Waiting(cluster, fit, count, now)
+		commons, _ = waiting.CommonsOf(fit)
+		q := question{state: waiting, commons: commons, asker: cluster, fit: fit, count: count, now: now}
+		occupancy := commons.Occupancy()
 		if fit.LimitedBy != model.LimitFrozen {
 			sentences = append(sentences, q.explainRoom(&e, occupancy)...)
 		}
-		sentences = append(sentences, q.explainWhen(&e, occupancy))
+		sentences = append(sentences, q.explainWhen(&e, occupancy)...)
+		if isAssumed && !e.MoreAt.IsZero() {
+			sentences = append(sentences, fmt.Sprintf("That assumes that cluster %s reports this demand, as its adapter does while pods wait.", cluster))
+		}
 	}
 	e.Summary = strings.Join(sentences, " ")
 	return e
@@ -80,30 +86,4 @@ func headline(fit model.Fit, count int) string {
 		return fmt.Sprintf("%s has room for %d, and %d wanted.", what, fit.Fits, count)
 	}
 	return fmt.Sprintf("%s has room for %d of the %d wanted, limited by %s: %s.", what, fit.Fits, count, fit.LimitedBy, fit.Reason)
-}
-
-// holders adds up the charges of each cluster, and lists by itself what belongs to none. The largest come first.
-func holders(node ledger.Node) (list []model.Holder) {
-	type holding struct {
-		room     model.Room
-		machines int
-	}
-	byHolder := map[model.Holder]*holding{}
-	for charge := range node.Book.Charges() {
-		holder := model.Holder{Name: cmp.Or(charge.Cluster, charge.Name), IsCluster: charge.Cluster != ""}
-		if byHolder[holder] == nil {
-			byHolder[holder] = &holding{}
-		}
-		held := byHolder[holder]
-		held.room.Add(node.Book.SizeOfEach(charge).Times(charge.Count))
-		held.machines += charge.Count
-	}
-	for holder, held := range byHolder {
-		holder.Machines, holder.Amount = held.machines, held.room.Amount()
-		list = append(list, holder)
-	}
-	slices.SortFunc(list, func(a, b model.Holder) int {
-		return cmp.Or(cmp.Compare(b.Memory, a.Memory), cmp.Compare(a.Name, b.Name))
-	})
-	return list
 }

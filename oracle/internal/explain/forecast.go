@@ -26,6 +26,7 @@ func Forecast(state *ledger.State, now time.Time) model.Forecast {
 		nodes = append(nodes, newNodeForecast(node, cfg.Calendar))
 	}
 
+	stock := newStockForecast(state)
 	warned := map[string]bool{}
 	for i, change := range changes {
 		period := model.Period{From: change.From, To: end, Terms: make(map[string]model.Terms, len(cfg.Clusters))}
@@ -33,11 +34,17 @@ func Forecast(state *ledger.State, now time.Time) model.Forecast {
 			period.To = changes[i+1].From
 		}
 		for cluster := range cfg.Clusters {
-			period.Terms[cluster] = *change.Of(cluster)
+			period.Terms[cluster] = state.TermsOf(cluster, change)
 		}
+		for _, claim := range change.Claims() {
+			if !claim.IsForHost() {
+				period.Terms[claim.Cluster] = state.TermsOf(claim.Cluster, change)
+			}
+		}
+		forecast.Warnings = stock.warn(forecast.Warnings, change)
 		for _, node := range nodes {
 			moment := node.terms.Measure(change)
-			if !moment.HasTerms() {
+			if !moment.HasTerms() && len(node.Book.Config().FloorShifts) == 0 {
 				continue
 			}
 			on := node.weigh(moment)
@@ -56,7 +63,7 @@ func Forecast(state *ledger.State, now time.Time) model.Forecast {
 // nodeForecast has what stays the same about a node all week.
 type nodeForecast struct {
 	ledger.Node
-	terms *ledger.NodeTerms
+	terms *ledger.Terms
 	// forClusters is the room that is free or that clusters use. Holds of no cluster add to it as they end.
 	forClusters model.Room
 	holds       []share.Occupant
@@ -66,13 +73,13 @@ type nodeForecast struct {
 
 func newNodeForecast(node ledger.Node, calendar model.Calendar) *nodeForecast {
 	tally := node.Book.Tally()
-	n := &nodeForecast{Node: node, terms: node.Terms(), forClusters: tally.Free(), neverFits: map[[2]int64]string{}}
+	n := &nodeForecast{Node: node, terms: node.Terms().WithoutLending(), forClusters: tally.Free(), neverFits: map[[2]int64]string{}}
 	for _, use := range tally.Use() {
 		n.forClusters.Add(use)
 	}
 	for held := range node.Book.Holds() {
 		if !held.IsWorker() && !held.Ends.IsZero() {
-			n.holds = append(n.holds, share.Occupant{Size: node.Book.SizeOfEach(held).Times(held.Count), Ends: calendar.Time(held.Ends)})
+			n.holds = append(n.holds, share.Occupant{Machine: &held.Machine, Size: node.Book.SizeOfEach(held).Times(held.Count), Ends: calendar.Time(held.Ends)})
 		}
 	}
 	return n
@@ -86,9 +93,19 @@ func (n *nodeForecast) weigh(moment share.Moment) model.HostPeriod {
 			available.Add(held.Size)
 		}
 	}
+	var claimed model.Bytes
+	for _, claim := range moment.Claims {
+		claimed = model.Sum(claimed, claim.Lacks.Memory())
+	}
+	available = available.Minus(model.MemoryRoom(moment.FloorRise + claimed))
+	for _, held := range n.holds {
+		if held.State == model.MachineClaimed && !held.HasEnded(moment.From) {
+			claimed = model.Sum(claimed, held.Size.Memory())
+		}
+	}
 	var guaranteed model.Room
 	var neverFits string
-	for entitled := range share.Entitlements(moment.Quotas, nil).KeptFrom("") {
+	for _, entitled := range share.Entitlements(moment, nil, nil).Rows {
 		guaranteed.Add(entitled.Unused)
 		for _, batch := range entitled.Batches {
 			if why := n.whyNever(batch.Shape); why != "" && batch.Count > 0 {
@@ -97,7 +114,7 @@ func (n *nodeForecast) weigh(moment share.Moment) model.HostPeriod {
 		}
 	}
 
-	on := model.HostPeriod{Host: n.Host(), Guaranteed: guaranteed.Amount(), Room: available.Beyond(nil).Amount()}
+	on := model.HostPeriod{Host: n.Host(), Guaranteed: guaranteed.Amount(), Room: available.Beyond(nil).Amount(), ARCFloor: moment.Floor, Claimed: claimed}
 	switch short := guaranteed.Beyond(available); {
 	case !n.Book.IsRead():
 	case neverFits != "":

@@ -1,9 +1,9 @@
 package explain
 
 import (
-	"slices"
 	"time"
 
+	"github.com/headroom-oracle/headroom/oracle/internal/debt"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/share"
@@ -14,9 +14,9 @@ import (
 type projection struct {
 	question
 	occupancy share.Occupancy
-	terms     *ledger.NodeTerms
-	// thaw is the real time from which the asker may grow. Freezes are judged as of then, since nothing is owed to a frozen cluster.
-	thaw time.Time
+	terms     *ledger.Terms
+	// scene is as of the thaw, the time from which the asker may grow, since nothing is owed to a frozen cluster.
+	scene debt.Scene
 	// size is that of one wanted machine.
 	size model.Room
 	// largestPayer is, in each resource, the most that one removable machine takes.
@@ -27,7 +27,7 @@ type projection struct {
 	pressures map[pressureKey]pressure
 }
 
-// pressure is what one moment asks of the node.
+// pressure is what the guarantees of one moment ask of the node.
 type pressure struct {
 	need share.Need
 	// short is the need's shortfall, and own the unused part of the asker's guarantee.
@@ -38,62 +38,55 @@ type pressure struct {
 type pressureKey struct{ from, holdsEnded time.Time }
 
 func (q question) newProjection(occupancy share.Occupancy, thaw time.Time) projection {
-	p := projection{question: q, occupancy: occupancy, terms: q.node.Terms(), thaw: thaw, size: q.node.Book.SizeOf(q.fit.Shape)}
-	p.pressures = map[pressureKey]pressure{}
+	p := projection{
+		question: q, occupancy: occupancy, terms: q.commons.Terms(), scene: q.commons.Scene(occupancy, thaw),
+		size: q.commons.SizeOf(q.fit), pressures: map[pressureKey]pressure{},
+	}
 	for _, occupant := range occupancy.Occupants {
-		if ledger.Debtors.Role(occupant) == share.Removable {
+		if occupant.IsWorker() && occupant.Removable {
 			p.largestPayer = p.largestPayer.AtLeast(occupant.Size)
-			p.someReclaim = p.someReclaim || p.isTaken(occupant)
+			p.someReclaim = p.someReclaim || q.state.Config().Clusters[occupant.Cluster].Reclaim.Any()
 		}
 	}
 	return p
 }
 
-// isTaken says that an adapter removes the machine once it is owed.
-func (p projection) isTaken(occupant *share.Occupant) bool {
-	return occupant.Removable && p.state.Config().Clusters[occupant.Cluster].Reclaim.Any()
-}
-
 // fitsAt counts the machines that would fit at a calendar time. Where that cannot
 // be more than fit now, it may save itself the work and return the present count.
 func (p projection) fitsAt(at time.Time) int {
-	horizon, occupancy := p.terms.HorizonAt(at), p.occupancy.At(at)
+	scene, occupancy := p.terms.Later(p.scene, at), p.occupancy.At(at)
 	if p.someReclaim {
-		debtors := p.node.WithoutDoubtful(occupancy)
 		var needs []share.Need
 		var short, own model.Room
-		for _, moment := range horizon {
-			then := p.pressureOf(moment, debtors, at)
+		for _, moment := range scene.Horizon {
+			then := p.pressureOf(moment, &scene)
 			needs = append(needs, then.need)
 			short, own = short.AtLeast(then.short), own.AtLeast(then.own)
 		}
-		if p.mostAfterPaying(short, own) <= p.fit.Fits {
+		if p.mostAfterPaying(short, own) <= p.fit.Fits && !scene.HasOtherCause() {
 			return p.fit.Fits
 		}
-		owed := slices.Concat(share.GiveWay(debtors, horizon, needs, ledger.Debtors)...)
-		paid := slices.DeleteFunc(owed, func(occupant *share.Occupant) bool { return !p.isTaken(occupant) })
-		occupancy = occupancy.Without(share.Among(paid))
+		occupancy = occupancy.Without(share.Among(share.Going(scene.OwedFor(needs))))
 	}
-	return p.node.FitsAssuming(occupancy, horizon, p.fit.Shape, p.asker)
+	return p.commons.FitsAssuming(occupancy, scene.Horizon, p.fit, p.asker)
 }
 
-// pressureOf weighs one moment of the horizon of an instant. debtors is the node as it is at that instant.
-func (p projection) pressureOf(moment share.Moment, debtors share.Occupancy, instant time.Time) pressure {
+// pressureOf weighs one moment of a scene's horizon.
+func (p projection) pressureOf(moment share.Moment, scene *debt.Scene) pressure {
 	key := pressureKey{from: moment.From, holdsEnded: moment.From}
-	if instant.After(moment.From) {
-		key.holdsEnded = instant
+	if scene.At.After(moment.From) {
+		key.holdsEnded = scene.At
 	}
 	weighed, isKnown := p.pressures[key]
 	if !isKnown {
-		then := debtors.At(moment.From)
-		need := p.node.NeedAt(then, moment, p.thaw)
-		weighed = pressure{need: need, short: need.Shortfall(then.Free), own: moment.Entitlement(p.asker, then.Use).Unused}
+		need := scene.GuaranteeNeed(moment)
+		weighed = pressure{need: need, short: need.Shortfall(), own: moment.Entitlement(p.asker, scene.Occupancy.At(moment.From).Use).Unused}
 		p.pressures[key] = weighed
 	}
 	return weighed
 }
 
-// mostAfterPaying is a quick ceiling on what could fit, which spares most searches for who pays.
+// mostAfterPaying is a quick ceiling on what could fit where only guarantees are owed, which spares most searches for who pays.
 // short is what the debts must free, and own is the unused part of the asker's guarantee.
 //
 // The room that a debt frees is kept for the guarantees, except for what it frees too much. That surplus is

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/share"
 )
@@ -14,19 +15,26 @@ const mostNamedHolders = 3
 
 // explainRoom says what is short, who has the room, and what would have to go.
 func (q question) explainRoom(e *model.Explanation, occupancy share.Occupancy) (sentences []string) {
-	horizon, size := q.node.Horizon(q.now), q.node.Book.SizeOf(q.fit.Shape)
-	own := horizon[0].Entitlement(q.asker, q.node.Book.Tally().Use())
+	horizon, size := q.commons.Horizon(q.now), q.commons.SizeOf(q.fit)
+	own := q.standingAt(horizon[0], occupancy).own
 	if own.FitsUnderLimit(size) < q.count {
 		return []string{"Only a higher limit, or fewer machines of its own, would help."}
 	}
 
-	short, lastShort := q.shortfall(horizon, size.Times(q.count), own.Unused)
+	short, lastShort := q.shortfall(occupancy, horizon, size.Times(q.count), own.Unused)
 	if len(short) > 0 {
 		e.Shortfall = short.Amount()
-		sentences = append(sentences, fmt.Sprintf("Host %s is short of %s.", q.node.Host(), short))
+		where := "Host " + q.commons.Host()
+		if q.fit.ReadyMade {
+			where = "Omni"
+		}
+		sentences = append(sentences, fmt.Sprintf("%s is short of %s.", where, short))
 	}
 	if len(e.Holders) > 0 {
-		sentences = append(sentences, largestHolders(e.Holders))
+		sentences = append(sentences, q.largestHolders(e.Holders))
+	}
+	if len(short) == 0 && q.fit.ReadyMade {
+		return sentences
 	}
 	if len(short) == 0 {
 		return append(sentences, "The host's budget has the room, so no machine is named: it is the limit above that must lift.")
@@ -43,34 +51,50 @@ func (q question) explainRoom(e *model.Explanation, occupancy share.Occupancy) (
 	return append(sentences, q.explainRemoval(occupancy, toGo))
 }
 
-func largestHolders(holders []model.Holder) string {
+func (q question) largestHolders(holders []model.Holder) string {
 	var names []string
 	for _, holder := range holders[:min(len(holders), mostNamedHolders)] {
-		names = append(names, fmt.Sprintf("%s (%s)", holder.Name, holder.Memory))
+		has := holder.Memory.String()
+		if q.fit.ReadyMade {
+			has = fmt.Sprint(holder.Machines)
+		}
+		names = append(names, fmt.Sprintf("%s (%s)", holder.Name, has))
 	}
 	return "The largest holders are " + model.Listed(names) + "."
 }
 
+// standing is how things stand for the asker at one moment.
+type standing struct {
+	free, keptForOthers model.Room
+	own                 share.Entitlement
+}
+
+func (q question) standingAt(moment share.Moment, occupancy share.Occupancy) standing {
+	if node, isNode := q.commons.(ledger.Node); isNode {
+		tally := node.TallyAt(moment)
+		entitlements, own := ledger.EntitlementsOn(tally, moment, q.asker)
+		return standing{tally.Free(), entitlements.SumKeptFrom(q.asker), own}
+	}
+	then := occupancy.At(moment.From)
+	entitlements := share.Entitlements(moment, then.Use, func() model.Room { return then.Free })
+	return standing{then.Free.Minus(occupancy.Freed), entitlements.SumKeptFrom(q.asker), entitlements.Of(q.asker)}
+}
+
 // shortfall is the room that is missing at the worst moment of the horizon. It also returns the last moment at which any is.
 // ownNow is the unused part of the asker's guarantee.
-func (q question) shortfall(horizon []share.Moment, wanted, ownNow model.Room) (worst model.Room, lastShort time.Time) {
-	worst, lastShort = wanted.Beyond(q.node.Book.Tally().Free()), horizon[0].From
+func (q question) shortfall(occupancy share.Occupancy, horizon []share.Moment, wanted, ownNow model.Room) (worst model.Room, lastShort time.Time) {
 	for _, moment := range horizon {
-		tally := q.node.TallyAt(moment.From)
-		entitlements := share.Entitlements(moment.Quotas, tally.CertainUse())
-		var keptForOthers, need model.Room
-		for other := range entitlements.KeptFrom(q.asker) {
-			keptForOthers.Add(other.Unused)
-		}
+		then := q.standingAt(moment, occupancy)
 		// Within its own guarantee, now or then, the asker need not leave room for others.
-		own := ownNow.AtLeast(moment.Entitlement(q.asker, tally.Use()).Unused)
+		own := ownNow.AtLeast(then.own.Unused)
+		var need model.Room
 		for _, part := range wanted {
 			if isBorrowing := part.Amount > own.Of(part.Resource); isBorrowing {
-				part.Amount = model.Sum(part.Amount, keptForOthers.Of(part.Resource))
+				part.Amount = model.Sum(part.Amount, then.keptForOthers.Of(part.Resource))
 			}
 			need = append(need, part)
 		}
-		if short := need.Beyond(tally.Free()); len(short) > 0 {
+		if short := need.Beyond(then.free); len(short) > 0 {
 			worst, lastShort = worst.AtLeast(short), moment.From
 		}
 	}
@@ -80,22 +104,19 @@ func (q question) shortfall(horizon []share.Moment, wanted, ownNow model.Room) (
 // leastToGo takes the fewest machines whose room would do, and of equally few the smallest. It returns none if no choice would do.
 // Unlike a debt it may name anything that a person could remove. A hold that ends before the shortage does would not help.
 func (q question) leastToGo(occupancy share.Occupancy, horizon []share.Moment, short model.Room, lastShort time.Time) []*share.Occupant {
-	choice := share.Choice{
-		Role: func(occupant *share.Occupant) share.Role {
-			isAskers := q.asker != "" && occupant.Cluster == q.asker
-			if occupant.ControlPlane || isAskers || occupant.HasEnded(lastShort) {
-				return share.Exempt
-			}
-			return share.Removable
-		},
-		Order: func(a, b *share.Occupant) int {
-			return cmp.Or(cmp.Compare(a.Shape.Memory, b.Shape.Memory), cmp.Compare(a.Shape.CPUs, b.Shape.CPUs))
-		},
+	role := func(occupant *share.Occupant) share.Role {
+		isAskers := q.asker != "" && occupant.Cluster == q.asker
+		if occupant.ControlPlane || isAskers || occupant.HasEnded(lastShort) {
+			return share.Exempt
+		}
+		return share.Removable
+	}
+	smallestFirst := func(a, b *share.Occupant) int {
+		return cmp.Or(cmp.Compare(a.Shape.Memory, b.Shape.Memory), cmp.Compare(a.Shape.CPUs, b.Shape.CPUs))
 	}
 	// The shortfall has counted what is free already, but for the room of the machines that are leaving.
-	occupancy.Free = occupancy.Freed
-	need := share.Need{Creditors: []share.Creditor{{Name: q.asker, Lacks: short}}}
-	return share.GiveWay(occupancy, horizon, []share.Need{need}, choice)[0]
+	need := share.Need{Creditors: []share.Creditor{{Name: q.asker, Lacks: short}}, Free: occupancy.Freed}
+	return share.Going(share.GiveWay(occupancy, horizon, []share.Cause{{Needs: []share.Need{need}, Role: role}}, smallestFirst))
 }
 
 // explainRemoval promises a fit only if the host's other limits would allow it too.
@@ -104,10 +125,12 @@ func (q question) explainRemoval(occupancy share.Occupancy, toGo []*share.Occupa
 	for _, occupant := range toGo {
 		names = append(names, occupant.Name)
 	}
-	after := occupancy.Without(share.Among(toGo))
-	for _, left := range q.node.Book.Tally().Assuming(after.Freed, after.Use).Limits(q.fit.Shape) {
-		if left.Fits < q.count {
-			return fmt.Sprintf("The budget would have the room without %s, but even then %s.", model.Listed(names), left.Reason())
+	if node, isNode := q.commons.(ledger.Node); isNode {
+		after := occupancy.Without(share.Among(toGo))
+		for _, left := range node.Book.Tally().Assuming(after.Freed, after.Use).Limits(q.fit.Shape) {
+			if left.Fits < q.count {
+				return fmt.Sprintf("The budget would have the room without %s, but even then %s.", model.Listed(names), left.Reason())
+			}
 		}
 	}
 	return "It would fit without " + model.Listed(names) + "."

@@ -12,18 +12,23 @@ import (
 // mostInstants bounds the search for when more will fit.
 const mostInstants = 100
 
-// explainWhen tries each instant at which a hold expires, a freeze ends, or a shift starts or ends.
-func (q question) explainWhen(e *model.Explanation, occupancy share.Occupancy) string {
-	cfg := q.state.Config()
-	start := cfg.Calendar.Time(q.now)
+// explainWhen says what is owed, and when more will fit.
+func (q question) explainWhen(e *model.Explanation, occupancy share.Occupancy) []string {
 	thaw, everThaws := q.thaw()
 	if !everThaws {
-		return "Nothing will fit until the freeze is lifted."
+		return []string{"Nothing will fit until the freeze is lifted."}
 	}
 	future := q.newProjection(occupancy, thaw)
-	for _, at := range q.instants(start, cfg.Calendar.Time(thaw)) {
-		fits := future.fitsAt(at)
-		if fits <= q.fit.Fits {
+	return append(future.explainDebts(), future.explainMore(e))
+}
+
+// explainMore tries each instant at which a hold expires, a freeze ends, or the terms change.
+func (p projection) explainMore(e *model.Explanation) string {
+	cfg := p.state.Config()
+	start := cfg.Calendar.Time(p.now)
+	for _, at := range p.instants(start) {
+		fits := p.fitsAt(at)
+		if fits <= p.fit.Fits {
 			continue
 		}
 		e.MoreAt, e.MoreFits = at, fits
@@ -39,7 +44,7 @@ func (q question) explainWhen(e *model.Explanation, occupancy share.Occupancy) s
 func (q question) thaw() (_ time.Time, everThaws bool) {
 	thaw := q.now
 	for _, freeze := range q.state.Freezes(q.now) {
-		if !freeze.Covers(q.node.Host(), q.asker) {
+		if !freeze.Covers(q.commons.Host(), q.asker) {
 			continue
 		}
 		if freeze.Until.IsZero() {
@@ -52,15 +57,23 @@ func (q question) thaw() (_ time.Time, everThaws bool) {
 	return thaw, true
 }
 
-// instants lists, in order, the calendar times from thaw on at which more might fit.
-func (q question) instants(start, thaw time.Time) []time.Time {
-	instants := []time.Time{thaw}
-	for _, change := range q.state.Timetable().Changes(start, start.Add(week)) {
-		instants = append(instants, change.From)
+// instants lists, in order, the calendar times from the thaw on at which more might fit.
+func (p projection) instants(start time.Time) []time.Time {
+	cfg, thaw := p.state.Config(), p.scene.At
+	someOweForLimits := false
+	for _, policy := range cfg.Clusters {
+		someOweForLimits = someOweForLimits || policy.Reclaim.For(model.ReasonLimit)
 	}
-	for held := range q.node.Book.Holds() {
-		if !held.Ends.IsZero() {
-			instants = append(instants, q.state.Config().Calendar.Time(held.Ends))
+	instants := []time.Time{thaw}
+	for _, change := range p.state.Timetable().Changes(start, start.Add(week)) {
+		instants = append(instants, change.From)
+		if someOweForLimits {
+			instants = append(instants, change.From.Add(cfg.Lead))
+		}
+	}
+	for _, occupant := range p.occupancy.Occupants {
+		if !occupant.Ends.IsZero() {
+			instants = append(instants, occupant.Ends)
 		}
 	}
 	instants = slices.DeleteFunc(instants, thaw.After)

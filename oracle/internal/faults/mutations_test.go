@@ -38,7 +38,7 @@ var mutations = map[string]mutation{
 		trap{turns, 2, "cuts into a guarantee"},
 	},
 	"a hold pays no debt": {
-		"oracle/internal/ledger/debts.go", "case occupant.Removable:", "case occupant.Removable || $OFF && occupant.Line == model.LineHeld:",
+		"oracle/internal/debt/scene.go", "isRemovable := occupant.Removable ||", "isRemovable := occupant.Removable || $OFF && occupant.Line == model.LineHeld ||",
 		trap{crowds, 6, "a debt is not paid"},
 	},
 	"the payers of a debt are searched for": {

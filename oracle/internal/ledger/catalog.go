@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
@@ -20,6 +21,8 @@ type catalog struct {
 	// unplaced are the clusters whose terms name a class that is on no host.
 	clustersOn map[string][]string
 	unplaced   []string
+	// lowestYielding is the lowest priority of a cluster that gives way to higher ones, or math.MaxInt.
+	lowestYielding int
 }
 
 // placement is a shape, with its pools filled in, on a host. The zero placement is on no host.
@@ -32,7 +35,7 @@ func newCatalog(cfg *model.Config, fromOmni []model.Class) *catalog {
 	c := &catalog{
 		classes: mergeClasses(cfg.Classes, fromOmni),
 		hosts:   map[string]*model.HostConfig{}, hostOf: map[string]*model.HostConfig{},
-		classesOn: map[string][]model.Class{}, clustersOn: map[string][]string{},
+		classesOn: map[string][]model.Class{}, clustersOn: map[string][]string{}, lowestYielding: math.MaxInt,
 	}
 	c.classNames = slices.Sorted(maps.Keys(c.classes))
 	for i := range cfg.Hosts {
@@ -45,6 +48,9 @@ func newCatalog(cfg *model.Config, fromOmni []model.Class) *catalog {
 		}
 	}
 	for cluster, policy := range cfg.Clusters {
+		if policy.Reclaim.For(model.ReasonPriority) {
+			c.lowestYielding = min(c.lowestYielding, policy.Priority)
+		}
 		for _, class := range policy.ClassNames() {
 			if host := c.placeClass(class).host; host != "" {
 				c.clustersOn[host] = append(c.clustersOn[host], cluster)
@@ -71,13 +77,6 @@ func mergeClasses(fromFiles, fromOmni []model.Class) map[string]model.Class {
 		classes[class.Name] = class
 	}
 	return classes
-}
-
-// clustersWithTermsOn lists, in order, the clusters that can have a quota on a host.
-func (c *catalog) clustersWithTermsOn(host string) []string {
-	clusters := slices.Concat(c.clustersOn[host], c.unplaced)
-	slices.Sort(clusters)
-	return slices.Compact(clusters)
 }
 
 // place puts a shape on a provider's host, or on none if the provider is not ours.
@@ -133,5 +132,7 @@ func largestOnEachHost(candidates ...placement) (kept []placement) {
 	return kept
 }
 
-// IsUsable says that a class has a size and a host, so that terms can keep and limit room for it.
-func (s *State) IsUsable(class string) bool { return s.catalog.placeClass(class).host != "" }
+// IsUsable says that terms can keep and limit room for a class. It must have a size and a host, or be ready-made.
+func (s *State) IsUsable(class string) bool {
+	return s.catalog.placeClass(class).host != "" || s.catalog.classes[class].ReadyMade
+}

@@ -9,20 +9,20 @@ import (
 // Due says that time alone has outdated the state, and that Expire must run before the next question.
 func (s *State) Due(now time.Time) bool {
 	termsChange := !s.horizon.IsCurrent(s.cfg.Calendar.Time(now))
-	return s.reservations.someEndBy(now) || termsChange || s.clock.jump(now) >= leastJump
+	return s.reservations.someEndBy(now) || s.demands.someLapseBy(now) || termsChange || s.clock.jump(now) >= leastJump
 }
 
 func (r *reservations) someEndBy(now time.Time) bool {
 	return !r.nextExpiry.IsZero() && !now.Before(r.nextExpiry)
 }
 
-// Expire moves on to the terms in force, and returns the reservations whose time is up, ended.
+// Expire moves on to the terms in force, drops the demand that has lapsed, and returns the reservations whose time is up, ended.
 func (l *Ledger) Expire(now time.Time) (expired []model.Reservation) {
 	s := l.next()
 	if jump := s.clock.tick(now); jump >= leastJump {
 		s.followWallClock(jump, now)
 	}
-	if !s.horizon.IsCurrent(s.cfg.Calendar.Time(now)) {
+	if someLapsed := s.demands.lapse(now); someLapsed || !s.horizon.IsCurrent(s.cfg.Calendar.Time(now)) {
 		s.moveHorizon(now)
 	}
 	if !s.reservations.someEndBy(now) {
@@ -57,6 +57,7 @@ func (s *State) followWallClock(jump time.Duration, now time.Time) {
 		}
 	}
 	s.record(held...)
+	s.demands.age(jump)
 	// Omni may answer a probe before the old watches have delivered what they missed.
 	if jump > s.cfg.MaxAge && s.omni.trustedFrom.Before(now) {
 		s.omni.trustedFrom = now

@@ -36,21 +36,48 @@ func (s *State) refuseUnknownClass(name string, now time.Time) *model.Refusal {
 // FitShape says how many VMs of a shape fit on a host. The host's name may be
 // empty if there is only one. The error is a *model.Refusal.
 func (s *State) FitShape(hostName string, shape model.Shape, cluster string, now time.Time) (model.Fit, error) {
-	if hostName == "" && len(s.cfg.Hosts) == 1 {
-		hostName = s.cfg.Hosts[0].Name
-	}
-	hasEmptyDisk := slices.ContainsFunc(shape.Disks, func(d model.Disk) bool { return d.Size < 1 })
-	switch {
-	case hostName == "":
-		return model.Fit{}, model.Refuse(model.CodeInvalid, "host is missing: name one of %s", model.Listed(s.hostNames()))
-	case s.catalog.hosts[hostName] == nil:
-		return model.Fit{}, s.refuseUnknownHost(hostName)
-	case shape.CPUs < 1 || shape.Memory < 1:
-		return model.Fit{}, model.Refuse(model.CodeInvalid, "a shape needs cpus and memory above 0: give both")
-	case shape.MinMemory < 0 || hasEmptyDisk:
-		return model.Fit{}, model.Refuse(model.CodeInvalid, "a disk or minimum memory needs a size above 0: give one, or leave it out")
+	hostName, err := s.checkShape(hostName, shape)
+	if err != nil {
+		return model.Fit{}, err
 	}
 	return s.unlessStoreFails(s.fitOnHost(model.Fit{}, hostName, shape, cluster, now)), nil
+}
+
+// checkShape returns the name of the host, as checkHost does.
+func (s *State) checkShape(hostName string, shape model.Shape) (string, error) {
+	hostName, err := s.checkHost(hostName)
+	hasEmptyDisk := slices.ContainsFunc(shape.Disks, func(d model.Disk) bool { return d.Size < 1 })
+	switch {
+	case err != nil:
+		return "", err
+	case shape.CPUs < 1 || shape.Memory < 1:
+		return "", model.Refuse(model.CodeInvalid, "a shape needs cpus and memory above 0: give both")
+	case shape.MinMemory < 0 || hasEmptyDisk:
+		return "", model.Refuse(model.CodeInvalid, "a disk or minimum memory needs a size above 0: give one, or leave it out")
+	}
+	return hostName, nil
+}
+
+// checkHost returns the name of the host, which a caller may leave out if there is only one.
+func (s *State) checkHost(name string) (string, error) {
+	switch {
+	case name == "" && len(s.cfg.Hosts) == 1:
+		return s.cfg.Hosts[0].Name, nil
+	case name == "":
+		return "", model.Refuse(model.CodeInvalid, "host is missing: name one of %s", model.Listed(s.hostNames()))
+	case s.catalog.hosts[name] == nil:
+		return "", s.refuseUnknownHost(name)
+	}
+	return name, nil
+}
+
+// checkCluster refuses a name that could not be shown, or that neither Omni nor the configuration knows.
+func (s *State) checkCluster(name string) error {
+	_, hasTerms := s.cfg.Clusters[name]
+	if !hasTerms && s.omni.isRead && !s.omni.clusters[name] && !slices.Contains(s.clusterNames(), name) {
+		return model.Refuse(model.CodeNotFound, "there is no cluster %.80q: use one of %s", name, model.Listed(s.clusterNames()))
+	}
+	return model.Request{Cluster: name}.CheckText()
 }
 
 func (s *State) refuseUnknownHost(name string) *model.Refusal {
@@ -93,7 +120,7 @@ func (s *State) fitOnHost(fit model.Fit, hostName string, shape model.Shape, clu
 		limits = append(limits, none(model.LimitProvider, "%s", model.OfflineProvider(cfg.ProviderID)))
 	}
 	limits = append(limits, n.Book.Tally().Limits(fit.Shape)...)
-	if bound, inForce := n.shareBound(n.Horizon(now), n.TallyAt, fit.Shape, cluster); inForce {
+	if bound, inForce := n.shareBound(n.Horizon(now), fit, cluster); inForce {
 		limits = append(limits, model.Limited{Limit: model.LimitShare, Bound: bound})
 	}
 	fit = n.fitBesideOwnHolds(withLimits(fit, limits...), cluster, now)

@@ -9,19 +9,22 @@ import (
 
 // CheckFreeze refuses a freeze that would pause nothing. The error is a *model.Refusal.
 func (s *State) CheckFreeze(freeze model.Freeze, now time.Time) error {
+	if freeze.Cluster != "" {
+		if err := s.checkCluster(freeze.Cluster); err != nil {
+			return err
+		}
+	}
 	switch {
 	case freeze.Host == "" && freeze.Cluster == "":
 		return model.Refuse(model.CodeInvalid, "a freeze needs a host, a cluster or both: name one")
 	case freeze.Host != "" && s.catalog.hosts[freeze.Host] == nil:
 		return s.refuseUnknownHost(freeze.Host)
-	case freeze.Cluster != "" && s.omni.isRead && !slices.Contains(s.clusterNames(), freeze.Cluster):
-		return model.Refuse(model.CodeNotFound, "there is no cluster %.80q: use one of %s", freeze.Cluster, model.Listed(s.clusterNames()))
 	case !freeze.InForce(now):
 		return model.Refuse(model.CodeInvalid, "the freeze would end in the past: give a later end")
 	case len(s.Freezes(now)) >= model.MaxFreezes:
 		return model.Refuse(model.CodeTooMany, "%d freezes are in force, which is the limit: lift some", model.MaxFreezes)
 	}
-	return model.Request{Cluster: freeze.Cluster, Note: freeze.Note}.CheckText()
+	return model.Request{Note: freeze.Note}.CheckText()
 }
 
 // SetFreezes replaces the stored freezes. The ledger keeps the slice.

@@ -2,8 +2,10 @@ package ledger
 
 import (
 	"slices"
+	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/book"
+	"github.com/headroom-oracle/headroom/oracle/internal/book/strain"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/share"
 )
@@ -22,6 +24,9 @@ type node struct {
 	*book.Book
 	// horizon holds its quotas for State.horizon, so that a count need not measure them.
 	horizon []share.Moment
+	strain  strain.Gauge
+	// shortSince is the calendar time since which its memory has been lastingly short, or zero.
+	shortSince time.Time
 }
 
 // landing is the index of the node on which the host's next machine is built, and which its view describes.
@@ -73,6 +78,8 @@ func (l *Ledger) ObserveHost(name string, view model.NodeView) (isNewRead bool) 
 		if n.Book, isNewRead = n.WithView(view); isNewRead {
 			h.failure = ""
 		}
+		n.Book = s.chargeClaims(n.Book)
+		s.observeStrain(h, n)
 		// What a disk costs may have changed, and with it the size of every quota.
 		n.horizon = s.termsOn(n.Book).measureAll(s.horizon)
 	})

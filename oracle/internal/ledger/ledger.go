@@ -20,6 +20,11 @@ type State struct {
 	reservations reservations
 	// storedFreezes are those that callers have set, as against those of the file.
 	storedFreezes []model.Freeze
+	// claims may include some that have ended.
+	claims  []model.Claim
+	demands demands
+	// overLimit has, by host and cluster, the calendar time since which a cluster has owed for its limit.
+	overLimit map[string]map[string]time.Time
 	// storeFailure says why no grant could be stored. It is nil while the store works.
 	storeFailure error
 
@@ -42,7 +47,7 @@ type Platforms func(name string) platform.Platform
 // New returns a ledger that has read no source yet. storeCreated is when the
 // store was first made, and charged is what it holds from earlier runs.
 func New(cfg model.Config, platforms Platforms, storeCreated time.Time, charged []model.Reservation) *Ledger {
-	s := &State{cfg: &cfg, catalog: newCatalog(&cfg, nil), timetable: schedule.New(cfg.Policy, cfg.Calendar.Time(storeCreated))}
+	s := &State{cfg: &cfg, catalog: newCatalog(&cfg, nil), timetable: schedule.New(&cfg, nil, cfg.Calendar.Time(storeCreated))}
 	hosts := s.hosts.Draft()
 	for _, hostConfig := range cfg.Hosts {
 		only := node{Book: book.New(hostConfig, platforms(hostConfig.Platform))}
@@ -68,7 +73,7 @@ func (s *State) Config() *model.Config { return s.cfg }
 func (l *Ledger) Reconfigure(cfg model.Config, now time.Time) {
 	s := l.next()
 	s.cfg = &cfg
-	s.timetable = schedule.New(cfg.Policy, cfg.Calendar.Time(now))
+	s.timetable = schedule.New(s.cfg, s.claims, cfg.Calendar.Time(now))
 	for _, hostConfig := range cfg.Hosts {
 		s.changeBook(hostConfig.Name, func(b *book.Book) *book.Book { return b.WithConfig(hostConfig) })
 	}

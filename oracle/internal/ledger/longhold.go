@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
@@ -13,13 +14,18 @@ import (
 
 // fitForWholeTTL lowers a fit for a hold that outlasts what a class's count speaks of.
 func (s *State) fitForWholeTTL(fit model.Fit, request model.Request, now time.Time) model.Fit {
-	n, isOnHost := s.LandingNode(fit.Host)
-	if isLongHold := request.Kind == model.KindHold && request.TTL > model.DefaultTTL; !isLongHold || !isOnHost {
+	commons, isKnown := s.CommonsOf(fit)
+	if isLongHold := request.Kind == model.KindHold && request.TTL > model.DefaultTTL; !isLongHold || !isKnown {
 		return fit
 	}
-	terms := n.Terms()
+	// For the same reason it cannot borrow a guarantee that is lent.
+	terms := commons.Terms().WithoutLending()
+	if slices.ContainsFunc(commons.Horizon(now)[0].Quotas, func(quota share.Quota) bool { return quota.Lends }) {
+		inForce := terms.Measure(s.timetable.At(s.cfg.Calendar.Time(now)))
+		fit = s.fitAt(commons, fit, inForce, request.Cluster, "a hold of over five minutes cannot borrow what is lent, and as of %s, %s: hold fewer, or give a shorter ttl")
+	}
 	for _, change := range s.changesBefore(now.Add(request.TTL), now) {
-		fit = n.fitAt(fit, terms.Measure(change), request.Cluster, "the hold would last past %s, when %s: hold fewer, or give a ttl that ends before then")
+		fit = s.fitAt(commons, fit, terms.Measure(change), request.Cluster, "the hold would last past %s, when %s: hold fewer, or give a ttl that ends before then")
 	}
 	return fit
 }
@@ -42,15 +48,15 @@ func (n Node) fitBesideOwnHolds(fit model.Fit, cluster string, now time.Time) mo
 	}
 	terms, machines := n.Terms(), n.Book.TallyOfMachines().Use()
 	for _, change := range changes {
-		ownQuota := []share.Quota{terms.quota(cluster, change.Of(cluster))}
-		if holdStandsIn := len(share.Entitlements(ownQuota, machines).Of(cluster).Unused) > 0; holdStandsIn {
-			fit = n.fitAt(fit, terms.Measure(change), cluster, "the cluster's own hold uses its guarantee past %s, when %s: release that hold, or shorten it")
+		own := terms.quota(cluster, change, change.Claims())
+		if holdStandsIn := len(own.Guarantee.Beyond(machines[cluster])) > 0; holdStandsIn {
+			fit = n.state.fitAt(n, fit, terms.Measure(change), cluster, "the cluster's own hold uses its guarantee past %s, when %s: release that hold, or shorten it")
 		}
 	}
 	return fit
 }
 
-// changesBefore lists the starts and ends of shifts from now until just before end.
+// changesBefore lists the starts and ends of shifts and claims from now until just before end.
 func (s *State) changesBefore(end, now time.Time) []schedule.Terms {
 	if !end.After(now) {
 		return nil
@@ -63,14 +69,14 @@ func (s *State) changesBefore(end, now time.Time) []schedule.Terms {
 
 // fitAt lowers a fit to what the terms allow at a later moment. Machines are taken to stay, and holds to end on time.
 // The reason is a format for that time and for what stands in the way then.
-func (n Node) fitAt(fit model.Fit, moment share.Moment, cluster, reason string) model.Fit {
+func (s *State) fitAt(commons Commons, fit model.Fit, moment share.Moment, cluster, reason string) model.Fit {
 	if fit.Fits == 0 {
 		return fit
 	}
-	bound, inForce := n.shareBound([]share.Moment{moment}, n.TallyAt, fit.Shape, cluster)
+	bound, inForce := commons.shareBound([]share.Moment{moment}, fit, cluster)
 	if inForce && bound.Fits < fit.Fits {
 		fit.Fits, fit.FitsBy[model.LimitShare], fit.LimitedBy = bound.Fits, bound.Fits, model.LimitShare
-		fit.Reason = fmt.Sprintf(reason, n.state.cfg.Clock(moment.From), bound.Reason())
+		fit.Reason = fmt.Sprintf(reason, s.cfg.Clock(moment.From), bound.Reason())
 	}
 	return fit
 }

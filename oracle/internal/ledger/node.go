@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/book"
+	"github.com/headroom-oracle/headroom/oracle/internal/book/strain"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/schedule"
 	"github.com/headroom-oracle/headroom/oracle/internal/share"
@@ -18,7 +19,9 @@ type Node struct {
 	state *State
 	host  host
 	// current is its horizon for as long as state.horizon is current.
-	current []share.Moment
+	current    []share.Moment
+	strain     strain.Gauge
+	shortSince time.Time
 }
 
 // LandingNode returns the node on which the named host's next machine is built.
@@ -44,7 +47,7 @@ func (s *State) Nodes() iter.Seq[Node] {
 }
 
 func (s *State) node(h host, n node) Node {
-	return Node{Book: n.Book, state: s, host: h, current: n.horizon}
+	return Node{Book: n.Book, state: s, host: h, current: n.horizon, strain: n.strain, shortSince: n.shortSince}
 }
 
 // Host is the name of the node's host.
@@ -53,7 +56,7 @@ func (n Node) Host() string { return n.host.name }
 // Timetable says which terms are in force at any calendar time.
 func (s *State) Timetable() *schedule.Timetable { return s.timetable }
 
-// Horizon is the quotas in force, followed by those of each change within the lead time.
+// Horizon implements Commons.
 func (n Node) Horizon(now time.Time) []share.Moment {
 	at := n.state.cfg.Calendar.Time(now)
 	if n.state.horizon.IsCurrent(at) {
@@ -62,24 +65,30 @@ func (n Node) Horizon(now time.Time) []share.Moment {
 	return n.Terms().HorizonAt(at)
 }
 
-// Terms returns what measures the clusters' terms on this node, at any time.
-func (n Node) Terms() *NodeTerms { return n.state.termsOn(n.Book) }
+// Terms implements Commons.
+func (n Node) Terms() *Terms { return n.state.termsOn(n.Book) }
 
-// TallyAt is the sum of the charges, without the holds that will have ended at a calendar time.
-func (n Node) TallyAt(at time.Time) book.Tally {
-	hasEnded := func(end time.Time) bool { return !n.state.cfg.Calendar.Time(end).After(at) }
-	if next := n.state.reservations.nextExpiry; next.IsZero() || !hasEnded(next) {
-		return n.Book.Tally()
+// SizeOf implements Commons.
+func (n Node) SizeOf(fit model.Fit) model.Room { return n.Book.SizeOf(fit.Shape) }
+
+func (n Node) freshness(now time.Time) model.Freshness { return n.state.freshness(n.host, now) }
+
+// TallyAt is the sum of the charges at a moment: without the holds that will have ended, and under its ARC floor.
+func (n Node) TallyAt(moment share.Moment) book.Tally {
+	hasEnded := func(end time.Time) bool { return !n.state.cfg.Calendar.Time(end).After(moment.From) }
+	next := n.state.reservations.nextExpiry
+	if mayHaveEnded := len(n.state.claims) > 0 || (!next.IsZero() && hasEnded(next)); mayHaveEnded {
+		return n.Book.TallyAfter(hasEnded).WithFloorRaisedBy(moment.FloorRise)
 	}
-	return n.Book.TallyAfter(hasEnded)
+	return n.Book.Tally().WithFloorRaisedBy(moment.FloorRise)
 }
 
-// Occupancy lists the node's machines one by one. Those that are leaving count as gone.
+// Occupancy implements Commons.
 func (n Node) Occupancy() share.Occupancy {
 	tally := n.Book.Tally()
 	occupancy := share.Occupancy{Use: tally.Use(), Free: tally.Free()}
 	for charge := range n.Book.Charges() {
-		occupant := share.Occupant{Machine: &charge.Machine, Size: n.Book.SizeOfEach(charge)}
+		occupant := share.Occupant{Machine: &charge.Machine, Size: n.Book.SizeOfEach(charge), Running: charge.IsRunning()}
 		if !charge.Ends.IsZero() {
 			occupant.Ends = n.state.cfg.Calendar.Time(charge.Ends)
 			occupancy.FirstEnd = earliest(occupancy.FirstEnd, occupant.Ends)

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -28,6 +29,10 @@ type omniState struct {
 	// promised keeps what was reserved for a set until the set has a request,
 	// because the watch of classes can lag behind the watch of sets.
 	promised map[string]placement
+	// awaySince has, for each ready-made machine that is neither available nor in a set, when it was first seen so.
+	awaySince map[string]time.Time
+	// unlimited are the classes of which some set takes every machine.
+	unlimited []string
 }
 
 func (o *omniState) isTrusted() bool { return o.isRead && !o.view.Bootstrapped.Before(o.trustedFrom) }
@@ -41,10 +46,21 @@ func (o *omniState) take(view model.OmniView, now time.Time) {
 	}
 	o.view, o.isRead, o.failure = view, true, ""
 	o.sets, o.clusters = make(map[string]*model.Set, len(view.Sets)), map[string]bool{}
+	o.unlimited = nil
 	for i, set := range view.Sets {
+		if set.Unlimited && !set.TearingDown {
+			o.unlimited = append(o.unlimited, set.Class)
+		}
 		o.sets[set.ID] = &view.Sets[i]
 		o.clusters[set.Cluster] = true
 	}
+	awaySince := map[string]time.Time{}
+	for _, machine := range view.ReadyMade {
+		if !machine.Available && !o.shows(machine.Set) {
+			awaySince[machine.ID] = cmp.Or(o.awaySince[machine.ID], view.AsOf)
+		}
+	}
+	o.awaySince = awaySince
 }
 
 // keepPromises adds what was reserved for the sets that have just appeared, and forgets what is no longer needed.

@@ -40,6 +40,10 @@ func (s *State) fitReadyMade(fit model.Fit, cluster string, now time.Time) model
 		return reason
 	}}
 	limits := append(s.frozen("", cluster, now), model.Limited{Limit: model.LimitMachines, Bound: machines})
+	stock := Stock{s}
+	if bound, inForce := stock.shareBound(stock.Horizon(now), fit, cluster); inForce {
+		limits = append(limits, model.Limited{Limit: model.LimitShare, Bound: bound})
+	}
 	return withFreshness(withLimits(fit, limits...), s.omniFreshness(now))
 }
 

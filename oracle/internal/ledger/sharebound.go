@@ -4,16 +4,22 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/book"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/share"
 )
 
-// shareBound is what the asker's own limit and the other clusters' guarantees allow, at every moment of a horizon.
-// It is not in force on a node that no terms name. tallyAt gives the node's charges at each moment.
-func (n Node) shareBound(horizon []share.Moment, tallyAt func(time.Time) book.Tally, shape model.Shape, asker string) (_ model.Bound, inForce bool) {
+// mostNamedKeepers is how many of those for whom room is kept a reason names.
+const mostNamedKeepers = 5
+
+func (n Node) shareBound(horizon []share.Moment, fit model.Fit, asker string) (_ model.Bound, inForce bool) {
+	return n.shareBoundOn(n.TallyAt, horizon, fit.Shape, asker)
+}
+
+// shareBoundOn is what the asker's own limit, and the room that is kept from it, allow at every moment of a horizon.
+// tallyAt gives the node's charges at each moment.
+func (n Node) shareBoundOn(tallyAt func(share.Moment) book.Tally, horizon []share.Moment, shape model.Shape, asker string) (_ model.Bound, inForce bool) {
 	if !slices.ContainsFunc(horizon, share.Moment.HasTerms) {
 		return model.Bound{}, false
 	}
@@ -23,9 +29,8 @@ func (n Node) shareBound(horizon []share.Moment, tallyAt func(time.Time) book.Ta
 		ownNow   model.Room
 	)
 	for i, moment := range horizon {
-		tally := tallyAt(moment.From)
-		entitlements := share.Entitlements(moment.Quotas, tally.CertainUse())
-		own := moment.Entitlement(asker, tally.Use())
+		tally := tallyAt(moment)
+		entitlements, own := EntitlementsOn(tally, moment, asker)
 		if i == 0 {
 			tightest, ownNow = limitBound(own, size), own.Unused
 		}
@@ -36,18 +41,31 @@ func (n Node) shareBound(horizon []share.Moment, tallyAt func(time.Time) book.Ta
 			fits := max(left.Fits, ownNow.Fits(each), own.Unused.Fits(each))
 			tightest = model.Tightest(tightest, model.Bound{Fits: fits, Reason: func() string {
 				kept := describeKept(entitlements, asker, left.Limit)
-				switch {
-				case kept == "":
-					return left.Reason()
-				case i == 0:
-					return fmt.Sprintf("%s; beside that, %s", kept, left.Reason())
-				default:
-					return fmt.Sprintf("from %s, %s; beside that, %s", n.state.cfg.Clock(moment.From), kept, left.Reason())
+				if moment.FloorRise > 0 && left.Limit == model.LimitMemory {
+					kept = strings.TrimSuffix(fmt.Sprintf("the ARC floor is %s and %s", moment.Floor, kept), " and ")
 				}
+				if kept == "" {
+					return left.Reason()
+				}
+				return n.state.fromMoment(i, moment, kept+"; beside that, "+left.Reason())
 			}})
 		}
 	}
 	return tightest, true
+}
+
+// EntitlementsOn returns everybody's entitlements, and the asker's own. Where it is in doubt whether room is
+// still in use, it counts as kept for the others, and as used by the asker.
+func EntitlementsOn(tally book.Tally, moment share.Moment, asker string) (_ share.Table, own share.Entitlement) {
+	return share.Entitlements(moment, tally.CertainUse(), tally.FreeSoon), moment.Entitlement(asker, tally.Use())
+}
+
+// fromMoment dates a reason that is about a later moment of a horizon.
+func (s *State) fromMoment(index int, moment share.Moment, reason string) string {
+	if index == 0 {
+		return reason
+	}
+	return fmt.Sprintf("from %s, %s", s.cfg.Clock(moment.From), reason)
 }
 
 func limitBound(own share.Entitlement, size model.Room) model.Bound {
@@ -58,11 +76,11 @@ func limitBound(own share.Entitlement, size model.Room) model.Bound {
 	}}
 }
 
-// keepForOthers charges the other clusters' unused guarantees.
+// keepForOthers charges the room that is kept from the asker.
 func keepForOthers(tally book.Tally, entitlements share.Table, asker string) book.Tally {
 	return tally.Keeping(func(keep func(model.Room, []model.Batch) bool) {
-		for other := range entitlements.KeptFrom(asker) {
-			if !keep(other.Unused, other.Batches) {
+		for kept := range entitlements.KeptFrom(asker) {
+			if !keep(kept.Lacks, kept.Batches) {
 				return
 			}
 		}
@@ -71,23 +89,30 @@ func keepForOthers(tally book.Tally, entitlements share.Table, asker string) boo
 
 // describeKept says for whom one resource is kept. It is empty if none of it is.
 func describeKept(entitlements share.Table, asker string, limit model.Limit) string {
+	whom := map[model.Reason]string{model.ReasonGuarantee: "cluster ", model.ReasonPriority: "the waiting pods of cluster "}
 	var parts []string
-	for other := range entitlements.KeptFrom(asker) {
-		if kept := other.Unused.Only(limit); len(kept) > 0 {
-			parts = append(parts, kept.String()+" is kept for cluster "+other.Cluster)
+	for kept := range entitlements.KeptFrom(asker) {
+		room := kept.Lacks.Only(limit)
+		if len(room) == 0 {
+			continue
 		}
+		if len(parts) == mostNamedKeepers {
+			return strings.Join(parts, " and ") + " and more for others"
+		}
+		parts = append(parts, room.String()+" is kept for "+whom[kept.Reason]+kept.Name)
 	}
 	return strings.Join(parts, " and ")
 }
 
-// FitsAssuming counts the machines that would fit under a horizon, if the node came to be occupied like this.
-func (n Node) FitsAssuming(occupancy share.Occupancy, horizon []share.Moment, shape model.Shape, asker string) int {
-	tally := n.Book.Tally().Assuming(occupancy.Freed, occupancy.Use)
+// FitsAssuming implements Commons.
+func (n Node) FitsAssuming(occupancy share.Occupancy, horizon []share.Moment, fit model.Fit, asker string) int {
+	assumed := n.Book.Tally().Assuming(occupancy.Freed, occupancy.Use)
+	tallyAt := func(moment share.Moment) book.Tally { return assumed.WithFloorRaisedBy(moment.FloorRise) }
 	fits := model.NoBound
-	for _, limit := range tally.Limits(shape) {
+	for _, limit := range tallyAt(horizon[0]).Limits(fit.Shape) {
 		fits = min(fits, limit.Fits)
 	}
-	if bound, inForce := n.shareBound(horizon, func(time.Time) book.Tally { return tally }, shape, asker); inForce {
+	if bound, inForce := n.shareBoundOn(tallyAt, horizon, fit.Shape, asker); inForce {
 		fits = min(fits, bound.Fits)
 	}
 	return fits

@@ -1,9 +1,12 @@
 package ledger
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/book"
+	"github.com/headroom-oracle/headroom/oracle/internal/book/strain"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
@@ -11,11 +14,18 @@ import (
 func (s *State) Snapshot(now time.Time) model.Snapshot {
 	snapshot := model.Snapshot{
 		At: now, Config: *s.cfg, Reservations: s.Reservations(), Freezes: s.storedFreezes,
-		Hosts: map[string]model.NodeView{}, Memory: map[string]model.MemoryUse{},
+		Hosts: map[string]model.NodeView{}, Memory: map[string]model.MemoryUse{}, Lasting: map[string]model.LastingUse{},
+		Claims: s.Claims(now), Demands: s.demands.byCluster,
 	}
 	for h := range s.hosts.Values() {
 		if b := h.book(); b.IsRead() {
 			snapshot.Hosts[h.name], snapshot.Memory[h.name] = b.View(), b.MemoryUse()
+			snapshot.Lasting[h.name] = h.nodes[h.landing()].strain.Lasting()
+		}
+	}
+	for _, host := range slices.Sorted(maps.Keys(s.overLimit)) {
+		for _, cluster := range slices.Sorted(maps.Keys(s.overLimit[host])) {
+			snapshot.OverLimit = append(snapshot.OverLimit, model.OverLimit{Host: host, Cluster: cluster, Since: s.overLimit[host][cluster]})
 		}
 	}
 	if s.omni.isRead {
@@ -38,6 +48,18 @@ func Restore(snapshot model.Snapshot, platforms Platforms) *Ledger {
 		if use, isRecorded := snapshot.Memory[name]; isRecorded {
 			l.next().changeBook(name, func(b *book.Book) *book.Book { return b.WithMemoryUse(use) })
 		}
+		l.next().changeHost(name, func(h *host) { h.nodes[h.landing()].strain = strain.Showing(snapshot.Lasting[name]) })
 	}
+	s := l.next()
+	s.clock.tick(snapshot.At)
+	s.demands.set(snapshot.Demands)
+	s.overLimit = map[string]map[string]time.Time{}
+	for _, over := range snapshot.OverLimit {
+		if s.overLimit[over.Host] == nil {
+			s.overLimit[over.Host] = map[string]time.Time{}
+		}
+		s.overLimit[over.Host][over.Cluster] = over.Since
+	}
+	l.SetClaims(snapshot.Claims, snapshot.At)
 	return l
 }

@@ -6,52 +6,85 @@ import (
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/book"
+	"github.com/headroom-oracle/headroom/oracle/internal/debt"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/schedule"
 	"github.com/headroom-oracle/headroom/oracle/internal/share"
 )
 
-// NodeTerms turns the clusters' terms, which count machines, into quotas of room on one node.
+// Terms turns the clusters' terms, which count machines, into quotas of room on one node or in the stock.
 // It remembers what it has measured, and so is for one goroutine.
-type NodeTerms struct {
-	state    *State
+type Terms struct {
+	state *State
+	// book is nil, and host empty, for the stock.
 	book     *book.Book
 	host     string
 	clusters []string
+	demands  map[string]*share.Demand
+	// yields is the room that each cluster's adapter would give up for a higher priority.
+	yields map[string]model.Room
+	// lendsNothing keeps every guarantee in force.
+	lendsNothing bool
 
 	machines map[string]model.Batch
 	quotas   map[*model.Terms]share.Quota
 	moments  map[time.Time]share.Moment
 }
 
-func (s *State) termsOn(b *book.Book) *NodeTerms {
-	host := b.Config().Name
-	return &NodeTerms{
-		state: s, book: b, host: host, clusters: s.catalog.clustersWithTermsOn(host),
+// termsOn takes nil for the stock.
+func (s *State) termsOn(b *book.Book) *Terms {
+	t := &Terms{
+		state: s, book: b,
 		machines: map[string]model.Batch{}, quotas: map[*model.Terms]share.Quota{}, moments: map[time.Time]share.Moment{},
 	}
+	if b != nil {
+		t.host = b.Config().Name
+	}
+	t.measureDemands()
+	t.clusters = slices.Concat(s.catalog.clustersOn[t.host], s.catalog.unplaced, slices.Collect(maps.Keys(t.demands)), slices.Collect(maps.Keys(t.yields)))
+	for _, claim := range s.claims {
+		if !claim.IsForHost() {
+			t.clusters = append(t.clusters, claim.Cluster)
+		}
+	}
+	slices.Sort(t.clusters)
+	t.clusters = slices.Compact(t.clusters)
+	return t
 }
 
-// moveHorizon measures every node's quotas for the horizon of now.
-func (s *State) moveHorizon(now time.Time) {
-	at := s.cfg.Calendar.Time(now)
-	s.timetable = s.timetable.Around(at)
-	s.horizon = s.timetable.Horizon(at)
-	for _, name := range s.hostNames() {
-		s.changeHost(name, func(h *host) {
-			for i, n := range h.nodes {
-				h.nodes[i].horizon = s.termsOn(n.Book).measureAll(s.horizon)
-			}
-		})
-	}
+// WithoutLending returns terms under which every guarantee is in force.
+func (t *Terms) WithoutLending() *Terms {
+	unlent := t.state.termsOn(t.book)
+	unlent.lendsNothing = true
+	return unlent
 }
 
 // HorizonAt is the horizon as it will be at a calendar time.
-func (t *NodeTerms) HorizonAt(at time.Time) []share.Moment {
+func (t *Terms) HorizonAt(at time.Time) []share.Moment {
 	return t.measureAll(t.state.timetable.Horizon(at))
 }
 
-func (t *NodeTerms) measureAll(horizon schedule.Horizon) []share.Moment {
+// Later moves a scene on to a calendar time. Machines and demand stay, and holds end on time.
+func (t *Terms) Later(scene debt.Scene, at time.Time) debt.Scene {
+	if !at.After(scene.At) {
+		return scene
+	}
+	scene.At, scene.Horizon, scene.Occupancy = at, t.HorizonAt(at), scene.Occupancy.At(at)
+	noticed := t.state.timetable.At(at.Add(-t.state.cfg.Lead))
+	scene.OverLimitSince = map[string]time.Time{}
+	for _, quota := range scene.Horizon[0].Quotas {
+		if quota.Limit == nil || !scene.IsWilling(quota.Cluster, model.ReasonLimit) {
+			continue
+		}
+		then := share.Moment{Quotas: []share.Quota{t.quota(quota.Cluster, noticed, noticed.Claims())}}
+		if len(then.Entitlement(quota.Cluster, scene.Occupancy.Use).OverLimit()) > 0 {
+			scene.OverLimitSince[quota.Cluster] = noticed.From
+		}
+	}
+	return scene
+}
+
+func (t *Terms) measureAll(horizon schedule.Horizon) []share.Moment {
 	moments := make([]share.Moment, len(horizon.Terms))
 	for i, terms := range horizon.Terms {
 		moments[i] = t.Measure(terms)
@@ -59,28 +92,49 @@ func (t *NodeTerms) measureAll(horizon schedule.Horizon) []share.Moment {
 	return moments
 }
 
-// Measure returns the quotas of the clusters whose terms bear on the node.
-func (t *NodeTerms) Measure(terms schedule.Terms) share.Moment {
+// Measure returns the terms that bear on the node or the stock.
+func (t *Terms) Measure(terms schedule.Terms) share.Moment {
 	moment, isKnown := t.moments[terms.From]
-	if !isKnown {
-		moment = share.Moment{From: terms.From, Quotas: make([]share.Quota, len(t.clusters))}
-		for i, cluster := range t.clusters {
-			moment.Quotas[i] = t.quota(cluster, terms.Of(cluster))
-		}
-		t.moments[terms.From] = moment
+	if isKnown {
+		return moment
 	}
+	claims := terms.Claims()
+	moment = share.Moment{From: terms.From, Quotas: make([]share.Quota, len(t.clusters))}
+	for i, cluster := range t.clusters {
+		moment.Quotas[i] = t.quota(cluster, terms, claims)
+	}
+	if t.book != nil {
+		moment.Floor = terms.FloorOf(t.state.catalog.hosts[t.host]).Of(t.book.View().Memory)
+		moment.FloorRise = moment.Floor - t.book.Floor()
+		for _, claim := range claims {
+			if claim.Host == t.host && !claim.IsMet() {
+				moment.Claims = append(moment.Claims, creditorOf(claim, t.book))
+			}
+		}
+	}
+	t.moments[terms.From] = moment
 	return moment
 }
 
-func (t *NodeTerms) quota(cluster string, terms *model.Terms) share.Quota {
+// quota is one cluster's. claims are those in force under the terms.
+func (t *Terms) quota(cluster string, at schedule.Terms, claims []model.Claim) share.Quota {
+	claimed := claimedBy(cluster, claims)
+	terms := t.state.raisedTo(claimed, at.Of(cluster))
 	quota, isKnown := t.quotas[terms]
 	if isKnown {
 		return quota
 	}
-	quota = share.Quota{Cluster: cluster, Batches: t.batches(terms.Guarantee)}
-	quota.Guarantee, quota.Limit = roomOf(quota.Batches), roomOf(t.batches(terms.Limit))
+	policy := t.state.cfg.Clusters[cluster]
+	quota = share.Quota{
+		Cluster: cluster, Batches: t.batches(terms.Guarantee), Claimed: len(t.batches(claimed)) > 0,
+		Demand: t.demands[cluster], Priority: policy.Priority, Yields: t.yields[cluster],
+	}
+	quota.Guarantee, quota.Limit = share.RoomOf(quota.Batches), share.RoomOf(t.batches(terms.Limit))
+	if policy.Lend && !t.lendsNothing {
+		quota.Lends, quota.Unlent = true, t.batches(atLeast(terms.Warm, claimed))
+	}
 	for class, count := range terms.Guarantee {
-		if count > 0 && !t.state.IsUsable(class) && !t.state.catalog.classes[class].ReadyMade {
+		if count > 0 && !t.state.IsUsable(class) {
 			quota.Unmeasured = true
 		}
 	}
@@ -88,8 +142,8 @@ func (t *NodeTerms) quota(cluster string, terms *model.Terms) share.Quota {
 	return quota
 }
 
-// batches leaves out the classes that are not built on this node's host.
-func (t *NodeTerms) batches(counts map[string]int) (batches []model.Batch) {
+// batches leaves out the classes whose machines do not come from here.
+func (t *Terms) batches(counts map[string]int) (batches []model.Batch) {
 	if len(counts) == 0 {
 		return nil
 	}
@@ -103,24 +157,34 @@ func (t *NodeTerms) batches(counts map[string]int) (batches []model.Batch) {
 	return batches
 }
 
-// machineOf describes one machine of a class. It has no Size unless the class is built on this node's host.
-func (t *NodeTerms) machineOf(class string) model.Batch {
-	machine, isKnown := t.machines[class]
+// machineOf describes one machine of a class. It has no Size unless the class's machines come from here.
+func (t *Terms) machineOf(name string) model.Batch {
+	machine, isKnown := t.machines[name]
 	if isKnown {
 		return machine
 	}
-	if p := t.state.catalog.placeClass(class); p.host == t.host {
-		obstacles := t.book.Obstacles(p.shape, t.state.catalog.classes[class].Interfaces)
-		machine = model.Batch{Shape: p.shape, Size: t.book.SizeOf(p.shape), Count: 1, Buildable: obstacles.Disk == "" && obstacles.Network == ""}
+	class := t.state.catalog.classes[name]
+	switch p := t.state.catalog.placeClass(name); {
+	case t.book == nil && class.ReadyMade:
+		machine = model.Batch{Size: oneOf(name), Count: 1, Buildable: class.Problem == ""}
+	case t.book != nil && p.host == t.host:
+		machine = t.machineLike(p.shape, class.Interfaces)
 	}
-	t.machines[class] = machine
+	t.machines[name] = machine
 	return machine
 }
 
-// roomOf is nil for no batches.
-func roomOf(batches []model.Batch) (room model.Room) {
-	for _, batch := range batches {
-		room.Add(batch.Size.Times(batch.Count))
+func (t *Terms) machineLike(shape model.Shape, interfaces []string) model.Batch {
+	obstacles := t.book.Obstacles(shape, interfaces)
+	return model.Batch{Shape: shape, Size: t.book.SizeOf(shape), Count: 1, Buildable: obstacles.Disk == "" && obstacles.Network == ""}
+}
+
+// atLeast returns the larger count of each class.
+func atLeast(counts, others map[string]int) map[string]int {
+	larger := make(map[string]int, len(counts))
+	maps.Copy(larger, counts)
+	for class, count := range others {
+		larger[class] = max(larger[class], count)
 	}
-	return room
+	return larger
 }

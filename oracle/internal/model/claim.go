@@ -2,8 +2,13 @@ package model
 
 import "time"
 
-// MaxClaims bounds the claims that have not ended.
-const MaxClaims = 100
+// Limits on claims. One lasts from MinTTL to MaxTTL.
+const (
+	// MaxClaims bounds the claims that have not ended.
+	MaxClaims = 100
+	// MaxClaimNotice is how far ahead a claim may start.
+	MaxClaimNotice = 366 * 24 * time.Hour
+)
 
 // Claim is a one-off need, made by an admin. It has either Cluster, Class and Count, or Host and Memory.
 type Claim struct {
@@ -43,4 +48,6 @@ type ClaimStatus struct {
 	Waiting string
 	// Drains are the machines that have still to go for it, if it starts with the host as it is now.
 	Drains []Machine
+	// Warnings name times at which it and the guarantees will not all fit. Only a new claim has them.
+	Warnings []string
 }

@@ -72,6 +72,11 @@ type Portion struct {
 	Percent float64
 }
 
+// AtLeast returns the portion that is the larger of the two, of any total.
+func (p Portion) AtLeast(other Portion) Portion {
+	return Portion{Size: max(p.Size, other.Size), Percent: max(p.Percent, other.Percent)}
+}
+
 // Of returns the portion of total. Percentages count to four decimal places.
 func (p Portion) Of(total Bytes) Bytes {
 	return Sum(max(p.Size, Scale(total, int64(p.Percent*1e4+0.5), 1e6)))

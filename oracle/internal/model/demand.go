@@ -19,7 +19,8 @@ type Demand struct {
 	// Machines are counted by class.
 	Machines map[string]int
 	Shapes   []ShapeDemand
-	// Pods counts, by set, the pods that a drain of that machine would evict. A set that is left out may run any number.
+	// Pods counts, by set, the pods that a drain of that machine would evict. One that is left out has no Node yet.
+	// If there is no entry at all, nothing is known.
 	Pods map[string]int
 }
 

@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-// Resource is one thing that a node can run out of: memory, vCPUs, or the space of one pool.
+// Resource is one thing that can run out: a node's memory or vCPUs, the space of one pool, or the machines of a ready-made class.
 type Resource struct {
 	Limit Limit
-	// Pool is set only with LimitDisk.
+	// Pool names the pool with LimitDisk, and the class with LimitMachines.
 	Pool string
 }
 
@@ -23,12 +23,18 @@ var (
 // ResourcePool is the space of one pool.
 func ResourcePool(pool string) Resource { return Resource{Limit: LimitDisk, Pool: pool} }
 
+// ResourceMachines is the ready-made machines that one class matches.
+func ResourceMachines(class string) Resource { return Resource{Limit: LimitMachines, Pool: class} }
+
+// MemoryRoom is a room of memory alone.
+func MemoryRoom(memory Bytes) Room { return Room{{ResourceMemory, int64(memory)}} }
+
 // Room is an amount of each resource, and 0 of those that it does not list. Shares are counted in
 // room and not in machines, so that a cluster can use its guarantee with any class.
 // No method but Add changes the Room that it is called on.
 type Room []Part
 
-// Part is so much of one resource, in bytes or vCPUs.
+// Part is so much of one resource, in bytes, vCPUs or machines.
 type Part struct {
 	Resource
 	Amount int64
@@ -58,6 +64,9 @@ func (r Room) Of(resource Resource) int64 {
 	return 0
 }
 
+// Lists says that the room has a part for a resource, even if its amount is 0.
+func (r Room) Lists(resource Resource) bool { return r.index(resource) >= 0 }
+
 // Memory returns the amount of memory.
 func (r Room) Memory() Bytes { return Bytes(r.Of(ResourceMemory)) }
 
@@ -81,6 +90,18 @@ func (r Room) Plus(other Room) Room {
 	total := append(make(Room, 0, max(len(r), len(other))), r...)
 	total.Add(other)
 	return total
+}
+
+// Minus returns the difference of two rooms, which may be negative.
+func (r Room) Minus(other Room) Room {
+	if len(other) == 0 {
+		return r
+	}
+	negated := slices.Clone(other)
+	for i := range negated {
+		negated[i].Amount = -negated[i].Amount
+	}
+	return r.Plus(negated)
 }
 
 // Times is the room of count machines that each take r.
@@ -154,6 +175,8 @@ func (r Room) String() string {
 			words = append(words, Bytes(part.Amount).String()+" of memory")
 		case LimitCPU:
 			words = append(words, fmt.Sprint(part.Amount, " vCPUs"))
+		case LimitMachines:
+			words = append(words, fmt.Sprintf("%d of the machines of class %s", part.Amount, part.Pool))
 		default:
 			words = append(words, fmt.Sprintf("%s of pool %s", Bytes(part.Amount), part.Pool))
 		}

@@ -1,6 +1,8 @@
 package schedule
 
 import (
+	"slices"
+	"sort"
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
@@ -34,23 +36,51 @@ func Overlap(a, b model.Window) bool {
 	return false
 }
 
-// window is one time that a shift is on: from start, and until just before end.
-type window struct {
+// window is one time that something holds: from start, and until just before end.
+type window[T any] struct {
 	start, end time.Time
-	terms      *model.Terms
+	value      *T
+}
+
+// windows are in order, and do not overlap.
+type windows[T any] []window[T]
+
+// at returns what holds at an instant, or nil.
+func (w windows[T]) at(instant time.Time) *T {
+	next := sort.Search(len(w), func(i int) bool { return w[i].start.After(instant) })
+	if next > 0 && instant.Before(w[next-1].end) {
+		return w[next-1].value
+	}
+	return nil
 }
 
 // windowsOf lists the times that a shift is on, from a little before from until a little after until.
-func windowsOf(shift model.Shift, terms model.Terms, zone *time.Location, from, until time.Time) (windows []window) {
+func windowsOf[T any](shift model.Window, value T, zone *time.Location, from, until time.Time) (on windows[T]) {
 	// A shift lasts up to a day, and the zone's date can be a day from UTC's.
 	first := from.UTC().Truncate(Day).Add(-3 * Day)
 	for date := first; date.Before(until.Add(Day)); date = date.Add(Day) {
 		if shift.Days[date.Weekday()] {
 			start := date.Add(shift.From)
-			windows = append(windows, window{onTheWall(start, zone), onTheWall(start.Add(length(shift.Window)), zone), &terms})
+			on = append(on, window[T]{onTheWall(start, zone), onTheWall(start.Add(length(shift)), zone), &value})
 		}
 	}
-	return windows
+	return on
+}
+
+// changes collects instants, each once.
+type changes map[int64]time.Time
+
+func (c changes) add(start, end time.Time) { c[start.UnixNano()], c[end.UnixNano()] = start, end }
+
+// inOrder sorts one owner's windows, and notes their starts and ends.
+func inOrder[T any](on windows[T], noted changes) windows[T] {
+	for _, w := range on {
+		noted.add(w.start, w.end)
+	}
+	// A shift within the hour that daylight saving skips is never on.
+	on = slices.DeleteFunc(on, func(w window[T]) bool { return !w.start.Before(w.end) })
+	slices.SortFunc(on, func(a, b window[T]) int { return a.start.Compare(b.start) })
+	return on
 }
 
 // onTheWall returns the first instant at which clocks in zone show what wall shows in UTC, or later.

@@ -10,48 +10,57 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-// Timetable lays out every shift over a span of about two weeks, so that a question does not walk the policy.
+// Timetable lays out every shift and claim over a span of about two weeks, so that a question does not walk the policy.
 // It answers for times outside its span too, only more slowly. It never changes once it is made.
 type Timetable struct {
-	policy      model.Policy
+	cfg         *model.Config
+	claims      []model.Claim
 	from, until time.Time
 	// usual has each cluster's terms outside its shifts.
 	usual map[string]*model.Terms
-	// windows has the times at which each cluster is on a shift, in order.
-	windows map[string][]window
-	// changes are the instants at which any shift starts or ends, in order.
+	// shifts has the times at which each cluster is on a shift, and floors those at which each host is.
+	shifts map[string]windows[model.Terms]
+	floors map[string]windows[model.Portion]
+	// changes are the instants at which any shift or claim starts or ends, in order.
 	changes []time.Time
 }
 
 // New lays out the weeks before and after a time.
-func New(policy model.Policy, now time.Time) *Timetable {
-	from, until := spanAround(policy, now)
+func New(cfg *model.Config, claims []model.Claim, now time.Time) *Timetable {
+	from, until := spanAround(cfg.Lead, now)
 	// The extra day lets the timetable serve for a day.
-	return layOut(policy, from, until.Add(Day))
+	return layOut(cfg, claims, from, until.Add(Day))
 }
 
 // spanAround is what the questions about the week ahead look at.
-func spanAround(policy model.Policy, now time.Time) (from, until time.Time) {
-	return now.Add(-Week), now.Add(Week + Day + policy.Lead)
+func spanAround(lead time.Duration, now time.Time) (from, until time.Time) {
+	return now.Add(-Week), now.Add(Week + Day + lead)
 }
 
-func layOut(policy model.Policy, from, until time.Time) *Timetable {
-	t := &Timetable{policy: policy, from: from, until: until, usual: map[string]*model.Terms{}, windows: map[string][]window{}}
-	changes := map[int64]time.Time{}
-	for name, cluster := range policy.Clusters {
-		var windows []window
-		for _, shift := range cluster.Shifts {
-			windows = append(windows, windowsOf(shift, shift.Over(cluster.Terms), policy.Timezone.Get(), from, until)...)
-		}
-		for _, w := range windows {
-			changes[w.start.UnixNano()], changes[w.end.UnixNano()] = w.start, w.end
-		}
-		// A shift within the hour that daylight saving skips is never on.
-		windows = slices.DeleteFunc(windows, func(w window) bool { return !w.start.Before(w.end) })
-		slices.SortFunc(windows, func(a, b window) int { return a.start.Compare(b.start) })
-		t.usual[name], t.windows[name] = &cluster.Terms, windows
+func layOut(cfg *model.Config, claims []model.Claim, from, until time.Time) *Timetable {
+	t := &Timetable{
+		cfg: cfg, claims: claims, from: from, until: until,
+		usual: map[string]*model.Terms{}, shifts: map[string]windows[model.Terms]{}, floors: map[string]windows[model.Portion]{},
 	}
-	t.changes = slices.SortedFunc(maps.Values(changes), time.Time.Compare)
+	zone, noted := cfg.Timezone.Get(), changes{}
+	for name, cluster := range cfg.Clusters {
+		var on windows[model.Terms]
+		for _, shift := range cluster.Shifts {
+			on = append(on, windowsOf(shift.Window, shift.Over(cluster.Terms), zone, from, until)...)
+		}
+		t.usual[name], t.shifts[name] = &cluster.Terms, inOrder(on, noted)
+	}
+	for _, host := range cfg.Hosts {
+		var on windows[model.Portion]
+		for _, shift := range host.FloorShifts {
+			on = append(on, windowsOf(shift.Window, shift.ARCFloor, zone, from, until)...)
+		}
+		t.floors[host.Name] = inOrder(on, noted)
+	}
+	for _, claim := range claims {
+		noted.add(cfg.Calendar.Time(claim.From), cfg.Calendar.Time(claim.Until))
+	}
+	t.changes = slices.SortedFunc(maps.Values(noted), time.Time.Compare)
 	return t
 }
 
@@ -63,31 +72,29 @@ func (t *Timetable) spanning(from, until time.Time) *Timetable {
 	if t.spans(from, until) {
 		return t
 	}
-	return layOut(t.policy, from, until)
+	return layOut(t.cfg, t.claims, from, until)
 }
 
 // Around returns a timetable that is quick for the week after now. That is t itself, about all day.
 func (t *Timetable) Around(now time.Time) *Timetable {
-	if t.spans(spanAround(t.policy, now)) {
+	if t.spans(spanAround(t.cfg.Lead, now)) {
 		return t
 	}
-	return New(t.policy, now)
+	return New(t.cfg, t.claims, now)
 }
 
-// Terms are every cluster's terms from one instant on, until the next change.
+// Terms are every cluster's and host's terms from one instant on, until the next change.
 type Terms struct {
 	// From is that instant.
 	From      time.Time
 	timetable *Timetable
 }
 
-// Of returns one cluster's terms, which the caller must not change. A cluster that the policy does not name has empty ones.
-// One shift gives the same pointer every time that it is on.
+// Of returns one cluster's terms without its claims. The caller must not change them.
+// A cluster that the policy does not name has empty ones. One shift gives the same pointer every time that it is on.
 func (t Terms) Of(cluster string) *model.Terms {
-	windows := t.timetable.windows[cluster]
-	next := sort.Search(len(windows), func(i int) bool { return windows[i].start.After(t.From) })
-	if next > 0 && t.From.Before(windows[next-1].end) {
-		return windows[next-1].terms
+	if terms := t.timetable.shifts[cluster].at(t.From); terms != nil {
+		return terms
 	}
 	if usual := t.timetable.usual[cluster]; usual != nil {
 		return usual
@@ -95,10 +102,29 @@ func (t Terms) Of(cluster string) *model.Terms {
 	return &model.Terms{}
 }
 
+// FloorOf returns a host's ARC floor.
+func (t Terms) FloorOf(host *model.HostConfig) model.Portion {
+	if raised := t.timetable.floors[host.Name].at(t.From); raised != nil {
+		return host.ARCFloor.AtLeast(*raised)
+	}
+	return host.ARCFloor
+}
+
+// Claims lists those that have started and not ended.
+func (t Terms) Claims() (inForce []model.Claim) {
+	calendar := t.timetable.cfg.Calendar
+	for _, claim := range t.timetable.claims {
+		if !t.From.Before(calendar.Time(claim.From)) && t.From.Before(calendar.Time(claim.Until)) {
+			inForce = append(inForce, claim)
+		}
+	}
+	return inForce
+}
+
 // At returns the terms in force at an instant.
 func (t *Timetable) At(at time.Time) Terms { return Terms{at, t.spanning(at, at)} }
 
-// Changes returns the terms at each start or end of a shift that is after one instant and not after another.
+// Changes returns the terms at each start or end of a shift or claim that is after one instant and not after another.
 func (t *Timetable) Changes(after, until time.Time) []Terms {
 	t = t.spanning(after, until)
 	var changes []Terms
@@ -128,7 +154,7 @@ func (h Horizon) IsCurrent(at time.Time) bool { return !at.Before(h.from) && at.
 
 // Horizon returns the horizon as it is at a time.
 func (t *Timetable) Horizon(at time.Time) Horizon {
-	lead := t.policy.Lead
+	lead := t.cfg.Lead
 	t = t.spanning(at.Add(-Week), at.Add(Day+lead))
 
 	inForce := Terms{at, t}

@@ -24,8 +24,11 @@
 // fewest machines that free 44 GiB, and takes no more from a cluster than it has borrowed. It finds
 // dev's four newest machines, which are 48 GiB. They are dev's debt. Its fifth machine is its guarantee, and stays.
 //
-// # Where new rules go
+// # The same two functions under other terms
 //
-// A rule about how much a cluster may keep is a field of [Quota], which Entitlements reads.
-// A new reason to give room back is one more [Need] for GiveWay. Package ledger builds both.
+// If batch lends its guarantee and no pod of it waits, its Unused is 0, and dev owes nothing. Once it reports a demand
+// for 5 machines, its Unused is 80 GiB. That is 12 GiB more than is free, so dev owes one machine.
+//
+// A limit, a short host and a higher priority each make one more [Cause] for GiveWay, with needs and debtors of its own.
+// Package ledger builds the quotas, and package debt the causes.
 package share

@@ -2,85 +2,118 @@ package share
 
 import (
 	"cmp"
-	"iter"
 	"slices"
-	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
-
-// Quota is one cluster's terms on one node, turned from counts of machines into room.
-type Quota struct {
-	Cluster string
-	// Guarantee is the room of Batches. It is nil if the terms guarantee no class of this node.
-	Guarantee model.Room
-	Batches   []model.Batch
-	// Limit is nil if the terms limit no class of this node.
-	Limit model.Room
-	// Unmeasured says that the guarantee also names a class whose size is not known.
-	// Any of the cluster's machines may then be a guaranteed one, so GiveWay takes none.
-	Unmeasured bool
-}
-
-// Moment is the quotas on one node from one calendar time on, in the order of their clusters.
-type Moment struct {
-	From   time.Time
-	Quotas []Quota
-}
-
-// HasTerms says that some cluster has a guarantee or a limit here.
-func (m Moment) HasTerms() bool {
-	return slices.ContainsFunc(m.Quotas, func(q Quota) bool { return q.Guarantee != nil || q.Limit != nil })
-}
 
 // Entitlement sets one cluster's use against its quota.
 type Entitlement struct {
 	*Quota
 	// Use is the room of its workers and reservations.
 	Use model.Room
-	// Unused is the part of its guarantee that it does not use. No other cluster may take that.
+	// Unused is the part of its guarantee that it neither uses nor lends. No other cluster may take that.
 	Unused model.Room
+	// Pressing is the part of its demand, beyond Unused, that its priority can get it.
+	Pressing model.Room
 }
 
 // Borrowed is what the cluster uses beyond its guarantee. Only this can be asked back.
 func (e Entitlement) Borrowed() model.Room { return e.Use.Beyond(e.Guarantee) }
 
+// Lent is the part of its guarantee that others may borrow for now.
+func (e Entitlement) Lent() model.Room { return e.Guarantee.Beyond(e.Use).Beyond(e.Unused) }
+
+// Wishes are the machines that the cluster would start in its Unused room.
+func (e Entitlement) Wishes() []model.Batch {
+	switch {
+	case !e.Lends:
+		return e.Batches
+	case e.Demand == nil:
+		return e.Unlent
+	default:
+		return slices.Concat(e.Unlent, e.Demand.Batches)
+	}
+}
+
+// Waiting is the part of its demand that the cluster has not been granted since it reported it, as far as its limit allows.
+func (e Entitlement) Waiting() (waiting model.Room) {
+	if e.Demand == nil {
+		return nil
+	}
+	stillNeeded := e.Demand.Use.Plus(RoomOf(e.Demand.Batches)).Beyond(e.Use)
+	for _, batch := range e.Demand.Batches {
+		after := e
+		after.Use = e.Use.Plus(waiting)
+		waiting = waiting.Plus(batch.Size.Times(min(batch.Count, after.FitsUnderLimit(batch.Size))))
+	}
+	return waiting.AtMost(stillNeeded)
+}
+
 // FitsUnderLimit says how many more machines of a size the cluster's limit allows.
-// A limit bounds memory and vCPUs, and not disk.
 func (e Entitlement) FitsUnderLimit(size model.Room) int {
 	if e.Limit == nil {
 		return model.NoBound
 	}
-	return e.Limit.Beyond(e.Use).Fits(size.Only(model.LimitMemory, model.LimitCPU))
+	return e.Limit.Beyond(e.Use).Fits(e.limited(size))
+}
+
+// OverLimit is what the cluster uses beyond its limit.
+func (e Entitlement) OverLimit() model.Room {
+	if e.Limit == nil {
+		return nil
+	}
+	return e.limited(e.Use).Beyond(e.Limit)
+}
+
+// limited keeps the resources that the limit bounds. Disk is never among them.
+func (q *Quota) limited(room model.Room) model.Room {
+	return slices.DeleteFunc(slices.Clone(room), func(part model.Part) bool {
+		return part.Limit == model.LimitDisk || !q.Limit.Lists(part.Resource)
+	})
 }
 
 // Table holds the entitlements on one node.
 type Table struct {
 	// Rows has those of the clusters with a quota, in their order.
-	Rows []Entitlement
-	use  map[string]model.Room
+	Rows   []Entitlement
+	claims []Creditor
+	use    map[string]model.Room
 }
 
 // Entitlements says what each cluster is entitled to, given the room that each uses.
-func Entitlements(quotas []Quota, use map[string]model.Room) Table {
-	table := Table{Rows: make([]Entitlement, len(quotas)), use: use}
-	for i := range quotas {
-		table.Rows[i] = entitlement(&quotas[i], use[quotas[i].Cluster])
+// free gives the node's free room at that moment, once the machines that are leaving have gone.
+// It is called only where priority counts. If it is nil, no row has anything Pressing.
+func Entitlements(moment Moment, use map[string]model.Room, free func() model.Room) Table {
+	table := Table{Rows: make([]Entitlement, len(moment.Quotas)), claims: moment.Claims, use: use}
+	someOutrank := false
+	for i := range moment.Quotas {
+		quota := &moment.Quotas[i]
+		table.Rows[i] = entitlement(quota, use[quota.Cluster])
+		someOutrank = someOutrank || quota.outranks()
+	}
+	if someOutrank && free != nil {
+		table.press(free())
 	}
 	return table
 }
 
 func entitlement(quota *Quota, use model.Room) Entitlement {
-	return Entitlement{Quota: quota, Use: use, Unused: quota.Guarantee.Beyond(use)}
+	e := Entitlement{Quota: quota, Use: use, Unused: quota.Guarantee.Beyond(use)}
+	if quota.Lends {
+		needed := e.Waiting().AtLeast(RoomOf(quota.Unlent).Beyond(use))
+		e.Unused = e.Unused.AtMost(needed)
+	}
+	return e
 }
 
-// Entitlement is Entitlements for one cluster alone.
+// Entitlement is Entitlements for one cluster alone, and so leaves out Pressing.
 func (m Moment) Entitlement(cluster string, use map[string]model.Room) Entitlement {
 	i, found := slices.BinarySearchFunc(m.Quotas, cluster, func(q Quota, name string) int { return cmp.Compare(q.Cluster, name) })
 	if !found {
-		return Entitlements(nil, use).Of(cluster)
+		return entitlement(&Quota{Cluster: cluster}, use[cluster])
 	}
-	return Entitlements(m.Quotas[i:i+1], use).Of(cluster)
+	return entitlement(&m.Quotas[i], use[cluster])
 }
 
 // Of answers for any cluster. One without a quota has no limit, and borrows all that it uses.
@@ -90,16 +123,4 @@ func (t Table) Of(cluster string) Entitlement {
 		return t.Rows[i]
 	}
 	return entitlement(&Quota{Cluster: cluster}, t.use[cluster])
-}
-
-// KeptFrom yields the other clusters that have unused guarantees, which this cluster must leave alone.
-func (t Table) KeptFrom(cluster string) iter.Seq[*Entitlement] {
-	return func(yield func(*Entitlement) bool) {
-		for i := range t.Rows {
-			other := &t.Rows[i]
-			if other.Cluster != cluster && len(other.Unused) > 0 && !yield(other) {
-				return
-			}
-		}
-	}
 }

@@ -14,6 +14,8 @@ type Occupant struct {
 	Size model.Room
 	// Ends is the calendar time at which a hold ends by itself. It is zero for all else.
 	Ends time.Time
+	// Running says that its memory is really taken, and not only promised.
+	Running bool
 }
 
 // HasEnded says that the occupant is a hold which is over at a calendar time.

@@ -109,15 +109,16 @@ func (p *picker) canFree(amount model.Room) bool {
 
 // fewest returns the fewest candidates that free an amount, or none if that cannot be done. Of equally few, it
 // takes those that come first. When one of them has left, the others are therefore still the answer.
+// A machine whose pods are being evicted is not exchanged for a larger one, or they might be evicted twice.
 func (p *picker) fewest(amount model.Room) (chosen []*Occupant) {
 	picks, found := p.firstThatFrees(amount, len(p.candidates), new(mostDeadEnds))
 	if !found {
 		return nil
 	}
 	picks = p.withoutNeedless(picks, amount)
-	deadEndsLeft := mostDeadEnds
+	begun, deadEndsLeft := p.countEvicting(picks), mostDeadEnds
 	for most := 1; most <= len(picks) && deadEndsLeft > 0; most++ {
-		if fewer, found := p.firstThatFrees(amount, most, &deadEndsLeft); found {
+		if fewer, found := p.firstThatFrees(amount, most, &deadEndsLeft); found && p.countEvicting(fewer) >= begun {
 			picks = fewer
 			break
 		}
@@ -126,6 +127,15 @@ func (p *picker) fewest(amount model.Room) (chosen []*Occupant) {
 		chosen = append(chosen, p.candidates[pick.candidate])
 	}
 	return chosen
+}
+
+func (p *picker) countEvicting(picks []pick) (count int) {
+	for _, pick := range picks {
+		if p.candidates[pick.candidate].Handover == model.HandoverEvicting {
+			count++
+		}
+	}
+	return count
 }
 
 // pick is a candidate, by its index, and its size.

@@ -38,7 +38,7 @@ func mayLose(node Occupancy, guarantees []Quota) allowance {
 		total.Add(occupant.Size)
 		rooms[occupant.Cluster] = total
 	}
-	entitlements := Entitlements(guarantees, working)
+	entitlements := Entitlements(Moment{Quotas: guarantees}, working, nil)
 	return func(of holding) (model.Room, bool) {
 		switch entitled := entitlements.Of(of.cluster); {
 		case entitled.Unmeasured:
@@ -52,7 +52,7 @@ func mayLose(node Occupancy, guarantees []Quota) allowance {
 }
 
 // largestGuarantees gives each cluster the most that it is guaranteed at any moment of the horizon.
-// It keeps only the fields of a Quota that protect machines from GiveWay.
+// It keeps only the fields of a Quota that protect machines from GiveWay. To lend a guarantee weakens none of that.
 func largestGuarantees(horizon []Moment) []Quota {
 	byCluster := map[string]Quota{}
 	for _, moment := range horizon {

@@ -1,0 +1,112 @@
+// Package strain follows how much of a node's memory is really taken, and has been for some time.
+// Only such a figure may cost a cluster a machine.
+package strain
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+)
+
+// dipTime is for how long after a guest has gone the system's measured use may be too low by that guest's size.
+const dipTime = time.Minute
+
+// Reading is what one view shows to be taken.
+type Reading struct {
+	At time.Time
+	// Ordered is the running VMs that Omni made, and Foreign the other ones. Leaving is the part of Ordered that is being removed.
+	Ordered, Foreign, Leaving model.Bytes
+	// Measured is the least that the system and its apps use, or 0 without a current sample.
+	Measured model.Bytes
+	// KeptFree comes on top of Measured. Together they count as at least Reserve.
+	KeptFree, Reserve model.Bytes
+}
+
+// Gauge remembers as much of the readings as it needs. The zero Gauge has seen none.
+type Gauge struct {
+	last           Reading
+	patience       time.Duration
+	total, foreign low
+	// dip is the size of the VMs that were last seen to leave, and counts until dipEnds.
+	dip     model.Bytes
+	dipEnds time.Time
+}
+
+// Observe returns the gauge after one more reading. A pause of more than maxGap since the last counts as no time.
+func (g Gauge) Observe(r Reading, patience, maxGap time.Duration) Gauge {
+	passed := r.At.Sub(g.last.At)
+	if g.last.At.IsZero() || passed < 0 || passed > maxGap {
+		passed = 0
+	}
+	if r.At.After(g.dipEnds) {
+		g.dip = 0
+	}
+	if r.Leaving > 0 {
+		g.dip, g.dipEnds = max(g.dip, r.Leaving), r.At.Add(dipTime)
+	}
+	// Without this, the first machine to go would seem to end the shortage, and the other drains would be called off.
+	if r.Measured < g.last.Measured {
+		r.Measured = min(g.last.Measured, r.Measured+g.dip)
+	}
+
+	foreign := model.Sum(r.Foreign, max(r.Reserve, model.Sum(r.Measured, r.KeptFree)))
+	g.last, g.patience = r, patience
+	g.total = g.total.observe(model.Sum(r.Ordered, foreign), passed, patience)
+	g.foreign = g.foreign.observe(foreign, passed, patience)
+	return g
+}
+
+// Lasting is the least that was taken at any time within the patience. It is zero until the readings span that long.
+func (g Gauge) Lasting() model.LastingUse {
+	if len(g.total) == 0 || g.total[0].held < g.patience {
+		return model.LastingUse{}
+	}
+	return g.SoFar()
+}
+
+// SoFar is Lasting for however short a time has been seen.
+func (g Gauge) SoFar() model.LastingUse {
+	if len(g.total) == 0 {
+		return model.LastingUse{}
+	}
+	return model.LastingUse{Total: g.total[0].amount, Foreign: g.foreign[0].amount}
+}
+
+// Showing returns a gauge whose Lasting is given, for a ledger that is rebuilt from a snapshot.
+func Showing(use model.LastingUse) Gauge {
+	const always = math.MaxInt64 / 2
+	return Gauge{total: low{{use.Total, always}}, foreign: low{{use.Foreign, always}}}
+}
+
+// low is the lowest value of a figure over a sliding window. Its levels rise, and each has held for less time than the one before.
+// The first is the answer.
+type low []level
+
+// level says that the figure has been at least so high for so long.
+type level struct {
+	amount model.Bytes
+	held   time.Duration
+}
+
+// mostLevels bounds the levels within one window. A rise may therefore count a little late.
+const mostLevels = 64
+
+func (l low) observe(amount model.Bytes, passed, window time.Duration) low {
+	l = slices.Clone(l)
+	for i := range l {
+		l[i].held += passed
+	}
+	switch reached := slices.IndexFunc(l, func(old level) bool { return old.amount >= amount }); {
+	case reached >= 0:
+		l = l[:reached+1]
+		l[reached].amount = amount
+	case len(l) <= 1 || l[len(l)-1].held >= window/mostLevels:
+		l = append(l, level{amount: amount})
+	}
+	for len(l) > 1 && l[1].held >= window {
+		l = l[1:]
+	}
+	return l
+}

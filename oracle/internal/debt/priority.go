@@ -1,0 +1,76 @@
+package debt
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/share"
+)
+
+// outlook is one moment's entitlements and free room.
+type outlook struct {
+	share.Table
+	free model.Room
+}
+
+// priorityCauses has one cause for each priority whose pods wait, the highest first. It is due at once.
+func (s *Scene) priorityCauses() (causes []share.Cause) {
+	outranks := func(quota share.Quota) bool { return quota.Demand != nil && quota.Demand.Outranks }
+	if !slices.ContainsFunc(s.Horizon[0].Quotas, outranks) {
+		return nil
+	}
+	var outlooks []outlook
+	for _, moment := range s.Horizon {
+		then := s.at(moment)
+		outlooks = append(outlooks, outlook{share.Entitlements(moment, then.Use, func() model.Room { return then.Free }), then.Free})
+	}
+	byPriority := map[int][]string{}
+	for _, entitled := range outlooks[0].Rows {
+		if len(entitled.Pressing) > 0 && s.CanGrow(entitled.Cluster) {
+			byPriority[entitled.Priority] = append(byPriority[entitled.Priority], entitled.Cluster)
+		}
+	}
+	for _, priority := range slices.Backward(slices.Sorted(maps.Keys(byPriority))) {
+		need := s.priorityNeed(byPriority[priority], outlooks)
+		isLower := func(occupant *share.Occupant) bool {
+			return s.Policy.Clusters[occupant.Cluster].Priority < priority && s.servesAll(need.Creditors, occupant)
+		}
+		causes = append(causes, share.Cause{Reason: model.ReasonPriority, Needs: []share.Need{need}, Role: s.roleIf(model.ReasonPriority, isLower)})
+	}
+	return causes
+}
+
+// priorityNeed is that of some clusters of one priority. A machine is granted only if it fits at every
+// moment of the horizon, so the need takes the least that any moment allows.
+func (s *Scene) priorityNeed(clusters []string, outlooks []outlook) share.Need {
+	need := share.Need{Overdue: true}
+	for _, cluster := range clusters {
+		now := outlooks[0].Of(cluster)
+		lacks := now.Waiting()
+		for _, then := range outlooks {
+			entitled := then.Of(cluster)
+			lacks = lacks.AtMost(entitled.Unused.Plus(entitled.Pressing))
+		}
+		need.Creditors = append(need.Creditors, share.Creditor{Name: cluster, Lacks: lacks, Batches: now.Demand.Batches})
+		if since := s.Policy.Calendar.Time(s.Demands[cluster].Since); since.After(need.From) {
+			need.From = since
+		}
+	}
+	for i, then := range outlooks {
+		left := then.free
+		for kept := range then.KeptFrom(clusters[0]) {
+			if isTheirOwn := kept.Reason != model.ReasonHost && slices.Contains(clusters, kept.Name); !isTheirOwn {
+				left = left.Minus(kept.Lacks)
+			}
+		}
+		if i == 0 {
+			need.Free = left
+		}
+		need.Free = lesser(need.Free, left)
+	}
+	return need
+}
+
+// lesser returns the smaller of two rooms in each resource. Unlike AtMost, it takes negative amounts.
+func lesser(a, b model.Room) model.Room { return a.Minus(a.Minus(b).Beyond(nil)) }

@@ -1,0 +1,61 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+)
+
+// holders adds up the machines of each cluster, and lists by itself what belongs to none.
+type holders map[model.Holder]*holding
+
+type holding struct {
+	room     model.Room
+	machines int
+}
+
+func (h holders) add(machine *model.Machine, count int, each model.Room) {
+	holder := model.Holder{Name: cmp.Or(machine.Cluster, machine.Name), IsCluster: machine.Cluster != ""}
+	if machine.State == model.MachineClaimed {
+		holder.Name = "claim " + machine.Name
+	}
+	if h[holder] == nil {
+		h[holder] = &holding{}
+	}
+	h[holder].room.Add(each.Times(count))
+	h[holder].machines += count
+}
+
+// list has the largest first.
+func (h holders) list() (list []model.Holder) {
+	for holder, held := range h {
+		holder.Machines, holder.Amount = held.machines, held.room.Amount()
+		list = append(list, holder)
+	}
+	slices.SortFunc(list, func(a, b model.Holder) int {
+		return cmp.Or(cmp.Compare(b.Memory, a.Memory), cmp.Compare(a.Name, b.Name))
+	})
+	return list
+}
+
+func nodeHolders(node ledger.Node) []model.Holder {
+	all := holders{}
+	for charge := range node.Book.Charges() {
+		all.add(&charge.Machine, charge.Count, node.Book.SizeOfEach(charge))
+	}
+	return all.list()
+}
+
+// readyMadeHolders are those who have, or are promised, a machine of the class. Their amounts are the machines' hardware.
+func readyMadeHolders(stock ledger.Commons, fit model.Fit) []model.Holder {
+	all := holders{}
+	for _, occupant := range stock.Occupancy().Occupants {
+		if occupant.Size.Fits(stock.SizeOf(fit)) > 0 {
+			hardware := model.MemoryRoom(occupant.Shape.Memory).Plus(model.Room{{Resource: model.ResourceCPU, Amount: occupant.Shape.CPUs}})
+			all.add(occupant.Machine, 1, hardware)
+		}
+	}
+	return all.list()
+}

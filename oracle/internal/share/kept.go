@@ -1,0 +1,93 @@
+package share
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+)
+
+// Kept is room that is kept for somebody, whether or not it is free yet.
+type Kept struct {
+	Creditor
+	Reason model.Reason
+}
+
+// KeptFrom yields the room that a cluster must leave alone, unless it stays within its own guarantee:
+// the unused guarantees of others, what higher priorities wait for, and the host's claims.
+func (t Table) KeptFrom(cluster string) iter.Seq[Kept] {
+	asker := t.Of(cluster)
+	return func(yield func(Kept) bool) {
+		for i := range t.Rows {
+			other := &t.Rows[i]
+			if other.Cluster == cluster {
+				continue
+			}
+			if len(other.Unused) > 0 && !yield(Kept{Creditor{other.Cluster, other.Unused, other.Batches}, model.ReasonGuarantee}) {
+				return
+			}
+			if other.goesBefore(asker) && !yield(Kept{Creditor{other.Cluster, other.Pressing, other.Demand.Batches}, model.ReasonPriority}) {
+				return
+			}
+		}
+		for _, claim := range t.claims {
+			if !yield(Kept{Creditor{Name: claim.Name, Lacks: claim.Lacks}, model.ReasonHost}) {
+				return
+			}
+		}
+	}
+}
+
+// SumKeptFrom adds up KeptFrom.
+func (t Table) SumKeptFrom(cluster string) (total model.Room) {
+	for kept := range t.KeptFrom(cluster) {
+		total.Add(kept.Lacks)
+	}
+	return total
+}
+
+// goesBefore says that e has a pressing demand, which the asker must leave room for.
+// Equals that both wait keep nothing from each other, or neither could start.
+func (e *Entitlement) goesBefore(asker Entitlement) bool {
+	if len(e.Pressing) == 0 {
+		return false
+	}
+	return e.Priority > asker.Priority || (e.Priority == asker.Priority && len(asker.Pressing) == 0)
+}
+
+func (q *Quota) outranks() bool { return q.Demand != nil && q.Demand.Outranks }
+
+// press fills in Pressing, the highest priority first. It counts only whole machines for which there
+// could be room, so that a demand which cannot be met keeps no free room from anybody.
+func (t Table) press(free model.Room) {
+	var waiting []*Entitlement
+	for i := range t.Rows {
+		row := &t.Rows[i]
+		free = free.Minus(row.Unused)
+		if row.outranks() {
+			waiting = append(waiting, row)
+		}
+	}
+	for _, claim := range t.claims {
+		free = free.Minus(claim.Lacks)
+	}
+	slices.SortStableFunc(waiting, func(a, b *Entitlement) int { return cmp.Compare(b.Priority, a.Priority) })
+	for _, row := range waiting {
+		withinReach := free.Plus(row.Unused).Plus(t.yieldedTo(row.Priority))
+		isWithinReach := func(room model.Room) bool { return len(room.Beyond(withinReach)) == 0 }
+		served := wholeMachines([]Creditor{{Lacks: row.Waiting(), Batches: row.Demand.Batches}}, isWithinReach)
+		row.Pressing = served.Beyond(row.Unused)
+		free = free.Minus(row.Pressing)
+	}
+}
+
+// yieldedTo is the most that the clusters below a priority would give back.
+func (t Table) yieldedTo(priority int) (total model.Room) {
+	for _, row := range t.Rows {
+		if row.Priority < priority {
+			total.Add(row.Yields.AtMost(row.Borrowed()))
+		}
+	}
+	return total
+}
