@@ -180,6 +180,22 @@ paths:
           description: The clusters that have terms, machines or reservations.
           content: {application/json: {schema: {$ref: "#/components/schemas/ClusterList"}}}
         default: {$ref: "#/components/responses/Refused"}
+  /v1/clusters/{name}/demand:
+    put:
+      operationId: setDemand
+      tags: [turns]
+      summary: Say what a cluster's waiting pods need
+      description: For a scaler of that cluster, or an admin. It replaces the last report, and lapses after two minutes.
+      parameters:
+        - {name: name, in: path, required: true, description: The cluster., schema: {type: string}}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/DemandRequest"}}}
+      responses:
+        "200":
+          description: The report stands.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DemandReceipt"}}}
+        default: {$ref: "#/components/responses/Refused"}
   /v1/forecast:
     get:
       operationId: getForecast
@@ -225,6 +241,64 @@ paths:
         "200":
           description: The freeze that was lifted.
           content: {application/json: {schema: {$ref: "#/components/schemas/Freeze"}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /v1/claims:
+    get:
+      operationId: listClaims
+      tags: [turns]
+      summary: The claims that have not ended
+      responses:
+        "200":
+          description: Oldest first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ClaimList"}}}
+        default: {$ref: "#/components/responses/Refused"}
+    post:
+      operationId: createClaim
+      tags: [turns]
+      summary: Ask for room that others may have to give back
+      description: For admins. A claim is on disk before it is answered. One that can never be met gets 409, and a stale view 503.
+      parameters:
+        - {name: dryRun, in: query, description: "Say what would be drained, and keep nothing.", schema: {type: boolean}}
+        - name: Idempotency-Key
+          in: header
+          description: >-
+            A retry with the same token and key returns the same claim, or 410 for 24 hours after that has ended.
+            The same key with another body gets 422. A refusal is not remembered.
+          schema: {type: string, minLength: 1, maxLength: 255}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ClaimRequest"}}}
+      responses:
+        "200":
+          description: What a dry run would have claimed. Its id is empty.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Claim"}}}
+        "201":
+          description: The claim, which may not be met yet.
+          headers:
+            Location: {required: true, description: The claim's path., schema: {type: string}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Claim"}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /v1/claims/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getClaim
+      tags: [turns]
+      summary: One claim
+      responses:
+        "200":
+          description: The claim, also for a day after it has ended.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Claim"}}}
+        default: {$ref: "#/components/responses/Refused"}
+    delete:
+      operationId: deleteClaim
+      tags: [turns]
+      summary: End a claim
+      description: For admins. Works while views are stale. A claim that has ended is returned as it is.
+      responses:
+        "200":
+          description: The ended claim.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Claim"}}}
         default: {$ref: "#/components/responses/Refused"}
 
   /v1/events:
@@ -491,7 +565,7 @@ components:
           type: string
           description: >-
             An open list: running, suspended, stopped, unknown, wanted, provisioning, failed, removing, dropped,
-            reserved, settling.
+            reserved, settling, claimed.
         count: {type: integer}
         shape: {$ref: "#/components/schemas/Shape"}
         cluster: {type: string, x-go-type-skip-optional-pointer: true, description: The owner.}
@@ -503,6 +577,8 @@ components:
         reservation: {type: string, x-go-type-skip-optional-pointer: true}
         since: {type: string, format: date-time, description: When it was asked for.}
         error: {type: string, x-go-type-skip-optional-pointer: true, description: The provider's error.}
+        stays: {type: string, x-go-type-skip-optional-pointer: true, description: "Its adapter's reason to keep it, if that has given one."}
+        handover: {type: string, x-go-type-skip-optional-pointer: true, description: "How far its handover has come. An open list: cordoned, evicting."}
 
     ReservationKind:
       type: string
@@ -616,11 +692,16 @@ components:
 
     Cluster:
       type: object
-      description: Its warm already counts a shift that starts within the lead time.
-      required: [name, reclaim, terms, hosts, debts]
+      description: Its terms count its claims. Its warm already counts a shift that starts within the lead time.
+      required: [name, reclaim, reclaimFor, priority, lend, terms, hosts, readyMade, debts]
       properties:
         name: {type: string}
-        reclaim: {type: boolean}
+        reclaim: {type: boolean, description: It gives way for some reason.}
+        reclaimFor: {type: array, items: {type: string}, description: The reasons for which it gives way.}
+        priority: {type: integer}
+        lend: {type: boolean, description: Others may borrow the part of its guarantee that it does not need.}
+        demand: {$ref: "#/components/schemas/Demand"}
+        readyMade: {type: array, items: {$ref: "#/components/schemas/ReadyMadeShare"}}
         terms: {$ref: "#/components/schemas/Terms"}
         hosts: {type: array, items: {$ref: "#/components/schemas/HostShare"}}
         debts: {type: array, items: {$ref: "#/components/schemas/Debt"}}
@@ -628,25 +709,83 @@ components:
     HostShare:
       type: object
       description: A cluster's workers and reservations on one host, against its terms there.
-      required: [host, use, guarantee, borrowed]
+      required: [host, use, guarantee, borrowed, lent]
       properties:
         host: {type: string}
         use: {$ref: "#/components/schemas/Amount"}
         guarantee: {$ref: "#/components/schemas/Amount"}
         borrowed: {$ref: "#/components/schemas/Amount"}
+        lent: {$ref: "#/components/schemas/Amount"}
         limit: {$ref: "#/components/schemas/Amount"}
+
+    ReadyMadeShare:
+      type: object
+      description: A cluster's workers and reservations of one ready-made class, counted against its terms.
+      required: [class, use, guarantee, borrowed, lent]
+      properties:
+        class: {type: string}
+        use: {type: integer}
+        guarantee: {type: integer}
+        borrowed: {type: integer}
+        lent: {type: integer}
+        limit: {type: integer}
+
+    DemandRequest:
+      type: object
+      description: What waiting pods need and cannot get, beyond the machines that are on their way. An empty object says that none waits.
+      additionalProperties: false
+      example: {machines: {etl: 3}}
+      properties:
+        machines: {type: object, additionalProperties: {type: integer, minimum: 0}, x-go-type-skip-optional-pointer: true, description: Counts by class.}
+        shapes: {type: array, items: {$ref: "#/components/schemas/ShapeDemand"}, x-go-type-skip-optional-pointer: true}
+        pods:
+          type: object
+          additionalProperties: {type: integer, minimum: 0}
+          x-go-type-skip-optional-pointer: true
+          description: >-
+            By MachineSet, the pods that a drain of that machine would evict. Empty machines are asked back first.
+            One that is left out is taken to have no Node yet, unless there is no entry at all.
+
+    ShapeDemand:
+      type: object
+      description: Machines of a size that is no class yet.
+      required: [shape, count]
+      properties:
+        host: {type: string, x-go-type-skip-optional-pointer: true, description: Needed where there are several hosts.}
+        shape: {$ref: "#/components/schemas/Shape"}
+        count: {type: integer, minimum: 0}
+
+    DemandReceipt:
+      type: object
+      required: [lapsesAt]
+      properties:
+        lapsesAt: {type: string, format: date-time, description: Report again before this.}
+
+    Demand:
+      type: object
+      description: The report that stands.
+      required: [lapsesAt]
+      properties:
+        machines: {type: object, additionalProperties: {type: integer}, x-go-type-skip-optional-pointer: true, description: Counts by class.}
+        shapes: {type: array, items: {$ref: "#/components/schemas/ShapeDemand"}, x-go-type-skip-optional-pointer: true}
+        since: {type: string, format: date-time, description: When the cluster began to wait; absent while it does not.}
+        lapsesAt: {type: string, format: date-time}
 
     Debt:
       type: object
-      description: Borrowed room that must be given back, so that others' guarantees fit.
-      required: [host, creditors, by, overdue, amount, machines]
+      description: Borrowed room that must be given back.
+      required: [host, reason, purpose, enforced, creditors, by, overdue, amount, machines, staying]
       properties:
-        host: {type: string}
-        creditors: {type: array, items: {type: string}}
+        host: {type: string, description: Empty for ready-made machines.}
+        reason: {type: string, description: "An open list: guarantee, limit, host, priority."}
+        purpose: {type: string, description: 'For whom and why, in words that can follow "for". Its wording may change.'}
+        enforced: {type: boolean, description: "The cluster gives way for this reason, so its adapter is to pay."}
+        creditors: {type: array, items: {type: string}, description: The clusters that get the room. A debt to the host or over a limit has none.}
         by: {type: string, format: date-time}
         overdue: {type: boolean}
         amount: {$ref: "#/components/schemas/Amount"}
         machines: {type: array, items: {$ref: "#/components/schemas/Machine"}, description: "Newest first."}
+        staying: {type: array, items: {$ref: "#/components/schemas/Machine"}, description: "Those that the adapter has been asked for, and keeps. Each says why in stays."}
 
     Forecast:
       type: object
@@ -670,11 +809,13 @@ components:
     HostPeriod:
       type: object
       description: A host's guarantees, against the room that no control plane or other VM takes.
-      required: [host, guaranteed, room]
+      required: [host, guaranteed, room, arcFloor, claimed]
       properties:
         host: {type: string}
         guaranteed: {$ref: "#/components/schemas/Amount"}
         room: {$ref: "#/components/schemas/Amount"}
+        arcFloor: {type: integer, format: int64, description: "The floor in force, which room leaves out."}
+        claimed: {type: integer, format: int64, description: "The memory of the claims that name the host, which room leaves out."}
         problem: {type: string, x-go-type-skip-optional-pointer: true, description: "Absent if they all fit."}
 
     FreezeRequest:
@@ -706,6 +847,64 @@ components:
         createdAt: {type: string, format: date-time}
         fromFile: {type: boolean, description: "Only the configuration can lift it."}
 
+    ClaimRequest:
+      type: object
+      description: Give either cluster, class and count, or memory. Give either ttl or until.
+      additionalProperties: false
+      example: {memory: 16Gi, ttl: 2h}
+      properties:
+        cluster: {type: string, x-go-type-skip-optional-pointer: true, description: The cluster whose guarantee and limit are raised.}
+        class: {type: string, x-go-type-skip-optional-pointer: true}
+        count: {type: integer, minimum: 1, description: "How many machines the cluster is to have room for, those that it has included."}
+        host: {type: string, x-go-type-skip-optional-pointer: true, description: Needed with memory where there are several hosts.}
+        memory: {$ref: "#/components/schemas/Size"}
+        from: {type: string, x-go-type-skip-optional-pointer: true, description: "The start, written as until is; by default now."}
+        until:
+          type: string
+          x-go-type-skip-optional-pointer: true
+          example: "09:00"
+          description: >-
+            The end, in RFC 3339. Or, in the oracle's time zone, a date and time such as 2027-01-31 18:00,
+            or a time of day, which means the next such time after the start.
+        ttl: {type: string, x-go-type-skip-optional-pointer: true, example: 2h, description: Counted from the start.}
+        note: {type: string, x-go-type-skip-optional-pointer: true, maxLength: 1024}
+
+    Size:
+      oneOf: [{$ref: "#/components/schemas/SizeInBytes"}, {$ref: "#/components/schemas/SizeWithUnit"}]
+    SizeInBytes: {type: integer, format: int64, minimum: 1048576}
+    SizeWithUnit: {type: string, example: 16Gi}
+
+    ClaimList:
+      type: object
+      required: [claims]
+      properties:
+        claims: {type: array, items: {$ref: "#/components/schemas/Claim"}}
+
+    Claim:
+      type: object
+      description: A one-off need. It has either cluster, class and count, or host and memory.
+      required: [id, state, met, from, until, timezone, createdAt, drains]
+      properties:
+        id: {type: string, description: Empty for a dry run.}
+        state: {type: string, description: "An open list: waiting, met, released, expired."}
+        met: {type: boolean, description: The room has been there. This stays true after the claim has ended.}
+        cluster: {type: string, x-go-type-skip-optional-pointer: true}
+        class: {type: string, x-go-type-skip-optional-pointer: true}
+        count: {type: integer, x-go-type-skip-optional-pointer: true}
+        host: {type: string, x-go-type-skip-optional-pointer: true}
+        memory: {type: integer, format: int64, x-go-type-skip-optional-pointer: true}
+        from: {type: string, format: date-time}
+        until: {type: string, format: date-time}
+        timezone: {type: string, description: "The oracle's time zone, in which a time of day is read."}
+        note: {type: string, x-go-type-skip-optional-pointer: true}
+        owner: {type: string, x-go-type-skip-optional-pointer: true, description: The name of the token that asked.}
+        createdAt: {type: string, format: date-time}
+        metAt: {type: string, format: date-time}
+        endedAt: {type: string, format: date-time}
+        waiting: {type: string, x-go-type-skip-optional-pointer: true, description: What it waits for. Its wording may change.}
+        drains: {type: array, items: {$ref: "#/components/schemas/Machine"}, description: The machines that have still to go for it.}
+        warnings: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true, description: Later times at which it and the guarantees will not all fit.}
+
     EventList:
       type: object
       required: [events]
@@ -729,7 +928,9 @@ components:
         cluster: {type: string, x-go-type-skip-optional-pointer: true}
         class: {type: string, x-go-type-skip-optional-pointer: true}
         actor: {type: string, x-go-type-skip-optional-pointer: true, description: "The name of the token that asked."}
-        subject: {type: string, x-go-type-skip-optional-pointer: true, description: "The machine, freeze, limit or count concerned."}
+        subject: {type: string, x-go-type-skip-optional-pointer: true, description: "The machine, freeze, claim, limit or count concerned, or a debt's purpose."}
+        reason: {type: string, x-go-type-skip-optional-pointer: true, description: "That of the debt concerned."}
+        intended: {type: boolean, x-go-type-skip-optional-pointer: true, description: "The terms intend this refusal, so it is sent to no receiver."}
         cpus: {type: integer, format: int64, x-go-type-skip-optional-pointer: true}
         memory: {type: integer, format: int64, x-go-type-skip-optional-pointer: true}
 
@@ -762,7 +963,7 @@ components:
             An open list: invalid (400), unauthenticated (401), forbidden (403), not-found (404),
             method-not-allowed (405), no-room (409), conflict (409), gone (410), too-large (413), key-reused (422),
             too-many (429), internal (500), stale (503), store (503), standby (503), not-ready (503).
-        fits: {type: integer, minimum: 0, description: "With no-room and stale, as in Fit."}
+        fits: {type: integer, minimum: 0, description: "With no-room and stale, as in Fit. The refusal of a claim has none."}
         limitedBy: {type: string, x-go-type-skip-optional-pointer: true}
         fitsBy: {type: object, x-go-type-skip-optional-pointer: true, additionalProperties: {type: integer, minimum: 0}}
         reason: {type: string, x-go-type-skip-optional-pointer: true}

@@ -1,6 +1,8 @@
 package oracle
 
 import (
+	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"strings"
@@ -99,4 +101,31 @@ func TestATokenFileThatAVariableNamesIsWatched(t *testing.T) {
 	s.start()
 	s.write("reader.token", nextToken)
 	s.awaitNextToken()
+}
+
+func TestPatienceAndFloorShiftsAreReloaded(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, withTokens)
+	text, err := os.ReadFile(s.path("headroom.yaml"))
+	require.NoError(t, err)
+	const memory = `memory: {patience: 7s, shifts: [{days: [sun], from: "00:00", to: "06:00", arcFloor: 20Gi}]}, `
+	s.write("headroom.yaml", strings.Replace(string(text), "defaultPool:", memory+"defaultPool:", 1)+"timezone: UTC\n")
+
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.Contains(c, s.read(c, "/v1/snapshot"), fmt.Sprint(`"Patience":`, int64(7*time.Second)))
+		assert.Contains(c, s.read(c, "/v1/forecast"), fmt.Sprint(`"arcFloor":`, 20<<30))
+	}, reloadPatience, 10*tick)
+}
+
+// read returns the body of a reply to the reader.
+func (s *site) read(t require.TestingT, path string) string {
+	request, err := http.NewRequestWithContext(s.t.Context(), http.MethodGet, "http://"+s.RESTAddr()+path, nil)
+	require.NoError(t, err)
+	request.Header.Set("Authorization", "Bearer "+readerToken)
+	reply, err := http.DefaultClient.Do(request)
+	require.NoError(t, err)
+	defer reply.Body.Close()
+	body, err := io.ReadAll(reply.Body)
+	require.NoError(t, err)
+	return string(body)
 }

@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -29,7 +30,7 @@ type Refusal struct {
 	// An open list: invalid, unauthenticated, forbidden, not-found, no-room,
 	// conflict, gone, key-reused, too-many, stale, store, standby.
 	Code string `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
-	// Set with no-room and stale.
+	// Set with no-room and stale, unless a claim is refused.
 	Fit *Fit `protobuf:"bytes,2,opt,name=fit,proto3" json:"fit,omitempty"`
 	// The reservation concerned, if there is one.
 	ReservationId string `protobuf:"bytes,3,opt,name=reservation_id,json=reservationId,proto3" json:"reservation_id,omitempty"`
@@ -1443,11 +1444,442 @@ func (x *RenewResponse) GetReservation() *Reservation {
 	return nil
 }
 
+// Give either cluster, class and count, or memory. Give either ttl or until.
+type CreateClaimRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Cluster string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	Class   string                 `protobuf:"bytes,2,opt,name=class,proto3" json:"class,omitempty"`
+	Count   int32                  `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	// Needed with memory where there are several hosts.
+	Host string `protobuf:"bytes,4,opt,name=host,proto3" json:"host,omitempty"`
+	// In bytes.
+	Memory int64 `protobuf:"varint,5,opt,name=memory,proto3" json:"memory,omitempty"`
+	// By default now.
+	From  *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=from,proto3" json:"from,omitempty"`
+	Until *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=until,proto3" json:"until,omitempty"`
+	// Counted from the start.
+	Ttl  *durationpb.Duration `protobuf:"bytes,8,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	Note string               `protobuf:"bytes,9,opt,name=note,proto3" json:"note,omitempty"`
+	// A retry with the same token and key returns the same claim.
+	IdempotencyKey string `protobuf:"bytes,10,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	// Say what would be drained, and keep nothing.
+	DryRun        bool `protobuf:"varint,11,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateClaimRequest) Reset() {
+	*x = CreateClaimRequest{}
+	mi := &file_headroom_v1_oracle_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateClaimRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateClaimRequest) ProtoMessage() {}
+
+func (x *CreateClaimRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_oracle_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateClaimRequest.ProtoReflect.Descriptor instead.
+func (*CreateClaimRequest) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *CreateClaimRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *CreateClaimRequest) GetClass() string {
+	if x != nil {
+		return x.Class
+	}
+	return ""
+}
+
+func (x *CreateClaimRequest) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *CreateClaimRequest) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *CreateClaimRequest) GetMemory() int64 {
+	if x != nil {
+		return x.Memory
+	}
+	return 0
+}
+
+func (x *CreateClaimRequest) GetFrom() *timestamppb.Timestamp {
+	if x != nil {
+		return x.From
+	}
+	return nil
+}
+
+func (x *CreateClaimRequest) GetUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
+func (x *CreateClaimRequest) GetTtl() *durationpb.Duration {
+	if x != nil {
+		return x.Ttl
+	}
+	return nil
+}
+
+func (x *CreateClaimRequest) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
+}
+
+func (x *CreateClaimRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+func (x *CreateClaimRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+type CreateClaimResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Claim         *Claim                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateClaimResponse) Reset() {
+	*x = CreateClaimResponse{}
+	mi := &file_headroom_v1_oracle_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateClaimResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateClaimResponse) ProtoMessage() {}
+
+func (x *CreateClaimResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_oracle_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateClaimResponse.ProtoReflect.Descriptor instead.
+func (*CreateClaimResponse) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *CreateClaimResponse) GetClaim() *Claim {
+	if x != nil {
+		return x.Claim
+	}
+	return nil
+}
+
+type GetClaimRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetClaimRequest) Reset() {
+	*x = GetClaimRequest{}
+	mi := &file_headroom_v1_oracle_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetClaimRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetClaimRequest) ProtoMessage() {}
+
+func (x *GetClaimRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_oracle_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetClaimRequest.ProtoReflect.Descriptor instead.
+func (*GetClaimRequest) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *GetClaimRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type GetClaimResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Claim         *Claim                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetClaimResponse) Reset() {
+	*x = GetClaimResponse{}
+	mi := &file_headroom_v1_oracle_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetClaimResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetClaimResponse) ProtoMessage() {}
+
+func (x *GetClaimResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_oracle_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetClaimResponse.ProtoReflect.Descriptor instead.
+func (*GetClaimResponse) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *GetClaimResponse) GetClaim() *Claim {
+	if x != nil {
+		return x.Claim
+	}
+	return nil
+}
+
+type ListClaimsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListClaimsRequest) Reset() {
+	*x = ListClaimsRequest{}
+	mi := &file_headroom_v1_oracle_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListClaimsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListClaimsRequest) ProtoMessage() {}
+
+func (x *ListClaimsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_oracle_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListClaimsRequest.ProtoReflect.Descriptor instead.
+func (*ListClaimsRequest) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{31}
+}
+
+type ListClaimsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Claims        []*Claim               `protobuf:"bytes,1,rep,name=claims,proto3" json:"claims,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListClaimsResponse) Reset() {
+	*x = ListClaimsResponse{}
+	mi := &file_headroom_v1_oracle_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListClaimsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListClaimsResponse) ProtoMessage() {}
+
+func (x *ListClaimsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_oracle_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListClaimsResponse.ProtoReflect.Descriptor instead.
+func (*ListClaimsResponse) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *ListClaimsResponse) GetClaims() []*Claim {
+	if x != nil {
+		return x.Claims
+	}
+	return nil
+}
+
+type DeleteClaimRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteClaimRequest) Reset() {
+	*x = DeleteClaimRequest{}
+	mi := &file_headroom_v1_oracle_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteClaimRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteClaimRequest) ProtoMessage() {}
+
+func (x *DeleteClaimRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_oracle_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteClaimRequest.ProtoReflect.Descriptor instead.
+func (*DeleteClaimRequest) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *DeleteClaimRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type DeleteClaimResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Claim         *Claim                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteClaimResponse) Reset() {
+	*x = DeleteClaimResponse{}
+	mi := &file_headroom_v1_oracle_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteClaimResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteClaimResponse) ProtoMessage() {}
+
+func (x *DeleteClaimResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_oracle_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteClaimResponse.ProtoReflect.Descriptor instead.
+func (*DeleteClaimResponse) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *DeleteClaimResponse) GetClaim() *Claim {
+	if x != nil {
+		return x.Claim
+	}
+	return nil
+}
+
 var File_headroom_v1_oracle_proto protoreflect.FileDescriptor
 
 const file_headroom_v1_oracle_proto_rawDesc = "" +
 	"\n" +
-	"\x18headroom/v1/oracle.proto\x12\vheadroom.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1aheadroom/v1/capacity.proto\x1a\x1dheadroom/v1/reservation.proto\x1a\x17headroom/v1/share.proto\"h\n" +
+	"\x18headroom/v1/oracle.proto\x12\vheadroom.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1aheadroom/v1/capacity.proto\x1a\x17headroom/v1/claim.proto\x1a\x1dheadroom/v1/reservation.proto\x1a\x17headroom/v1/share.proto\"h\n" +
 	"\aRefusal\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\"\n" +
 	"\x03fit\x18\x02 \x01(\v2\x10.headroom.v1.FitR\x03fit\x12%\n" +
@@ -1527,7 +1959,34 @@ const file_headroom_v1_oracle_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12+\n" +
 	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"K\n" +
 	"\rRenewResponse\x12:\n" +
-	"\vreservation\x18\x01 \x01(\v2\x18.headroom.v1.ReservationR\vreservation2\xe0\a\n" +
+	"\vreservation\x18\x01 \x01(\v2\x18.headroom.v1.ReservationR\vreservation\"\xeb\x02\n" +
+	"\x12CreateClaimRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12\x14\n" +
+	"\x05class\x18\x02 \x01(\tR\x05class\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x05R\x05count\x12\x12\n" +
+	"\x04host\x18\x04 \x01(\tR\x04host\x12\x16\n" +
+	"\x06memory\x18\x05 \x01(\x03R\x06memory\x12.\n" +
+	"\x04from\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x04from\x120\n" +
+	"\x05until\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12+\n" +
+	"\x03ttl\x18\b \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12\x12\n" +
+	"\x04note\x18\t \x01(\tR\x04note\x12'\n" +
+	"\x0fidempotency_key\x18\n" +
+	" \x01(\tR\x0eidempotencyKey\x12\x17\n" +
+	"\adry_run\x18\v \x01(\bR\x06dryRun\"?\n" +
+	"\x13CreateClaimResponse\x12(\n" +
+	"\x05claim\x18\x01 \x01(\v2\x12.headroom.v1.ClaimR\x05claim\"!\n" +
+	"\x0fGetClaimRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"<\n" +
+	"\x10GetClaimResponse\x12(\n" +
+	"\x05claim\x18\x01 \x01(\v2\x12.headroom.v1.ClaimR\x05claim\"\x13\n" +
+	"\x11ListClaimsRequest\"@\n" +
+	"\x12ListClaimsResponse\x12*\n" +
+	"\x06claims\x18\x01 \x03(\v2\x12.headroom.v1.ClaimR\x06claims\"$\n" +
+	"\x12DeleteClaimRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"?\n" +
+	"\x13DeleteClaimResponse\x12(\n" +
+	"\x05claim\x18\x01 \x01(\v2\x12.headroom.v1.ClaimR\x05claim2\x9c\n" +
+	"\n" +
 	"\x06Oracle\x12P\n" +
 	"\vGetCapacity\x12\x1f.headroom.v1.GetCapacityRequest\x1a .headroom.v1.GetCapacityResponse\x12G\n" +
 	"\bGetClass\x12\x1c.headroom.v1.GetClassRequest\x1a\x1d.headroom.v1.GetClassResponse\x12A\n" +
@@ -1541,7 +2000,12 @@ const file_headroom_v1_oracle_proto_rawDesc = "" +
 	"\x0eGetReservation\x12\".headroom.v1.GetReservationRequest\x1a#.headroom.v1.GetReservationResponse\x12_\n" +
 	"\x10ListReservations\x12$.headroom.v1.ListReservationsRequest\x1a%.headroom.v1.ListReservationsResponse\x12D\n" +
 	"\aRelease\x12\x1b.headroom.v1.ReleaseRequest\x1a\x1c.headroom.v1.ReleaseResponse\x12>\n" +
-	"\x05Renew\x12\x19.headroom.v1.RenewRequest\x1a\x1a.headroom.v1.RenewResponseB4Z2github.com/headroom-oracle/headroom/api/headroomv1b\x06proto3"
+	"\x05Renew\x12\x19.headroom.v1.RenewRequest\x1a\x1a.headroom.v1.RenewResponse\x12P\n" +
+	"\vCreateClaim\x12\x1f.headroom.v1.CreateClaimRequest\x1a .headroom.v1.CreateClaimResponse\x12G\n" +
+	"\bGetClaim\x12\x1c.headroom.v1.GetClaimRequest\x1a\x1d.headroom.v1.GetClaimResponse\x12M\n" +
+	"\n" +
+	"ListClaims\x12\x1e.headroom.v1.ListClaimsRequest\x1a\x1f.headroom.v1.ListClaimsResponse\x12P\n" +
+	"\vDeleteClaim\x12\x1f.headroom.v1.DeleteClaimRequest\x1a .headroom.v1.DeleteClaimResponseB4Z2github.com/headroom-oracle/headroom/api/headroomv1b\x06proto3"
 
 var (
 	file_headroom_v1_oracle_proto_rawDescOnce sync.Once
@@ -1555,7 +2019,7 @@ func file_headroom_v1_oracle_proto_rawDescGZIP() []byte {
 	return file_headroom_v1_oracle_proto_rawDescData
 }
 
-var file_headroom_v1_oracle_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_headroom_v1_oracle_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_headroom_v1_oracle_proto_goTypes = []any{
 	(*Refusal)(nil),                  // 0: headroom.v1.Refusal
 	(*GetCapacityRequest)(nil),       // 1: headroom.v1.GetCapacityRequest
@@ -1584,71 +2048,96 @@ var file_headroom_v1_oracle_proto_goTypes = []any{
 	(*ReleaseResponse)(nil),          // 24: headroom.v1.ReleaseResponse
 	(*RenewRequest)(nil),             // 25: headroom.v1.RenewRequest
 	(*RenewResponse)(nil),            // 26: headroom.v1.RenewResponse
-	(*Fit)(nil),                      // 27: headroom.v1.Fit
-	(*Capacity)(nil),                 // 28: headroom.v1.Capacity
-	(*Shape)(nil),                    // 29: headroom.v1.Shape
-	(*Machine)(nil),                  // 30: headroom.v1.Machine
-	(*Share)(nil),                    // 31: headroom.v1.Share
-	(*Demand)(nil),                   // 32: headroom.v1.Demand
-	(ReservationKind)(0),             // 33: headroom.v1.ReservationKind
-	(*durationpb.Duration)(nil),      // 34: google.protobuf.Duration
-	(*Reservation)(nil),              // 35: headroom.v1.Reservation
-	(ReservationState)(0),            // 36: headroom.v1.ReservationState
+	(*CreateClaimRequest)(nil),       // 27: headroom.v1.CreateClaimRequest
+	(*CreateClaimResponse)(nil),      // 28: headroom.v1.CreateClaimResponse
+	(*GetClaimRequest)(nil),          // 29: headroom.v1.GetClaimRequest
+	(*GetClaimResponse)(nil),         // 30: headroom.v1.GetClaimResponse
+	(*ListClaimsRequest)(nil),        // 31: headroom.v1.ListClaimsRequest
+	(*ListClaimsResponse)(nil),       // 32: headroom.v1.ListClaimsResponse
+	(*DeleteClaimRequest)(nil),       // 33: headroom.v1.DeleteClaimRequest
+	(*DeleteClaimResponse)(nil),      // 34: headroom.v1.DeleteClaimResponse
+	(*Fit)(nil),                      // 35: headroom.v1.Fit
+	(*Capacity)(nil),                 // 36: headroom.v1.Capacity
+	(*Shape)(nil),                    // 37: headroom.v1.Shape
+	(*Machine)(nil),                  // 38: headroom.v1.Machine
+	(*Share)(nil),                    // 39: headroom.v1.Share
+	(*Demand)(nil),                   // 40: headroom.v1.Demand
+	(ReservationKind)(0),             // 41: headroom.v1.ReservationKind
+	(*durationpb.Duration)(nil),      // 42: google.protobuf.Duration
+	(*Reservation)(nil),              // 43: headroom.v1.Reservation
+	(ReservationState)(0),            // 44: headroom.v1.ReservationState
+	(*timestamppb.Timestamp)(nil),    // 45: google.protobuf.Timestamp
+	(*Claim)(nil),                    // 46: headroom.v1.Claim
 }
 var file_headroom_v1_oracle_proto_depIdxs = []int32{
-	27, // 0: headroom.v1.Refusal.fit:type_name -> headroom.v1.Fit
-	28, // 1: headroom.v1.GetCapacityResponse.capacity:type_name -> headroom.v1.Capacity
-	27, // 2: headroom.v1.GetClassResponse.fit:type_name -> headroom.v1.Fit
-	29, // 3: headroom.v1.GetFitRequest.shape:type_name -> headroom.v1.Shape
-	27, // 4: headroom.v1.GetFitResponse.fit:type_name -> headroom.v1.Fit
-	30, // 5: headroom.v1.ListMachinesResponse.machines:type_name -> headroom.v1.Machine
-	31, // 6: headroom.v1.GetShareResponse.share:type_name -> headroom.v1.Share
-	32, // 7: headroom.v1.SetDemandRequest.demand:type_name -> headroom.v1.Demand
-	29, // 8: headroom.v1.ExplainRequest.shape:type_name -> headroom.v1.Shape
-	27, // 9: headroom.v1.ExplainResponse.fit:type_name -> headroom.v1.Fit
-	28, // 10: headroom.v1.WatchResponse.capacity:type_name -> headroom.v1.Capacity
-	31, // 11: headroom.v1.WatchResponse.share:type_name -> headroom.v1.Share
-	33, // 12: headroom.v1.ReserveRequest.kind:type_name -> headroom.v1.ReservationKind
-	34, // 13: headroom.v1.ReserveRequest.ttl:type_name -> google.protobuf.Duration
-	35, // 14: headroom.v1.ReserveResponse.reservation:type_name -> headroom.v1.Reservation
-	34, // 15: headroom.v1.ReserveResponse.remaining:type_name -> google.protobuf.Duration
-	35, // 16: headroom.v1.GetReservationResponse.reservation:type_name -> headroom.v1.Reservation
-	36, // 17: headroom.v1.ListReservationsRequest.state:type_name -> headroom.v1.ReservationState
-	35, // 18: headroom.v1.ListReservationsResponse.reservations:type_name -> headroom.v1.Reservation
-	35, // 19: headroom.v1.ReleaseResponse.reservation:type_name -> headroom.v1.Reservation
-	34, // 20: headroom.v1.RenewRequest.ttl:type_name -> google.protobuf.Duration
-	35, // 21: headroom.v1.RenewResponse.reservation:type_name -> headroom.v1.Reservation
-	1,  // 22: headroom.v1.Oracle.GetCapacity:input_type -> headroom.v1.GetCapacityRequest
-	3,  // 23: headroom.v1.Oracle.GetClass:input_type -> headroom.v1.GetClassRequest
-	5,  // 24: headroom.v1.Oracle.GetFit:input_type -> headroom.v1.GetFitRequest
-	7,  // 25: headroom.v1.Oracle.ListMachines:input_type -> headroom.v1.ListMachinesRequest
-	9,  // 26: headroom.v1.Oracle.GetShare:input_type -> headroom.v1.GetShareRequest
-	11, // 27: headroom.v1.Oracle.SetDemand:input_type -> headroom.v1.SetDemandRequest
-	13, // 28: headroom.v1.Oracle.Explain:input_type -> headroom.v1.ExplainRequest
-	15, // 29: headroom.v1.Oracle.Watch:input_type -> headroom.v1.WatchRequest
-	17, // 30: headroom.v1.Oracle.Reserve:input_type -> headroom.v1.ReserveRequest
-	19, // 31: headroom.v1.Oracle.GetReservation:input_type -> headroom.v1.GetReservationRequest
-	21, // 32: headroom.v1.Oracle.ListReservations:input_type -> headroom.v1.ListReservationsRequest
-	23, // 33: headroom.v1.Oracle.Release:input_type -> headroom.v1.ReleaseRequest
-	25, // 34: headroom.v1.Oracle.Renew:input_type -> headroom.v1.RenewRequest
-	2,  // 35: headroom.v1.Oracle.GetCapacity:output_type -> headroom.v1.GetCapacityResponse
-	4,  // 36: headroom.v1.Oracle.GetClass:output_type -> headroom.v1.GetClassResponse
-	6,  // 37: headroom.v1.Oracle.GetFit:output_type -> headroom.v1.GetFitResponse
-	8,  // 38: headroom.v1.Oracle.ListMachines:output_type -> headroom.v1.ListMachinesResponse
-	10, // 39: headroom.v1.Oracle.GetShare:output_type -> headroom.v1.GetShareResponse
-	12, // 40: headroom.v1.Oracle.SetDemand:output_type -> headroom.v1.SetDemandResponse
-	14, // 41: headroom.v1.Oracle.Explain:output_type -> headroom.v1.ExplainResponse
-	16, // 42: headroom.v1.Oracle.Watch:output_type -> headroom.v1.WatchResponse
-	18, // 43: headroom.v1.Oracle.Reserve:output_type -> headroom.v1.ReserveResponse
-	20, // 44: headroom.v1.Oracle.GetReservation:output_type -> headroom.v1.GetReservationResponse
-	22, // 45: headroom.v1.Oracle.ListReservations:output_type -> headroom.v1.ListReservationsResponse
-	24, // 46: headroom.v1.Oracle.Release:output_type -> headroom.v1.ReleaseResponse
-	26, // 47: headroom.v1.Oracle.Renew:output_type -> headroom.v1.RenewResponse
-	35, // [35:48] is the sub-list for method output_type
-	22, // [22:35] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	35, // 0: headroom.v1.Refusal.fit:type_name -> headroom.v1.Fit
+	36, // 1: headroom.v1.GetCapacityResponse.capacity:type_name -> headroom.v1.Capacity
+	35, // 2: headroom.v1.GetClassResponse.fit:type_name -> headroom.v1.Fit
+	37, // 3: headroom.v1.GetFitRequest.shape:type_name -> headroom.v1.Shape
+	35, // 4: headroom.v1.GetFitResponse.fit:type_name -> headroom.v1.Fit
+	38, // 5: headroom.v1.ListMachinesResponse.machines:type_name -> headroom.v1.Machine
+	39, // 6: headroom.v1.GetShareResponse.share:type_name -> headroom.v1.Share
+	40, // 7: headroom.v1.SetDemandRequest.demand:type_name -> headroom.v1.Demand
+	37, // 8: headroom.v1.ExplainRequest.shape:type_name -> headroom.v1.Shape
+	35, // 9: headroom.v1.ExplainResponse.fit:type_name -> headroom.v1.Fit
+	36, // 10: headroom.v1.WatchResponse.capacity:type_name -> headroom.v1.Capacity
+	39, // 11: headroom.v1.WatchResponse.share:type_name -> headroom.v1.Share
+	41, // 12: headroom.v1.ReserveRequest.kind:type_name -> headroom.v1.ReservationKind
+	42, // 13: headroom.v1.ReserveRequest.ttl:type_name -> google.protobuf.Duration
+	43, // 14: headroom.v1.ReserveResponse.reservation:type_name -> headroom.v1.Reservation
+	42, // 15: headroom.v1.ReserveResponse.remaining:type_name -> google.protobuf.Duration
+	43, // 16: headroom.v1.GetReservationResponse.reservation:type_name -> headroom.v1.Reservation
+	44, // 17: headroom.v1.ListReservationsRequest.state:type_name -> headroom.v1.ReservationState
+	43, // 18: headroom.v1.ListReservationsResponse.reservations:type_name -> headroom.v1.Reservation
+	43, // 19: headroom.v1.ReleaseResponse.reservation:type_name -> headroom.v1.Reservation
+	42, // 20: headroom.v1.RenewRequest.ttl:type_name -> google.protobuf.Duration
+	43, // 21: headroom.v1.RenewResponse.reservation:type_name -> headroom.v1.Reservation
+	45, // 22: headroom.v1.CreateClaimRequest.from:type_name -> google.protobuf.Timestamp
+	45, // 23: headroom.v1.CreateClaimRequest.until:type_name -> google.protobuf.Timestamp
+	42, // 24: headroom.v1.CreateClaimRequest.ttl:type_name -> google.protobuf.Duration
+	46, // 25: headroom.v1.CreateClaimResponse.claim:type_name -> headroom.v1.Claim
+	46, // 26: headroom.v1.GetClaimResponse.claim:type_name -> headroom.v1.Claim
+	46, // 27: headroom.v1.ListClaimsResponse.claims:type_name -> headroom.v1.Claim
+	46, // 28: headroom.v1.DeleteClaimResponse.claim:type_name -> headroom.v1.Claim
+	1,  // 29: headroom.v1.Oracle.GetCapacity:input_type -> headroom.v1.GetCapacityRequest
+	3,  // 30: headroom.v1.Oracle.GetClass:input_type -> headroom.v1.GetClassRequest
+	5,  // 31: headroom.v1.Oracle.GetFit:input_type -> headroom.v1.GetFitRequest
+	7,  // 32: headroom.v1.Oracle.ListMachines:input_type -> headroom.v1.ListMachinesRequest
+	9,  // 33: headroom.v1.Oracle.GetShare:input_type -> headroom.v1.GetShareRequest
+	11, // 34: headroom.v1.Oracle.SetDemand:input_type -> headroom.v1.SetDemandRequest
+	13, // 35: headroom.v1.Oracle.Explain:input_type -> headroom.v1.ExplainRequest
+	15, // 36: headroom.v1.Oracle.Watch:input_type -> headroom.v1.WatchRequest
+	17, // 37: headroom.v1.Oracle.Reserve:input_type -> headroom.v1.ReserveRequest
+	19, // 38: headroom.v1.Oracle.GetReservation:input_type -> headroom.v1.GetReservationRequest
+	21, // 39: headroom.v1.Oracle.ListReservations:input_type -> headroom.v1.ListReservationsRequest
+	23, // 40: headroom.v1.Oracle.Release:input_type -> headroom.v1.ReleaseRequest
+	25, // 41: headroom.v1.Oracle.Renew:input_type -> headroom.v1.RenewRequest
+	27, // 42: headroom.v1.Oracle.CreateClaim:input_type -> headroom.v1.CreateClaimRequest
+	29, // 43: headroom.v1.Oracle.GetClaim:input_type -> headroom.v1.GetClaimRequest
+	31, // 44: headroom.v1.Oracle.ListClaims:input_type -> headroom.v1.ListClaimsRequest
+	33, // 45: headroom.v1.Oracle.DeleteClaim:input_type -> headroom.v1.DeleteClaimRequest
+	2,  // 46: headroom.v1.Oracle.GetCapacity:output_type -> headroom.v1.GetCapacityResponse
+	4,  // 47: headroom.v1.Oracle.GetClass:output_type -> headroom.v1.GetClassResponse
+	6,  // 48: headroom.v1.Oracle.GetFit:output_type -> headroom.v1.GetFitResponse
+	8,  // 49: headroom.v1.Oracle.ListMachines:output_type -> headroom.v1.ListMachinesResponse
+	10, // 50: headroom.v1.Oracle.GetShare:output_type -> headroom.v1.GetShareResponse
+	12, // 51: headroom.v1.Oracle.SetDemand:output_type -> headroom.v1.SetDemandResponse
+	14, // 52: headroom.v1.Oracle.Explain:output_type -> headroom.v1.ExplainResponse
+	16, // 53: headroom.v1.Oracle.Watch:output_type -> headroom.v1.WatchResponse
+	18, // 54: headroom.v1.Oracle.Reserve:output_type -> headroom.v1.ReserveResponse
+	20, // 55: headroom.v1.Oracle.GetReservation:output_type -> headroom.v1.GetReservationResponse
+	22, // 56: headroom.v1.Oracle.ListReservations:output_type -> headroom.v1.ListReservationsResponse
+	24, // 57: headroom.v1.Oracle.Release:output_type -> headroom.v1.ReleaseResponse
+	26, // 58: headroom.v1.Oracle.Renew:output_type -> headroom.v1.RenewResponse
+	28, // 59: headroom.v1.Oracle.CreateClaim:output_type -> headroom.v1.CreateClaimResponse
+	30, // 60: headroom.v1.Oracle.GetClaim:output_type -> headroom.v1.GetClaimResponse
+	32, // 61: headroom.v1.Oracle.ListClaims:output_type -> headroom.v1.ListClaimsResponse
+	34, // 62: headroom.v1.Oracle.DeleteClaim:output_type -> headroom.v1.DeleteClaimResponse
+	46, // [46:63] is the sub-list for method output_type
+	29, // [29:46] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_headroom_v1_oracle_proto_init() }
@@ -1657,6 +2146,7 @@ func file_headroom_v1_oracle_proto_init() {
 		return
 	}
 	file_headroom_v1_capacity_proto_init()
+	file_headroom_v1_claim_proto_init()
 	file_headroom_v1_reservation_proto_init()
 	file_headroom_v1_share_proto_init()
 	type x struct{}
@@ -1665,7 +2155,7 @@ func file_headroom_v1_oracle_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_headroom_v1_oracle_proto_rawDesc), len(file_headroom_v1_oracle_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   27,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -32,6 +32,10 @@ const (
 	Oracle_ListReservations_FullMethodName = "/headroom.v1.Oracle/ListReservations"
 	Oracle_Release_FullMethodName          = "/headroom.v1.Oracle/Release"
 	Oracle_Renew_FullMethodName            = "/headroom.v1.Oracle/Renew"
+	Oracle_CreateClaim_FullMethodName      = "/headroom.v1.Oracle/CreateClaim"
+	Oracle_GetClaim_FullMethodName         = "/headroom.v1.Oracle/GetClaim"
+	Oracle_ListClaims_FullMethodName       = "/headroom.v1.Oracle/ListClaims"
+	Oracle_DeleteClaim_FullMethodName      = "/headroom.v1.Oracle/DeleteClaim"
 )
 
 // OracleClient is the client API for Oracle service.
@@ -71,6 +75,15 @@ type OracleClient interface {
 	Release(ctx context.Context, in *ReleaseRequest, opts ...grpc.CallOption) (*ReleaseResponse, error)
 	// Renew keeps a live hold for longer, if a new hold for that time would be granted.
 	Renew(ctx context.Context, in *RenewRequest, opts ...grpc.CallOption) (*RenewResponse, error)
+	// CreateClaim asks for room that others may have to give back. It is for
+	// admins. A claim is on disk before it is answered.
+	CreateClaim(ctx context.Context, in *CreateClaimRequest, opts ...grpc.CallOption) (*CreateClaimResponse, error)
+	// GetClaim returns a claim, also for a day after it has ended.
+	GetClaim(ctx context.Context, in *GetClaimRequest, opts ...grpc.CallOption) (*GetClaimResponse, error)
+	// ListClaims lists those that have not ended, oldest first.
+	ListClaims(ctx context.Context, in *ListClaimsRequest, opts ...grpc.CallOption) (*ListClaimsResponse, error)
+	// DeleteClaim ends a claim. It is for admins. One that has ended is returned as it is.
+	DeleteClaim(ctx context.Context, in *DeleteClaimRequest, opts ...grpc.CallOption) (*DeleteClaimResponse, error)
 }
 
 type oracleClient struct {
@@ -220,6 +233,46 @@ func (c *oracleClient) Renew(ctx context.Context, in *RenewRequest, opts ...grpc
 	return out, nil
 }
 
+func (c *oracleClient) CreateClaim(ctx context.Context, in *CreateClaimRequest, opts ...grpc.CallOption) (*CreateClaimResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CreateClaimResponse)
+	err := c.cc.Invoke(ctx, Oracle_CreateClaim_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *oracleClient) GetClaim(ctx context.Context, in *GetClaimRequest, opts ...grpc.CallOption) (*GetClaimResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetClaimResponse)
+	err := c.cc.Invoke(ctx, Oracle_GetClaim_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *oracleClient) ListClaims(ctx context.Context, in *ListClaimsRequest, opts ...grpc.CallOption) (*ListClaimsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListClaimsResponse)
+	err := c.cc.Invoke(ctx, Oracle_ListClaims_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *oracleClient) DeleteClaim(ctx context.Context, in *DeleteClaimRequest, opts ...grpc.CallOption) (*DeleteClaimResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeleteClaimResponse)
+	err := c.cc.Invoke(ctx, Oracle_DeleteClaim_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // OracleServer is the server API for Oracle service.
 // All implementations must embed UnimplementedOracleServer
 // for forward compatibility.
@@ -257,6 +310,15 @@ type OracleServer interface {
 	Release(context.Context, *ReleaseRequest) (*ReleaseResponse, error)
 	// Renew keeps a live hold for longer, if a new hold for that time would be granted.
 	Renew(context.Context, *RenewRequest) (*RenewResponse, error)
+	// CreateClaim asks for room that others may have to give back. It is for
+	// admins. A claim is on disk before it is answered.
+	CreateClaim(context.Context, *CreateClaimRequest) (*CreateClaimResponse, error)
+	// GetClaim returns a claim, also for a day after it has ended.
+	GetClaim(context.Context, *GetClaimRequest) (*GetClaimResponse, error)
+	// ListClaims lists those that have not ended, oldest first.
+	ListClaims(context.Context, *ListClaimsRequest) (*ListClaimsResponse, error)
+	// DeleteClaim ends a claim. It is for admins. One that has ended is returned as it is.
+	DeleteClaim(context.Context, *DeleteClaimRequest) (*DeleteClaimResponse, error)
 	mustEmbedUnimplementedOracleServer()
 }
 
@@ -305,6 +367,18 @@ func (UnimplementedOracleServer) Release(context.Context, *ReleaseRequest) (*Rel
 }
 func (UnimplementedOracleServer) Renew(context.Context, *RenewRequest) (*RenewResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Renew not implemented")
+}
+func (UnimplementedOracleServer) CreateClaim(context.Context, *CreateClaimRequest) (*CreateClaimResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateClaim not implemented")
+}
+func (UnimplementedOracleServer) GetClaim(context.Context, *GetClaimRequest) (*GetClaimResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetClaim not implemented")
+}
+func (UnimplementedOracleServer) ListClaims(context.Context, *ListClaimsRequest) (*ListClaimsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListClaims not implemented")
+}
+func (UnimplementedOracleServer) DeleteClaim(context.Context, *DeleteClaimRequest) (*DeleteClaimResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteClaim not implemented")
 }
 func (UnimplementedOracleServer) mustEmbedUnimplementedOracleServer() {}
 func (UnimplementedOracleServer) testEmbeddedByValue()                {}
@@ -554,6 +628,78 @@ func _Oracle_Renew_Handler(srv interface{}, ctx context.Context, dec func(interf
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Oracle_CreateClaim_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateClaimRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OracleServer).CreateClaim(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Oracle_CreateClaim_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OracleServer).CreateClaim(ctx, req.(*CreateClaimRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Oracle_GetClaim_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetClaimRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OracleServer).GetClaim(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Oracle_GetClaim_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OracleServer).GetClaim(ctx, req.(*GetClaimRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Oracle_ListClaims_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListClaimsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OracleServer).ListClaims(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Oracle_ListClaims_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OracleServer).ListClaims(ctx, req.(*ListClaimsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Oracle_DeleteClaim_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteClaimRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OracleServer).DeleteClaim(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Oracle_DeleteClaim_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OracleServer).DeleteClaim(ctx, req.(*DeleteClaimRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Oracle_ServiceDesc is the grpc.ServiceDesc for Oracle service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -608,6 +754,22 @@ var Oracle_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Renew",
 			Handler:    _Oracle_Renew_Handler,
+		},
+		{
+			MethodName: "CreateClaim",
+			Handler:    _Oracle_CreateClaim_Handler,
+		},
+		{
+			MethodName: "GetClaim",
+			Handler:    _Oracle_GetClaim_Handler,
+		},
+		{
+			MethodName: "ListClaims",
+			Handler:    _Oracle_ListClaims_Handler,
+		},
+		{
+			MethodName: "DeleteClaim",
+			Handler:    _Oracle_DeleteClaim_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -6,6 +6,7 @@ package restv1
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/url"
@@ -89,12 +90,100 @@ type Capacity struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// Cluster Its warm already counts a shift that starts within the lead time.
+// Claim A one-off need. It has either cluster, class and count, or host and memory.
+type Claim struct {
+	Class     string    `json:"class,omitempty"`
+	Cluster   string    `json:"cluster,omitempty"`
+	Count     int       `json:"count,omitempty"`
+	CreatedAt time.Time `json:"createdAt"`
+
+	// Drains The machines that have still to go for it.
+	Drains  []Machine  `json:"drains"`
+	EndedAt *time.Time `json:"endedAt,omitempty"`
+	From    time.Time  `json:"from"`
+	Host    string     `json:"host,omitempty"`
+
+	// ID Empty for a dry run.
+	ID     string `json:"id"`
+	Memory int64  `json:"memory,omitempty"`
+
+	// Met The room has been there. This stays true after the claim has ended.
+	Met   bool       `json:"met"`
+	MetAt *time.Time `json:"metAt,omitempty"`
+	Note  string     `json:"note,omitempty"`
+
+	// Owner The name of the token that asked.
+	Owner string `json:"owner,omitempty"`
+
+	// State An open list: waiting, met, released, expired.
+	State string `json:"state"`
+
+	// Timezone The oracle's time zone, in which a time of day is read.
+	Timezone string    `json:"timezone"`
+	Until    time.Time `json:"until"`
+
+	// Waiting What it waits for. Its wording may change.
+	Waiting string `json:"waiting,omitempty"`
+
+	// Warnings Later times at which it and the guarantees will not all fit.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// ClaimList defines model for ClaimList.
+type ClaimList struct {
+	Claims []Claim `json:"claims"`
+}
+
+// ClaimRequest Give either cluster, class and count, or memory. Give either ttl or until.
+//
+// Example: {"memory":"16Gi","ttl":"2h"}
+type ClaimRequest struct {
+	Class string `json:"class,omitempty"`
+
+	// Cluster The cluster whose guarantee and limit are raised.
+	Cluster string `json:"cluster,omitempty"`
+
+	// Count How many machines the cluster is to have room for, those that it has included.
+	Count *int `json:"count,omitempty"`
+
+	// From The start, written as until is; by default now.
+	From string `json:"from,omitempty"`
+
+	// Host Needed with memory where there are several hosts.
+	Host   string `json:"host,omitempty"`
+	Memory *Size  `json:"memory,omitempty"`
+	Note   string `json:"note,omitempty"`
+
+	// TTL Counted from the start.
+	//
+	// Example: 2h
+	TTL string `json:"ttl,omitempty"`
+
+	// Until The end, in RFC 3339. Or, in the oracle's time zone, a date and time such as 2027-01-31 18:00, or a time of day, which means the next such time after the start.
+	//
+	// Example: 09:00
+	Until string `json:"until,omitempty"`
+}
+
+// Cluster Its terms count its claims. Its warm already counts a shift that starts within the lead time.
 type Cluster struct {
-	Debts   []Debt      `json:"debts"`
-	Hosts   []HostShare `json:"hosts"`
-	Name    string      `json:"name"`
-	Reclaim bool        `json:"reclaim"`
+	Debts []Debt `json:"debts"`
+
+	// Demand The report that stands.
+	Demand *Demand     `json:"demand,omitempty"`
+	Hosts  []HostShare `json:"hosts"`
+
+	// Lend Others may borrow the part of its guarantee that it does not need.
+	Lend      bool             `json:"lend"`
+	Name      string           `json:"name"`
+	Priority  int              `json:"priority"`
+	ReadyMade []ReadyMadeShare `json:"readyMade"`
+
+	// Reclaim It gives way for some reason.
+	Reclaim bool `json:"reclaim"`
+
+	// ReclaimFor The reasons for which it gives way.
+	ReclaimFor []string `json:"reclaimFor"`
 
 	// Terms Counts of machines by class.
 	Terms Terms `json:"terms"`
@@ -105,17 +194,63 @@ type ClusterList struct {
 	Clusters []Cluster `json:"clusters"`
 }
 
-// Debt Borrowed room that must be given back, so that others' guarantees fit.
+// Debt Borrowed room that must be given back.
 type Debt struct {
 	// Amount Room on a host, with the overhead of each VM and what its zvols reserve.
-	Amount    Amount    `json:"amount"`
-	By        time.Time `json:"by"`
-	Creditors []string  `json:"creditors"`
-	Host      string    `json:"host"`
+	Amount Amount    `json:"amount"`
+	By     time.Time `json:"by"`
+
+	// Creditors The clusters that get the room. A debt to the host or over a limit has none.
+	Creditors []string `json:"creditors"`
+
+	// Enforced The cluster gives way for this reason, so its adapter is to pay.
+	Enforced bool `json:"enforced"`
+
+	// Host Empty for ready-made machines.
+	Host string `json:"host"`
 
 	// Machines Newest first.
 	Machines []Machine `json:"machines"`
 	Overdue  bool      `json:"overdue"`
+
+	// Purpose For whom and why, in words that can follow "for". Its wording may change.
+	Purpose string `json:"purpose"`
+
+	// Reason An open list: guarantee, limit, host, priority.
+	Reason string `json:"reason"`
+
+	// Staying Those that the adapter has been asked for, and keeps. Each says why in stays.
+	Staying []Machine `json:"staying"`
+}
+
+// Demand The report that stands.
+type Demand struct {
+	LapsesAt time.Time `json:"lapsesAt"`
+
+	// Machines Counts by class.
+	Machines map[string]int `json:"machines,omitempty"`
+	Shapes   []ShapeDemand  `json:"shapes,omitempty"`
+
+	// Since When the cluster began to wait; absent while it does not.
+	Since *time.Time `json:"since,omitempty"`
+}
+
+// DemandReceipt defines model for DemandReceipt.
+type DemandReceipt struct {
+	// LapsesAt Report again before this.
+	LapsesAt time.Time `json:"lapsesAt"`
+}
+
+// DemandRequest What waiting pods need and cannot get, beyond the machines that are on their way. An empty object says that none waits.
+//
+// Example: {"machines":{"etl":3}}
+type DemandRequest struct {
+	// Machines Counts by class.
+	Machines map[string]int `json:"machines,omitempty"`
+
+	// Pods By MachineSet, the pods that a drain of that machine would evict. Empty machines are asked back first. One that is left out is taken to have no Node yet, unless there is no entry at all.
+	Pods   map[string]int `json:"pods,omitempty"`
+	Shapes []ShapeDemand  `json:"shapes,omitempty"`
 }
 
 // Disk defines model for Disk.
@@ -141,6 +276,9 @@ type Event struct {
 	// ID Rises with each event.
 	ID int64 `json:"id"`
 
+	// Intended The terms intend this refusal, so it is sent to no receiver.
+	Intended bool `json:"intended,omitempty"`
+
 	// Kind An open list; see the manual.
 	Kind   string    `json:"kind"`
 	LastAt time.Time `json:"lastAt"`
@@ -149,10 +287,13 @@ type Event struct {
 	// Message That of the last event that was folded into it.
 	Message string `json:"message"`
 
+	// Reason That of the debt concerned.
+	Reason string `json:"reason,omitempty"`
+
 	// Repeats How many more on the same topic were folded into it.
 	Repeats int `json:"repeats,omitempty"`
 
-	// Subject The machine, freeze, limit or count concerned.
+	// Subject The machine, freeze, claim, limit or count concerned, or a debt's purpose.
 	Subject string `json:"subject,omitempty"`
 }
 
@@ -310,6 +451,12 @@ type Host struct {
 
 // HostPeriod A host's guarantees, against the room that no control plane or other VM takes.
 type HostPeriod struct {
+	// ARCFloor The floor in force, which room leaves out.
+	ARCFloor int64 `json:"arcFloor"`
+
+	// Claimed The memory of the claims that name the host, which room leaves out.
+	Claimed int64 `json:"claimed"`
+
 	// Guaranteed Room on a host, with the overhead of each VM and what its zvols reserve.
 	Guaranteed Amount `json:"guaranteed"`
 	Host       string `json:"host"`
@@ -330,6 +477,9 @@ type HostShare struct {
 	Guarantee Amount `json:"guarantee"`
 	Host      string `json:"host"`
 
+	// Lent Room on a host, with the overhead of each VM and what its zvols reserve.
+	Lent Amount `json:"lent"`
+
 	// Limit Room on a host, with the overhead of each VM and what its zvols reserve.
 	Limit *Amount `json:"limit,omitempty"`
 
@@ -348,7 +498,10 @@ type Machine struct {
 
 	// Error The provider's error.
 	Error string `json:"error,omitempty"`
-	Host  string `json:"host,omitempty"`
+
+	// Handover How far its handover has come. An open list: cordoned, evicting.
+	Handover string `json:"handover,omitempty"`
+	Host     string `json:"host,omitempty"`
 
 	// Line The budget line that carries its memory. An open list: vms, pending, held.
 	Line string `json:"line"`
@@ -372,8 +525,11 @@ type Machine struct {
 	// Since When it was asked for.
 	Since *time.Time `json:"since,omitempty"`
 
-	// State An open list: running, suspended, stopped, unknown, wanted, provisioning, failed, removing, dropped, reserved, settling.
+	// State An open list: running, suspended, stopped, unknown, wanted, provisioning, failed, removing, dropped, reserved, settling, claimed.
 	State string `json:"state"`
+
+	// Stays Its adapter's reason to keep it, if that has given one.
+	Stays string `json:"stays,omitempty"`
 }
 
 // MachineList defines model for MachineList.
@@ -439,7 +595,7 @@ type Problem struct {
 	// Detail The cause and the next step, for people.
 	Detail string `json:"detail"`
 
-	// Fits With no-room and stale, as in Fit.
+	// Fits With no-room and stale, as in Fit. The refusal of a claim has none.
 	Fits          *int           `json:"fits,omitempty"`
 	FitsBy        map[string]int `json:"fitsBy,omitempty"`
 	LastKnownFits *int           `json:"lastKnownFits,omitempty"`
@@ -451,6 +607,16 @@ type Problem struct {
 	Status      int    `json:"status"`
 	Title       string `json:"title"`
 	Type        string `json:"type"`
+}
+
+// ReadyMadeShare A cluster's workers and reservations of one ready-made class, counted against its terms.
+type ReadyMadeShare struct {
+	Borrowed  int    `json:"borrowed"`
+	Class     string `json:"class"`
+	Guarantee int    `json:"guarantee"`
+	Lent      int    `json:"lent"`
+	Limit     *int   `json:"limit,omitempty"`
+	Use       int    `json:"use"`
 }
 
 // RenewRequest defines model for RenewRequest.
@@ -548,6 +714,28 @@ type Shape struct {
 	MinMemory int64 `json:"minMemory,omitempty"`
 }
 
+// ShapeDemand Machines of a size that is no class yet.
+type ShapeDemand struct {
+	Count int `json:"count"`
+
+	// Host Needed where there are several hosts.
+	Host string `json:"host,omitempty"`
+
+	// Shape The size of one machine.
+	Shape Shape `json:"shape"`
+}
+
+// Size defines model for Size.
+type Size struct {
+	union json.RawMessage
+}
+
+// SizeInBytes defines model for SizeInBytes.
+type SizeInBytes = int64
+
+// SizeWithUnit Example: 16Gi
+type SizeWithUnit = string
+
 // Terms Counts of machines by class.
 type Terms struct {
 	Guarantee map[string]int `json:"guarantee,omitempty"`
@@ -586,6 +774,15 @@ type GetCapacityParams struct {
 type GetClassParams struct {
 	// Cluster Answer as for this cluster.
 	Cluster *ForCluster `form:"cluster,omitempty" json:"cluster,omitempty"`
+}
+
+// CreateClaimParams defines parameters for CreateClaim.
+type CreateClaimParams struct {
+	// DryRun Say what would be drained, and keep nothing.
+	DryRun *bool `form:"dryRun,omitempty" json:"dryRun,omitempty"`
+
+	// IdempotencyKey A retry with the same token and key returns the same claim, or 410 for 24 hours after that has ended. The same key with another body gets 422. A refusal is not remembered.
+	IdempotencyKey *string `json:"Idempotency-Key,omitempty"`
 }
 
 // ListEventsParams defines parameters for ListEvents.
@@ -654,6 +851,12 @@ type ReserveParams struct {
 	IdempotencyKey *string `json:"Idempotency-Key,omitempty"`
 }
 
+// CreateClaimJSONRequestBody defines body for CreateClaim for application/json ContentType.
+type CreateClaimJSONRequestBody = ClaimRequest
+
+// SetDemandJSONRequestBody defines body for SetDemand for application/json ContentType.
+type SetDemandJSONRequestBody = DemandRequest
+
 // CreateFreezeJSONRequestBody defines body for CreateFreeze for application/json ContentType.
 type CreateFreezeJSONRequestBody = FreezeRequest
 
@@ -662,6 +865,96 @@ type ReserveJSONRequestBody = ReservationRequest
 
 // RenewJSONRequestBody defines body for Renew for application/json ContentType.
 type RenewJSONRequestBody = RenewRequest
+
+// AsSizeInBytes returns the union data inside the Size as a SizeInBytes
+func (t Size) AsSizeInBytes() (SizeInBytes, error) {
+	var body SizeInBytes
+	err := runtime.JSONUnmarshal(t.union, &body)
+	return body, err
+}
+
+// FromSizeInBytes overwrites any union data inside the Size as the provided SizeInBytes
+func (t *Size) FromSizeInBytes(v SizeInBytes) error {
+	b, err := runtime.JSONMarshal(v)
+	t.union = b
+	return err
+}
+
+// MergeSizeInBytes performs a merge with any union data inside the Size, using the provided SizeInBytes
+func (t *Size) MergeSizeInBytes(v SizeInBytes) error {
+	b, err := runtime.JSONMarshal(v)
+	if err != nil {
+		return err
+	}
+
+	merged, err := runtime.JSONMerge(t.union, b)
+	t.union = merged
+	return err
+}
+
+// AsSizeWithUnit returns the union data inside the Size as a SizeWithUnit
+func (t Size) AsSizeWithUnit() (SizeWithUnit, error) {
+	var body SizeWithUnit
+	err := runtime.JSONUnmarshal(t.union, &body)
+	return body, err
+}
+
+// FromSizeWithUnit overwrites any union data inside the Size as the provided SizeWithUnit
+func (t *Size) FromSizeWithUnit(v SizeWithUnit) error {
+	b, err := runtime.JSONMarshal(v)
+	t.union = b
+	return err
+}
+
+// MergeSizeWithUnit performs a merge with any union data inside the Size, using the provided SizeWithUnit
+func (t *Size) MergeSizeWithUnit(v SizeWithUnit) error {
+	b, err := runtime.JSONMarshal(v)
+	if err != nil {
+		return err
+	}
+
+	merged, err := runtime.JSONMerge(t.union, b)
+	t.union = merged
+	return err
+}
+
+// UnmarshalText sets the union from the text of a path, query, header or cookie
+// parameter, which carries no JSON type.
+// Text that is exactly a JSON integer, with nothing around it, is taken as one; anything else is a string.
+func (t *Size) UnmarshalText(text []byte) error {
+	var value any
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	if len(bytes.TrimSpace(text)) == len(text) && json.Valid(text) && decoder.Decode(&value) == nil {
+		if number, ok := value.(json.Number); ok {
+			if _, err := number.Int64(); err == nil {
+				t.union = json.RawMessage(number.String())
+				return nil
+			}
+		}
+	}
+	b, err := runtime.JSONMarshal(string(text))
+	if err != nil {
+		return err
+	}
+	t.union = b
+	return nil
+}
+
+// Bind implements runtime.Binder, which binds exploded query parameters; see UnmarshalText.
+func (t *Size) Bind(src string) error {
+	return t.UnmarshalText([]byte(src))
+}
+
+func (t Size) MarshalJSON() ([]byte, error) {
+	b, err := t.union.MarshalJSON()
+	return b, err
+}
+
+func (t *Size) UnmarshalJSON(b []byte) error {
+	err := t.union.UnmarshalJSON(b)
+	return err
+}
 
 // RequestEditorFn is the function signature for the RequestEditor callback function
 type RequestEditorFn func(ctx context.Context, req *http.Request) error
@@ -749,10 +1042,63 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/capacity/{class} (the `GetClass` operationId).
 	GetClass(ctx context.Context, class ClassName, params *GetClassParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListClaims The claims that have not ended
+	//
+	// Corresponds with GET /v1/claims (the `ListClaims` operationId).
+	ListClaims(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateClaimWithBody Ask for room that others may have to give back
+	//
+	// For admins. A claim is on disk before it is answered. One that can never be met gets 409, and a stale view 503.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/claims (the `CreateClaim` operationId).
+	CreateClaimWithBody(ctx context.Context, params *CreateClaimParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateClaim Ask for room that others may have to give back
+	//
+	// For admins. A claim is on disk before it is answered. One that can never be met gets 409, and a stale view 503.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/claims (the `CreateClaim` operationId).
+	CreateClaim(ctx context.Context, params *CreateClaimParams, body CreateClaimJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeleteClaim End a claim
+	//
+	// For admins. Works while views are stale. A claim that has ended is returned as it is.
+	//
+	// Corresponds with DELETE /v1/claims/{id} (the `DeleteClaim` operationId).
+	DeleteClaim(ctx context.Context, id string, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetClaim One claim
+	//
+	// Corresponds with GET /v1/claims/{id} (the `GetClaim` operationId).
+	GetClaim(ctx context.Context, id string, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListClusters Each cluster's terms, use and debts
 	//
 	// Corresponds with GET /v1/clusters (the `ListClusters` operationId).
 	ListClusters(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetDemandWithBody Say what a cluster's waiting pods need
+	//
+	// For a scaler of that cluster, or an admin. It replaces the last report, and lapses after two minutes.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /v1/clusters/{name}/demand (the `SetDemand` operationId).
+	SetDemandWithBody(ctx context.Context, name string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetDemand Say what a cluster's waiting pods need
+	//
+	// For a scaler of that cluster, or an admin. It replaces the last report, and lapses after two minutes.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /v1/clusters/{name}/demand (the `SetDemand` operationId).
+	SetDemand(ctx context.Context, name string, body SetDemandJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListEvents What has happened
 	//
@@ -903,11 +1249,134 @@ func (c *Client) GetClass(ctx context.Context, class ClassName, params *GetClass
 	return c.Client.Do(req)
 }
 
+// ListClaims The claims that have not ended
+//
+// Corresponds with GET /v1/claims (the `ListClaims` operationId).
+func (c *Client) ListClaims(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListClaimsRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateClaimWithBody Ask for room that others may have to give back
+//
+// For admins. A claim is on disk before it is answered. One that can never be met gets 409, and a stale view 503.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/claims (the `CreateClaim` operationId).
+func (c *Client) CreateClaimWithBody(ctx context.Context, params *CreateClaimParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateClaimRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateClaim Ask for room that others may have to give back
+//
+// For admins. A claim is on disk before it is answered. One that can never be met gets 409, and a stale view 503.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/claims (the `CreateClaim` operationId).
+func (c *Client) CreateClaim(ctx context.Context, params *CreateClaimParams, body CreateClaimJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateClaimRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeleteClaim End a claim
+//
+// For admins. Works while views are stale. A claim that has ended is returned as it is.
+//
+// Corresponds with DELETE /v1/claims/{id} (the `DeleteClaim` operationId).
+func (c *Client) DeleteClaim(ctx context.Context, id string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteClaimRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetClaim One claim
+//
+// Corresponds with GET /v1/claims/{id} (the `GetClaim` operationId).
+func (c *Client) GetClaim(ctx context.Context, id string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetClaimRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListClusters Each cluster's terms, use and debts
 //
 // Corresponds with GET /v1/clusters (the `ListClusters` operationId).
 func (c *Client) ListClusters(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListClustersRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetDemandWithBody Say what a cluster's waiting pods need
+//
+// For a scaler of that cluster, or an admin. It replaces the last report, and lapses after two minutes.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /v1/clusters/{name}/demand (the `SetDemand` operationId).
+func (c *Client) SetDemandWithBody(ctx context.Context, name string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetDemandRequestWithBody(c.Server, name, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetDemand Say what a cluster's waiting pods need
+//
+// For a scaler of that cluster, or an admin. It replaces the last report, and lapses after two minutes.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /v1/clusters/{name}/demand (the `SetDemand` operationId).
+func (c *Client) SetDemand(ctx context.Context, name string, body SetDemandJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetDemandRequest(c.Server, name, body)
 	if err != nil {
 		return nil, err
 	}
@@ -1329,6 +1798,183 @@ func NewGetClassRequest(server string, class ClassName, params *GetClassParams) 
 	return req, nil
 }
 
+// NewListClaimsRequest constructs an http.Request for the ListClaims method
+func NewListClaimsRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/claims"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewCreateClaimRequest calls the generic CreateClaim builder with application/json body
+func NewCreateClaimRequest(server string, params *CreateClaimParams, body CreateClaimJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewCreateClaimRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewCreateClaimRequestWithBody constructs an http.Request for the CreateClaim method, with any body, and a specified content type
+func NewCreateClaimRequestWithBody(server string, params *CreateClaimParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/claims"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.DryRun != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dryRun", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.IdempotencyKey != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Idempotency-Key", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewDeleteClaimRequest constructs an http.Request for the DeleteClaim method
+func NewDeleteClaimRequest(server string, id string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/claims/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetClaimRequest constructs an http.Request for the GetClaim method
+func NewGetClaimRequest(server string, id string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/claims/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewListClustersRequest constructs an http.Request for the ListClusters method
 func NewListClustersRequest(server string) (*http.Request, error) {
 	var err error
@@ -1352,6 +1998,53 @@ func NewListClustersRequest(server string) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewSetDemandRequest calls the generic SetDemand builder with application/json body
+func NewSetDemandRequest(server string, name string, body SetDemandJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewSetDemandRequestWithBody(server, name, "application/json", bodyReader)
+}
+
+// NewSetDemandRequestWithBody constructs an http.Request for the SetDemand method, with any body, and a specified content type
+func NewSetDemandRequestWithBody(server string, name string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/clusters/" + pathParam0 + "/demand"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -2184,12 +2877,71 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/capacity/{class} (the `GetClass` operationId).
 	GetClassWithResponse(ctx context.Context, class ClassName, params *GetClassParams, reqEditors ...RequestEditorFn) (*GetClassResponse, error)
 
+	// ListClaimsWithResponse The claims that have not ended
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/claims (the `ListClaims` operationId).
+	ListClaimsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListClaimsResponse, error)
+
+	// CreateClaimWithBodyWithResponse Ask for room that others may have to give back
+	//
+	// For admins. A claim is on disk before it is answered. One that can never be met gets 409, and a stale view 503.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/claims (the `CreateClaim` operationId).
+	CreateClaimWithBodyWithResponse(ctx context.Context, params *CreateClaimParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateClaimResponse, error)
+
+	// CreateClaimWithResponse Ask for room that others may have to give back
+	//
+	// For admins. A claim is on disk before it is answered. One that can never be met gets 409, and a stale view 503.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/claims (the `CreateClaim` operationId).
+	CreateClaimWithResponse(ctx context.Context, params *CreateClaimParams, body CreateClaimJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateClaimResponse, error)
+
+	// DeleteClaimWithResponse End a claim
+	//
+	// For admins. Works while views are stale. A claim that has ended is returned as it is.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /v1/claims/{id} (the `DeleteClaim` operationId).
+	DeleteClaimWithResponse(ctx context.Context, id string, reqEditors ...RequestEditorFn) (*DeleteClaimResponse, error)
+
+	// GetClaimWithResponse One claim
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/claims/{id} (the `GetClaim` operationId).
+	GetClaimWithResponse(ctx context.Context, id string, reqEditors ...RequestEditorFn) (*GetClaimResponse, error)
+
 	// ListClustersWithResponse Each cluster's terms, use and debts
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /v1/clusters (the `ListClusters` operationId).
 	ListClustersWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListClustersResponse, error)
+
+	// SetDemandWithBodyWithResponse Say what a cluster's waiting pods need
+	//
+	// For a scaler of that cluster, or an admin. It replaces the last report, and lapses after two minutes.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/clusters/{name}/demand (the `SetDemand` operationId).
+	SetDemandWithBodyWithResponse(ctx context.Context, name string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetDemandResponse, error)
+
+	// SetDemandWithResponse Say what a cluster's waiting pods need
+	//
+	// For a scaler of that cluster, or an admin. It replaces the last report, and lapses after two minutes.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/clusters/{name}/demand (the `SetDemand` operationId).
+	SetDemandWithResponse(ctx context.Context, name string, body SetDemandJSONRequestBody, reqEditors ...RequestEditorFn) (*SetDemandResponse, error)
 
 	// ListEventsWithResponse What has happened
 	//
@@ -2442,6 +3194,240 @@ func (r GetClassResponse) ContentType() string {
 	return ""
 }
 
+// ListClaimsResponseDefaultHeaders the declared response headers of an HTTP default response for ListClaims
+type ListClaimsResponseDefaultHeaders struct {
+	RetryAfter *int
+}
+
+type ListClaimsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ClaimList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refused
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ListClaimsResponseDefaultHeaders
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListClaimsResponse) GetJSON200() *ClaimList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListClaimsResponse) GetApplicationProblemJSONDefault() *Refused {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListClaimsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListClaimsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListClaimsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListClaimsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+// CreateClaimResponse201Headers the declared response headers of an HTTP 201 response for CreateClaim
+type CreateClaimResponse201Headers struct {
+	Location string
+}
+
+// CreateClaimResponseDefaultHeaders the declared response headers of an HTTP default response for CreateClaim
+type CreateClaimResponseDefaultHeaders struct {
+	RetryAfter *int
+}
+
+type CreateClaimResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Claim
+	// JSON201 the response for an HTTP 201 `application/json` response
+	JSON201 *Claim
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refused
+	// Headers201 the parsed response headers for an HTTP 201 response
+	Headers201 *CreateClaimResponse201Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *CreateClaimResponseDefaultHeaders
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r CreateClaimResponse) GetJSON200() *Claim {
+	return r.JSON200
+}
+
+// GetJSON201 returns the response for an HTTP 201 `application/json` response
+func (r CreateClaimResponse) GetJSON201() *Claim {
+	return r.JSON201
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r CreateClaimResponse) GetApplicationProblemJSONDefault() *Refused {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r CreateClaimResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r CreateClaimResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CreateClaimResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r CreateClaimResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+// DeleteClaimResponseDefaultHeaders the declared response headers of an HTTP default response for DeleteClaim
+type DeleteClaimResponseDefaultHeaders struct {
+	RetryAfter *int
+}
+
+type DeleteClaimResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Claim
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refused
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *DeleteClaimResponseDefaultHeaders
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DeleteClaimResponse) GetJSON200() *Claim {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DeleteClaimResponse) GetApplicationProblemJSONDefault() *Refused {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DeleteClaimResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DeleteClaimResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeleteClaimResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DeleteClaimResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+// GetClaimResponseDefaultHeaders the declared response headers of an HTTP default response for GetClaim
+type GetClaimResponseDefaultHeaders struct {
+	RetryAfter *int
+}
+
+type GetClaimResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Claim
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refused
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *GetClaimResponseDefaultHeaders
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetClaimResponse) GetJSON200() *Claim {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetClaimResponse) GetApplicationProblemJSONDefault() *Refused {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetClaimResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetClaimResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetClaimResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetClaimResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 // ListClustersResponseDefaultHeaders the declared response headers of an HTTP default response for ListClusters
 type ListClustersResponseDefaultHeaders struct {
 	RetryAfter *int
@@ -2491,6 +3477,61 @@ func (r ListClustersResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ListClustersResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+// SetDemandResponseDefaultHeaders the declared response headers of an HTTP default response for SetDemand
+type SetDemandResponseDefaultHeaders struct {
+	RetryAfter *int
+}
+
+type SetDemandResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *DemandReceipt
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refused
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *SetDemandResponseDefaultHeaders
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r SetDemandResponse) GetJSON200() *DemandReceipt {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r SetDemandResponse) GetApplicationProblemJSONDefault() *Refused {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r SetDemandResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r SetDemandResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SetDemandResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r SetDemandResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -3364,6 +4405,77 @@ func (c *ClientWithResponses) GetClassWithResponse(ctx context.Context, class Cl
 	return ParseGetClassResponse(rsp)
 }
 
+// ListClaimsWithResponse The claims that have not ended
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/claims (the `ListClaims` operationId).
+func (c *ClientWithResponses) ListClaimsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListClaimsResponse, error) {
+	rsp, err := c.ListClaims(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListClaimsResponse(rsp)
+}
+
+// CreateClaimWithBodyWithResponse Ask for room that others may have to give back
+//
+// For admins. A claim is on disk before it is answered. One that can never be met gets 409, and a stale view 503.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/claims (the `CreateClaim` operationId).
+func (c *ClientWithResponses) CreateClaimWithBodyWithResponse(ctx context.Context, params *CreateClaimParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateClaimResponse, error) {
+	rsp, err := c.CreateClaimWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreateClaimResponse(rsp)
+}
+
+// CreateClaimWithResponse Ask for room that others may have to give back
+//
+// For admins. A claim is on disk before it is answered. One that can never be met gets 409, and a stale view 503.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/claims (the `CreateClaim` operationId).
+func (c *ClientWithResponses) CreateClaimWithResponse(ctx context.Context, params *CreateClaimParams, body CreateClaimJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateClaimResponse, error) {
+	rsp, err := c.CreateClaim(ctx, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreateClaimResponse(rsp)
+}
+
+// DeleteClaimWithResponse End a claim
+//
+// For admins. Works while views are stale. A claim that has ended is returned as it is.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /v1/claims/{id} (the `DeleteClaim` operationId).
+func (c *ClientWithResponses) DeleteClaimWithResponse(ctx context.Context, id string, reqEditors ...RequestEditorFn) (*DeleteClaimResponse, error) {
+	rsp, err := c.DeleteClaim(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeleteClaimResponse(rsp)
+}
+
+// GetClaimWithResponse One claim
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/claims/{id} (the `GetClaim` operationId).
+func (c *ClientWithResponses) GetClaimWithResponse(ctx context.Context, id string, reqEditors ...RequestEditorFn) (*GetClaimResponse, error) {
+	rsp, err := c.GetClaim(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetClaimResponse(rsp)
+}
+
 // ListClustersWithResponse Each cluster's terms, use and debts
 //
 // Returns a wrapper object for the known response body format(s).
@@ -3375,6 +4487,36 @@ func (c *ClientWithResponses) ListClustersWithResponse(ctx context.Context, reqE
 		return nil, err
 	}
 	return ParseListClustersResponse(rsp)
+}
+
+// SetDemandWithBodyWithResponse Say what a cluster's waiting pods need
+//
+// For a scaler of that cluster, or an admin. It replaces the last report, and lapses after two minutes.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/clusters/{name}/demand (the `SetDemand` operationId).
+func (c *ClientWithResponses) SetDemandWithBodyWithResponse(ctx context.Context, name string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetDemandResponse, error) {
+	rsp, err := c.SetDemandWithBody(ctx, name, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetDemandResponse(rsp)
+}
+
+// SetDemandWithResponse Say what a cluster's waiting pods need
+//
+// For a scaler of that cluster, or an admin. It replaces the last report, and lapses after two minutes.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/clusters/{name}/demand (the `SetDemand` operationId).
+func (c *ClientWithResponses) SetDemandWithResponse(ctx context.Context, name string, body SetDemandJSONRequestBody, reqEditors ...RequestEditorFn) (*SetDemandResponse, error) {
+	rsp, err := c.SetDemand(ctx, name, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetDemandResponse(rsp)
 }
 
 // ListEventsWithResponse What has happened
@@ -3717,6 +4859,207 @@ func ParseGetClassResponse(rsp *http.Response) (*GetClassResponse, error) {
 	return response, nil
 }
 
+// ParseListClaimsResponse parses an HTTP response from a ListClaimsWithResponse call
+func ParseListClaimsResponse(rsp *http.Response) (*ListClaimsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListClaimsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ClaimList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers ListClaimsResponseDefaultHeaders
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseCreateClaimResponse parses an HTTP response from a CreateClaimWithResponse call
+func ParseCreateClaimResponse(rsp *http.Response) (*CreateClaimResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CreateClaimResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Claim
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 201:
+		var dest Claim
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON201 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 201:
+		var headers CreateClaimResponse201Headers
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: true, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = value
+		}
+		response.Headers201 = &headers
+	case true:
+		var headers CreateClaimResponseDefaultHeaders
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseDeleteClaimResponse parses an HTTP response from a DeleteClaimWithResponse call
+func ParseDeleteClaimResponse(rsp *http.Response) (*DeleteClaimResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeleteClaimResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Claim
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers DeleteClaimResponseDefaultHeaders
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseGetClaimResponse parses an HTTP response from a GetClaimWithResponse call
+func ParseGetClaimResponse(rsp *http.Response) (*GetClaimResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetClaimResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Claim
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers GetClaimResponseDefaultHeaders
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
 // ParseListClustersResponse parses an HTTP response from a ListClustersWithResponse call
 func ParseListClustersResponse(rsp *http.Response) (*ListClustersResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -3750,6 +5093,52 @@ func ParseListClustersResponse(rsp *http.Response) (*ListClustersResponse, error
 	switch {
 	case true:
 		var headers ListClustersResponseDefaultHeaders
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseSetDemandResponse parses an HTTP response from a SetDemandWithResponse call
+func ParseSetDemandResponse(rsp *http.Response) (*SetDemandResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SetDemandResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest DemandReceipt
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers SetDemandResponseDefaultHeaders
 		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
 			var value int
 			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {

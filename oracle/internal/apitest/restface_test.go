@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/headroom-oracle/headroom/api/client"
 	pb "github.com/headroom-oracle/headroom/api/headroomv1"
@@ -88,6 +90,34 @@ func (f restFace) Renew(ctx context.Context, r *pb.RenewRequest, _ ...grpc.CallO
 	return read(&pb.RenewResponse{}, "reservation", func() (*http.Response, error) {
 		return f.rest.Renew(ctx, r.Id, restv1.RenewRequest{TTL: ttlText(r.Ttl)})
 	})
+}
+
+func (f restFace) CreateClaim(ctx context.Context, r *pb.CreateClaimRequest, _ ...grpc.CallOption) (*pb.CreateClaimResponse, error) {
+	request := restv1.ClaimRequest{
+		Cluster: r.Cluster, Class: r.Class, Count: unlessZero(int(r.Count)), Host: r.Host,
+		From: timeText(r.From), Until: timeText(r.Until), TTL: ttlText(r.Ttl), Note: r.Note,
+	}
+	if r.Memory != 0 {
+		request.Memory = &restv1.Size{}
+		if err := request.Memory.FromSizeInBytes(r.Memory); err != nil {
+			return nil, err
+		}
+	}
+	return read(&pb.CreateClaimResponse{}, "claim", func() (*http.Response, error) {
+		return f.rest.CreateClaim(ctx, &restv1.CreateClaimParams{DryRun: unlessZero(r.DryRun), IdempotencyKey: unlessZero(r.IdempotencyKey)}, request)
+	})
+}
+
+func (f restFace) GetClaim(ctx context.Context, r *pb.GetClaimRequest, _ ...grpc.CallOption) (*pb.GetClaimResponse, error) {
+	return read(&pb.GetClaimResponse{}, "claim", func() (*http.Response, error) { return f.rest.GetClaim(ctx, r.Id) })
+}
+
+func (f restFace) ListClaims(ctx context.Context, _ *pb.ListClaimsRequest, _ ...grpc.CallOption) (*pb.ListClaimsResponse, error) {
+	return read(&pb.ListClaimsResponse{}, "", func() (*http.Response, error) { return f.rest.ListClaims(ctx) })
+}
+
+func (f restFace) DeleteClaim(ctx context.Context, r *pb.DeleteClaimRequest, _ ...grpc.CallOption) (*pb.DeleteClaimResponse, error) {
+	return read(&pb.DeleteClaimResponse{}, "claim", func() (*http.Response, error) { return f.rest.DeleteClaim(ctx, r.Id) })
 }
 
 // read makes a call and fills reply, or one field of it, from the body.
@@ -183,4 +213,11 @@ func ttlText(ttl *durationpb.Duration) string {
 		return ""
 	}
 	return ttl.AsDuration().String()
+}
+
+func timeText(at *timestamppb.Timestamp) string {
+	if at == nil {
+		return ""
+	}
+	return at.AsTime().Format(time.RFC3339Nano)
 }

@@ -14,12 +14,17 @@ const (
 	MachineRemoved   Kind = "machine-removed"
 	MachineReclaimed Kind = "machine-reclaimed"
 	MachineStuck     Kind = "machine-stuck"
+	MachineStays     Kind = "machine-stays"
+	DebtArose        Kind = "debt-arose"
 	HandoverMissed   Kind = "handover-missed"
 	GuaranteeUnfit   Kind = "guarantee-unfit"
 	ARCUnderFloor    Kind = "arc-under-floor"
 	SourceStale      Kind = "source-stale"
 	Frozen           Kind = "frozen"
 	Unfrozen         Kind = "unfrozen"
+	ClaimMade        Kind = "claim-made"
+	ClaimMet         Kind = "claim-met"
+	ClaimEnded       Kind = "claim-ended"
 	ConfigReloaded   Kind = "config-reloaded"
 	ConfigRejected   Kind = "config-rejected"
 )
@@ -27,8 +32,8 @@ const (
 // Kinds lists them all.
 func Kinds() []Kind {
 	return []Kind{
-		Granted, GrowthRefused, MachineAdded, MachineRemoved, MachineReclaimed, MachineStuck, HandoverMissed,
-		GuaranteeUnfit, ARCUnderFloor, SourceStale, Frozen, Unfrozen, ConfigReloaded, ConfigRejected,
+		Granted, GrowthRefused, MachineAdded, MachineRemoved, MachineReclaimed, MachineStuck, MachineStays, DebtArose, HandoverMissed,
+		GuaranteeUnfit, ARCUnderFloor, SourceStale, Frozen, Unfrozen, ClaimMade, ClaimMet, ClaimEnded, ConfigReloaded, ConfigRejected,
 	}
 }
 
@@ -68,8 +73,12 @@ type Topic struct {
 	Class   string `json:"class,omitempty"`
 	// Actor is the name of the token that asked.
 	Actor string `json:"actor,omitempty"`
-	// Subject is the machine, freeze or limit concerned.
+	// Subject is the machine, freeze, claim or limit concerned, or a debt's purpose.
 	Subject string `json:"subject,omitempty"`
+	// Reason is that of the debt concerned.
+	Reason string `json:"reason,omitempty"`
+	// Intended marks a refusal that the terms intend. As part of the topic, it keeps any other refusal from being folded into one.
+	Intended bool `json:"intended,omitempty"`
 }
 
 // Sample is the memory of each cluster's workers at one time. Its JSON is the stored form.

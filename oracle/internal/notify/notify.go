@@ -87,7 +87,11 @@ func (n *Notifier) Close() {
 }
 
 // Notify never blocks. A receiver whose queue is full misses the event.
+// An intended refusal needs nobody, so it is not sent.
 func (n *Notifier) Notify(event history.Event) {
+	if event.Intended {
+		return
+	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, q := range n.queues {

@@ -73,6 +73,14 @@ func TestAWebhookIsSignedAndRetried(t *testing.T) {
 	}
 }
 
+func TestAnIntendedRefusalIsNotSent(t *testing.T) {
+	url, got := listen(t)
+	n := start(t, Receiver{URL: url})
+	n.Notify(history.Event{ID: 1, Topic: history.Topic{Kind: history.GrowthRefused, Intended: true}})
+	n.Notify(history.Event{ID: 2, Topic: history.Topic{Kind: history.GrowthRefused}})
+	assert.Equal(t, "2", (<-got).header.Get("Webhook-Id"))
+}
+
 func TestADeadReceiverHoldsUpNothing(t *testing.T) {
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)

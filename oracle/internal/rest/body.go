@@ -67,8 +67,14 @@ func expectedJSON(mismatch *json.UnmarshalTypeError) string {
 		return ttlExample
 	case mismatch.Field == "names":
 		return "a list of strings"
-	case mismatch.Type.Kind() == reflect.Int:
+	case mismatch.Type.Kind() == reflect.Int, mismatch.Type.Kind() == reflect.Int64:
 		return "a whole number"
+	case mismatch.Type.Kind() == reflect.Map:
+		return `counts by name, such as {"etl": 3}`
+	case mismatch.Type.Kind() == reflect.Slice:
+		return "a list of objects"
+	case mismatch.Type.Kind() == reflect.Struct:
+		return "an object"
 	default:
 		return "a string"
 	}

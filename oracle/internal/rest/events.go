@@ -95,5 +95,6 @@ func toEvent(e history.Event) restv1.Event {
 	return restv1.Event{
 		ID: e.ID, Kind: string(e.Kind), At: e.At.UTC(), LastAt: e.LastAt.UTC(), Repeats: e.Repeats, Message: e.Message, FirstMessage: e.FirstMessage,
 		Host: e.Host, Cluster: e.Cluster, Class: e.Class, Actor: e.Actor, Subject: e.Subject, CPUs: e.CPUs, Memory: e.Memory,
+		Reason: e.Reason, Intended: e.Intended,
 	}
 }

@@ -42,7 +42,7 @@ type server struct {
 	streams *admission.Streams
 	closing <-chan struct{}
 	cache   replyCache
-	// slowReads are explanations and forecasts.
+	// slowReads are explanations, forecasts and the progress of claims.
 	slowReads admission.Lane
 }
 
@@ -99,7 +99,7 @@ func (s *server) unknownRoute(w http.ResponseWriter, r *http.Request) {
 func (s *server) unknownMethod(routes chi.Routes) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var methods []string
-		for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
+		for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
 			if routes.Match(chi.NewRouteContext(), method, cmp.Or(r.URL.RawPath, r.URL.Path)) {
 				methods = append(methods, method)
 			}

@@ -37,7 +37,7 @@ func queryParameters(r *http.Request) []parameter {
 var specifiedParameters = sync.OnceValue(func() map[operation][]parameter {
 	type withParameters struct{ Parameters []parameter }
 	var spec struct {
-		Paths      map[string]struct{ Get, Post, Delete withParameters }
+		Paths      map[string]struct{ Get, Post, Put, Delete withParameters }
 		Components struct{ Parameters map[string]parameter }
 	}
 	if err := yaml.Unmarshal([]byte(api.OpenAPI()), &spec); err != nil {
@@ -58,6 +58,7 @@ var specifiedParameters = sync.OnceValue(func() map[operation][]parameter {
 	for route, methods := range spec.Paths {
 		all[operation{http.MethodGet, route}] = inQuery(methods.Get)
 		all[operation{http.MethodPost, route}] = inQuery(methods.Post)
+		all[operation{http.MethodPut, route}] = inQuery(methods.Put)
 		all[operation{http.MethodDelete, route}] = inQuery(methods.Delete)
 	}
 	return all

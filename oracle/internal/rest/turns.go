@@ -54,20 +54,31 @@ func toTerms(t model.Terms) restv1.Terms {
 
 func toCluster(s model.Share) restv1.Cluster {
 	return restv1.Cluster{
-		Name: s.Cluster, Reclaim: s.Reclaim.Any(), Terms: toTerms(s.Terms),
-		Hosts: each(s.Hosts, func(h model.HostShare) restv1.HostShare {
-			share := restv1.HostShare{Host: h.Host, Use: toAmount(h.Use), Guarantee: toAmount(h.Guarantee), Borrowed: toAmount(h.Borrowed)}
-			if h.Limit != nil {
-				share.Limit = new(toAmount(*h.Limit))
-			}
-			return share
-		}),
-		Debts: each(s.Debts, func(d model.Debt) restv1.Debt {
-			return restv1.Debt{
-				Host: d.Host, Creditors: orEmpty(d.Creditors), By: d.By.UTC(), Overdue: d.Overdue,
-				Amount: toAmount(d.Amount), Machines: each(d.Machines, toMachine),
-			}
-		}),
+		Name: s.Cluster, Terms: toTerms(s.Terms), Priority: s.Priority, Lend: s.Lend, Demand: toDemand(s.Demand),
+		Reclaim: s.Reclaim.Any(), ReclaimFor: each(s.Reclaim.Reasons, func(r model.Reason) string { return string(r) }),
+		Hosts: each(s.Hosts, toHostShare), ReadyMade: each(s.ReadyMade, toReadyMadeShare), Debts: each(s.Debts, toDebt),
+	}
+}
+
+func toHostShare(h model.HostShare) restv1.HostShare {
+	share := restv1.HostShare{
+		Host: h.Host, Use: toAmount(h.Use), Guarantee: toAmount(h.Guarantee), Borrowed: toAmount(h.Borrowed), Lent: toAmount(h.Lent),
+	}
+	if h.Limit != nil {
+		share.Limit = new(toAmount(*h.Limit))
+	}
+	return share
+}
+
+func toReadyMadeShare(r model.ReadyMadeShare) restv1.ReadyMadeShare {
+	return restv1.ReadyMadeShare{Class: r.Class, Use: r.Use, Guarantee: r.Guarantee, Borrowed: r.Borrowed, Lent: r.Lent, Limit: r.Limit}
+}
+
+func toDebt(d model.Debt) restv1.Debt {
+	return restv1.Debt{
+		Host: d.Host, Reason: string(d.Reason), Purpose: d.Purpose, Enforced: d.Enforced, Creditors: orEmpty(d.Creditors),
+		By: d.By.UTC(), Overdue: d.Overdue, Amount: toAmount(d.Amount),
+		Machines: each(d.Machines, toMachine), Staying: each(d.Staying, toMachine),
 	}
 }
 
@@ -79,7 +90,10 @@ func toPeriod(p model.Period) restv1.Period {
 	period := restv1.Period{
 		From: p.From.UTC(), To: p.To.UTC(), Clusters: make(map[string]restv1.Terms, len(p.Terms)),
 		Hosts: each(p.Hosts, func(h model.HostPeriod) restv1.HostPeriod {
-			return restv1.HostPeriod{Host: h.Host, Guaranteed: toAmount(h.Guaranteed), Room: toAmount(h.Room), Problem: h.Problem}
+			return restv1.HostPeriod{
+				Host: h.Host, Guaranteed: toAmount(h.Guaranteed), Room: toAmount(h.Room),
+				ARCFloor: int64(h.ARCFloor), Claimed: int64(h.Claimed), Problem: h.Problem,
+			}
 		}),
 	}
 	for cluster, terms := range p.Terms {

@@ -28,6 +28,14 @@ func toCounts(byName map[string]int) map[string]int32 {
 	return converted
 }
 
+func fromCounts(byName map[string]int32) map[string]int {
+	converted := make(map[string]int, len(byName))
+	for name, count := range byName {
+		converted[name] = int(count)
+	}
+	return converted
+}
+
 func toTime(t time.Time) *timestamppb.Timestamp {
 	if t.IsZero() {
 		return nil

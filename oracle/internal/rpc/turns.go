@@ -45,7 +45,7 @@ func toShare(s model.Share) *pb.Share {
 	}
 	for _, debt := range s.Debts {
 		// Released adapters pay every debt that is listed while reclaim is set.
-		if debt.Enforced || debt.Reason == "" || !share.GetReclaim() {
+		if debt.Enforced || !share.GetReclaim() {
 			share.Debts = append(share.Debts, toDebt(debt))
 		}
 	}
@@ -57,18 +57,5 @@ func toDebt(d model.Debt) *pb.Debt {
 		Host: d.Host, Reason: string(d.Reason), Purpose: d.Purpose, Creditors: d.Creditors,
 		By: toTime(d.By), Overdue: d.Overdue, Remaining: durationpb.New(d.Remaining),
 		Machines: each(d.Machines, toMachine), Staying: each(d.Staying, toMachine),
-	}
-}
-
-// toDemand is nil where no report stands.
-func toDemand(report model.DemandReport) *pb.Demand {
-	if report.Ends.IsZero() {
-		return nil
-	}
-	return &pb.Demand{
-		Machines: toCounts(report.Machines),
-		Shapes: each(report.Shapes, func(s model.ShapeDemand) *pb.ShapeDemand {
-			return &pb.ShapeDemand{Host: s.Host, Shape: toShape(s.Shape), Count: toCount(s.Count)}
-		}),
 	}
 }

@@ -66,6 +66,17 @@ func (s *Service) ExplainShape(host string, shape model.Shape, cluster string) (
 // Machines lists everything that is charged.
 func (s *Service) Machines() []model.Machine { return s.read().state.Machines() }
 
+// Sets lists Omni's MachineSets. Callers must not change it.
+func (s *Service) Sets() []model.Set {
+	if omni := s.Snapshot().Omni; omni != nil {
+		return omni.Sets
+	}
+	return nil
+}
+
+// Config is the configuration in force. Callers must not change it.
+func (s *Service) Config() *model.Config { return s.read().state.Config() }
+
 // Shares lists every cluster's standing.
 func (s *Service) Shares() []model.Share {
 	r := s.read()

@@ -36,11 +36,15 @@ func registerGauges(meter metric.Meter, s *Service) (metric.Registration, error)
 		age:      gauge("headroom.view.age", "s", "The age of the last view of a source."),
 		stale:    gauge("headroom.view.stale", "", "1 while a source's view is too old to grant on, or missing."),
 	}
+	turns := newTurnGauges(gauge)
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
 	return meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
-		g.observe(o, s.Capacity(""), s.opts.Now())
+		r := s.read()
+		capacity := r.capacity("")
+		g.observe(o, capacity, r.now)
+		turns.observe(o, r, capacity)
 		return nil
 	}, all...)
 }

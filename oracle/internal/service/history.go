@@ -35,9 +35,49 @@ func (s *Service) RecordRefusal(caller access.Caller, cluster string, fit model.
 	if err := mayChange(caller, cluster); err != nil {
 		return err
 	}
-	s.Record(history.Topic{Kind: history.GrowthRefused, Host: fit.Host, Cluster: cluster, Class: fit.Class, Actor: caller.Name, Subject: string(fit.LimitedBy)},
-		whom(cluster)+" was refused: "+why)
+	s.recordRefusal(caller, cluster, fit, why, s.isIntended(fit, cluster))
 	return nil
+}
+
+func (s *Service) isIntended(fit model.Fit, cluster string) bool {
+	r := s.read()
+	return r.state.IsIntended(fit, cluster, r.now)
+}
+
+func (s *Service) recordRefusal(caller access.Caller, cluster string, fit model.Fit, why string, isIntended bool) {
+	s.Record(history.Topic{
+		Kind: history.GrowthRefused, Host: fit.Host, Cluster: cluster, Class: fit.Class,
+		Actor: caller.Name, Subject: string(fit.LimitedBy), Intended: isIntended,
+	}, whom(cluster)+" was refused: "+why)
+}
+
+func (s *Service) recordClaimMade(c model.ClaimStatus) {
+	policy := s.Config().Policy
+	message := fmt.Sprintf("%s was made, from %s until %s", describeClaim(c.Claim), policy.Clock(c.From), policy.Clock(c.Until))
+	s.Record(topicOfClaim(history.ClaimMade, c.Claim, c.Owner), model.Because(message, c.Note))
+}
+
+func (s *Service) recordClaimMet(c model.Claim) {
+	s.Record(topicOfClaim(history.ClaimMet, c, ""), describeClaim(c)+" is met")
+}
+
+// recordClaimEnded takes how it ended as a verb, such as "has expired".
+func (s *Service) recordClaimEnded(c model.Claim, actor, how string) {
+	if !c.IsMet() {
+		how += " before it was met"
+	}
+	s.Record(topicOfClaim(history.ClaimEnded, c, actor), describeClaim(c)+" "+how)
+}
+
+func topicOfClaim(kind history.Kind, c model.Claim, actor string) history.Topic {
+	return history.Topic{Kind: kind, Host: c.Host, Cluster: c.Cluster, Class: c.Class, Actor: actor, Subject: c.ID}
+}
+
+func describeClaim(c model.Claim) string {
+	if c.IsForHost() {
+		return fmt.Sprintf("the claim to %s on host %s", c.Memory, c.Host)
+	}
+	return fmt.Sprintf("the claim to %d of class %s for cluster %s", c.Count, c.Class, c.Cluster)
 }
 
 // Reconfigure puts a changed configuration in force. See ledger.Reconfigure.

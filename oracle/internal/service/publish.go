@@ -5,6 +5,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/store"
 )
 
 // Changes take turns under one lock, and each ends by publishing the ledger's new state.
@@ -13,6 +14,8 @@ import (
 // published never changes.
 type published struct {
 	state *ledger.State
+	// claims include the ended ones that are still remembered.
+	claims []store.Claim
 	// rejected says why the configuration file is not in force.
 	rejected string
 	// changed is closed once a later state may give other answers.
@@ -66,7 +69,7 @@ func (s *Service) note(changed ...model.Reservation) {
 func (s *Service) announce() { s.hasNews = true }
 
 func (s *Service) publishFirst() {
-	s.published.Store(&published{state: s.ledger.State, changed: make(chan struct{})})
+	s.published.Store(&published{state: s.ledger.State, claims: s.claims, changed: make(chan struct{})})
 }
 
 func (s *Service) publishAndUnlock() {
@@ -77,7 +80,7 @@ func (s *Service) publishAndUnlock() {
 // publish wakes watchers last, so that they find the new state. The caller holds mu.
 func (s *Service) publish() {
 	before := s.published.Load()
-	next := &published{state: s.ledger.State, rejected: s.rejected, changed: before.changed}
+	next := &published{state: s.ledger.State, claims: s.claims, rejected: s.rejected, changed: before.changed}
 	if !s.hasNews {
 		s.published.Store(next)
 		return

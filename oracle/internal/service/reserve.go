@@ -18,9 +18,9 @@ import (
 // MaxKeyLength bounds an idempotency key, in bytes.
 const MaxKeyLength = 255
 
-// ReserveOptions say how a request is to be handled.
+// ReserveOptions say how a request for a reservation or a claim is to be handled.
 type ReserveOptions struct {
-	// Key makes a retry by the same caller return the same reservation.
+	// Key makes a retry by the same caller return the same reservation or claim.
 	Key string
 	// DryRun answers as a new request would be answered, and keeps nothing.
 	DryRun bool
@@ -29,10 +29,12 @@ type ReserveOptions struct {
 // Reserve grants room, and returns once the grant is stored.
 func (s *Service) Reserve(ctx context.Context, caller access.Caller, request model.Request, opts ReserveOptions) (model.Reservation, error) {
 	r, err := s.reserve(ctx, caller, request, opts)
-	if err != nil && !opts.DryRun {
-		s.countRefusal(ctx, err)
-		if refusal, ok := errors.AsType[*model.Refusal](err); ok && refusal.Fit != nil && !refusal.Fit.AsOf.IsZero() {
-			_ = s.RecordRefusal(caller, request.Cluster, *refusal.Fit, refusal.Message) // The caller's right has been checked.
+	if refusal, ok := errors.AsType[*model.Refusal](err); ok && !opts.DryRun {
+		hasFigures := refusal.Fit != nil && !refusal.Fit.AsOf.IsZero()
+		isIntended := hasFigures && s.isIntended(*refusal.Fit, request.Cluster)
+		s.countRefusal(ctx, refusal, isIntended)
+		if hasFigures {
+			s.recordRefusal(caller, request.Cluster, *refusal.Fit, refusal.Message, isIntended)
 		}
 	}
 	return r, err
@@ -50,8 +52,8 @@ func (s *Service) reserve(ctx context.Context, caller access.Caller, request mod
 	if err := mayChange(caller, request.Cluster); err != nil {
 		return r, err
 	}
-	if len(opts.Key) > MaxKeyLength || strings.ContainsFunc(opts.Key, func(c rune) bool { return c < ' ' || c > '~' }) {
-		return r, model.Refuse(model.CodeInvalid, "the idempotency key must be at most %d printable ASCII characters: use a UUID", MaxKeyLength)
+	if err := checkKey(opts.Key); err != nil {
+		return r, err
 	}
 	if opts.DryRun {
 		latest := s.read()
@@ -66,6 +68,13 @@ func (s *Service) reserve(ctx context.Context, caller access.Caller, request mod
 		}
 	}
 	return s.grant(ctx, origin, request)
+}
+
+func checkKey(key string) error {
+	if len(key) > MaxKeyLength || strings.ContainsFunc(key, func(c rune) bool { return c < ' ' || c > '~' }) {
+		return model.Refuse(model.CodeInvalid, "the idempotency key must be at most %d printable ASCII characters: use a UUID", MaxKeyLength)
+	}
+	return nil
 }
 
 func (s *Service) grant(ctx context.Context, origin model.Origin, request model.Request) (r model.Reservation, err error) {

@@ -21,7 +21,7 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/store"
 )
 
-// Store keeps reservations across restarts.
+// Store keeps reservations, freezes and claims across restarts.
 type Store interface {
 	history.Store
 	CreatedAt() time.Time
@@ -30,6 +30,8 @@ type Store interface {
 	Rehearse(ctx context.Context) error
 	Freezes(ctx context.Context) ([]model.Freeze, error)
 	SaveFreezes(ctx context.Context, freezes []model.Freeze) error
+	Claims(ctx context.Context) ([]store.Claim, error)
+	SaveClaims(ctx context.Context, put []store.Claim, forget []string) error
 	Charged(ctx context.Context) ([]model.Reservation, error)
 	Apply(ctx context.Context, batch store.Batch) error
 	Get(ctx context.Context, id string) (model.Reservation, bool, error)
@@ -61,6 +63,8 @@ type Service struct {
 	history  *history.Log
 	// freezing makes a change of the freezes and its write one step.
 	freezing sync.Mutex
+	// claiming does the same for the claims.
+	claiming sync.Mutex
 
 	// published is what readers work on, so that they never take mu.
 	published atomic.Pointer[published]
@@ -70,6 +74,8 @@ type Service struct {
 	mu      sync.Mutex
 	ledger  *ledger.Ledger
 	journal journal
+	// claims are those of the store, oldest first. The slice is replaced, and never changed.
+	claims []store.Claim
 	// hasNews says that the change under way may alter an answer.
 	hasNews bool
 	// failing holds the last failure of each source, so that it is logged once.
@@ -86,8 +92,9 @@ type Service struct {
 func Start(ctx context.Context, opts Options) (*Service, error) {
 	charged, chargedErr := opts.Store.Charged(ctx)
 	freezes, freezesErr := opts.Store.Freezes(ctx)
+	claims, claimsErr := opts.Store.Claims(ctx)
 	past, historyErr := history.Open(ctx, opts.Store, opts.Notify)
-	if err := cmp.Or(chargedErr, freezesErr, historyErr); err != nil {
+	if err := cmp.Or(chargedErr, freezesErr, claimsErr, historyErr); err != nil {
 		return nil, err
 	}
 	created := opts.Store.CreatedAt()
@@ -103,6 +110,7 @@ func Start(ctx context.Context, opts Options) (*Service, error) {
 		failing: map[string]string{},
 	}
 	s.ledger.SetFreezes(freezes)
+	s.setClaims(claims, opts.Now())
 	s.publishFirst()
 	if err := s.instrument(opts.Meter); err != nil {
 		return nil, fmt.Errorf("set up metrics: %w", err)
@@ -110,6 +118,7 @@ func Start(ctx context.Context, opts Options) (*Service, error) {
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	s.workers.Go(func() { s.write(ctx) })
 	s.workers.Go(func() { s.keepUp(ctx) })
+	s.workers.Go(func() { s.followClaims(ctx) })
 	s.workers.Go(func() { s.watchStore(ctx) })
 	return s, nil
 }
@@ -120,6 +129,9 @@ func Replay(snapshot model.Snapshot) *Service {
 		opts:    Options{Now: func() time.Time { return snapshot.At }},
 		ledger:  ledger.Restore(snapshot, hypervisors.Platform),
 		journal: newJournal(),
+	}
+	for _, claim := range snapshot.Claims {
+		s.claims = append(s.claims, store.Claim{Claim: claim})
 	}
 	s.publishFirst()
 	return s

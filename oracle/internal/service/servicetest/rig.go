@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/metric/noop"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/history"
@@ -32,6 +33,8 @@ type Options struct {
 	Policy model.Policy
 	// Store is the location of the store; by default a new SQLite file.
 	Store string
+	// Meter gets the metrics; by default they go nowhere.
+	Meter metric.Meter
 	// Wrap stands between the service and its store.
 	Wrap func(service.Store) service.Store
 }
@@ -84,7 +87,7 @@ func (r *Rig) start() {
 				Shape: model.Shape{CPUs: 2, Memory: 4 * model.GiB, Disks: []model.Disk{{Size: 40 * model.GiB}}},
 			}},
 		},
-		Store: wrapped, Now: r.Now, Meter: noop.Meter{}, Log: slog.New(slog.DiscardHandler),
+		Store: wrapped, Now: r.Now, Meter: cmp.Or[metric.Meter](r.opts.Meter, noop.Meter{}), Log: slog.New(slog.DiscardHandler),
 		Notify: func(history.Event) {}, RefreshHost: func(string) {}, Rebootstrap: func() { r.Rebootstraps.Add(1) },
 	})
 	require.NoError(r.t, err)

@@ -1,0 +1,27 @@
+package service
+
+import (
+	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/access"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+)
+
+// SetDemand replaces a cluster's report of demand, and says when the new one lapses.
+// Reports are not stored: an adapter repeats its own, also to an oracle that has just started.
+func (s *Service) SetDemand(caller access.Caller, cluster string, demand model.Demand) (lapsesAt time.Time, err error) {
+	if cluster == "" {
+		return lapsesAt, model.Refuse(model.CodeInvalid, "cluster is missing: name one")
+	}
+	if err := mayChange(caller, cluster); err != nil {
+		return lapsesAt, err
+	}
+	s.update(func(now time.Time) {
+		var hasChanged bool
+		if hasChanged, err = s.ledger.SetDemand(cluster, demand, now); hasChanged {
+			s.announce()
+		}
+		lapsesAt = now.Add(model.DemandTTL)
+	})
+	return lapsesAt, err
+}
