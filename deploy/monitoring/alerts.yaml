@@ -31,6 +31,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The ZFS cache on {{ $labels.host }} has shrunk under its floor. Stop a VM or an app, or raise systemReserve.
+      # No alert is on refusals for lack of room, since shifts and limits intend many. A handover that does not end is what needs a person.
+      - alert: HeadroomDebtOverdue
+        expr: headroom_overdue_machines > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Cluster {{ $labels.cluster }} has not given back machines that it owes for the reason {{ $labels.reason }}. See headroom clusters.
       - alert: HeadroomMachineStuck
         expr: headroom_adapter_machines{state="stuck"} > 0
         for: 10m

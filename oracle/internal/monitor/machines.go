@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/history"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
@@ -21,7 +20,7 @@ func (m *Monitor) lookAtMachines(machines []model.Machine, fresh map[string]bool
 	sets := map[string]bool{}
 	for _, machine := range machines {
 		sets[machine.Set] = true
-		if machine.State == model.MachineState(model.VMRunning) && m.Now().Sub(m.owed[machine.Set]) > settleGrace {
+		if machine.Host != "" && machine.State == model.MachineState(model.VMRunning) && m.Now().Sub(m.owed[machine.Set].at) > settleGrace {
 			delete(m.owed, machine.Set)
 		}
 		if !fresh[machine.Host] || machine.Line == model.LineHeld {
@@ -42,7 +41,7 @@ func (m *Monitor) lookAtMachines(machines []model.Machine, fresh map[string]bool
 		}
 		m.built[host] = now
 	}
-	maps.DeleteFunc(m.owed, func(set string, _ time.Time) bool { return !sets[set] })
+	maps.DeleteFunc(m.owed, func(set string, owed owedMachine) bool { return owed.Host != "" && !sets[set] })
 }
 
 func (m *Monitor) kindOfRemoval(machine model.Machine) history.Kind {
@@ -64,11 +63,25 @@ func (m *Monitor) recordMissing(these, those map[string]model.Machine, kindOf fu
 		}
 		kind := kindOf(machine)
 		verb := map[history.Kind]string{history.MachineAdded: "added", history.MachineRemoved: "removed", history.MachineReclaimed: "handed over"}[kind]
-		m.History.Record(history.Event{
+		event := history.Event{
 			Topic: topicOf(kind, machine), At: m.Now(), CPUs: machine.Shape.CPUs, Memory: int64(machine.Shape.Memory),
 			Message: fmt.Sprintf("cluster %s %s machine %s (%d vCPUs, %s) on host %s", machine.Cluster, verb, request, machine.Shape.CPUs, machine.Shape.Memory, machine.Host),
-		})
+		}
+		if kind == history.MachineReclaimed {
+			m.recordHandover(m.owed[machine.Set], event)
+		} else {
+			m.History.Record(event)
+		}
 	}
+}
+
+// recordHandover adds to the event what the machine was handed over for.
+// A debt that was paid within moments is recorded first, since it has proved to be real.
+func (m *Monitor) recordHandover(owed owedMachine, event history.Event) {
+	m.recordDebt(owed.debt)
+	event.At, event.Reason = m.Now(), owed.debt.topic.Reason
+	event.Message += " for " + owed.debt.topic.Subject
+	m.History.Record(event)
 }
 
 func (m *Monitor) lookForTrouble(machine model.Machine) {

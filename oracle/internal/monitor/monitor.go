@@ -27,7 +27,9 @@ const (
 // Oracle is what the monitor looks at.
 type Oracle interface {
 	Capacity(cluster string) model.Capacity
+	Config() *model.Config
 	Machines() []model.Machine
+	Sets() []model.Set
 	Shares() []model.Share
 	Forecast() model.Forecast
 }
@@ -43,8 +45,11 @@ type Monitor struct {
 	was, is map[history.Topic]condition
 	// built holds the clusters' VMs by host and request; a host is absent until it has been read.
 	built map[string]map[string]model.Machine
-	// owed holds when each set was last the debt of a cluster with reclaim. One that starts to leave soon after stays in it.
-	owed map[string]time.Time
+	debts map[history.Topic]*openDebt
+	// owed holds, by set, the machines that adapters are to give back. One that starts to leave soon after it was owed stays in it.
+	owed map[string]owedMachine
+	// couldGiveWay holds when each host last had borrowed memory that a cluster would give back to it.
+	couldGiveWay map[string]time.Time
 }
 
 type condition struct {
@@ -76,9 +81,14 @@ func (m *Monitor) Run(ctx context.Context) {
 func (m *Monitor) Look() {
 	m.was, m.is = m.is, map[history.Topic]condition{}
 	capacity, machines, shares, forecast := m.Oracle.Capacity(""), m.Oracle.Machines(), m.Oracle.Shares(), m.Oracle.Forecast()
-	fresh := m.lookAtSources(capacity)
-	m.lookAtDebts(shares, forecast)
+	config := m.Oracle.Config()
+	fresh, isOmniFresh := m.lookAtSources(capacity)
+	m.lookAtARC(capacity.Hosts, config.Hosts, shares)
+	m.lookAtDebts(shares, config.Policy, func(host string) bool { return fresh[host] || host == "" && isOmniFresh })
 	m.lookAtMachines(machines, fresh)
+	if isOmniFresh {
+		m.lookAtReadyMade()
+	}
 	for _, warning := range forecast.Warnings {
 		m.report(history.Topic{Kind: history.GuaranteeUnfit, Host: warning.Host, Cluster: warning.Cluster, Class: warning.Class}, m.Now(), settleGrace, "%s", warning)
 	}
@@ -103,15 +113,19 @@ func (m *Monitor) report(topic history.Topic, now time.Time, after time.Duration
 	}
 	if !c.reported && now.Sub(c.since) >= after {
 		c.reported = true
-		event := history.Event{Topic: topic, At: m.Now(), Message: fmt.Sprintf(format, args...)}
-		m.Log.Warn(strings.ReplaceAll(string(topic.Kind), "-", " "), "detail", event.Message)
-		m.History.Record(event)
+		m.warn(topic, fmt.Sprintf(format, args...))
 	}
 	m.is[topic] = c
 }
 
+// warn records an event, and logs it too.
+func (m *Monitor) warn(topic history.Topic, message string) {
+	m.Log.Warn(strings.ReplaceAll(string(topic.Kind), "-", " "), "detail", message)
+	m.History.Record(history.Event{Topic: topic, At: m.Now(), Message: message})
+}
+
 // lookAtSources returns the hosts whose machines can be believed.
-func (m *Monitor) lookAtSources(capacity model.Capacity) (fresh map[string]bool) {
+func (m *Monitor) lookAtSources(capacity model.Capacity) (fresh map[string]bool, isOmniFresh bool) {
 	check := func(host string, f model.Freshness) bool {
 		if f.Stale {
 			// A view is stale for a moment after every start and every new watch.
@@ -123,44 +137,12 @@ func (m *Monitor) lookAtSources(capacity model.Capacity) (fresh map[string]bool)
 		}
 		return !f.Stale
 	}
-	omniFresh := capacity.Omni == nil || check("", *capacity.Omni)
+	isOmniFresh = capacity.Omni == nil || check("", *capacity.Omni)
 	fresh = map[string]bool{}
 	for _, b := range capacity.Hosts {
-		if check(b.Host, b.Freshness) && omniFresh {
+		if check(b.Host, b.Freshness) && isOmniFresh {
 			fresh[b.Host] = true
 		}
-		if b.Memory.Squeezed && !b.Stale {
-			m.report(history.Topic{Kind: history.ARCUnderFloor, Host: b.Host}, m.Now(), 0,
-				"ARC on host %s is %s, and has no room to reach its floor of %s: stop a VM or an app", b.Host, b.Memory.ARC, b.Memory.ARCFloor)
-		}
 	}
-	return fresh
-}
-
-func (m *Monitor) lookAtDebts(shares []model.Share, forecast model.Forecast) {
-	const never = 1<<63 - 1
-	if m.owed == nil {
-		m.owed = map[string]time.Time{}
-	}
-	for _, share := range shares {
-		for _, debt := range share.Debts {
-			var names []string
-			for _, machine := range debt.Machines {
-				names = append(names, machine.Name)
-				if share.Reclaim.Any() && machine.Removable {
-					m.owed[machine.Set] = m.Now()
-				}
-			}
-			after, advice := time.Duration(never), "see the Events and disruption budgets of its pods, and its adapter's log"
-			if debt.Overdue {
-				after = min(forecast.Lead, handoverGrace)
-			}
-			if !share.Reclaim.Any() {
-				advice = "remove them, or set reclaim"
-			}
-			m.report(history.Topic{Kind: history.HandoverMissed, Host: debt.Host, Cluster: debt.Cluster}, forecast.Periods[0].From, after,
-				"cluster %s has not given back %s on host %s that is guaranteed to %s: %s. It holds %s",
-				debt.Cluster, debt.Memory, debt.Host, strings.Join(debt.Creditors, " and "), advice, strings.Join(names, ", "))
-		}
-	}
+	return fresh, isOmniFresh
 }

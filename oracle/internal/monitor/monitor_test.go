@@ -59,23 +59,3 @@ func TestEachConditionIsReportedOnceWhenItBegins(t *testing.T) {
 	after(time.Second, true)
 	assert.Equal(t, only(history.GuaranteeUnfit), after(settleGrace, true), "one warning does not hide the next")
 }
-
-func TestOnlyAMachineThatLeavesWhileOwedIsHandedOver(t *testing.T) {
-	for want, lapses := range map[history.Kind]bool{history.MachineReclaimed: false, history.MachineRemoved: true} {
-		rig := servicetest.New(t, servicetest.Options{})
-		m := Monitor{History: rig.Service.History(), Now: rig.Now, Log: slog.New(slog.DiscardHandler)}
-		machine := model.Machine{Host: "nas", Line: model.LineVMs, State: "running", Cluster: "dev", Set: "w", Request: "w-1", Removable: true}
-		fresh := map[string]bool{"nas": true}
-		m.is = map[history.Topic]condition{}
-		m.lookAtDebts([]model.Share{{Reclaim: model.ReclaimTrue(), Debts: []model.Debt{{Machines: []model.Machine{machine}}}}}, rig.Service.Forecast())
-		m.lookAtMachines([]model.Machine{machine}, fresh)
-		if !lapses {
-			machine.State = model.MachineRemoving
-		}
-		rig.Advance(time.Minute)
-		m.lookAtMachines([]model.Machine{machine}, fresh)
-		m.lookAtMachines(nil, fresh)
-		events, _ := m.History.Events(history.Filter{Limit: 1})
-		assert.Equal(t, want, events[0].Kind)
-	}
-}

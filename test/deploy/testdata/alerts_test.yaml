@@ -9,6 +9,10 @@ tests:
       - {series: 'headroom_arc_floor_bytes{host="nas"}', values: 8+0x60}
       - {series: 'headroom_refusals_total{reason="store"}', values: 3+0x60}
       - {series: 'headroom_adapter_blocked{cluster="dev",by="omni"}', values: 0x60}
+      # A limit refuses growth all the time, and a handover takes ten minutes.
+      - {series: 'headroom_refusals_total{reason="share"}', values: 0+5x60}
+      - {series: 'headroom_intended_refusals_total{reason="share"}', values: 0+5x60}
+      - {series: 'headroom_overdue_machines{cluster="dev",host="nas",reason="host"}', values: 0x35 2x10 0x15}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 50m, exp_samples: []}
   - name: Each trouble has its alert
@@ -21,6 +25,7 @@ tests:
       - {series: 'headroom_refusals_total{reason="store"}', values: _x45 1+0x15}
       - {series: 'headroom_adapter_machines{cluster="dev",group="a",state="stuck"}', values: 1+0x60}
       - {series: 'headroom_adapter_blocked{cluster="dev",by="omni"}', values: 1+0x60}
+      - {series: 'headroom_overdue_machines{cluster="dev",host="nas",reason="host"}', values: 1+0x60}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 50m
@@ -29,6 +34,7 @@ tests:
           - {labels: '{alertname="HeadroomStoreFailing"}', value: 1}
           - {labels: '{alertname="HeadroomOvercommitted"}', value: 1}
           - {labels: '{alertname="HeadroomARCUnderFloor"}', value: 1}
+          - {labels: '{alertname="HeadroomDebtOverdue"}', value: 1}
           - {labels: '{alertname="HeadroomMachineStuck"}', value: 1}
           - {labels: '{alertname="HeadroomAdapterBlocked"}', value: 1}
   - name: No oracle reports

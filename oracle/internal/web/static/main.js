@@ -16,14 +16,21 @@ async function ask(path) {
   return body;
 }
 
+function describeDebt(cluster, debt, timezone) {
+  // A debt without a host is of ready-made machines.
+  const amount = debt.host ? size(debt.amount.memory) : "ready-made machines";
+  const due = `${debt.overdue ? "since" : "by"} ${clock(debt.by, timezone)}`;
+  const owed = `${cluster} owes ${amount} for ${debt.purpose}, ${due}: ${debt.machines.map((m) => m.name).join(", ")}`;
+  return [owed, ...debt.staying.map((m) => `${m.name} stays: ${m.stays}`)].join(". ");
+}
+
 function alertsOf(capacity, clusters, forecast, freezes) {
   return [
     ...(capacity.warnings ?? []),
     capacity.omni?.stale && `Stale, so nothing is granted: ${capacity.omni.reason}`,
     ...capacity.hosts.flatMap((host) => [host.stale && `Stale, so nothing is granted: ${host.reason}`, ...host.warnings.map((warning) => `${host.name}: ${warning}`)]),
     ...freezes.map((f) => `Growth of ${[f.cluster, f.host].filter(Boolean).join(" on ")} is frozen${f.note ? `: ${f.note}` : ""}`),
-    ...clusters.flatMap(({ name, debts }) => debts.map((debt) =>
-      `${name} owes ${size(debt.amount.memory)} to ${debt.creditors.join(" and ")} ${debt.overdue ? "since" : "by"} ${clock(debt.by, forecast.timezone)}: ${debt.machines.map((m) => m.name).join(", ")}`)),
+    ...clusters.flatMap(({ name, debts }) => debts.map((debt) => describeDebt(name, debt, forecast.timezone))),
     ...forecast.warnings,
   ].filter(Boolean);
 }
