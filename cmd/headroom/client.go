@@ -16,6 +16,8 @@ import (
 // client is one run of a command that calls an oracle.
 type client struct {
 	api *restv1.Client
+	// reconnect looks for the leading oracle again.
+	reconnect func(context.Context) (*restv1.Client, error)
 	printer
 }
 
@@ -27,7 +29,7 @@ func asClient(cmd *cobra.Command, getenv environment, run clientRun) *cobra.Comm
 	conn.addFlags(cmd)
 	out := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		c := client{printer: out()}
+		c := client{printer: out(), reconnect: conn.open}
 		if file := cmd.Flags().Lookup("snapshot"); file != nil && file.Changed {
 			c.api, err = openSnapshot(file.Value.String())
 		} else {

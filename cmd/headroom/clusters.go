@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -45,15 +46,72 @@ func drawClusters(p *page, list restv1.ClusterList, classes []restv1.Fit) {
 	for _, cluster := range list.Clusters {
 		rows = append(rows, clusterRows(cluster, hostOf)...)
 	}
-	p.table([]string{"CLUSTER", "HOST", "USES", "BORROWED", "GUARANTEE", "LIMIT", "WARM", "RECLAIM"}, rows)
+	p.table([]string{"CLUSTER", "HOST", "USES", "BORROWED", "GUARANTEE", "LIMIT", "WARM", "RECLAIM", "FOR", "PRIORITY", "LENT"}, rows)
+	drawReadyMade(p, list.Clusters)
 	for _, cluster := range list.Clusters {
+		if waitsFor := formatDemand(cluster.Demand); waitsFor != "" {
+			p.blank()
+			p.linef("%s has pods waiting for %s.", cluster.Name, waitsFor)
+		}
 		for _, debt := range cluster.Debts {
 			p.blank()
-			amount, creditors := bytesize.Format(debt.Amount.Memory), strings.Join(debt.Creditors, " and ")
-			p.linef("%s owes %s to %s by %s:", cluster.Name, amount, creditors, debt.By.Local().Format("Mon 15:04 MST"))
-			drawMachines(p, restv1.MachineList{Machines: debt.Machines})
+			drawDebt(p, cluster.Name, debt)
 		}
 	}
+}
+
+func drawReadyMade(p *page, clusters []restv1.Cluster) {
+	var rows [][]string
+	for _, cluster := range clusters {
+		for _, share := range cluster.ReadyMade {
+			var limit, lent string
+			if share.Limit != nil {
+				limit = fmt.Sprint(*share.Limit)
+			}
+			if cluster.Lend {
+				lent = fmt.Sprint(share.Lent)
+			}
+			rows = append(rows, []string{
+				cluster.Name, share.Class, fmt.Sprint(share.Use), fmt.Sprint(share.Borrowed), fmt.Sprint(share.Guarantee), limit, lent,
+			})
+		}
+	}
+	if len(rows) > 0 {
+		p.blank()
+		p.table([]string{"CLUSTER", "READY-MADE CLASS", "USES", "BORROWED", "GUARANTEE", "LIMIT", "LENT"}, rows)
+	}
+}
+
+func drawDebt(p *page, cluster string, debt restv1.Debt) {
+	amount := bytesize.Format(debt.Amount.Memory)
+	if debt.Host == "" {
+		amount = "ready-made machines"
+	}
+	// Older oracles give no reason, and know only guarantees.
+	purpose := cmp.Or(debt.Purpose, "the guarantee of "+strings.Join(debt.Creditors, " and "))
+	p.linef("%s owes %s for %s, by %s:", cluster, amount, purpose, debt.By.Local().Format("Mon 15:04 MST"))
+	drawMachines(p, restv1.MachineList{Machines: debt.Machines})
+	for _, machine := range debt.Staying {
+		p.linef("%s stays: %s", machine.Name, machine.Stays)
+	}
+	if debt.Reason != "" && !debt.Enforced {
+		p.linef("Nothing is drained for this, since the reclaim of %s does not cover it.", cluster)
+	}
+}
+
+// formatDemand is empty if no pod waits.
+func formatDemand(demand *restv1.Demand) string {
+	if demand == nil {
+		return ""
+	}
+	var parts []string
+	if len(demand.Machines) > 0 {
+		parts = append(parts, formatCounts(demand.Machines))
+	}
+	for _, d := range demand.Shapes {
+		parts = append(parts, fmt.Sprintf("%d of %d vCPUs and %s", d.Count, d.Shape.CPUs, bytesize.Format(d.Shape.Memory)))
+	}
+	return strings.Join(parts, " + ")
 }
 
 // clusterRows has a row for each host on which a cluster has machines or terms.
@@ -77,10 +135,17 @@ func clusterRows(cluster restv1.Cluster, hostOf map[string]string) (rows [][]str
 			maps.DeleteFunc(terms, func(class string, _ int) bool { return hostOf[class] != host })
 			return formatCounts(terms)
 		}
+		var priority, lent string
+		if cluster.Priority != 0 {
+			priority = fmt.Sprint(cluster.Priority)
+		}
+		if cluster.Lend {
+			lent = bytesize.Format(shares[host].Lent.Memory)
+		}
 		rows = append(rows, []string{
 			cluster.Name, host, bytesize.Format(shares[host].Use.Memory), bytesize.Format(shares[host].Borrowed.Memory),
 			onThisHost(cluster.Terms.Guarantee), onThisHost(cluster.Terms.Limit), onThisHost(cluster.Terms.Warm),
-			fmt.Sprint(cluster.Reclaim),
+			fmt.Sprint(cluster.Reclaim), strings.Join(cluster.ReclaimFor, ","), priority, lent,
 		})
 	}
 	return rows

@@ -47,6 +47,9 @@ func drawEvents(p *page, list restv1.EventList) {
 		if event.FirstMessage != "" {
 			what = "the last time: " + what
 		}
+		if event.Intended {
+			what += " (the terms intend this)"
+		}
 		rows = append(rows, []string{p.age(&event.At), event.Kind, fmt.Sprint(event.Repeats + 1), last, event.Actor, what})
 	}
 	p.table([]string{"AGE", "KIND", "TIMES", "LAST", "TOKEN", "WHAT"}, rows)

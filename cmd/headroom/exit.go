@@ -18,8 +18,8 @@ const exitCodeHelp = `Exit codes:
   3  no room
   4  the oracle is stale, unreachable or busy: try again later
   5  the token is missing, wrong or not allowed to do this
-  6  no such class or reservation
-  7  the reservation has ended, or its name or idempotency key is taken`
+  6  no such class, reservation or claim
+  7  the reservation or claim has ended, or its name or idempotency key is taken`
 
 // exitCodeOf maps the code of a restv1.Problem.
 func exitCodeOf(problemCode string) int {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +17,7 @@ func newMachinesCommand(getenv environment) *cobra.Command {
 		Use:   "machines",
 		Short: "List everything that takes room",
 		Long: `List everything that is charged to a host, by its budget line: VMs on the host
-(vms), machines that Omni has ordered (pending) and reservations (held).
+(vms), machines that Omni has ordered (pending) and reservations and claims (held).
 
 If a source is stale, what is known is printed and the exit code is 4.`,
 		Example: `  headroom machines
@@ -50,8 +51,17 @@ func drawMachines(p *page, list restv1.MachineList) {
 		}
 		cpus, memory, disks := shapeCells(m.Shape)
 		rows = append(rows, []string{
-			m.Name, m.Host, owner, m.Class, m.Line, m.State, fmt.Sprint(m.Count), cpus, memory, disks, p.age(m.Since), m.Error,
+			m.Name, m.Host, owner, m.Class, m.Line, m.State, fmt.Sprint(m.Count), cpus, memory, disks, p.age(m.Since),
+			m.Handover, m.Stays, m.Error,
 		})
 	}
-	p.table([]string{"NAME", "HOST", "CLUSTER", "CLASS", "LINE", "STATE", "COUNT", "CPUS", "MEMORY", "DISKS", "AGE", "ERROR"}, rows)
+	p.table([]string{"NAME", "HOST", "CLUSTER", "CLASS", "LINE", "STATE", "COUNT", "CPUS", "MEMORY", "DISKS", "AGE", "HANDOVER", "STAYS", "ERROR"}, rows)
+}
+
+func machineNames(machines []restv1.Machine) string {
+	var names []string
+	for _, m := range machines {
+		names = append(names, m.Name)
+	}
+	return strings.Join(names, ", ")
 }

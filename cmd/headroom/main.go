@@ -45,6 +45,9 @@ func newRoot(getenv environment) *cobra.Command {
 		newFreezeCommand(getenv),
 		newUnfreezeCommand(getenv),
 		newFreezesCommand(getenv),
+		newClaimCommand(getenv),
+		newUnclaimCommand(getenv),
+		newClaimsCommand(getenv),
 		newSnapshotCommand(getenv),
 		newHealthCommand(getenv),
 	)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -23,6 +23,11 @@ type plan struct {
 	restv1.Forecast
 	Classes  []restv1.Fit     `json:"classes"`
 	Clusters []restv1.Cluster `json:"clusters"`
+	Claims   []restv1.Claim   `json:"claims"`
+	// Drains are the machines that adapters would be told to give back.
+	Drains []restv1.Machine `json:"drains"`
+	// isTrial says that a file was tried.
+	isTrial bool
 }
 
 func newPlanCommand(getenv environment) *cobra.Command {
@@ -31,6 +36,7 @@ func newPlanCommand(getenv environment) *cobra.Command {
 		Short: "Show the week ahead, or try a change without applying it",
 		Long: `Show who is guaranteed what in the week ahead, and flag guarantees that cannot fit.
 With --config or --class-file, try those files against what the oracle sees now.
+It then says which machines would be drained.
 The oracle itself is not changed. It exits with 3 if anything is flagged.`,
 		Example: `  headroom plan
   headroom plan --config new.yaml
@@ -50,49 +56,98 @@ The oracle itself is not changed. It exits with 3 if anything is flagged.`,
 		}
 		forecast, forecastErr := ask[restv1.Forecast](func() (*http.Response, error) { return c.api.GetForecast(ctx) })
 		clusters, clustersErr := ask[restv1.ClusterList](func() (*http.Response, error) { return c.api.ListClusters(ctx) })
+		claims, claimsErr := ask[restv1.ClaimList](func() (*http.Response, error) { return c.api.ListClaims(ctx) })
 		capacity, capacityErr := c.capacity(ctx, nil)
-		if err := errors.Join(forecastErr, clustersErr, capacityErr); err != nil {
+		if err := errors.Join(forecastErr, clustersErr, claimsErr, capacityErr); err != nil {
 			return err
 		}
 		if len(forecast.Warnings) > 0 {
 			err = cli.WithCode(exitNoRoom, errors.New("the plan has warnings"))
 		}
-		return errors.Join(show(c.printer, plan{forecast, capacity.Classes, clusters.Clusters}, drawPlan), staleError(capacity), err)
+		planned := plan{
+			Forecast: forecast, Classes: capacity.Classes, Clusters: clusters.Clusters, Claims: claims.Claims,
+			Drains: drainsOf(clusters.Clusters), isTrial: change.ConfigFile != "" || len(change.ClassFiles) > 0,
+		}
+		return errors.Join(show(c.printer, planned, drawPlan), staleError(capacity), err)
 	})
 }
 
-func drawPlan(p *page, plan plan) {
-	zone, err := time.LoadLocation(plan.Timezone)
-	if err != nil {
-		zone = time.UTC
+func drainsOf(clusters []restv1.Cluster) []restv1.Machine {
+	drains := []restv1.Machine{}
+	for _, cluster := range clusters {
+		for _, debt := range cluster.Debts {
+			for _, machine := range debt.Machines {
+				if debt.Enforced && machine.Removable {
+					drains = append(drains, machine)
+				}
+			}
+		}
 	}
-	names := slices.Sorted(maps.Keys(plan.Periods[0].Clusters))
+	return drains
+}
+
+func drawPlan(p *page, plan plan) {
+	drawWeek(p, plan.Forecast)
+	p.blank()
+	drawClusters(p, restv1.ClusterList{Clusters: plan.Clusters}, plan.Classes)
+	if len(plan.Claims) > 0 {
+		p.blank()
+		drawClaims(p, restv1.ClaimList{Claims: plan.Claims})
+	}
+	if len(plan.Classes) > 0 {
+		p.blank()
+		drawFits(p, plan.Classes...)
+	}
+	if plan.isTrial {
+		p.blank()
+		p.linef("With this change, these would be drained now or within the lead time: %s", cmp.Or(machineNames(plan.Drains), "no machines"))
+	}
+	drawWarnings(p, plan.Warnings)
+}
+
+func drawWeek(p *page, forecast restv1.Forecast) {
+	names := slices.Sorted(maps.Keys(forecast.Periods[0].Clusters))
+	if len(names) == 0 {
+		p.linef("No cluster has terms, so room goes to whoever asks first.")
+		if len(forecast.Periods) == 1 {
+			return
+		}
+	}
 	var rows [][]string
-	for _, period := range plan.Periods {
-		row := []string{period.From.In(zone).Format("Mon 02 Jan 15:04")}
+	floorMoves := hostsWhoseFloorMoves(forecast.Periods)
+	for _, period := range forecast.Periods {
+		row := []string{formatMoment(period.From, forecast.Timezone)}
 		for _, name := range names {
 			row = append(row, formatCounts(period.Clusters[name].Guarantee))
 		}
-		var hosts []string
+		var guaranteed, floors, claimed []string
 		for _, host := range period.Hosts {
 			text := fmt.Sprintf("%s: %s of %s", host.Host, bytesize.Format(host.Guaranteed.Memory), bytesize.Format(host.Room.Memory))
 			if host.Problem != "" {
 				text += " DOES NOT FIT"
 			}
-			hosts = append(hosts, text)
+			guaranteed = append(guaranteed, text)
+			if floorMoves[host.Host] {
+				floors = append(floors, host.Host+": "+bytesize.Format(host.ARCFloor))
+			}
+			if host.Claimed > 0 {
+				claimed = append(claimed, host.Host+": "+bytesize.Format(host.Claimed))
+			}
 		}
-		rows = append(rows, append(row, strings.Join(hosts, "; ")))
+		rows = append(rows, append(row, strings.Join(guaranteed, "; "), strings.Join(floors, "; "), strings.Join(claimed, "; ")))
 	}
-	if len(names) == 0 {
-		p.linef("No cluster has terms, so room goes to whoever asks first.")
-	} else {
-		p.table(slices.Concat([]string{"FROM (" + plan.Timezone + ")"}, names, []string{"GUARANTEED"}), rows)
+	p.table(slices.Concat([]string{"FROM (" + forecast.Timezone + ")"}, names, []string{"GUARANTEED", "ARC FLOOR", "CLAIMED"}), rows)
+}
+
+func hostsWhoseFloorMoves(periods []restv1.Period) map[string]bool {
+	last, moves := map[string]int64{}, map[string]bool{}
+	for _, period := range periods {
+		for _, host := range period.Hosts {
+			if floor, isKnown := last[host.Host]; isKnown && floor != host.ARCFloor {
+				moves[host.Host] = true
+			}
+			last[host.Host] = host.ARCFloor
+		}
 	}
-	p.blank()
-	drawClusters(p, restv1.ClusterList{Clusters: plan.Clusters}, plan.Classes)
-	if len(plan.Classes) > 0 {
-		p.blank()
-		drawFits(p, plan.Classes...)
-	}
-	drawWarnings(p, plan.Warnings)
+	return moves
 }

@@ -22,7 +22,7 @@ func newSnapshotCommand(getenv environment) *cobra.Command {
 notes and errors left out. Sizes, times and the time zone stay. What each class is now
 called goes to standard error.
 
-capacity, machines, explain, clusters and plan answer from such a file with --snapshot.`,
+capacity, machines, explain, clusters, claims and plan answer from such a file with --snapshot.`,
 		Example: `  headroom snapshot > snapshot.json
   headroom capacity --snapshot snapshot.json`,
 		Args: atMost(0),
