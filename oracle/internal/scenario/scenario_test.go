@@ -51,7 +51,7 @@ func (s step) renew() error {
 	return err
 }
 
-// steps is the language of the files in testdata.
+// steps, givingBackSteps and claimSteps are the language of the files in testdata.
 var steps = map[string]func(step){
 	`at (.+)`: func(s step) {
 		at, err := time.Parse("Mon 2006-01-02 15:04 -07", s.args[0])
@@ -153,20 +153,29 @@ func TestScenarios(t *testing.T) {
 	files, err := filepath.Glob("testdata/*.txt")
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
+	language := map[*regexp.Regexp]func(step){}
+	for _, some := range []map[string]func(step){steps, givingBackSteps, claimSteps} {
+		for pattern, run := range some {
+			language[regexp.MustCompile("^"+pattern+"$")] = run
+		}
+	}
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			text, err := os.ReadFile(file)
 			require.NoError(t, err)
 			policy, script, _ := strings.Cut(string(text), "\n---\n")
-			site := newSite(loadPolicy(t, host+policy), 176*model.GiB)
+			if !strings.Contains(policy, "hosts:") {
+				policy = host + policy
+			}
+			site := newSite(loadPolicy(t, policy), 176*model.GiB)
 			maps.Copy(site.classes, lopsided)
 			for line := range strings.Lines(script) {
 				if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 					continue
 				}
 				understood := false
-				for pattern, run := range steps {
-					if match := regexp.MustCompile("^" + pattern + "$").FindStringSubmatch(line); match != nil {
+				for pattern, run := range language {
+					if match := pattern.FindStringSubmatch(line); match != nil {
 						understood = true
 						run(step{site, t, line, match[1:]})
 					}

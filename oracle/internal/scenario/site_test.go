@@ -49,6 +49,13 @@ type site struct {
 	failed          []string
 	deletedClass    string
 	providerOffline bool
+
+	// apps is what the system and its apps use. While it is 0, the host gives no samples.
+	apps model.Bytes
+	// readyMade are the machines of the ready-made classes, and wiping those of them that a set has just let go.
+	readyMade []model.ReadyMadeMachine
+	wiping    []string
+	demands   map[string]model.Demand
 }
 
 func loadPolicy(t *testing.T, text string) model.Config {
@@ -60,7 +67,7 @@ func loadPolicy(t *testing.T, text string) model.Config {
 }
 
 func newSite(cfg model.Config, memory model.Bytes) *site {
-	return &site{Ledger: ledger.New(cfg, hypervisors.Platform, time.Time{}, nil), classes: maps.Clone(sizes), zone: cfg.Timezone.Location, clusters: slices.Collect(maps.Keys(cfg.Clusters)), nas: model.NodeView{
+	return &site{Ledger: ledger.New(cfg, hypervisors.Platform, time.Time{}, nil), classes: maps.Clone(sizes), demands: map[string]model.Demand{}, zone: cfg.Timezone.Location, clusters: slices.Collect(maps.Keys(cfg.Clusters)), nas: model.NodeView{
 		Memory: memory, Cores: 32, Pools: []model.Pool{{Name: "default"}}, Datasets: []model.Dataset{{Name: "default", Available: 8 * model.TiB}},
 	}}
 }
@@ -81,8 +88,12 @@ func (s *site) at(now time.Time) {
 	// Reads of the same minute are each a little later than the one before.
 	s.reads++
 	nas.Began, nas.VMs = now.Add(time.Duration(s.reads)), slices.Clone(nas.VMs)
+	s.showReadyMade(&omni)
 	for _, set := range s.sets {
-		shape := s.classes[set.Class]
+		shape, isBuilt := s.classes[set.Class]
+		if !isBuilt {
+			continue
+		}
 		omni.Requests = append(omni.Requests, model.MachineRequest{
 			ID: set.ID, Set: set.ID, ProviderID: "truenas", Shape: shape, Created: set.Created, Failed: slices.Contains(s.failed, set.ID),
 		})
@@ -90,8 +101,41 @@ func (s *site) at(now time.Time) {
 			nas.VMs = append(nas.VMs, model.VM{Name: set.ID, RequestID: set.ID, State: model.VMRunning, CPUs: shape.CPUs, Memory: shape.Memory})
 		}
 	}
+	if s.apps > 0 {
+		nas.Live = s.sample(nas)
+	}
 	s.ObserveOmni(omni, now)
 	s.ObserveHost("nas", nas)
+}
+
+// sample is of a host whose guests use all their memory, and whose cache takes the rest.
+func (s *site) sample(nas model.NodeView) model.LiveMemory {
+	live := model.LiveMemory{Available: model.MiB, ARC: nas.Memory - s.apps - model.MiB, NotBefore: nas.Began, Arrived: nas.Began}
+	for _, vm := range nas.VMs {
+		live.ARC -= vm.Memory
+	}
+	return live
+}
+
+// showReadyMade does as Omni does: it gives each set the first free machine of its class, and wipes one that a set lets go.
+func (s *site) showReadyMade(omni *model.OmniView) {
+	for i := range s.readyMade {
+		machine := &s.readyMade[i]
+		if machine.Set != "" && !slices.ContainsFunc(s.sets, func(set model.Set) bool { return set.ID == machine.Set }) {
+			machine.Set, s.wiping = "", append(s.wiping, machine.ID)
+		}
+		for j := range s.sets {
+			set := &s.sets[j]
+			if set.Nodes == 0 && machine.Set == "" && !slices.Contains(s.wiping, machine.ID) && slices.Contains(machine.Classes, set.Class) {
+				machine.Set, set.Nodes, omni.Sets[j].Nodes = set.ID, 1, 1
+			}
+		}
+		machine.Available = machine.Set == "" && !slices.Contains(s.wiping, machine.ID)
+		for _, class := range machine.Classes {
+			omni.Classes = append(omni.Classes, model.Class{Name: class, ReadyMade: true})
+		}
+	}
+	omni.ReadyMade = slices.Clone(s.readyMade)
 }
 
 // grow returns the sets that it was granted, which are numbered in the order of their making.

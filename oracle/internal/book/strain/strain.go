@@ -90,7 +90,7 @@ type level struct {
 	held   time.Duration
 }
 
-// mostLevels bounds the levels within one window. A rise may therefore count a little late.
+// Beyond mostLevels, a figure that keeps rising gets only that many more in each window. A rise may then count a little late.
 const mostLevels = 64
 
 func (l low) observe(amount model.Bytes, passed, window time.Duration) low {
@@ -102,7 +102,7 @@ func (l low) observe(amount model.Bytes, passed, window time.Duration) low {
 	case reached >= 0:
 		l = l[:reached+1]
 		l[reached].amount = amount
-	case len(l) <= 1 || l[len(l)-1].held >= window/mostLevels:
+	case len(l) < mostLevels || l[len(l)-1].held >= window/mostLevels:
 		l = append(l, level{amount: amount})
 	}
 	for len(l) > 1 && l[1].held >= window {
