@@ -46,8 +46,8 @@ shared:
     timeouts:
       type: object
       propertyNames:
-        enum: [join, giveUp, orphan, disconnect, removal, leftover, debt, debtCheck, callOff, drainRetry,
-               drainPatience, warmRetry, warmGrace, nodeCheck, podCheck, demandCheck]
+        enum: [join, giveUp, orphan, disconnect, removal, leftover, debt, debtCheck, handover, budgetWait,
+               callOff, drainRetry, drainPatience, warmRetry, warmGrace, nodeCheck, podCheck, demandCheck]
       additionalProperties: *duration
     trustNodeNames: {type: boolean}
     observe: {type: boolean}

@@ -19,6 +19,8 @@ type Timeouts struct {
 	Leftover      userfile.Duration `yaml:"leftover"`
 	Debt          userfile.Duration `yaml:"debt"`
 	DebtCheck     userfile.Duration `yaml:"debtCheck"`
+	Handover      userfile.Duration `yaml:"handover"`
+	BudgetWait    userfile.Duration `yaml:"budgetWait"`
 	CallOff       userfile.Duration `yaml:"callOff"`
 	DrainRetry    userfile.Duration `yaml:"drainRetry"`
 	DrainPatience userfile.Duration `yaml:"drainPatience"`
@@ -48,6 +50,7 @@ type Waits struct {
 //
 // Files that set only a short `leftover` rely on it to speed up everything, so it still shortens the
 // other defaults in proportion. A long one lengthens only the waits before something abandoned goes.
+// It leaves `handover` alone: machines boot no faster for it, and a shorter one would make their room come late.
 func (t Timeouts) waits() Waits {
 	or := func(given userfile.Duration, usual time.Duration) time.Duration {
 		return cmp.Or(time.Duration(given), usual)
@@ -59,6 +62,8 @@ func (t Timeouts) waits() Waits {
 	}
 	// An adapter that may not watch asks Kubernetes at each look.
 	const shortestCheck = time.Second
+	// A storage operator takes a few seconds to answer a cordon, whatever the adapter's pace.
+	const shortestBudgetWait = 5 * time.Second
 	return Waits{
 		Fleet: fleet.Waits{
 			Join:       or(t.Join, 15*time.Minute),
@@ -72,6 +77,8 @@ func (t Timeouts) waits() Waits {
 		Handover: handover.Waits{
 			Debt:          or(t.Debt, paced(time.Minute)),
 			DebtCheck:     or(t.DebtCheck, paced(6*time.Second)),
+			Handover:      or(t.Handover, 10*time.Minute),
+			BudgetWait:    or(t.BudgetWait, max(paced(time.Minute), shortestBudgetWait)),
 			CallOff:       or(t.CallOff, 6*time.Second),
 			DrainRetry:    or(t.DrainRetry, paced(10*time.Minute)),
 			DrainPatience: or(t.DrainPatience, paced(2*time.Minute)),

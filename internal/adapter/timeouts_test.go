@@ -23,4 +23,5 @@ func TestAShortLeftoverShortensOnlyWhatIsNotGiven(t *testing.T) {
 	assert.Equal(t, 3*time.Second, waits.PodCheck)
 	assert.Equal(t, time.Hour, waits.Handover.DrainRetry)
 	assert.Equal(t, 15*time.Minute, waits.Fleet.Join)
+	assert.Equal(t, 10*time.Minute, waits.Handover.Handover)
 }

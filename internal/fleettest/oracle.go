@@ -26,6 +26,8 @@ type Oracle struct {
 	refusals map[string]error
 	most     map[string]int
 	requests []*headroomv1.ReserveRequest
+	// sent counts the messages of all watches.
+	sent int
 }
 
 func newOracle() *Oracle {
@@ -110,6 +112,7 @@ func (w watch) Recv() (*headroomv1.WatchResponse, error) {
 	}
 	w.oracle.mu.Lock()
 	defer w.oracle.mu.Unlock()
+	w.oracle.sent++
 	return &headroomv1.WatchResponse{
 		Capacity: &headroomv1.Capacity{Classes: slices.Collect(maps.Values(w.oracle.fits))},
 		Share:    &headroomv1.Share{Warm: w.oracle.warm, Reclaim: true, Debts: w.oracle.debts},

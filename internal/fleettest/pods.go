@@ -35,13 +35,16 @@ func (s *Site) listPodsByNode(action clienttesting.Action) (bool, runtime.Object
 	return true, list, nil
 }
 
-// OnEviction serves the eviction API. A pod is deleted at once, unless decide returns an error.
+// OnEviction serves the eviction API. A pod is deleted at once, unless decide returns an error. A dry run always succeeds.
 // The fake client is locked meanwhile, so decide may use only its Tracker.
 func (s *Site) OnEviction(decide func(pod string) error) {
 	s.Kube.PrependReactor("create", "pods", func(action clienttesting.Action) (bool, runtime.Object, error) {
 		eviction, isEviction := action.(clienttesting.CreateAction).GetObject().(*policyv1.Eviction)
 		if !isEviction {
 			return false, nil, nil
+		}
+		if len(eviction.DeleteOptions.DryRun) > 0 {
+			return true, nil, nil
 		}
 		if err := decide(eviction.Name); err != nil {
 			return true, nil, err

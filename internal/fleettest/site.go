@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/durationpb"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/fake"
@@ -72,7 +73,7 @@ func New(t testing.TB, observe bool) *Site {
 		Log:     s.Log,
 		Dial:    adapter.AsOperator(omniconn.Config{Endpoint: s.Omni.Endpoint(), ServiceAccountKey: s.Omni.Key(omnisim.Operator)}),
 		Timeouts: adapter.Timeouts{
-			Orphan: moment, Debt: moment, DebtCheck: moment, CallOff: moment, DrainPatience: moment,
+			Orphan: moment, Debt: moment, DebtCheck: moment, BudgetWait: moment, CallOff: moment, DrainPatience: moment,
 			NodeCheck: userfile.Duration(time.Second),
 		},
 	})
@@ -127,15 +128,29 @@ func (s *Site) SetWarm(class string, count int) {
 	s.Await(func(c *assert.CollectT) { assert.Equal(c, count, s.Cluster.Warm()[class]) })
 }
 
-// SetOwed makes the oracle ask for these machines, and for no others. The fleet hears of it within a moment.
+// SetOwed makes the oracle ask for these machines at once, and for no others. It waits until the fleet has heard.
 func (s *Site) SetOwed(sets ...string) {
-	debt := &headroomv1.Debt{Host: s.Name}
+	s.t.Helper()
+	s.SetOwedIn(0, sets...)
+}
+
+// SetOwedIn is SetOwed for a debt that is always so far from due. Its purpose is "the night shift of batch".
+func (s *Site) SetOwedIn(remaining time.Duration, sets ...string) {
+	s.t.Helper()
+	debt := &headroomv1.Debt{Host: s.Name, Remaining: durationpb.New(remaining), Purpose: "the night shift of batch"}
 	for _, set := range sets {
 		debt.Machines = append(debt.Machines, &headroomv1.Machine{Set: set})
 	}
 	s.Oracle.mu.Lock()
-	defer s.Oracle.mu.Unlock()
 	s.Oracle.debts = []*headroomv1.Debt{debt}
+	sentBefore := s.Oracle.sent
+	s.Oracle.mu.Unlock()
+	// The fleet takes in one message before it asks for the next.
+	s.Await(func(c *assert.CollectT) {
+		s.Oracle.mu.Lock()
+		defer s.Oracle.mu.Unlock()
+		assert.GreaterOrEqual(c, s.Oracle.sent, sentBefore+2)
+	})
 }
 
 // LoseOmni takes Omni away, and waits until the fleet has noticed.

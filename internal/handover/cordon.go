@@ -25,13 +25,13 @@ func hasDrainingLabel(node *corev1.Node) bool {
 }
 
 // cordon does nothing if the Node has changed since it was read, since someone else may have cordoned it.
-func cordon(ctx context.Context, client kubernetes.Interface, node *corev1.Node) error {
+func cordon(ctx context.Context, client kubernetes.Interface, node *corev1.Node) (done bool, err error) {
 	const patch = `{"metadata": {"resourceVersion": %q, "labels": {%q: "true"}}, "spec": {"unschedulable": true}}`
-	err := patchNode(ctx, client, node.Name, fmt.Appendf(nil, patch, node.ResourceVersion, labelDraining))
+	err = patchNode(ctx, client, node.Name, fmt.Appendf(nil, patch, node.ResourceVersion, labelDraining))
 	if err != nil && !apierrors.IsConflict(err) {
-		return fmt.Errorf("cordon node %s: %w", node.Name, err)
+		return false, fmt.Errorf("cordon node %s: %w", node.Name, err)
 	}
-	return nil
+	return err == nil, nil
 }
 
 func uncordon(ctx context.Context, client kubernetes.Interface, nodeName string) error {
@@ -55,6 +55,9 @@ type uncordoner struct {
 	// done holds the machines whose nodes are known to be rid of our cordon.
 	done map[string]bool
 }
+
+// expectCordon forgets that a machine was dealt with.
+func (u *uncordoner) expectCordon(machine string) { delete(u.done, machine) }
 
 // uncordonAllBut lifts our cordon from all nodes but those of the given machines, and of those that are being removed.
 // It makes no call if every machine that stays was already dealt with by the last one.

@@ -1,42 +1,75 @@
 package handover
 
 import (
+	"time"
+
 	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/oraclefeed"
 	"github.com/headroom-oracle/headroom/internal/rounds"
 )
 
-// debt is what the oracle says of one machine. All is false while it cannot say.
+// debt is what the oracle says of one machine. It is the zero value while the oracle cannot say.
 type debt struct {
 	owed bool
-	// due says that it has been owed for Waits.Debt. A debt that passes sooner, as when
+	// lasted says that it has been owed for Waits.Debt. A debt that passes sooner, as when
 	// the oracle briefly counts one machine twice, must cost no node.
-	due bool
+	lasted bool
+	// pressing says that the time has come to evict what still runs.
+	pressing bool
 	// over says that it has not been owed for a while. A shorter break only pauses a drain.
 	over bool
+
+	// notice is the time until the deadline calls for eviction. It is zero from then on.
+	notice time.Duration
+	// purpose is in words that can follow "for".
+	purpose string
 }
 
 // oracleReport is the part of an oraclefeed.Report that speaks of debts.
 type oracleReport interface {
 	CanJudge(set, class string) bool
-	Owes(set string) bool
+	Debt(set string) (debt oraclefeed.Debt, owed bool)
 }
 
 func owedCondition(machine string) string    { return "owed " + machine }
+func nearCondition(machine string) string    { return "near its deadline " + machine }
 func notOwedCondition(machine string) string { return "not owed " + machine }
 
 // timeDebts returns the debt of each machine. Time in which the oracle cannot judge a machine counts neither way.
 func timeDebts(machines []fleet.Machine, report oracleReport, timers *rounds.Timers, waits Waits) map[string]debt {
 	debts := map[string]debt{}
 	for _, m := range machines {
+		told, owed := report.Debt(m.Name)
 		switch {
 		case !report.CanJudge(m.Name, m.Class):
 			timers.Pause(owedCondition(m.Name))
+			timers.Pause(nearCondition(m.Name))
 			timers.Pause(notOwedCondition(m.Name))
-		case report.Owes(m.Name):
-			debts[m.Name] = debt{owed: true, due: timers.Held(owedCondition(m.Name)) >= waits.Debt}
+		case owed:
+			debts[m.Name] = timeDebt(m.Name, told, timers, waits)
 		default:
 			debts[m.Name] = debt{over: timers.Held(notOwedCondition(m.Name)) >= waits.CallOff}
 		}
 	}
 	return debts
+}
+
+func timeDebt(machine string, told oraclefeed.Debt, timers *rounds.Timers, waits Waits) debt {
+	notice := max(told.Remaining-waits.Handover, 0)
+	// A deadline that jumps closer may be a passing figure too, so it must last as a new debt must.
+	// One that merely comes closer has done so by the end of the notice.
+	longNear := notice <= waits.Debt && timers.Held(nearCondition(machine)) >= waits.Debt
+	return debt{
+		owed:     true,
+		lasted:   timers.Held(owedCondition(machine)) >= waits.Debt,
+		pressing: notice == 0 && longNear,
+		notice:   notice,
+		purpose:  told.Purpose,
+	}
+}
+
+// restartDebt makes a machine's debt wait for Waits.Debt anew.
+func restartDebt(timers *rounds.Timers, machine string) {
+	timers.Restart(owedCondition(machine))
+	timers.Restart(nearCondition(machine))
 }

@@ -1,20 +1,27 @@
 package handover
 
 import (
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/oraclefeed"
 	"github.com/headroom-oracle/headroom/internal/rounds"
 )
 
 // word is what the oracle says of every machine.
-type word struct{ canJudge, owes bool }
+type word struct {
+	canJudge, owes bool
+	remaining      time.Duration
+}
 
 func (w word) CanJudge(string, string) bool { return w.canJudge }
-func (w word) Owes(string) bool             { return w.owes }
+func (w word) Debt(string) (oraclefeed.Debt, bool) {
+	return oraclefeed.Debt{Remaining: w.remaining}, w.owes
+}
 
 func TestADebtIsTimedOnlyWhileTheOracleCanJudge(t *testing.T) {
 	var (
@@ -35,7 +42,7 @@ func TestADebtIsTimedOnlyWhileTheOracleCanJudge(t *testing.T) {
 		{silent, debt{}},
 		{silent, debt{}},
 		{silent, debt{}},
-		{owed, debt{owed: true, due: true}},
+		{owed, debt{owed: true, lasted: true, pressing: true}},
 		// The same holds for the time in which a machine is not owed.
 		{notOwed, debt{}},
 		{silent, debt{}},
@@ -49,5 +56,33 @@ func TestADebtIsTimedOnlyWhileTheOracleCanJudge(t *testing.T) {
 		timers.Start(now)
 		debts := timeDebts([]fleet.Machine{{Name: "a"}}, round.heard, &timers, waits)
 		assert.Equal(t, round.want, debts["a"], "minute %d", minute)
+	}
+}
+
+func TestWhenEvictionBegins(t *testing.T) {
+	waits := Waits{Debt: 2 * time.Minute, Handover: 10 * time.Minute}
+	for name, c := range map[string]struct {
+		// minutesLeft is what the oracle says in each minute.
+		minutesLeft []time.Duration
+		// pressesAt is the first minute in which the debt presses, or -1.
+		pressesAt int
+	}{
+		"a deadline that comes closer": {[]time.Duration{15, 14, 13, 12, 11, 10, 9}, 5},
+		"a short notice":               {[]time.Duration{5, 4, 3, 2}, 2},
+		"a deadline that jumps closer": {[]time.Duration{30, 29, 28, 0, 0, 0}, 5},
+		"a passing jump":               {[]time.Duration{30, 29, 28, 0, 0, 25}, -1},
+	} {
+		var (
+			timers   rounds.Timers
+			now      = time.Now()
+			pressing []bool
+		)
+		for _, left := range c.minutesLeft {
+			now = now.Add(time.Minute)
+			timers.Start(now)
+			debts := timeDebts([]fleet.Machine{{Name: "a"}}, word{canJudge: true, owes: true, remaining: left * time.Minute}, &timers, waits)
+			pressing = append(pressing, debts["a"].pressing)
+		}
+		assert.Equal(t, c.pressesAt, slices.Index(pressing, true), name)
 	}
 }

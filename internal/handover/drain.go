@@ -5,42 +5,40 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/headroom-oracle/headroom/internal/fleet"
 	"github.com/headroom-oracle/headroom/internal/kubeview"
+	"github.com/headroom-oracle/headroom/internal/omniconn"
 )
 
 const (
 	// retryPause is the time between two tries to evict a pod, and between a failure and the next try.
 	retryPause = 5 * time.Second
-	// drainTimeout is how long the pods of a node may take to leave.
+	// drainTimeout is how long the pods of a node may take to leave, once they have been asked to.
 	drainTimeout = 10 * time.Minute
 )
 
-// drain empties one machine's node, a step at a time. It forces nothing: a pod that cannot be evicted keeps its node.
+// drain empties one machine's node, a step at a time: it cordons the node, waits, and then evicts.
+// It forces nothing: a pod that cannot be evicted keeps its node.
 // It measures time by adding up the pauses between its tries, so time in which it takes no step does not count.
 type drain struct {
 	kube     *kubeview.View
 	machines *fleet.Inventory
+	sets     fleet.SetEditor
+	events   *events
 	// patience is how long a setback may last.
 	patience time.Duration
 
-	// foundNode, cordoned and reportedEmpty say how far the drain has come.
-	foundNode, cordoned, reportedEmpty bool
-	// firstPods are the pods that the node had when eviction began, and nil before that.
-	firstPods    map[types.UID]bool
-	evictingFor  time.Duration
-	nextEviction time.Time
+	// These say how far the drain has come.
+	foundNode, cordoned, announced, evicting, reportedEmpty bool
+	// lacksNode says that there was no Node to cordon at the last try.
+	lacksNode bool
+	// obstacle is what the last review found.
+	obstacle obstacle
+	evictions
 
 	setback setback
 	nextTry time.Time
@@ -48,40 +46,109 @@ type drain struct {
 	failed error
 }
 
-// advance takes the next step, and says whether the view shows the node empty. keptBecause is the autoscaler's
-// objection, if it has one. An error means that Kubernetes could not be read, which says nothing about the machine.
-func (d *drain) advance(ctx context.Context, m fleet.Machine, keptBecause string) (looksEmpty bool, err error) {
+// orders say what a drain may do in one round.
+type orders struct {
+	debt debt
+	// keptBecause is the autoscaler's objection, if it has one.
+	keptBecause string
+	mayEvict    bool
+}
+
+// advance takes the next step, and says whether the view shows the node empty.
+// An error means that Kubernetes or Omni could not be reached, which says nothing about the machine.
+func (d *drain) advance(ctx context.Context, m fleet.Machine, given orders) (looksEmpty bool, err error) {
 	if time.Now().Before(d.nextTry) {
 		return false, nil
 	}
-	if why := cmp.Or(keptBecause, m.Pinned); why != "" {
+	if why := cmp.Or(given.keptBecause, m.Pinned); why != "" {
 		d.giveUp(why)
 		return false, nil
 	}
-	node, pods, err := readNode(ctx, d.kube, m.NodeName)
-	switch {
-	case err != nil:
+	if !d.cordoned {
+		if hasNoNode, err := d.cordonNode(ctx, m); !d.cordoned {
+			return hasNoNode, err
+		}
+	}
+	seen, err := readNode(ctx, d.kube, m.NodeName)
+	if err != nil {
 		return false, err
+	}
+	if !d.announced {
+		d.announced = true
+		d.events.announce(m.NodeName, seen.podsToEvict(), given.debt)
+	}
+	if seen.node != nil && !seen.node.Spec.Unschedulable {
+		// Either the view does not show the cordon yet, or someone has lifted it.
+		if seen.node, err = d.kube.Direct.Node(ctx, m.NodeName); err != nil {
+			return false, err
+		}
+	}
+	switch {
+	case !d.mayGoOn(m, seen.node, d.lastingPods(seen.pods)):
+		return false, nil
+	case seen.isEmpty():
+		return true, nil
+	case given.mayEvict && !time.Now().Before(d.nextEviction):
+		return false, d.evictNext(ctx, m, given.debt)
+	}
+	return false, nil
+}
+
+// cordonNode asks the API server, since the view may still show the cordon of a drain that was undone.
+func (d *drain) cordonNode(ctx context.Context, m fleet.Machine) (hasNoNode bool, err error) {
+	var node *corev1.Node
+	if m.NodeName != "" {
+		if node, err = d.kube.Direct.Node(ctx, m.NodeName); err != nil {
+			return false, err
+		}
+	}
+	d.lacksNode = node == nil
+	switch {
 	case node == nil && !m.Joined && !d.foundNode:
 		return true, nil
-	case !d.mayGoOn(m, node, pods):
-		return false, nil
-	case !node.Spec.Unschedulable:
-		d.tolerate(cordon(ctx, d.kube.Client, node), len(pods))
-		return false, nil
+	case !d.mayGoOn(m, node, nil):
+	case node.Spec.Unschedulable:
+		d.resume(stageOf(m))
+	default:
+		d.cordoned, err = cordon(ctx, d.kube.Client, node)
+		d.tolerate(err, 0)
 	}
+	return false, nil
+}
+
+// resume takes over a node that is cordoned already, at the stage that an earlier run has noted.
+func (d *drain) resume(stage string) {
 	d.cordoned = true
-	if len(podsInTheWay(node, pods)) == 0 {
-		return true, nil
+	d.announced = stage != ""
+	d.evicting = stage == omniconn.HandoverEvicting
+}
+
+// evictNext notes the stage before the first eviction, so that a restart cannot forget it.
+func (d *drain) evictNext(ctx context.Context, m fleet.Machine, owed debt) error {
+	if !d.evicting {
+		if err := d.sets.Annotate(ctx, m.Name, omniconn.AnnotationHandover, omniconn.HandoverEvicting); err != nil {
+			return err
+		}
+		d.evicting = true
 	}
-	if time.Now().Before(d.nextEviction) {
-		return false, nil
+	budgets, err := d.kube.Budgets(ctx)
+	if err != nil {
+		return err
 	}
-	inTheWay, _, err := d.lookDirectly(ctx, m)
-	if len(inTheWay) > 0 {
-		d.evict(ctx, inTheWay)
+	seen, mayGoOn, err := d.lookDirectly(ctx, m)
+	if mayGoOn && !seen.isEmpty() {
+		seen.budgets = budgets
+		d.evict(ctx, seen, owed)
 	}
-	return false, err
+	return err
+}
+
+// lastingPods leaves out the pods that may still end by themselves before the first eviction.
+func (d *drain) lastingPods(pods []*corev1.Pod) []*corev1.Pod {
+	if d.evicting {
+		return pods
+	}
+	return filter(pods, runsUntilStopped)
 }
 
 // isEmpty is the last look at a node that looked empty.
@@ -89,36 +156,14 @@ func (d *drain) isEmpty(ctx context.Context, m fleet.Machine) (bool, error) {
 	if !d.foundNode {
 		return true, nil
 	}
-	inTheWay, mayGoOn, err := d.lookDirectly(ctx, m)
-	return mayGoOn && len(inTheWay) == 0, err
+	seen, mayGoOn, err := d.lookDirectly(ctx, m)
+	return mayGoOn && seen.isEmpty(), err
 }
 
 // lookDirectly asks the API server. The view may lag, and neither an eviction nor a removal can be undone.
-func (d *drain) lookDirectly(ctx context.Context, m fleet.Machine) (inTheWay []*corev1.Pod, mayGoOn bool, err error) {
-	node, pods, err := readNode(ctx, d.kube.Direct, m.NodeName)
-	if err != nil || !d.mayGoOn(m, node, pods) {
-		return nil, false, err
-	}
-	return podsInTheWay(node, pods), true, nil
-}
-
-// nodeReader is the view, or the API server itself.
-type nodeReader interface {
-	Node(ctx context.Context, name string) (*corev1.Node, error)
-	PodsOn(ctx context.Context, nodeName string) ([]*corev1.Pod, error)
-}
-
-// readNode returns a nil Node if there is none.
-func readNode(ctx context.Context, from nodeReader, name string) (*corev1.Node, []*corev1.Pod, error) {
-	if name == "" {
-		return nil, nil, nil
-	}
-	node, err := from.Node(ctx, name)
-	if node == nil {
-		return nil, nil, err
-	}
-	pods, err := from.PodsOn(ctx, name)
-	return node, pods, err
+func (d *drain) lookDirectly(ctx context.Context, m fleet.Machine) (seen nodeState, mayGoOn bool, err error) {
+	seen, err = readNode(ctx, d.kube.Direct, m.NodeName)
+	return seen, err == nil && d.mayGoOn(m, seen.node, seen.pods), err
 }
 
 // mayGoOn judges the node before every step, since a drain can take minutes.
@@ -140,53 +185,6 @@ func (d *drain) mayGoOn(m fleet.Machine, node *corev1.Node, pods []*corev1.Pod) 
 		d.giveUp("its node was uncordoned")
 	}
 	return d.failed == nil
-}
-
-// evict asks each pod to leave that is not ending yet.
-func (d *drain) evict(ctx context.Context, pods []*corev1.Pod) {
-	if d.firstPods == nil {
-		d.firstPods = map[types.UID]bool{}
-		for _, pod := range pods {
-			d.firstPods[pod.UID] = true
-		}
-	}
-	switch {
-	case slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !d.firstPods[pod.UID] }):
-		// A pod that tolerates the cordon would come back as often as it was evicted.
-		d.giveUp("its node has new pods")
-		return
-	case d.evictingFor >= drainTimeout:
-		d.giveUp(fmt.Sprintf("pod %s/%s has not left within %s", pods[0].Namespace, pods[0].Name, drainTimeout))
-		return
-	}
-	// They go side by side, so that a call which hangs costs no other pod its turn.
-	var evictions sync.WaitGroup
-	errs := make([]error, len(pods))
-	for i, pod := range pods {
-		if pod.DeletionTimestamp == nil {
-			evictions.Go(func() { errs[i] = evictPod(ctx, d.kube.Client, pod) })
-		}
-	}
-	evictions.Wait()
-	d.evictingFor += retryPause
-	d.nextEviction = time.Now().Add(retryPause)
-	d.tolerate(cmp.Or(errs...), len(pods))
-}
-
-// evictPod returns nil also where the pod only has to be waited for.
-func evictPod(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod) error {
-	err := client.CoreV1().Pods(pod.Namespace).EvictV1(ctx, &policyv1.Eviction{
-		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
-		// A StatefulSet may already have a new pod of this name on another node.
-		DeleteOptions: metav1.NewPreconditionDeleteOptions(string(pod.UID)),
-	})
-	isGone := apierrors.IsNotFound(err) || apierrors.IsConflict(err)
-	waitsForBudget := apierrors.IsTooManyRequests(err)
-	goesWithNamespace := apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
-	if err == nil || isGone || waitsForBudget || goesWithNamespace {
-		return nil
-	}
-	return fmt.Errorf("evict pod %s/%s: %w", pod.Namespace, pod.Name, err)
 }
 
 // reportEmpty says whether to offer the machine for removal. Having to offer it again counts as a failure.

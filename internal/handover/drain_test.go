@@ -57,14 +57,14 @@ func startEvicting(t *testing.T, answer func(try int) error) evicting {
 		tries++
 		return true, nil, answer(tries)
 	})
-	return evicting{drain: &drain{kube: &kubeview.View{Client: client}, patience: 2 * time.Minute}, t: t, client: client}
+	return evicting{drain: &drain{kube: &kubeview.View{Client: client}, events: &events{}, patience: 2 * time.Minute}, t: t, client: client}
 }
 
 func (e evicting) goOnFor(seconds int) {
 	pods := []*corev1.Pod{{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "db-0", UID: "first"}}}
 	for range seconds {
 		if !time.Now().Before(e.nextEviction) {
-			e.evict(e.t.Context(), pods)
+			e.evict(e.t.Context(), nodeState{pods: pods}, debt{})
 		}
 		time.Sleep(time.Second)
 	}
@@ -80,6 +80,8 @@ func TestABudgetIsWaitedForTenMinutesAndPausesDoNotCount(t *testing.T) {
 		assert.Len(t, e.client.Actions(), 120, "one try in five seconds")
 		e.goOnFor(1)
 		assert.ErrorContains(t, e.failed, "pod default/db-0 has not left within 10m")
+		assert.True(t, e.timedOut)
+		assert.Empty(t, e.events.queue, "no pod is told of an eviction that was refused")
 	})
 }
 
@@ -125,7 +127,7 @@ func TestNoTryComesBeforeItsTime(t *testing.T) {
 		// A machine that never joined is empty at the first try.
 		d, unjoined := &drain{patience: time.Minute}, fleet.Machine{Name: "a"}
 		isOffered := func() bool {
-			empty, err := d.advance(t.Context(), unjoined, "")
+			empty, err := d.advance(t.Context(), unjoined, orders{})
 			require.NoError(t, err)
 			return empty
 		}
@@ -143,7 +145,7 @@ func TestTwoStuckMachinesStayUntilAThirdHasBeenTried(t *testing.T) {
 		staysAfter := func(d time.Duration) []string {
 			time.Sleep(d)
 			h.endDrains(t.Context(), owing("b"))
-			return slices.Sorted(maps.Keys(h.failures))
+			return slices.Sorted(maps.Keys(h.failures.byMachine))
 		}
 		stuck := errors.New("a pod has not left")
 		h.drains["a"] = &drain{failed: stuck}
@@ -179,6 +181,6 @@ func TestWhichPodsADrainWaitsFor(t *testing.T) {
 		"just deleted on a dead node": {dead, deleted(time.Second), true},
 		"long deleted on a dead node": {dead, deleted(time.Hour), false},
 	} {
-		assert.Equal(t, c.waited, len(podsInTheWay(c.node, []*corev1.Pod{{ObjectMeta: c.pod}})) == 1, name)
+		assert.Equal(t, c.waited, !nodeState{node: c.node, pods: []*corev1.Pod{{ObjectMeta: c.pod}}}.isEmpty(), name)
 	}
 }

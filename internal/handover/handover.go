@@ -1,11 +1,12 @@
 // Package handover empties the nodes that a cluster owes, for both adapters.
 //
-// The adapter calls Round once a second, and removes the machines that it returns. Each round does four things:
+// The adapter calls Round once a second, and removes the machines that it returns. Each round does these things:
 //
 //  1. It reads the oracle's debts, and times how long each machine has been owed.
 //  2. It ends the drains that have failed or whose debt is over, and uncordons their nodes.
-//  3. It marks the owed machines that must stay, so that the oracle asks for others, and starts a drain for the rest.
-//  4. It takes each drain one step further: cordon, evict, wait until the node is empty.
+//  3. Now and then, it reviews the owed machines. It marks those that must stay, so that the oracle asks
+//     for others, and starts a drain for the rest. It also judges which drains may begin to evict.
+//  4. It takes each drain one step further: cordon, wait for the deadline, evict, wait until the node is empty.
 //
 // Nothing runs between two rounds. So a gap in the view of Omni, the oracle or Kubernetes pauses
 // a drain simply by leaving out its step: the node stays cordoned, and no pod is evicted.
@@ -14,7 +15,6 @@ package handover
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -22,7 +22,6 @@ import (
 
 	"github.com/headroom-oracle/headroom/internal/fleet"
 	"github.com/headroom-oracle/headroom/internal/kubeview"
-	"github.com/headroom-oracle/headroom/internal/omniconn"
 	"github.com/headroom-oracle/headroom/internal/oraclefeed"
 	"github.com/headroom-oracle/headroom/internal/rounds"
 )
@@ -36,10 +35,14 @@ const (
 
 // Waits set the pace of a handover.
 type Waits struct {
-	// Debt is how long a machine must be owed before it is drained.
+	// Debt is how long a machine must be owed before a pod is evicted from it, or it is removed.
 	Debt time.Duration
-	// DebtCheck is the time between two looks at whether owed machines can be drained.
+	// DebtCheck is the time between two reviews of the owed machines.
 	DebtCheck time.Duration
+	// Handover is the time that a drain and a boot take. Eviction begins so long before a debt is due.
+	Handover time.Duration
+	// BudgetWait is the least time that a disruption budget gets to lift after the cordon.
+	BudgetWait time.Duration
 	// CallOff is how long a machine must not be owed before its drain is undone.
 	CallOff time.Duration
 	// DrainRetry is how long the machines whose drains have failed stay, after the last such failure.
@@ -57,38 +60,42 @@ type Autoscaler struct {
 }
 
 // Handover gives back what one cluster owes. It is not safe for concurrent use.
-// All that must outlast a restart is a label on the cordoned Node, and a mark on each set that stays.
+// All that must outlast a restart is a label on the cordoned Node, the stage on its set, and a mark on each set that stays.
 type Handover struct {
-	cluster *fleet.Cluster
-	feed    *oraclefeed.Feed
-	kube    *kubeview.View
-	waits   Waits
-	log     *slog.Logger
-	warning rounds.Warning
+	cluster      *fleet.Cluster
+	feed         *oraclefeed.Feed
+	kube         *kubeview.View
+	waits        Waits
+	log          *slog.Logger
+	warning      rounds.Warning
+	eventWarning rounds.Warning
 
 	timers     rounds.Timers
 	drains     map[string]*drain
+	failures   failures
 	uncordoner uncordoner
+	events     events
 
-	// failures says why the last drain of a machine failed. It stays, so that the oracle asks for another.
-	// All are forgotten together, at retryAt and while no drain runs. Otherwise two stuck
-	// machines could take turns for ever, and a third would never be tried.
-	failures map[string]string
-	retryAt  time.Time
+	reviewDue bool
+	// lastKept is when a machine was last marked to stay.
+	lastKept time.Time
+	// holding says that some drains could evict, and wait to see whether another machine is asked for.
+	holding bool
 }
 
 // New returns a cluster's handover. If kube is nil, it can only log that machines are owed.
 func New(cluster *fleet.Cluster, feed *oraclefeed.Feed, kube *kubeview.View, waits Waits, log *slog.Logger) *Handover {
 	return &Handover{
-		cluster:    cluster,
-		feed:       feed,
-		kube:       kube,
-		waits:      waits,
-		log:        log,
-		warning:    rounds.Warning{Log: log, Message: "machines cannot be handed over; trying again"},
-		drains:     map[string]*drain{},
-		failures:   map[string]string{},
-		uncordoner: uncordoner{cluster: cluster, kube: kube},
+		cluster:      cluster,
+		feed:         feed,
+		kube:         kube,
+		waits:        waits,
+		log:          log,
+		warning:      rounds.Warning{Log: log, Message: "machines cannot be handed over; trying again"},
+		eventWarning: rounds.Warning{Log: log, Message: "pods cannot be told of a handover, which goes on all the same"},
+		drains:       map[string]*drain{},
+		failures:     newFailures(waits.DrainRetry),
+		uncordoner:   uncordoner{cluster: cluster, kube: kube},
 	}
 }
 
@@ -120,14 +127,28 @@ func (h *Handover) Round(ctx context.Context, autoscaler Autoscaler) []fleet.Mac
 		debts:      timeDebts(machines, h.feed.Latest(), &h.timers, h.waits),
 		autoscaler: autoscaler,
 	}
+	awaitErr := h.awaitRemoval(now)
+	h.noteNews(now)
 	h.endDrains(ctx, now)
-	err := h.uncordoner.uncordonAllBut(bounded, h.mayBeLeaving(now))
-	if err == nil {
-		err = h.startDrains(bounded, now)
+	h.timeObstacles(now)
+
+	mayBeLeaving := h.mayBeLeaving(now)
+	undoErr := h.uncordoner.uncordonAllBut(bounded, mayBeLeaving)
+	var (
+		inTurn    map[string]bool
+		reviewErr error
+	)
+	reviews := h.reviewDue && undoErr == nil
+	if reviews {
+		inTurn, reviewErr = h.review(bounded, now)
 	}
-	lookEmpty, drainErr := h.advanceDrains(bounded, now)
+	lookEmpty, drainErr := h.advanceDrains(bounded, now, reviews, inTurn)
+	stageErr := h.updateStages(bounded, now, mayBeLeaving)
+	if h.kube != nil {
+		h.eventWarning.Report(ctx, h.events.post(ctx, h.kube.Client))
+	}
 	emptied, lookErr := h.takeLastLooks(ctx, lookEmpty)
-	h.warning.Report(ctx, errors.Join(err, drainErr, lookErr))
+	h.warning.Report(ctx, errors.Join(awaitErr, undoErr, reviewErr, drainErr, stageErr, lookErr))
 	return emptied
 }
 
@@ -139,20 +160,30 @@ func (h *Handover) Skip(ctx context.Context, why error) {
 
 // endDrains forgets the drains that have failed, that have done their work, or whose debt is over.
 func (h *Handover) endDrains(ctx context.Context, now situation) {
-	if len(h.drains) == 0 && time.Now().After(h.retryAt) {
-		clear(h.failures)
+	if len(h.drains) == 0 {
+		h.failures.forgetOld()
+	}
+	if now.owesNothing() {
+		h.failures.forgetDebt()
 	}
 	for name, d := range h.drains {
 		m, exists := now.machine(name)
+		staysBecause := ""
 		switch {
+		case !exists || now.isLeaving(m):
 		case d.failed != nil:
 			h.log.WarnContext(ctx, "a machine could not be handed over", "machine", name, "error", d.failed)
-			h.failures[name] = fmt.Sprintf("its last drain failed: %.200s", d.failed.Error())
-			h.retryAt = time.Now().Add(h.waits.DrainRetry)
-			delete(h.drains, name)
-		case !exists || now.isLeaving(m) || now.debts[name].over:
-			delete(h.drains, name)
-			h.timers.Restart(owedCondition(name))
+			h.failures.add(name, d)
+			h.reviewDue = true
+			staysBecause = h.failures.reason(name)
+		case now.debts[name].over:
+			staysBecause = "it is no longer owed"
+		default:
+			continue
+		}
+		delete(h.drains, name)
+		if d.announced && staysBecause != "" {
+			h.events.calledOff(m.NodeName, staysBecause)
 		}
 	}
 }
@@ -162,69 +193,32 @@ func (h *Handover) endDrains(ctx context.Context, now situation) {
 func (h *Handover) mayBeLeaving(now situation) map[string]bool {
 	leaving := map[string]bool{}
 	for _, m := range now.machines {
-		_, failed := h.failures[m.Name]
-		stays := isMarkedToStay(m) || failed || now.debts[m.Name].over
+		stays := isMarkedToStay(m) || h.failures.reason(m.Name) != "" || now.debts[m.Name].over
 		leaving[m.Name] = !stays || h.drains[m.Name] != nil || now.isLeaving(m)
 	}
 	return leaving
 }
 
-// startDrains chooses among the owed machines, once in each Waits.DebtCheck.
-func (h *Handover) startDrains(ctx context.Context, now situation) error {
-	if !slices.ContainsFunc(now.machines, now.needsJudging) || !h.timers.Lasted("debt check", h.waits.DebtCheck) {
-		return nil
-	}
-	if h.kube == nil {
-		return errors.New("the cluster owes machines, and the adapter cannot drain them: give it a kubeconfig, or inCluster")
-	}
-	running, err := readWorkloads(ctx, h.kube)
-	if err != nil {
-		return err
-	}
-	chosen := choose(now, running, h.drains, h.failures)
-	errs := []error{h.updateMarks(ctx, chosen.marks)}
-	if chosen.waitFor != "" {
-		for _, m := range now.machines {
-			if !running.hasDrainBegun(m.NodeName) {
-				h.timers.Restart(owedCondition(m.Name))
-			}
-		}
-		errs = append(errs, fmt.Errorf("no machine is handed over until %s has left: if that lasts, see what blocks its drain", chosen.waitFor))
-	}
-	for _, m := range chosen.toDrain {
-		if h.cluster.Fleet().Observing() {
-			h.log.InfoContext(ctx, "would hand over a machine", "machine", m.Name, "node", m.NodeName)
-			h.timers.Restart(owedCondition(m.Name))
-			continue
-		}
-		h.log.InfoContext(ctx, "handing over a machine", "machine", m.Name, "node", m.NodeName)
-		h.drains[m.Name] = &drain{kube: h.kube, machines: h.cluster.Machines, patience: h.waits.DrainPatience}
-	}
-	return errors.Join(errs...)
-}
-
-// updateMarks tells the oracle, through Omni, which machines must stay and why.
-func (h *Handover) updateMarks(ctx context.Context, marks []mark) error {
-	var errs []error
-	for _, m := range marks {
-		h.log.InfoContext(ctx, "whether a machine can be handed over has changed", "machine", m.machine, "staysBecause", m.why)
-		if m.why == "" {
-			errs = append(errs, h.cluster.Sets.RemoveAnnotation(ctx, m.machine, omniconn.AnnotationKeep))
-		} else {
-			errs = append(errs, h.cluster.Sets.Annotate(ctx, m.machine, omniconn.AnnotationKeep, m.why))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// advanceDrains takes a step in each drain whose machine is known to be owed. It returns the machines that look empty.
-func (h *Handover) advanceDrains(ctx context.Context, now situation) ([]fleet.Machine, error) {
+// advanceDrains takes a step in each drain whose machine is known to be owed. It returns the machines that look empty and may go.
+// A drain may wait for hours, so it looks at its node only in a round with a review.
+func (h *Handover) advanceDrains(ctx context.Context, now situation, reviewed bool, inTurn map[string]bool) ([]fleet.Machine, error) {
+	allCordoned := h.areAllCordoned(now)
 	return filterSideBySide(now.machines, func(m fleet.Machine) (bool, error) {
-		d := h.drains[m.Name]
-		if d == nil || !now.isOwed(m) {
+		d, owed := h.drains[m.Name], now.debts[m.Name]
+		if d == nil || d.failed != nil || !owed.owed || d.isWaiting() && !reviewed {
 			return false, nil
 		}
-		return d.advance(ctx, m, now.autoscaler.Keeps[m.Name])
+		mayEvict := allCordoned && (d.evicting || inTurn[m.Name])
+		looksEmpty, err := d.advance(ctx, m, orders{debt: owed, keptBecause: now.autoscaler.Keeps[m.Name], mayEvict: mayEvict})
+		return looksEmpty && (owed.lasted || d.evicting), err
+	})
+}
+
+// areAllCordoned says that no evicted pod can move to a node that is about to be drained too.
+func (h *Handover) areAllCordoned(now situation) bool {
+	return !h.reviewDue && !slices.ContainsFunc(now.machines, func(m fleet.Machine) bool {
+		d := h.drains[m.Name]
+		return d != nil && now.isOwed(m) && !d.cordoned && !d.lacksNode
 	})
 }
 
@@ -237,7 +231,7 @@ func (h *Handover) takeLastLooks(ctx context.Context, lookEmpty []fleet.Machine)
 	report := h.feed.Latest()
 	for _, m := range empty {
 		d := h.drains[m.Name]
-		if report.CanJudge(m.Name, m.Class) && report.Owes(m.Name) && d.reportEmpty() {
+		if _, owed := report.Debt(m.Name); owed && report.CanJudge(m.Name, m.Class) && d.reportEmpty() {
 			m.Joined = d.foundNode
 			emptied = append(emptied, m)
 		}

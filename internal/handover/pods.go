@@ -2,13 +2,14 @@ package handover
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/headroom-oracle/headroom/internal/kubeview"
+	scheduling "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/klog/v2"
 )
 
 // The annotations by which a user protects a node or a pod. Those of both autoscalers count, whichever runs.
@@ -18,8 +19,8 @@ const (
 	annotationSafeToEvict       = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 )
 
-// deadNodeGrace is how long a deleted pod is waited for on a node that has no kubelet to confirm its end.
-const deadNodeGrace = time.Minute
+// endingGrace is how long after its grace period a deleted pod should be gone.
+const endingGrace = time.Minute
 
 // doNotDisrupt says which of a node and its pods the user has protected, or is empty.
 func doNotDisrupt(node *corev1.Node, pods []*corev1.Pod) string {
@@ -28,7 +29,7 @@ func doNotDisrupt(node *corev1.Node, pods []*corev1.Pod) string {
 	}
 	for _, pod := range pods {
 		protected := isOn(pod.Annotations[annotationDoNotDisrupt]) || isFalse(pod.Annotations[annotationSafeToEvict])
-		if protected && pod.DeletionTimestamp == nil {
+		if protected && !isEnding(pod) {
 			return fmt.Sprintf("pod %s/%s is marked not to be disrupted", pod.Namespace, pod.Name)
 		}
 	}
@@ -49,14 +50,24 @@ func goesWithItsNode(pod *corev1.Pod) bool {
 	return owner != nil && owner.Kind == "DaemonSet"
 }
 
-// podsInTheWay returns those of a node's pods that must have ended before its machine goes.
-func podsInTheWay(node *corev1.Node, pods []*corev1.Pod) (inTheWay []*corev1.Pod) {
-	for _, pod := range pods {
-		deletedLongAgo := pod.DeletionTimestamp != nil && time.Since(pod.DeletionTimestamp.Time) > deadNodeGrace
-		neverConfirmed := deletedLongAgo && !kubeview.IsReady(node)
-		if !goesWithItsNode(pod) && !neverConfirmed {
-			inTheWay = append(inTheWay, pod)
-		}
-	}
-	return inTheWay
+// runsUntilStopped is false for a pod that ends when its work is done, such as a Job's.
+func runsUntilStopped(pod *corev1.Pod) bool {
+	return pod.Spec.RestartPolicy != corev1.RestartPolicyNever && pod.Spec.RestartPolicy != corev1.RestartPolicyOnFailure
+}
+
+func isEnding(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }
+
+// shouldHaveEnded holds for a pod that a finalizer keeps, or whose end no kubelet confirms.
+func shouldHaveEnded(pod *corev1.Pod) bool {
+	return isEnding(pod) && time.Since(pod.DeletionTimestamp.Time) > endingGrace
+}
+
+// toleratesCordon holds for a pod whose replacement could start on the same node.
+func toleratesCordon(pod *corev1.Pod) bool {
+	taint := &corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
+	return scheduling.TolerationsTolerateTaint(klog.Background(), pod.Spec.Tolerations, taint, false)
+}
+
+func filter[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !keep(one) })
 }

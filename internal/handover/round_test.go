@@ -14,8 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	clienttesting "k8s.io/client-go/testing"
 
@@ -57,10 +56,7 @@ func startBusyNode(t *testing.T, prepare ...func(*fleettest.Site)) *busyNode {
 	n.set = n.addMachine()
 	n.nodeName = n.AwaitNode(n.set).Name
 	n.AddPod("web", n.nodeName, nil)
-	n.Await(func(c *assert.CollectT) {
-		pods, _ := n.Cluster.Kube.PodsOn(t.Context(), n.nodeName)
-		assert.Len(c, pods, 1)
-	})
+	n.awaitView(1)
 	n.SetOwed(n.set)
 	return n
 }
@@ -84,9 +80,34 @@ func (n *busyNode) roundsUntil(done func() bool) {
 	})
 }
 
-// awaitOracle waits until the adapter has heard of the last SetOwed. It may be called once in a test.
-// One message carries both the debts and the warm machines, and only the latter can be waited for.
-func (n *busyNode) awaitOracle() { n.SetWarm("small", 1) }
+// aFewRounds is for showing that something does not happen. Every wait of the fixture is shorter.
+func (n *busyNode) aFewRounds() {
+	for range 20 {
+		n.round()
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func (n *busyNode) stage() string {
+	m, _ := n.Cluster.Machines.Get(n.set)
+	return m.Annotations["headroom.dev/handover"]
+}
+
+// noteStage does what an earlier run of the adapter would have done.
+func (n *busyNode) noteStage(stage string) {
+	require.NoError(n.t, n.Cluster.Sets.Annotate(n.t.Context(), n.set, "headroom.dev/handover", stage))
+	n.Await(func(c *assert.CollectT) { assert.Equal(c, stage, n.stage()) })
+}
+
+// awaitView waits until the adapter's view shows the node as it is, with so many pods.
+func (n *busyNode) awaitView(pods int) {
+	n.Await(func(c *assert.CollectT) {
+		seenPods, _ := n.Cluster.Kube.PodsOn(n.t.Context(), n.nodeName)
+		assert.Len(c, seenPods, pods)
+		seen, _ := n.Cluster.Kube.Node(n.t.Context(), n.nodeName)
+		assert.Equal(c, n.node(), seen)
+	})
+}
 
 func (n *busyNode) wasAsked(verb, resource string) bool {
 	return slices.ContainsFunc(n.Kube.Actions(), func(a clienttesting.Action) bool { return a.Matches(verb, resource) })
@@ -116,14 +137,9 @@ func (n *busyNode) changeNode(change func(*corev1.Node)) error {
 	return n.Kube.Tracker().Update(nodesResource, node, "")
 }
 
-// cordonAsUser returns once the adapter's view shows the cordon.
-func (n *busyNode) cordonAsUser(nodeName string) {
-	_, err := n.Kube.CoreV1().Nodes().Patch(n.t.Context(), nodeName, types.MergePatchType, []byte(`{"spec": {"unschedulable": true}}`), metav1.PatchOptions{})
-	require.NoError(n.t, err)
-	n.Await(func(c *assert.CollectT) {
-		node, _ := n.Cluster.Kube.Node(n.t.Context(), nodeName)
-		assert.True(c, node != nil && node.Spec.Unschedulable)
-	})
+func cordonEarlier(node *corev1.Node) {
+	node.Labels = map[string]string{"headroom.dev/draining": "true"}
+	node.Spec.Unschedulable = true
 }
 
 func markNode(node *corev1.Node) { node.Annotations = doNotDisrupt }
@@ -150,6 +166,7 @@ func TestPodsAreListedOnceHoweverOftenTheyAreJudged(t *testing.T) {
 	t.Parallel()
 	n := startBusyNode(t)
 	require.NoError(t, n.changeNode(markNode))
+	n.awaitView(1)
 	n.roundsUntil(n.isMarkedToStay)
 	require.NoError(t, n.changeNode(func(node *corev1.Node) { node.Annotations = nil }))
 	n.roundsUntil(n.isEmptied)
@@ -222,10 +239,10 @@ func TestACallOffLiftsOnlyTheCordonOfADrain(t *testing.T) {
 		require.NoError(t, n.changeNode(func(node *corev1.Node) { node.Spec.Unschedulable = cordonedByUser }))
 		n.onEviction = func() error { return errBudget }
 		n.roundsUntil(func() bool { return len(n.evictions) > 0 })
+		n.roundsUntil(func() bool { return n.stage() == "evicting" })
 
 		n.SetOwed()
-		n.Kube.ClearActions()
-		n.roundsUntil(func() bool { return n.wasAsked("list", "nodes") })
+		n.roundsUntil(func() bool { return n.stage() == "" })
 		assert.Equal(t, cordonedByUser, n.cordoned())
 	}
 }
@@ -236,11 +253,7 @@ func TestANodeStaysCordonedWhileItsAutoscalerRemovesIt(t *testing.T) {
 	n.roundsUntil(n.isEmptied)
 	n.autoscaler.Removes = map[string]bool{n.set: true}
 	n.SetOwed()
-	n.awaitOracle()
-	for range 20 {
-		n.round()
-		time.Sleep(time.Millisecond)
-	}
+	n.aFewRounds()
 	require.True(t, n.cordoned())
 	n.autoscaler.Removes = nil
 	n.round()
@@ -272,15 +285,10 @@ func TestNoDrainStartsWhileTheAutoscalerRemovesAnotherMachine(t *testing.T) {
 // Release 77075ef marks its cordons in the same way.
 func TestTheCordonOfAnEarlierRunIsKeptOrLifted(t *testing.T) {
 	t.Parallel()
-	cordonEarlier := func(node *corev1.Node) {
-		node.Labels = map[string]string{"headroom.dev/draining": "true"}
-		node.Spec.Unschedulable = true
-	}
 	t.Run("still owed", func(t *testing.T) {
 		t.Parallel()
 		n := startBusyNode(t)
 		require.NoError(t, n.changeNode(cordonEarlier))
-		n.awaitOracle()
 		n.roundsUntil(n.isEmptied)
 		assert.Equal(t, []string{"web cordoned=true"}, n.evictions)
 		assert.False(t, n.wasAsked("patch", "nodes"))
@@ -289,9 +297,27 @@ func TestTheCordonOfAnEarlierRunIsKeptOrLifted(t *testing.T) {
 		t.Parallel()
 		n := startBusyNode(t)
 		require.NoError(t, n.changeNode(cordonEarlier))
+		n.noteStage("evicting")
 		n.autoscaler.Removes = map[string]bool{n.addMachine(): true}
-		n.awaitOracle()
 		n.roundsUntil(n.isEmptied)
+	})
+	t.Run("evicting, with a deadline that has moved", func(t *testing.T) {
+		t.Parallel()
+		n := startBusyNode(t)
+		require.NoError(t, n.changeNode(cordonEarlier))
+		n.noteStage("evicting")
+		n.SetOwedIn(time.Hour, n.set)
+		n.roundsUntil(n.isEmptied)
+		assert.Equal(t, []string{"web cordoned=true"}, n.evictions)
+	})
+	t.Run("undone but for its stage, and owed anew", func(t *testing.T) {
+		t.Parallel()
+		n := startBusyNode(t)
+		n.noteStage("evicting")
+		n.SetOwedIn(time.Hour, n.set)
+		n.roundsUntil(func() bool { return n.stage() == "cordoned" })
+		n.aFewRounds()
+		assert.Empty(t, n.evictions)
 	})
 	t.Run("uncordoned by someone since", func(t *testing.T) {
 		t.Parallel()
@@ -306,9 +332,9 @@ func TestTheCordonOfAnEarlierRunIsKeptOrLifted(t *testing.T) {
 		t.Parallel()
 		n := startBusyNode(t)
 		require.NoError(t, n.changeNode(cordonEarlier))
+		n.noteStage("evicting")
 		n.SetOwed()
-		n.awaitOracle()
-		n.roundsUntil(func() bool { return !n.cordoned() })
+		n.roundsUntil(func() bool { return !n.cordoned() && n.stage() == "" })
 		assert.NotContains(t, n.node().Labels, "headroom.dev/draining")
 		assert.Empty(t, n.evictions)
 	})
@@ -391,31 +417,31 @@ func TestAMarkThatTheViewLacksStopsEveryEviction(t *testing.T) {
 	assert.Empty(t, n.evictions)
 }
 
-func TestWhatChangesDuringAnotherDrainsStepKeepsAnEmptyMachine(t *testing.T) {
+func TestWhatChangesLateInARoundKeepsAnEmptyMachine(t *testing.T) {
 	t.Parallel()
-	for name, change := range map[string]func(n *busyNode, emptyNode string){
-		"nothing changes":         func(*busyNode, string) {},
-		"a pod has started on it": func(n *busyNode, emptyNode string) { n.AddPod("late", emptyNode, doNotDisrupt) },
-		"it is no longer owed": func(n *busyNode, _ string) {
-			n.SetOwed(n.set)
-			n.awaitOracle()
-		},
+	for name, change := range map[string]func(n *busyNode){
+		"nothing changes":         func(*busyNode) {},
+		"a pod has started on it": func(n *busyNode) { n.AddPod("late", n.nodeName, doNotDisrupt) },
+		"it is no longer owed":    func(n *busyNode) { n.SetOwed() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			n := startBusyNode(t)
-			empty := n.addMachine()
-			emptyNode := n.AwaitNode(empty).Name
-			// With both cordoned and owed already, the two drains take their steps in the same round.
-			n.cordonAsUser(n.nodeName)
-			n.cordonAsUser(emptyNode)
-			n.SetOwed(n.set, empty)
-			n.SetWarm("small", 2)
-			n.onEviction = func() error {
-				change(n, emptyNode)
-				return errBudget
-			}
-			n.roundsUntil(func() bool { return len(n.evictions) > 0 })
+			require.NoError(t, n.Kube.Tracker().Delete(podsResource, "default", "web"))
+			// A drain that is resumed finds the node empty in its first round.
+			require.NoError(t, n.changeNode(cordonEarlier))
+			n.noteStage("evicting")
+			n.awaitView(0)
+			// The second read of the Node is the last look.
+			reads := 0
+			n.Kube.PrependReactor("get", "nodes", func(clienttesting.Action) (bool, runtime.Object, error) {
+				if reads++; reads == 2 {
+					change(n)
+				}
+				return false, nil, nil
+			})
+			n.round()
+			assert.Equal(t, 2, reads)
 			assert.Equal(t, name == "nothing changes", n.isEmptied())
 		})
 	}

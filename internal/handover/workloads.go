@@ -2,16 +2,11 @@ package handover
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/headroom-oracle/headroom/internal/fleet"
 	"github.com/headroom-oracle/headroom/internal/kubeview"
 )
 
@@ -33,85 +28,12 @@ func readWorkloads(ctx context.Context, kube *kubeview.View) (w workloads, err e
 	return w, err
 }
 
-// node returns an empty Node if there is none of that name.
-func (w workloads) node(name string) *corev1.Node {
-	if i := slices.IndexFunc(w.nodes, func(n *corev1.Node) bool { return n.Name == name }); i >= 0 {
-		return w.nodes[i]
+// on returns the state of one node. It has neither a Node nor pods if there is no Node of that name.
+func (w workloads) on(nodeName string) nodeState {
+	i := slices.IndexFunc(w.nodes, func(n *corev1.Node) bool { return n.Name == nodeName })
+	if i < 0 {
+		return nodeState{}
 	}
-	return &corev1.Node{}
-}
-
-// hasDrainBegun says that a node still has a handover's cordon, as it does after a restart of the adapter.
-func (w workloads) hasDrainBegun(nodeName string) bool {
-	node := w.node(nodeName)
-	return hasDrainingLabel(node) && node.Spec.Unschedulable
-}
-
-// obstacleOn says why no drain of a node may start, or is empty.
-func (w workloads) obstacleOn(nodeName string) string {
-	if why := doNotDisrupt(w.node(nodeName), w.podsOn(nodeName)); why != "" {
-		return why
-	}
-	// A drain that began before a restart may itself have used the budget up, and waits for it.
-	if w.hasDrainBegun(nodeName) {
-		return ""
-	}
-	for _, budget := range w.budgetsOn(nodeName) {
-		if budget.Status.DisruptionsAllowed < 1 {
-			return fmt.Sprintf("disruption budget %s/%s allows no eviction", budget.Namespace, budget.Name)
-		}
-	}
-	return ""
-}
-
-// podsOn leaves out the pods that are already ending.
-func (w workloads) podsOn(nodeName string) (pods []*corev1.Pod) {
-	for _, pod := range w.pods {
-		if nodeName != "" && pod.Spec.NodeName == nodeName && pod.DeletionTimestamp == nil {
-			pods = append(pods, pod)
-		}
-	}
-	return pods
-}
-
-// budgetsOn lists the budgets that a drain of the node would draw on.
-func (w workloads) budgetsOn(nodeName string) (budgets []*policyv1.PodDisruptionBudget) {
-	evicted := slices.DeleteFunc(w.podsOn(nodeName), goesWithItsNode)
-	for _, budget := range w.budgets {
-		if slices.ContainsFunc(evicted, func(pod *corev1.Pod) bool { return covers(budget, pod) }) {
-			budgets = append(budgets, budget)
-		}
-	}
-	return budgets
-}
-
-// covers takes a budget whose selector cannot be read to cover its whole namespace.
-func covers(budget *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
-	if budget.Namespace != pod.Namespace {
-		return false
-	}
-	selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-	return err != nil || selector.Matches(labels.Set(pod.Labels))
-}
-
-// firstInTurn returns the due machines that share no budget with each other or with a node that is
-// being drained. The others wait to see what that budget allows afterwards.
-func (w workloads) firstInTurn(due []fleet.Machine, drainingNodes []string) (first []fleet.Machine) {
-	inUse := map[types.UID]bool{}
-	use := func(nodeName string) {
-		for _, budget := range w.budgetsOn(nodeName) {
-			inUse[budget.UID] = true
-		}
-	}
-	isInUse := func(budget *policyv1.PodDisruptionBudget) bool { return inUse[budget.UID] }
-	for _, nodeName := range drainingNodes {
-		use(nodeName)
-	}
-	for _, m := range due {
-		if !slices.ContainsFunc(w.budgetsOn(m.NodeName), isInUse) {
-			first = append(first, m)
-			use(m.NodeName)
-		}
-	}
-	return first
+	pods := filter(w.pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == nodeName })
+	return nodeState{node: w.nodes[i], pods: pods, budgets: w.budgets}
 }

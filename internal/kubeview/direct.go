@@ -74,7 +74,8 @@ func (d Direct) pods(ctx context.Context, which fields.Selector) ([]*corev1.Pod,
 	return pointers(list.Items), nil
 }
 
-func (d Direct) budgets(ctx context.Context) ([]*policyv1.PodDisruptionBudget, error) {
+// Budgets returns all disruption budgets.
+func (d Direct) Budgets(ctx context.Context) ([]*policyv1.PodDisruptionBudget, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	list, err := d.client.PolicyV1().PodDisruptionBudgets("").List(ctx, metav1.ListOptions{})

@@ -70,7 +70,12 @@ func trim(object any) (any, error) {
 	case *corev1.Pod:
 		o.ManagedFields = nil
 		if o.Spec.NodeName != "" {
-			o.Spec = corev1.PodSpec{NodeName: o.Spec.NodeName, Containers: []corev1.Container{footprint(o)}}
+			o.Spec = corev1.PodSpec{
+				NodeName:      o.Spec.NodeName,
+				RestartPolicy: o.Spec.RestartPolicy,
+				Containers:    []corev1.Container{footprint(o)},
+				Volumes:       ClaimedVolumes(o),
+			}
 			o.Status = corev1.PodStatus{}
 		}
 	}

@@ -87,8 +87,8 @@ func (v *View) Node(ctx context.Context, name string) (*corev1.Node, error) {
 	return node, err
 }
 
-// Pods returns the pods that have not finished. Of one that has a node, rely only
-// on its metadata, that node's name, its host ports and the sum of its requests.
+// Pods returns the pods that have not finished. Of one that has a node, rely only on its metadata, that node's
+// name, its restart policy, its host ports, the sum of its requests, and the volumes that come from claims.
 func (v *View) Pods(ctx context.Context) ([]*corev1.Pod, error) {
 	store, err := v.pods.current(ctx)
 	switch {
@@ -118,7 +118,7 @@ func (v *View) Budgets(ctx context.Context) ([]*policyv1.PodDisruptionBudget, er
 	store, err := v.budgets.current(ctx)
 	switch {
 	case errors.Is(err, errMayNotWatch):
-		return v.Direct.budgets(ctx)
+		return v.Direct.Budgets(ctx)
 	case err != nil:
 		return nil, err
 	}

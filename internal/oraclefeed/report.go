@@ -1,9 +1,7 @@
 package oraclefeed
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/headroom-oracle/headroom/api/headroomv1"
@@ -17,26 +15,21 @@ type Report struct {
 	capacity *headroomv1.Capacity
 	classes  map[string]*headroomv1.Fit
 	share    *headroomv1.Share
-	// debtHosts holds the host of each machine that a debt names, by its set.
-	debtHosts map[string]string
-	received  time.Time
+	// debts holds the earliest debt that names each machine, by its set.
+	debts    map[string]*headroomv1.Debt
+	received time.Time
 }
 
 func newReport(message *headroomv1.WatchResponse) Report {
 	r := Report{
-		capacity:  message.GetCapacity(),
-		classes:   map[string]*headroomv1.Fit{},
-		share:     message.GetShare(),
-		debtHosts: map[string]string{},
-		received:  time.Now(),
+		capacity: message.GetCapacity(),
+		classes:  map[string]*headroomv1.Fit{},
+		share:    message.GetShare(),
+		debts:    earliestDebts(message.GetShare()),
+		received: time.Now(),
 	}
 	for _, fit := range r.capacity.GetClasses() {
 		r.classes[fit.GetClass()] = fit
-	}
-	for _, debt := range r.share.GetDebts() {
-		for _, machine := range debt.GetMachines() {
-			r.debtHosts[machine.GetSet()] = debt.GetHost()
-		}
 	}
 	return r
 }
@@ -62,31 +55,4 @@ func (r Report) Warm(grace time.Duration) map[string]int {
 		warm[class] = int(count)
 	}
 	return warm
-}
-
-// Owes says whether the cluster must give back the machine of a set. Without reclaim, it owes none.
-func (r Report) Owes(set string) bool {
-	_, named := r.debtHosts[set]
-	return named && r.share.GetReclaim()
-}
-
-// CanJudge says whether Owes can be believed for a machine. The oracle names no debts
-// on a host whose view is stale or whose provider is offline, so its silence means nothing there.
-func (r Report) CanJudge(set, class string) bool {
-	fit := r.classes[class]
-	if r.Away != nil || r.capacity.GetOmni().GetStale() || fit.GetLimitedBy() == "stale" {
-		return false
-	}
-	// If neither a debt nor the class says where the machine is, it may be on any host.
-	host := cmp.Or(r.debtHosts[set], fit.GetHost())
-	mayBeOn := func(name string) bool { return name != "" && (name == host || host == "") }
-
-	stale := slices.ContainsFunc(r.capacity.GetHosts(), func(h *headroomv1.Host) bool {
-		return mayBeOn(h.GetName()) && h.GetFreshness().GetStale()
-	})
-	offline := slices.ContainsFunc(r.capacity.GetClasses(), func(other *headroomv1.Fit) bool {
-		_, limitedByProvider := other.GetFitsBy()["provider"]
-		return mayBeOn(other.GetHost()) && limitedByProvider
-	})
-	return !stale && !offline
 }

@@ -3,9 +3,11 @@ package oraclefeed
 import (
 	"errors"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/headroom-oracle/headroom/api/headroomv1"
@@ -26,8 +28,43 @@ func TestNothingIsOwedWithoutReclaim(t *testing.T) {
 	for _, reclaim := range []bool{true, false} {
 		debts := []*headroomv1.Debt{{Machines: []*headroomv1.Machine{{Set: "a"}}}}
 		report := newReport(&headroomv1.WatchResponse{Share: &headroomv1.Share{Reclaim: reclaim, Debts: debts}})
-		assert.Equal(t, reclaim, report.Owes("a"))
-		assert.False(t, report.Owes("b"))
+		_, owesA := report.Debt("a")
+		_, owesB := report.Debt("b")
+		assert.Equal(t, reclaim, owesA)
+		assert.False(t, owesB)
+	}
+}
+
+func TestTheEarliestDebtCountsDownFromItsReceipt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, b := &headroomv1.Machine{Set: "a"}, &headroomv1.Machine{Set: "b"}
+		report := newReport(&headroomv1.WatchResponse{Share: &headroomv1.Share{Reclaim: true, Debts: []*headroomv1.Debt{
+			{Machines: []*headroomv1.Machine{a}, Remaining: durationpb.New(time.Hour), Purpose: "a shift"},
+			{Machines: []*headroomv1.Machine{a, b}, Remaining: durationpb.New(20 * time.Minute), Purpose: "a claim"},
+			// A released oracle says only when, by its own clock.
+			{Machines: []*headroomv1.Machine{b}, By: timestamppb.New(time.Now().Add(time.Hour))},
+		}}})
+		time.Sleep(time.Minute)
+		debt, _ := report.Debt("a")
+		assert.Equal(t, Debt{Remaining: 19 * time.Minute, Purpose: "a claim"}, debt)
+		debt, _ = report.Debt("b")
+		assert.Equal(t, Debt{Remaining: -time.Minute, Purpose: "another cluster's guarantee"}, debt)
+	})
+}
+
+func TestAReadyMadeMachineDependsOnlyOnOmni(t *testing.T) {
+	stale := &headroomv1.Freshness{Stale: true, AsOf: timestamppb.Now()}
+	for _, omni := range []*headroomv1.Freshness{nil, stale} {
+		report := newReport(&headroomv1.WatchResponse{
+			Capacity: &headroomv1.Capacity{
+				Omni:    omni,
+				Hosts:   []*headroomv1.Host{{Name: "nas", Freshness: stale}},
+				Classes: []*headroomv1.Fit{{Class: "gpu", ReadyMade: true}},
+			},
+			Share: &headroomv1.Share{Reclaim: true, Debts: []*headroomv1.Debt{{Machines: []*headroomv1.Machine{{Set: "owed"}}}}},
+		})
+		assert.Equal(t, omni == nil, report.CanJudge("owed", "a deleted class"))
+		assert.Equal(t, omni == nil, report.CanJudge("not owed", "gpu"))
 	}
 }
 

@@ -2,11 +2,14 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -47,21 +50,33 @@ func withEachAdapter(t *testing.T, annotations string, scenario func(evening)) {
 	})
 }
 
-func withEachAdapterUnder(t *testing.T, rights rules, annotations string, scenario func(evening)) {
-	t.Parallel()
-	for name, start := range map[string]func(evening) *harness.Process{
+// offer is what dev's adapter may add: the groups of Cluster Autoscaler, and the same as Karpenter's node class.
+type offer struct{ groups, nodeClass string }
+
+// debtors start dev's adapter with its autoscaler, by their names. Cluster Autoscaler is the real one if there is one.
+func debtors(rights rules, machines offer) map[string]func(evening) *harness.Process {
+	startAutoscaler := autoscaler(startStandIn)
+	if os.Getenv("CLUSTER_AUTOSCALER_BIN") != "" {
+		startAutoscaler = startRealAutoscaler
+	}
+	return map[string]func(evening) *harness.Process{
 		"Cluster Autoscaler": func(e evening) *harness.Process {
 			access := fmt.Sprintf("kubeconfig: %q", e.dev.UserWithRulesIn(rights.autoscaler))
-			a := startAdapter(e.t, e.Site, "dev", workers, adapterOptions{cluster: access})
+			a := startAdapter(e.t, e.Site, "dev", machines.groups, adapterOptions{cluster: access})
 			e.t.Cleanup(func() { assert.NotContains(e.t, a.Output(), "is forbidden") })
-			startStandIn(e.t, e.dev, a)
+			startAutoscaler(e.t, e.dev, a)
 			return a.Process
 		},
 		"Karpenter": func(e evening) *harness.Process {
-			installKarpenter(e.t, e.dev, justWorkers)
+			installKarpenter(e.t, e.dev, machines.nodeClass)
 			return runKarpenter(e.t, e.Site, e.dev, e.dev.UserWithRulesIn(rights.karpenter), "dev").Process
 		},
-	} {
+	}
+}
+
+func withEachAdapterUnder(t *testing.T, rights rules, annotations string, scenario func(evening)) {
+	t.Parallel()
+	for name, start := range debtors(rights, offer{groups: workers, nodeClass: justWorkers}) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			e := evening{Site: harness.StartSite(t, 64), t: t}
@@ -82,13 +97,16 @@ func withEachAdapterUnder(t *testing.T, rights rules, annotations string, scenar
 }
 
 // fall rewrites the oracle's file, so that batch's shift starts in a few seconds.
-func (e evening) fall(reclaim bool) {
-	from := time.Now().UTC().Add(20 * time.Second)
+func (e evening) fall(reclaim bool) { e.fallIn(20*time.Second, reclaim) }
+
+// fallIn gives notice now of a shift that starts after lead.
+func (e evening) fallIn(lead time.Duration, reclaim bool) {
+	from := time.Now().UTC().Add(lead)
 	e.Configure(fmt.Sprintf(`timezone: UTC
-lead: 20s
+lead: %s
 clusters:
   batch: {shifts: [{from: %q, to: %q, guarantee: {etl: 8}, warm: {etl: 8}}]}
-  dev: {reclaim: %t, guarantee: {worker: 1}}`, from.Format(time.TimeOnly), from.Add(time.Hour).Format(time.TimeOnly), reclaim))
+  dev: {reclaim: %t, guarantee: {worker: 1}}`, lead, from.Format(time.TimeOnly), from.Add(time.Hour).Format(time.TimeOnly), reclaim))
 }
 
 func (e evening) awaitEvent(kind, text string) {
@@ -100,21 +118,37 @@ func (e evening) awaitBatch(count int) {
 	assert.EqualValues(e.t, count, e.batch.group(e.t, "etl").GetMinSize(), "the autoscaler leaves warm machines alone")
 }
 
+func (e evening) podOf(workload string) corev1.Pod { return e.dev.Pods(e.t, workload)[0] }
+
 func (e evening) requireUntouched() {
 	e.awaitBatch(7)
 	assert.Empty(e.t, e.LostSets())
-	for _, workload := range []string{"web", "forgotten"} {
-		assert.False(e.t, e.dev.AwaitRunning(workload, 1)[0].Spec.Unschedulable)
-	}
+	harness.Eventually(e.t, func(c *assert.CollectT) {
+		cordoned, err := e.dev.CoreV1().Nodes().List(e.t.Context(), metav1.ListOptions{FieldSelector: "spec.unschedulable=true"})
+		require.NoError(c, err)
+		assert.Empty(c, cordoned.Items)
+	})
+	e.dev.AwaitRunning("web", 1)
+	e.dev.AwaitRunning("forgotten", 1)
 	pods, err := e.dev.CoreV1().Pods("").List(e.t.Context(), metav1.ListOptions{})
 	require.NoError(e.t, err)
 	assert.Len(e.t, pods.Items, 2)
 }
 
-func TestHandoverDrainsAPinnedNode(t *testing.T) {
+func TestHandoverGivesNoticeAndThenDrainsAPinnedNode(t *testing.T) {
 	withEachAdapter(t, "", func(e evening) {
+		pod := e.podOf("forgotten")
+		e.fallIn(time.Hour, true)
+		harness.Eventually(e.t, func(c *assert.CollectT) {
+			assert.Regexp(c, `this pod is evicted in (4\d|50)m`, e.dev.Events(c, "HeadroomHandoverNotice"))
+		})
+		e.awaitBatch(7)
+		assert.True(e.t, e.dev.AwaitRunning("forgotten", 1)[0].Spec.Unschedulable)
+		assert.Equal(e.t, pod.UID, e.podOf("forgotten").UID)
+
 		e.fall(true)
 		e.awaitBatch(8)
+		assert.Regexp(e.t, `^Evicted from node .*batch.*\n$`, e.dev.Events(e.t, "HeadroomHandover"))
 		assert.Equal(e.t, []string{e.newer}, e.LostSets())
 		e.awaitEvent("machine-reclaimed", e.newer)
 
@@ -183,7 +217,11 @@ func TestHandoverForcesNoDisruptionBudget(t *testing.T) {
 	withEachAdapter(t, "", func(e evening) {
 		e.dev.Apply("---\n{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: all}, spec: {maxUnavailable: 0, selector: {}}}")
 		e.fall(true)
-		e.awaitEvent("handover-missed", "disruption budgets")
+		e.awaitEvent("handover-missed", "disruption budget")
+		harness.Eventually(e.t, func(c *assert.CollectT) {
+			calledOff := e.dev.Events(c, "HeadroomHandoverCalledOff")
+			assert.GreaterOrEqual(c, strings.Count(calledOff, "disruption budget default/all allows no eviction"), 2, "both nodes are tried")
+		})
 		e.requireUntouched()
 	})
 }

@@ -18,8 +18,10 @@ import (
 const (
 	// evictionTime is how long a pod takes to end. A node's pods end one after another.
 	evictionTime = 12 * time.Second
-	// longestRefusal is how long after the cordon a budget must still refuse, for a drain to have a reason to give up.
+	// longestRefusal is how long after the first eviction a budget must still refuse, for a drain to have a reason to give up.
 	longestRefusal = 9 * time.Minute
+	// timeToLift is how long after the cordon a budget must still refuse, for a drain that has evicted nothing to give up.
+	timeToLift = time.Minute
 )
 
 // handOver runs the real handover, as an adapter does whose autoscaler keeps nothing.
@@ -52,6 +54,7 @@ func (c nodeClient) Patch(ctx context.Context, name string, _ types.PatchType, d
 		case !n.cordoned && patch.Spec.Unschedulable:
 			a.world.count("cordons")
 			n.cordoned, n.cordonedAt, n.reprieved = true, time.Now(), n.has(markedPod)
+			n.askedAt, n.blocked = time.Time{}, false
 		}
 		return nil
 	})
@@ -66,12 +69,19 @@ func (c podClient) EvictV1(ctx context.Context, eviction *policyv1.Eviction) err
 		}
 		for _, n := range k.nodes {
 			i := slices.IndexFunc(n.pods, func(p pod) bool { return p.name == eviction.Name })
-			switch {
-			case i < 0:
+			if i < 0 {
 				continue
+			}
+			dryRun := len(eviction.DeleteOptions.DryRun) > 0
+			if n.askedAt.IsZero() {
+				n.askedAt = time.Now()
+			}
+			switch {
 			case n.pods[i].kind == budgetedPod && k.budgetSpent:
-				n.reprieved = n.reprieved || time.Since(n.cordonedAt) > longestRefusal
+				n.reprieved = n.reprieved || time.Since(n.askedAt) > longestRefusal
 				return apierrors.NewTooManyRequests("the budget allows no eviction", 10)
+			case dryRun:
+				return nil
 			case n.pods[i].kind == markedPod:
 				w.fail("pod %s was evicted, though it is marked not to be", eviction.Name)
 			}
@@ -81,4 +91,13 @@ func (c podClient) EvictV1(ctx context.Context, eviction *policyv1.Eviction) err
 		}
 		return apierrors.NewNotFound(corev1.Resource("pods"), eviction.Name)
 	})
+}
+
+// showSpentBudget notes the nodes that an adapter now knows to be blocked.
+func (k *kube) showSpentBudget() {
+	for _, n := range k.nodes {
+		if n.cordoned && n.has(budgetedPod) && time.Since(n.cordonedAt) >= timeToLift {
+			n.blocked = true
+		}
+	}
 }

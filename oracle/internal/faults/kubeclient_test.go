@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"math"
 	"net/url"
 	"syscall"
 	"time"
@@ -67,6 +68,7 @@ type (
 		coreclient.PodInterface
 		adapter *adapter
 	}
+	eventClient  struct{ coreclient.EventInterface }
 	budgetClient struct {
 		policyclient.PodDisruptionBudgetInterface
 		adapter *adapter
@@ -82,6 +84,13 @@ func (c kubeClient) PolicyV1() policyclient.PolicyV1Interface {
 func (c coreClient) Nodes() coreclient.NodeInterface { return nodeClient{adapter: c.adapter} }
 
 func (c coreClient) Pods(string) coreclient.PodInterface { return podClient{adapter: c.adapter} }
+
+func (coreClient) Events(string) coreclient.EventInterface { return eventClient{} }
+
+// Create fails, which no drain may mind.
+func (eventClient) Create(context.Context, *corev1.Event, metav1.CreateOptions) (*corev1.Event, error) {
+	return nil, errKubeAway
+}
 
 func (c policyClient) PodDisruptionBudgets(string) policyclient.PodDisruptionBudgetInterface {
 	return budgetClient{adapter: c.adapter}
@@ -207,8 +216,11 @@ func (c budgetClient) List(ctx context.Context, _ metav1.ListOptions) (*policyv1
 	budget.Name, budget.UID = "database", "database"
 	budget.Spec.Selector = &metav1.LabelSelector{MatchLabels: budgetedLabels}
 	err := c.adapter.callKube(ctx, "budgets", func(k *kube) error {
-		if !k.budgetSpent {
-			budget.Status.DisruptionsAllowed = 1
+		if k.budgetSpent {
+			k.showSpentBudget()
+		} else {
+			// A budget that is not spent refuses no eviction here.
+			budget.Status.DisruptionsAllowed = math.MaxInt32
 		}
 		return nil
 	})

@@ -41,9 +41,15 @@ type node struct {
 	controlPlane, ready, cordoned bool
 	pods                          []pod
 	cordonedAt                    time.Time
+	// askedAt is when one of its pods was first asked to leave, and zero if none has been since its cordon.
+	askedAt time.Time
 	// reprieved says that since its cordon something other than a gap has spoken against its drain.
 	reprieved bool
+	// blocked says that a budget has had its time to lift, and has not. That counts until a pod is asked to leave.
+	blocked bool
 }
+
+func (n *node) hasReasonToStay() bool { return n.reprieved || n.blocked && n.askedAt.IsZero() }
 
 func nodeName(machine string) string { return "node-" + machine }
 

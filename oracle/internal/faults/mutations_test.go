@@ -90,8 +90,8 @@ var mutations = map[string]mutation{
 		trap{turns, 3, "uncordoned because of a mere gap"},
 	},
 	"a drain outlasts a restart": {
-		"internal/handover/workloads.go", "if w.hasDrainBegun(nodeName) {", "if !$OFF && w.hasDrainBegun(nodeName) {",
-		trap{turns, 19, "a budget that it should wait for"},
+		"internal/handover/drain.go", "d.evicting = stage ==", "d.evicting = !$OFF && stage ==",
+		trap{turns, 1, "uncordoned because of a mere gap"},
 	},
 	"a Link belongs to the cluster with the longest name": {
 		"internal/fleet/ownership.go", "if len(other) > len(o.cluster) &&", "if !$OFF && len(other) > len(o.cluster) &&",

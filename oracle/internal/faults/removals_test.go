@@ -21,7 +21,7 @@ func (w *world) judgeWrite(a *adapter, old, r resource.Resource) {
 		w.fail("the adapter of %s wrote %s, though its Kubernetes is not that cluster", a.name, id)
 	}
 	if n := a.home.nodes[nodeName(id)]; n != nil && (isKept(old) || isKept(r)) {
-		draining := n.cordoned && !n.reprieved && !isKept(old)
+		draining := n.cordoned && !n.hasReasonToStay() && !isKept(old)
 		if why, _ := r.Metadata().Annotations().Get("headroom.dev/keep"); draining && strings.Contains(why, "budget") {
 			w.fail("the drain of %s was given up for a budget that it should wait for", n.name)
 		}
@@ -79,7 +79,7 @@ func (w *world) judgeEviction(a *adapter, machine string) {
 // judgeUncordon wants a reason other than a gap. Otherwise the node fills up, and is drained a second time.
 func (w *world) judgeUncordon(a *adapter, n *node) {
 	w.count("uncordons")
-	if a.owed[n.set] && !n.reprieved && !isKept(w.set(n.set)) {
+	if a.owed[n.set] && !n.hasReasonToStay() && !isKept(w.set(n.set)) {
 		w.fail("%s was uncordoned because of a mere gap: it is still owed, and nothing protects it", n.name)
 	}
 }
