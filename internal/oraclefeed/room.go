@@ -1,6 +1,8 @@
 package oraclefeed
 
 import (
+	"slices"
+
 	"github.com/headroom-oracle/headroom/api/headroomv1"
 	"github.com/headroom-oracle/headroom/internal/talosnode"
 )
@@ -30,7 +32,7 @@ func roomOf(fit *headroomv1.Fit) Room {
 		Reason:    fit.GetReason(),
 		TooLarge:  fit.GetTooLarge(),
 		ReadyMade: fit.GetReadyMade(),
-		Unusable:  fit.GetLimitedBy() == "class" || fit.GetLimitedBy() == "provider",
+		Unusable:  slices.Contains([]string{"class", "provider", "frozen"}, fit.GetLimitedBy()),
 		Host:      fit.GetHost(),
 		Size:      talosnode.Size{CPUs: shape.GetCpus(), Memory: shape.GetMemory()},
 	}

@@ -83,13 +83,14 @@ func TestTheAutoscalerChartRunsInEitherCluster(t *testing.T) {
 	t.Parallel()
 	const name, account = "headroom-cluster-autoscaler", "system:serviceaccount:headroom:headroom-cluster-autoscaler"
 	r, site := newRelease(t, name), harness.StartSite(t, 64)
-	values := adapterValues(r, site) + "groups: [{name: workers, class: worker, min: 1, max: 3}]\nautoscaler: {image: stock}\n"
+	values := adapterValues(r, site) + "groups: [{name: workers, class: worker, min: 1, max: 3}]\nautoscaler: {image: stock, flags: {expendable-pods-priority-cutoff: -5}}\n"
 	_, err := r.helm(strings.Replace(values, "max: 3", "maximum: 3", 1), "template")
 	assert.ErrorContains(t, err, "maximum")
 
 	r.install(values)
 	r.pod()
 	assert.Contains(t, r.configMap(name)["adapter.yaml"], "inCluster: true")
+	assert.Contains(t, r.configMap(name)["adapter.yaml"], "priorityCutoff: -5")
 	assert.True(t, r.may(account, "patch", "nodes"))
 	assert.False(t, r.may(account, "delete", "pods"))
 	assert.False(t, r.may(account, "get", "secrets"))

@@ -113,6 +113,15 @@ func TestNoDemandIsSentDuringAGap(t *testing.T) {
 	assert.Len(t, f.Oracle.Demands(), 1)
 }
 
+func TestALockedClusterWithdrawsItsDemand(t *testing.T) {
+	t.Parallel()
+	f := start(t, smallGroup("workers", 0, 10))
+	f.addWaitingPods(1)
+	assert.NotEmpty(t, f.reportDemand().GetMachines())
+	require.NoError(t, f.Omni.LockCluster("dev", true))
+	f.Await(func(c *assert.CollectT) { assert.Empty(c, f.reportDemand().GetMachines()) })
+}
+
 func TestAnObserverReportsNoDemand(t *testing.T) {
 	t.Parallel()
 	site := fleettest.New(t, true)
