@@ -196,7 +196,7 @@ func (s *Site) registerNode(event omnisim.NodeEvent) {
 	}
 	machine := event.Node
 	node := &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: machine.Name, Labels: maps.Clone(machine.Kubelet.Registered.Labels)},
+		ObjectMeta: metav1.ObjectMeta{Name: machine.Name, Labels: maps.Clone(machine.Kubelet.Registered.Labels), CreationTimestamp: metav1.Now()},
 		Spec:       corev1.NodeSpec{ProviderID: machine.Kubelet.ProviderID},
 		Status: corev1.NodeStatus{
 			NodeInfo:   corev1.NodeSystemInfo{SystemUUID: machine.UUID},
