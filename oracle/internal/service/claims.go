@@ -37,7 +37,7 @@ type Claim struct {
 func (s *Service) Claims() (claims []Claim) {
 	r := s.read()
 	for _, status := range r.state.ClaimStatuses(r.now) {
-		claims = append(claims, r.liveClaim(status))
+		claims = append(claims, r.storedClaim(status))
 	}
 	return claims
 }
@@ -165,11 +165,19 @@ func (r reading) claimOf(kept store.Claim) Claim {
 	default:
 		for _, status := range r.state.ClaimStatuses(r.now) {
 			if status.ID == kept.ID {
-				claim.ClaimStatus = status
+				claim = r.storedClaim(status)
 			}
 		}
 	}
 	return claim
+}
+
+// storedClaim says what a claim waits for even in the moment between finding its room and storing that.
+func (r reading) storedClaim(status model.ClaimStatus) Claim {
+	if !status.IsMet() && status.Waiting == "" {
+		status.Waiting = "its room is there, and the oracle has yet to store that"
+	}
+	return r.liveClaim(status)
 }
 
 func (r reading) liveClaim(status model.ClaimStatus) Claim {

@@ -54,6 +54,7 @@ func TestAClaimIsStoredBeforeItCountsAndBeforeItIsMet(t *testing.T) {
 	claim, err := rig.Service.CreateClaim(t.Context(), claimant, forAVM, service.ReserveOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, service.ClaimWaiting, claim.State, "the room is there, but that could not be stored")
+	assert.Contains(t, claim.Waiting, "has yet to store")
 	_, err = rig.Service.EndClaim(t.Context(), claimant, claim.ID)
 	require.ErrorContains(t, err, "the disk is full")
 	require.Len(t, rig.Service.Claims(), 1)
