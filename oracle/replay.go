@@ -48,6 +48,7 @@ func (w WhatIf) applyTo(s *model.Snapshot) error {
 		}
 		cfg.Ledger.Calendar = s.Config.Calendar
 		s.Config = cfg.Ledger
+		s.Lasting = presentUse(*s)
 	}
 	tried, err := cfg.Platforms.LoadFiles(w.ClassFiles...)
 	for _, class := range tried {
@@ -60,6 +61,20 @@ func (w WhatIf) applyTo(s *model.Snapshot) error {
 		}
 	}
 	return err
+}
+
+// presentUse is each host's use of memory as if it had outlasted the patience.
+// What the snapshot records may be under another systemReserve, and is missing if its oracle is older or has only just started.
+func presentUse(s model.Snapshot) map[string]model.LastingUse {
+	s.Config.Hosts = slices.Clone(s.Config.Hosts)
+	for i := range s.Config.Hosts {
+		s.Config.Hosts[i].Patience = 0
+	}
+	impatient := ledger.Restore(s, hypervisors.Platform)
+	for name, view := range s.Hosts {
+		impatient.ObserveHost(name, view)
+	}
+	return impatient.Snapshot(s.At).Lasting
 }
 
 // otherPlatform names the platform of a provider's host, unless that is the default one.

@@ -100,7 +100,7 @@ func drawPlan(p *page, plan plan) {
 	}
 	if plan.isTrial {
 		p.blank()
-		p.linef("With this change, these would be drained now or within the lead time: %s", cmp.Or(machineNames(plan.Drains), "no machines"))
+		p.linef("With this change, and if use stays as it is, these would be drained: %s", cmp.Or(machineNames(plan.Drains), "no machines"))
 	}
 	drawWarnings(p, plan.Warnings)
 }
