@@ -28,10 +28,10 @@ func (n Node) Scene(occupancy share.Occupancy, now time.Time) debt.Scene {
 }
 
 func (n Node) memory() debt.Memory {
-	real, usual := n.Book.RealUse(), n.state.catalog.hosts[n.Host()]
+	taken, usual := n.Book.RealUse(), n.state.catalog.hosts[n.Host()]
 	total := n.Book.View().Memory
 	return debt.Memory{
-		Total: total, Lasting: n.strain.Lasting(), Ordered: real.Ordered, Leaving: real.Leaving,
+		Total: total, Lasting: n.strain.Lasting(), Ordered: taken.Ordered, Leaving: taken.Leaving,
 		UsualFloor: usual.ARCFloor.Of(total), Reserve: usual.SystemReserve, ShortSince: n.shortSince,
 	}
 }
