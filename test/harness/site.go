@@ -74,6 +74,13 @@ func (s *Site) Configure(extra string) string {
 	return path
 }
 
+// ConfigureHost is Configure with more YAML for the host too, such as its memory section.
+func (s *Site) ConfigureHost(hostExtra, extra string) {
+	s.t.Helper()
+	s.config.HostExtra = hostExtra
+	s.Configure(extra)
+}
+
 // GRPCAddress is the oracle's.
 func (s *Site) GRPCAddress() string { return s.config.GRPCListen }
 
