@@ -3,7 +3,6 @@ package ledger
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -32,21 +31,21 @@ func (s *State) QuoteClaim(claim model.Claim, now time.Time) (model.ClaimStatus,
 	// A machine that its adapter keeps for now may well go later.
 	planner.scene.AskAgain = true
 
-	var firstShort *claimPlan
+	var firstShort *debt.ClaimPlan
 	canBeMet := false
 	for _, at := range planner.instants() {
 		plan := planner.planAt(at)
-		canBeMet = canBeMet || len(plan.short) == 0
-		if len(plan.short) > 0 && firstShort == nil {
+		canBeMet = canBeMet || len(plan.Short) == 0
+		if len(plan.Short) > 0 && firstShort == nil {
 			firstShort = &plan
 		}
 	}
 	if !canBeMet {
-		return model.ClaimStatus{}, model.Refuse(model.CodeNoRoom, "the claim cannot be met: %s", firstShort.describe())
+		return model.ClaimStatus{}, model.Refuse(model.CodeNoRoom, "the claim cannot be met: %s", firstShort.Describe())
 	}
 	status := with.statusOf(claim, now)
 	if firstShort != nil {
-		status.Warnings = []string{fmt.Sprintf("from %s, the claim and the guarantees will not all fit, by %s", s.cfg.Clock(firstShort.At), firstShort.short)}
+		status.Warnings = []string{fmt.Sprintf("from %s, the claim and the guarantees will not all fit, by %s", s.cfg.Clock(firstShort.At), firstShort.Short)}
 	}
 	return status, nil
 }
@@ -102,9 +101,9 @@ func (s *State) statusOf(claim model.Claim, now time.Time) model.ClaimStatus {
 		return status
 	}
 	plan := planner.planAt(planner.start())
-	status.Drains = share.MachinesOf(plan.drains)
-	if len(plan.short) > 0 {
-		status.Waiting += "; " + plan.describe()
+	status.Drains = share.MachinesOf(plan.Drains)
+	if len(plan.Short) > 0 {
+		status.Waiting += "; " + plan.Describe()
 	}
 	return status
 }
@@ -115,7 +114,7 @@ type claimPlanner struct {
 	claim model.Claim
 	terms *Terms
 	scene debt.Scene
-	// size is the room of the whole claim.
+	// size is the room of all the machines of a cluster's claim.
 	size model.Room
 }
 
@@ -124,13 +123,10 @@ func (s *State) plannerOf(claim model.Claim, now time.Time) (claimPlanner, error
 	if err != nil {
 		return claimPlanner{}, err
 	}
-	p := claimPlanner{state: s, claim: claim, terms: commons.Terms(), scene: commons.Scene(commons.Occupancy(), now)}
-	if claim.IsForHost() {
-		p.size = creditorOf(claim, p.terms.book).Lacks
-	} else {
-		p.size = commons.SizeOf(fit).Times(claim.Count)
-	}
-	return p, nil
+	return claimPlanner{
+		state: s, claim: claim, terms: commons.Terms(), scene: commons.Scene(commons.Occupancy(), now),
+		size: commons.SizeOf(fit).Times(claim.Count),
+	}, nil
 }
 
 // start is the calendar time of the claim's start, or of now if that is later.
@@ -159,100 +155,10 @@ func (p claimPlanner) instants() []time.Time {
 	return instants[:min(len(instants), mostClaimInstants)]
 }
 
-// claimPlan is how things would stand for a claim at one time.
-type claimPlan struct {
-	debt.Scene
-	reason   model.Reason
-	claimant string
-	drains   []*share.Occupant
-	// lacks is what the claim needs beyond what it has, and keptForOthers what it must leave alone.
-	lacks, keptForOthers model.Room
-	// short is what would still be missing once all debts were paid.
-	short model.Room
-}
-
-func (p claimPlanner) planAt(at time.Time) claimPlan {
-	plan := claimPlan{Scene: p.terms.Later(p.scene, at), reason: model.ReasonGuarantee, claimant: p.claim.Cluster}
-	name, moment := p.claim.Cluster, plan.Horizon[0]
+func (p claimPlanner) planAt(at time.Time) debt.ClaimPlan {
+	scene := p.terms.Later(p.scene, at)
 	if p.claim.IsForHost() {
-		name, plan.reason, plan.lacks = nameOfClaim(p.claim), model.ReasonHost, p.size
-	} else {
-		plan.lacks = moment.Entitlement(name, plan.Occupancy.Use).Unused.AtMost(p.size)
+		return scene.PlanForHost(creditorOf(p.claim, p.terms.book))
 	}
-	isOwn := func(creditor share.Creditor) bool { return creditor.Name == name }
-
-	due := slices.DeleteFunc(plan.Owed(), func(owed share.Owed) bool { return !owed.Overdue })
-	for _, owed := range due {
-		if owed.Reason == plan.reason && slices.ContainsFunc(owed.Creditors, isOwn) {
-			plan.drains = append(plan.drains, owed.Going...)
-		}
-	}
-	need := plan.GuaranteeNeed(moment)
-	for _, other := range slices.DeleteFunc(slices.Concat(need.Creditors, moment.Claims), isOwn) {
-		plan.keptForOthers.Add(other.Lacks)
-	}
-	left := need.Free.Plus(share.SizeOf(share.Going(due))).Minus(plan.keptForOthers)
-	if len(plan.lacks.Beyond(left)) > 0 {
-		// No machine is owed for a claim that cannot be met, so count what could have been.
-		plan.short = plan.lacks.Beyond(need.Free.Plus(plan.couldGo()).Minus(plan.keptForOthers))
-		if len(plan.short) == 0 {
-			plan.short = plan.lacks.Beyond(left)
-		}
-	}
-	return plan
-}
-
-// couldGo is the most that the willing clusters have borrowed in machines that can be removed.
-func (p claimPlan) couldGo() (total model.Room) {
-	for cluster, borrowed := range p.borrowed() {
-		if !p.IsWilling(cluster, p.reason) {
-			continue
-		}
-		var removable model.Room
-		for _, occupant := range p.Occupancy.Occupants {
-			if occupant.Cluster == cluster && (occupant.Removable || (p.AskAgain && occupant.Stays != "")) {
-				removable.Add(occupant.Size)
-			}
-		}
-		total.Add(borrowed.AtMost(removable))
-	}
-	return total
-}
-
-// borrowed is what each other cluster uses beyond its guarantee.
-func (p claimPlan) borrowed() map[string]model.Room {
-	borrowed := map[string]model.Room{}
-	for cluster := range p.Occupancy.Use {
-		if room := p.Horizon[0].Entitlement(cluster, p.Occupancy.Use).Borrowed(); len(room) > 0 && cluster != p.claimant {
-			borrowed[cluster] = room
-		}
-	}
-	return borrowed
-}
-
-// describe gives the figures of the resources that are short, and the next step.
-func (p claimPlan) describe() string {
-	figure := func(room model.Room) string {
-		shown := slices.Clone(p.short)
-		for i := range shown {
-			shown[i].Amount = max(0, room.Of(shown[i].Resource))
-		}
-		return shown.String()
-	}
-	text := fmt.Sprintf("it needs %s; %s is free, guarantees and other claims keep %s, and clusters would give back at most %s, so it is short of %s",
-		figure(p.lacks), figure(p.GuaranteeNeed(p.Horizon[0]).Free), figure(p.keptForOthers), figure(p.couldGo()), p.short)
-
-	borrowed := p.borrowed()
-	for _, cluster := range slices.Sorted(maps.Keys(borrowed)) {
-		if helps := len(borrowed[cluster].AtMost(p.short)) > 0; helps && !p.IsWilling(cluster, p.reason) {
-			return fmt.Sprintf("%s. Cluster %s has borrowed %s, and does not give it back for this: list %s in its reclaim, or claim less",
-				text, cluster, figure(borrowed[cluster]), p.reason)
-		}
-	}
-	for _, occupant := range p.Occupancy.Occupants {
-		if occupant.Stays != "" && !p.AskAgain {
-			return fmt.Sprintf("%s. Machine %s stays: %s", text, occupant.Name, occupant.Stays)
-		}
-	}
-	return text + ": claim less, or lower a guarantee"
+	return scene.PlanForCluster(p.claim.Cluster, p.size)
 }

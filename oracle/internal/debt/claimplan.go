@@ -1,0 +1,118 @@
+package debt
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/share"
+)
+
+// ClaimPlan is how things stand for one of a scene's claims.
+type ClaimPlan struct {
+	// At is the scene's time.
+	At time.Time
+	// Drains are the machines that go for the claim.
+	Drains []*share.Occupant
+	// Short is what is still missing once all debts are paid.
+	Short model.Room
+
+	scene  *Scene
+	reason model.Reason
+	// claimant lacks what the claim needs beyond what it has.
+	claimant share.Creditor
+	// free is the room that nobody has, and keptForOthers what the claim must leave alone.
+	free, keptForOthers model.Room
+}
+
+// PlanForHost weighs a claim of the host, given as it is in the first moment's Claims.
+func (s *Scene) PlanForHost(claim share.Creditor) ClaimPlan { return s.plan(claim, model.ReasonHost) }
+
+// PlanForCluster weighs a claim that has raised a cluster's guarantee to machines of this much room.
+func (s *Scene) PlanForCluster(cluster string, size model.Room) ClaimPlan {
+	lacks := s.Horizon[0].Entitlement(cluster, s.Occupancy.Use).Unused.AtMost(size)
+	return s.plan(share.Creditor{Name: cluster, Lacks: lacks}, model.ReasonGuarantee)
+}
+
+func (s *Scene) plan(claimant share.Creditor, reason model.Reason) ClaimPlan {
+	isClaimant := func(creditor share.Creditor) bool { return creditor.Name == claimant.Name }
+	guarantees := s.GuaranteeNeed(s.Horizon[0])
+	p := ClaimPlan{At: s.At, scene: s, reason: reason, claimant: claimant, free: guarantees.Free}
+	for _, other := range slices.DeleteFunc(slices.Concat(guarantees.Creditors, s.Horizon[0].Claims), isClaimant) {
+		p.keptForOthers.Add(other.Lacks)
+	}
+	due := slices.DeleteFunc(s.Owed(), func(owed share.Owed) bool { return !owed.Overdue })
+	for _, owed := range due {
+		if owed.Reason == reason && slices.ContainsFunc(owed.Creditors, isClaimant) {
+			p.Drains = append(p.Drains, owed.Going...)
+		}
+	}
+
+	shortAfter := func(freed model.Room) model.Room {
+		return claimant.Lacks.Beyond(p.free.Plus(freed).Minus(p.keptForOthers))
+	}
+	if p.Short = shortAfter(share.SizeOf(share.Going(due))); len(p.Short) == 0 {
+		return p
+	}
+	// No machine is owed for a claim that cannot be met, so the telling figure counts those that could have been.
+	if evenThen := shortAfter(p.couldGo()); len(evenThen) > 0 {
+		p.Short = evenThen
+	}
+	return p
+}
+
+// couldGo is the most that the willing clusters have borrowed in machines that can be removed.
+func (p ClaimPlan) couldGo() (total model.Room) {
+	for cluster, borrowed := range p.borrowed() {
+		var removable model.Room
+		for _, occupant := range p.scene.Occupancy.Occupants {
+			if occupant.Cluster == cluster && p.scene.roleFor(p.reason, occupant) == share.Removable {
+				removable.Add(occupant.Size)
+			}
+		}
+		total.Add(borrowed.AtMost(removable))
+	}
+	return total
+}
+
+// borrowed is what each other cluster uses beyond its guarantee.
+func (p ClaimPlan) borrowed() map[string]model.Room {
+	use, borrowed := p.scene.Occupancy.Use, map[string]model.Room{}
+	for cluster := range use {
+		if room := p.scene.Horizon[0].Entitlement(cluster, use).Borrowed(); len(room) > 0 && cluster != p.claimant.Name {
+			borrowed[cluster] = room
+		}
+	}
+	return borrowed
+}
+
+// Describe gives the figures of the resources that are short, and the next step.
+func (p ClaimPlan) Describe() string {
+	text := fmt.Sprintf("it needs %s; %s is free, guarantees and other claims keep %s, and clusters would give back at most %s, so it is short of %s",
+		p.figure(p.claimant.Lacks), p.figure(p.free), p.figure(p.keptForOthers), p.figure(p.couldGo()), p.Short)
+
+	borrowed := p.borrowed()
+	for _, cluster := range slices.Sorted(maps.Keys(borrowed)) {
+		if helps := len(borrowed[cluster].AtMost(p.Short)) > 0; helps && !p.scene.IsWilling(cluster, p.reason) {
+			return fmt.Sprintf("%s. Cluster %s has borrowed %s, and does not give it back for this: list %s in its reclaim, or claim less",
+				text, cluster, p.figure(borrowed[cluster]), p.reason)
+		}
+	}
+	for _, occupant := range p.scene.Occupancy.Occupants {
+		if occupant.Stays != "" && !p.scene.AskAgain {
+			return fmt.Sprintf("%s. Machine %s stays: %s", text, occupant.Name, occupant.Stays)
+		}
+	}
+	return text + ": claim less, or lower a guarantee"
+}
+
+// figure words as much of a room as is about the resources that are short.
+func (p ClaimPlan) figure(room model.Room) string {
+	shown := slices.Clone(p.Short)
+	for i := range shown {
+		shown[i].Amount = max(0, room.Of(shown[i].Resource))
+	}
+	return shown.String()
+}

@@ -1,0 +1,96 @@
+package ledger
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/book"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+)
+
+// NewlyMet returns the claims whose room is there now, marked as met. They count as such once they are passed to SetClaims.
+func (s *State) NewlyMet(now time.Time) (met []model.Claim) {
+	claims := s.Claims(now)
+	for i, claim := range claims {
+		if claim.IsMet() || s.obstacleTo(claim, now) != "" {
+			continue
+		}
+		claim.MetAt = now.Round(0)
+		if n, isOnHost := s.LandingNode(claim.Host); isOnHost {
+			claim.Baseline = n.Book.OutsideOmni() + claimedMemory(n.Book)
+		}
+		met = append(met, claim)
+
+		// The next claim must not be met with the same room.
+		claims[i] = claim
+		after := &Ledger{State: s}
+		after.SetClaims(slices.Clone(claims), now)
+		s = after.State
+	}
+	return met
+}
+
+// claimedMemory is what the claims that are met still hold.
+func claimedMemory(b *book.Book) (total model.Bytes) {
+	for held := range b.Holds() {
+		if held.State == model.MachineClaimed {
+			total = model.Sum(total, b.SizeOfEach(held).Memory())
+		}
+	}
+	return total
+}
+
+// obstacleTo says why a claim's room is not there now. It is empty if it is.
+func (s *State) obstacleTo(claim model.Claim, now time.Time) string {
+	commons, fit, err := s.commonsOfClaim(claim, now)
+	switch {
+	case now.Round(0).Before(claim.From):
+		return "it starts at " + s.cfg.Clock(claim.From)
+	case err != nil:
+		return err.Error()
+	}
+	scene := commons.Scene(commons.Occupancy(), now)
+	if !claim.IsForHost() {
+		missing := min(claim.Count, scene.Horizon[0].Entitlement(claim.Cluster, scene.Occupancy.Use).Unused.Fits(commons.SizeOf(fit)))
+		if fit.Fits < missing {
+			return fmt.Sprintf("there is room for %d of the %d machines that the cluster lacks: %s", fit.Fits, missing, fit.Reason)
+		}
+		return ""
+	}
+
+	b := commons.(Node).Book
+	free := b.Tally().Free().Memory()
+	for _, creditor := range scene.GuaranteeNeed(scene.Horizon[0]).Creditors {
+		free -= creditor.Lacks.Memory()
+	}
+	switch needed, startable := sizeOfClaim(claim, b), b.View().Startable; {
+	case free < needed:
+		return fmt.Sprintf("%s is free beside the guarantees, and the claim needs %s", max(free, 0), needed)
+	case startable != nil && *startable < claim.Memory:
+		return fmt.Sprintf("the host would start a VM of only %s", *startable)
+	}
+	return ""
+}
+
+// commonsOfClaim returns where a claim's room is, and for a cluster's claim what fits of its class. The error is a *model.Refusal.
+func (s *State) commonsOfClaim(claim model.Claim, now time.Time) (Commons, model.Fit, error) {
+	fit := model.Fit{Host: claim.Host}
+	if !claim.IsForHost() {
+		var err error
+		if fit, err = s.FitClass(claim.Class, claim.Cluster, now); err != nil {
+			return nil, fit, err
+		}
+	}
+	commons, isKnown := s.CommonsOf(fit)
+	switch {
+	case !isKnown && claim.IsForHost():
+		return nil, fit, s.refuseUnknownHost(claim.Host)
+	case !isKnown || fit.LimitedBy == model.LimitClass || fit.TooLarge:
+		return nil, fit, model.Refuse(model.CodeNoRoom, "no machine of class %s can be built: %s", claim.Class, fit.Reason)
+	}
+	if fresh := commons.freshness(now); fresh.Stale {
+		return nil, fit, model.Refuse(model.CodeStale, "a claim is not judged on a stale view, so try again later: %s", fresh.Reason)
+	}
+	return commons, fit, nil
+}
