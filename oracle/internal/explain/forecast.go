@@ -44,7 +44,7 @@ func Forecast(state *ledger.State, now time.Time) model.Forecast {
 		forecast.Warnings = stock.warn(forecast.Warnings, change)
 		for _, node := range nodes {
 			moment := node.terms.Measure(change)
-			if !moment.HasTerms() && len(node.Book.Config().FloorShifts) == 0 {
+			if !node.isOfInterest(moment) {
 				continue
 			}
 			on := node.weigh(moment)
@@ -85,6 +85,21 @@ func newNodeForecast(node ledger.Node, calendar model.Calendar) *nodeForecast {
 	return n
 }
 
+// isOfInterest says that terms, the host's shifts or a claim bear on the node.
+func (n *nodeForecast) isOfInterest(moment share.Moment) bool {
+	return moment.HasTerms() || len(n.Book.Config().FloorShifts) > 0 || n.claimsMet(moment) > 0
+}
+
+// claimsMet is the memory that the claims which are met will still hold.
+func (n *nodeForecast) claimsMet(moment share.Moment) (total model.Bytes) {
+	for _, held := range n.holds {
+		if held.State == model.MachineClaimed && !held.HasEnded(moment.From) {
+			total = model.Sum(total, held.Size.Memory())
+		}
+	}
+	return total
+}
+
 // weigh sets a moment's guarantees against the node's room, as if no cluster had a machine yet.
 func (n *nodeForecast) weigh(moment share.Moment) model.HostPeriod {
 	available := slices.Clone(n.forClusters)
@@ -98,11 +113,7 @@ func (n *nodeForecast) weigh(moment share.Moment) model.HostPeriod {
 		claimed = model.Sum(claimed, claim.Lacks.Memory())
 	}
 	available = available.Minus(model.MemoryRoom(moment.FloorRise + claimed))
-	for _, held := range n.holds {
-		if held.State == model.MachineClaimed && !held.HasEnded(moment.From) {
-			claimed = model.Sum(claimed, held.Size.Memory())
-		}
-	}
+	claimed = model.Sum(claimed, n.claimsMet(moment))
 	var guaranteed model.Room
 	var neverFits string
 	for _, entitled := range share.Entitlements(moment, nil, nil).Rows {

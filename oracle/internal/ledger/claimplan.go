@@ -74,6 +74,8 @@ func (s *State) checkClaimTime(claim model.Claim, now time.Time) error {
 		return model.Refuse(model.CodeInvalid, "the claim would end in the past: give a later end")
 	case length < model.MinTTL || length > model.MaxTTL:
 		return model.Refuse(model.CodeInvalid, "the claim would last %s: give %s to %s, or use a shift", length.Round(time.Second), model.MinTTL, model.MaxTTL)
+	case !s.cfg.Calendar.At.IsZero() && s.cfg.Calendar.Speed == 0:
+		return model.Refuse(model.CodeInvalid, "this oracle's calendar stands still, so a claim would never be in force: let it run")
 	case claim.From.Sub(now) > model.MaxClaimNotice:
 		return model.Refuse(model.CodeInvalid, "the claim would start more than a year from now: check its date")
 	case len(s.Claims(now)) >= model.MaxClaims:

@@ -108,12 +108,12 @@ type Calendar struct {
 	Speed     float64
 }
 
-// Time converts an instant to the calendar's.
+// Time converts an instant to the calendar's. It goes by the wall clock, so that a stored time and a fresh one agree.
 func (c Calendar) Time(now time.Time) time.Time {
 	if c.At.IsZero() {
 		return now.Round(0)
 	}
-	return c.Shows.Add(time.Duration(float64(now.Sub(c.At)) * c.Speed))
+	return c.Shows.Add(time.Duration(float64(now.Round(0).Sub(c.At)) * c.Speed))
 }
 
 // Until is how much real time is left before the calendar shows a time. It is 0 for one that has passed.
