@@ -10,6 +10,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/internal/demand"
 	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/handover"
 	"github.com/headroom-oracle/headroom/internal/kubeview"
 	"github.com/headroom-oracle/headroom/internal/oraclefeed"
 )
@@ -75,7 +76,7 @@ func withNodes(list []fleet.Machine, nodes []*corev1.Node) map[string]machine {
 func countEvictable(machines map[string]machine, running []*corev1.Pod) map[string]int {
 	byNode := map[string]int{}
 	for _, pod := range running {
-		if !demand.GoesWithItsNode(pod) && pod.DeletionTimestamp == nil {
+		if handover.Evicts(pod) && pod.DeletionTimestamp == nil {
 			byNode[pod.Spec.NodeName]++
 		}
 	}

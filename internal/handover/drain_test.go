@@ -85,6 +85,23 @@ func TestABudgetIsWaitedForTenMinutesAndPausesDoNotCount(t *testing.T) {
 	})
 }
 
+func TestPodsThatWereHeldBackGetTenMinutesOfTheirOwn(t *testing.T) {
+	client := fake.NewSimpleClientset()
+	client.PrependReactor("create", "pods", func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, nil })
+	d := &drain{kube: &kubeview.View{Client: client}, events: &events{}}
+	web, db := podOn("a", "web"), podOn("a", "db")
+	tryFor := func(minutes int, seen nodeState) {
+		for range minutes * 12 {
+			d.evict(t.Context(), seen, debt{})
+		}
+	}
+	tryFor(9, nodeState{pods: pods{web, db}, budgets: budgets{budgetFor("db", 0)}})
+	tryFor(10, nodeState{pods: pods{web}})
+	require.NoError(t, d.failed)
+	tryFor(1, nodeState{pods: pods{web}})
+	assert.ErrorContains(t, d.failed, "pod /web has not left")
+}
+
 func TestTwoLostCallsDoNotEndADrain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := startEvicting(t, func(try int) error {

@@ -48,7 +48,7 @@ func (n nodeState) isEmpty() bool { return len(n.podsInTheWay()) == 0 && n.longh
 func (n nodeState) podsInTheWay() []*corev1.Pod {
 	return filter(n.pods, func(pod *corev1.Pod) bool {
 		neverConfirmed := shouldHaveEnded(pod) && !kubeview.IsReady(n.node)
-		return !goesWithItsNode(pod) && !isInstanceManager(pod) && !neverConfirmed
+		return Evicts(pod) && !neverConfirmed
 	})
 }
 

@@ -7,9 +7,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/klog/v2"
+
+	"github.com/headroom-oracle/headroom/internal/demand"
 )
 
 // The annotations by which a user protects a node or a pod. Those of both autoscalers count, whichever runs.
@@ -41,14 +42,8 @@ func isOn(value string) bool { return value != "" && !isFalse(value) }
 
 func isFalse(value string) bool { return strings.EqualFold(value, "false") }
 
-// goesWithItsNode holds for a DaemonSet's pod and for a static pod. Evicting either would only start it again.
-func goesWithItsNode(pod *corev1.Pod) bool {
-	if _, isStatic := pod.Annotations[corev1.MirrorPodAnnotationKey]; isStatic {
-		return true
-	}
-	owner := metav1.GetControllerOf(pod)
-	return owner != nil && owner.Kind == "DaemonSet"
-}
+// Evicts says whether a drain would evict a pod. Evicting any other would only start it again.
+func Evicts(pod *corev1.Pod) bool { return !demand.GoesWithItsNode(pod) && !isInstanceManager(pod) }
 
 // runsUntilStopped is false for a pod that ends when its work is done, such as a Job's.
 func runsUntilStopped(pod *corev1.Pod) bool {

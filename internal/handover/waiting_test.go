@@ -1,6 +1,7 @@
 package handover
 
 import (
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
@@ -108,6 +109,14 @@ func TestANodeThatIsAlwaysBlockedIsTriedEverMoreRarely(t *testing.T) {
 		f.forgetDebt()
 		assert.Equal(t, 10, minutesUntilRetry())
 	})
+}
+
+func TestADrainThatRanOutOfTimeIsNotRiskedAgainForTheSameDebt(t *testing.T) {
+	h, twoUnderOneBudget := cordonedNodes("a"), running(podOn("a", "db"), podOn("a", "db")).under(budgetFor("db", 1))
+	h.failures.add("a", &drain{failed: errors.New("a pod has not left"), evictions: evictions{timedOut: true}})
+	assert.Empty(t, h.judge(owing("a"), twoUnderOneBudget))
+	h.failures.forgetDebt()
+	assert.Equal(t, []string{"a"}, h.judge(owing("a"), twoUnderOneBudget))
 }
 
 func TestAnObstacleThatLiftsIsForgottenAtOnce(t *testing.T) {
