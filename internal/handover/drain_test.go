@@ -16,6 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 
@@ -80,7 +81,7 @@ func TestABudgetIsWaitedForTenMinutesAndPausesDoNotCount(t *testing.T) {
 		assert.Len(t, e.client.Actions(), 120, "one try in five seconds")
 		e.goOnFor(1)
 		assert.ErrorContains(t, e.failed, "pod default/db-0 has not left within 10m")
-		assert.True(t, e.timedOut)
+		assert.True(t, e.inVain)
 		assert.Empty(t, e.events.queue, "no pod is told of an eviction that was refused")
 	})
 }
@@ -200,4 +201,15 @@ func TestWhichPodsADrainWaitsFor(t *testing.T) {
 	} {
 		assert.Equal(t, c.waited, !nodeState{node: c.node, pods: []*corev1.Pod{{ObjectMeta: c.pod}}}.isEmpty(), name)
 	}
+}
+
+func TestAPodThatCameBackIsNotEvictedAgain(t *testing.T) {
+	d := &drain{evictions: evictions{firstPods: map[types.UID]bool{"first": true}}}
+	seen := running(toleratingAll(podOn("a", "second"))).on("a")
+	d.evict(t.Context(), seen, debt{})
+	require.ErrorContains(t, d.failed, "has new pods")
+
+	f := newFailures(time.Minute)
+	f.add("a", d)
+	assert.ErrorContains(t, seen.obstacle(f.isWaryOf("a")), "pod /second tolerates the cordon")
 }

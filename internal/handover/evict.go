@@ -25,8 +25,8 @@ type evictions struct {
 	askedAll     bool
 	evictingFor  time.Duration
 	nextEviction time.Time
-	// timedOut says that the drain has failed because its time ran out.
-	timedOut bool
+	// inVain says that the drain has failed in a way that another would repeat, at the cost of more evictions.
+	inVain bool
 }
 
 // evict asks the pods whose turn it is to leave.
@@ -47,10 +47,11 @@ func (d *drain) evict(ctx context.Context, seen nodeState, owed debt) {
 	switch {
 	case slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !d.firstPods[pod.UID] }):
 		// A pod that tolerates the cordon would come back as often as it was evicted.
+		d.inVain = true
 		d.giveUp("its node has new pods")
 		return
 	case d.evictingFor >= drainTimeout:
-		d.timedOut = true
+		d.inVain = true
 		d.giveUp(whyTimedOut(seen, next))
 		return
 	}
@@ -79,7 +80,7 @@ func (n nodeState) firstToGo(refusing map[types.UID]bool) []*corev1.Pod {
 	}
 	doubtful := filter(pods, func(pod *corev1.Pod) bool {
 		refuses := refusing[pod.UID] && !isEnding(pod)
-		return refuses || slices.Contains(onShortBudget, pod) || shouldHaveEnded(pod) || toleratesCordon(pod)
+		return refuses || slices.Contains(onShortBudget, pod) || shouldHaveEnded(pod) || mayOutlastDrain(pod) != ""
 	})
 	switch {
 	case len(doubtful) > 0:

@@ -46,7 +46,7 @@ func (f *failures) isWaryOf(machine string) bool { return f.wary[machine] }
 func (f *failures) add(machine string, d *drain) {
 	f.latest = time.Now()
 	blocker, blocked := errors.AsType[obstacle](d.failed)
-	f.wary[machine] = f.wary[machine] || d.timedOut || blocker.byLonghorn
+	f.wary[machine] = f.wary[machine] || d.inVain || blocker.byLonghorn
 	if !blocked {
 		f.byMachine[machine] = failure{why: fmt.Sprintf("its last drain failed: %.250s", d.failed.Error())}
 		return

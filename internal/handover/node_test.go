@@ -44,9 +44,9 @@ func withClaim(pod *corev1.Pod) *corev1.Pod {
 
 func TestThePodsThatMayKeepANodeGoFirst(t *testing.T) {
 	web, db, hooked, manager := podOn("a", "web"), withClaim(podOn("a", "db")), podOn("a", "hooked"), instanceManagerOn("a")
-	stuck, tolerant, share := podOn("a", "stuck"), podOn("a", "tolerant"), podOn("a", "share")
+	stuck, tolerant, share := podOn("a", "stuck"), toleratingAll(podOn("a", "tolerant")), podOn("a", "share")
 	stuck.DeletionTimestamp = &metav1.Time{Time: time.Now().Add(-time.Hour)}
-	tolerant.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	slow, brisk := withGrace(podOn("a", "slow"), time.Hour), withGrace(podOn("a", "brisk"), time.Minute)
 	share.Labels["longhorn.io/component"] = "share-manager"
 	ready := &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}}}
 	for name, c := range map[string]struct {
@@ -59,6 +59,7 @@ func TestThePodsThatMayKeepANodeGoFirst(t *testing.T) {
 		"a dry run that failed":       {pods{web, hooked}, nil, pods{hooked}},
 		"a pod that does not end":     {pods{web, stuck}, nil, pods{stuck}},
 		"a pod that could come back":  {pods{web, tolerant}, nil, pods{tolerant}},
+		"a long grace period":         {pods{web, slow, brisk}, nil, pods{slow}},
 		"volumes under Longhorn":      {pods{web, db, share, manager}, budgets{budgetFor("manager", 0)}, pods{db, share}},
 		"Longhorn has not yet let go": {pods{web, manager}, budgets{budgetFor("manager", 0)}, pods{}},
 		"Longhorn has let go":         {pods{web, manager}, nil, pods{web}},
@@ -79,9 +80,20 @@ func TestAWaryDrainRisksNoEviction(t *testing.T) {
 	db := withClaim(podOn("a", "db"))
 	for why, seen := range map[string]nodeState{
 		"allows too few evictions": {node: &corev1.Node{}, pods: pods{db, db}, budgets: budgets{budgetFor("db", 1)}},
+		"may take longer to end":   {node: &corev1.Node{}, pods: pods{withGrace(podOn("a", "slow"), time.Hour)}},
 		"Longhorn still needs":     {node: &corev1.Node{}, pods: pods{db, instanceManagerOn("a")}, budgets: budgets{budgetFor("manager", 0)}},
 	} {
 		assert.Zero(t, seen.obstacle(false))
 		assert.ErrorContains(t, seen.obstacle(true), why)
 	}
+}
+
+func withGrace(pod *corev1.Pod, grace time.Duration) *corev1.Pod {
+	pod.Spec.TerminationGracePeriodSeconds = new(int64(grace.Seconds()))
+	return pod
+}
+
+func toleratingAll(pod *corev1.Pod) *corev1.Pod {
+	pod.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	return pod
 }

@@ -32,6 +32,11 @@ func (n nodeState) obstacle(wary bool) obstacle {
 			return obstacle{why: fmt.Sprintf("disruption budget %s/%s allows too few evictions", budget.Namespace, budget.Name)}
 		}
 	}
+	for _, pod := range n.podsToEvict() {
+		if why := mayOutlastDrain(pod); wary && why != "" {
+			return obstacle{why: why}
+		}
+	}
 	// While a volume is attached, Longhorn's budget says nothing of its replicas. Only an eviction can tell.
 	mayLiftLater := !wary && slices.ContainsFunc(n.podsInTheWay(), mayAttachVolume)
 	if budget := n.longhornBudget(); budget != nil && !mayLiftLater {

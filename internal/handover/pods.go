@@ -57,6 +57,18 @@ func shouldHaveEnded(pod *corev1.Pod) bool {
 	return isEnding(pod) && time.Since(pod.DeletionTimestamp.Time) > endingGrace
 }
 
+// mayOutlastDrain says why evicting a pod may not get it off its node in time, or is empty.
+func mayOutlastDrain(pod *corev1.Pod) string {
+	grace := pod.Spec.TerminationGracePeriodSeconds
+	switch {
+	case toleratesCordon(pod):
+		return fmt.Sprintf("pod %s/%s tolerates the cordon, and may come back", pod.Namespace, pod.Name)
+	case grace != nil && float64(*grace) >= drainTimeout.Seconds():
+		return fmt.Sprintf("pod %s/%s may take longer to end than a drain waits", pod.Namespace, pod.Name)
+	}
+	return ""
+}
+
 // toleratesCordon holds for a pod whose replacement could start on the same node.
 func toleratesCordon(pod *corev1.Pod) bool {
 	taint := &corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}

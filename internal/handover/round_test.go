@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	clienttesting "k8s.io/client-go/testing"
@@ -445,4 +446,20 @@ func TestWhatChangesLateInARoundKeepsAnEmptyMachine(t *testing.T) {
 			assert.Equal(t, name == "nothing changes", n.isEmptied())
 		})
 	}
+}
+
+func TestTheViewShowsWhatMayOutlastADrain(t *testing.T) {
+	t.Parallel()
+	n := startBusyNode(t)
+	pod, err := n.Kube.CoreV1().Pods("default").Get(t.Context(), "web", metav1.GetOptions{})
+	require.NoError(t, err)
+	pod.Spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	pod.Spec.TerminationGracePeriodSeconds = new(int64(3600))
+	require.NoError(t, n.Kube.Tracker().Update(podsResource, pod, "default"))
+	n.Await(func(c *assert.CollectT) {
+		seen, _ := n.Cluster.Kube.PodsOn(t.Context(), n.nodeName)
+		require.Len(c, seen, 1)
+		assert.Equal(c, pod.Spec.Tolerations, seen[0].Spec.Tolerations)
+		assert.Equal(c, pod.Spec.TerminationGracePeriodSeconds, seen[0].Spec.TerminationGracePeriodSeconds)
+	})
 }

@@ -113,7 +113,7 @@ func TestANodeThatIsAlwaysBlockedIsTriedEverMoreRarely(t *testing.T) {
 
 func TestADrainThatRanOutOfTimeIsNotRiskedAgainForTheSameDebt(t *testing.T) {
 	h, twoUnderOneBudget := cordonedNodes("a"), running(podOn("a", "db"), podOn("a", "db")).under(budgetFor("db", 1))
-	h.failures.add("a", &drain{failed: errors.New("a pod has not left"), evictions: evictions{timedOut: true}})
+	h.failures.add("a", &drain{failed: errors.New("a pod has not left"), evictions: evictions{inVain: true}})
 	assert.Empty(t, h.judge(owing("a"), twoUnderOneBudget))
 	h.failures.forgetDebt()
 	assert.Equal(t, []string{"a"}, h.judge(owing("a"), twoUnderOneBudget))

@@ -71,10 +71,12 @@ func trim(object any) (any, error) {
 		o.ManagedFields = nil
 		if o.Spec.NodeName != "" {
 			o.Spec = corev1.PodSpec{
-				NodeName:      o.Spec.NodeName,
-				RestartPolicy: o.Spec.RestartPolicy,
-				Containers:    []corev1.Container{footprint(o)},
-				Volumes:       ClaimedVolumes(o),
+				NodeName:                      o.Spec.NodeName,
+				RestartPolicy:                 o.Spec.RestartPolicy,
+				Containers:                    []corev1.Container{footprint(o)},
+				Tolerations:                   o.Spec.Tolerations,
+				TerminationGracePeriodSeconds: o.Spec.TerminationGracePeriodSeconds,
+				Volumes:                       ClaimedVolumes(o),
 			}
 			o.Status = corev1.PodStatus{}
 		}

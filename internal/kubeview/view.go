@@ -88,7 +88,7 @@ func (v *View) Node(ctx context.Context, name string) (*corev1.Node, error) {
 }
 
 // Pods returns the pods that have not finished. Of one that has a node, rely only on its metadata, that node's
-// name, its restart policy, its host ports, the sum of its requests, and the volumes that come from claims.
+// name, its restart policy, tolerations, grace period and host ports, the sum of its requests, and the volumes that come from claims.
 func (v *View) Pods(ctx context.Context) ([]*corev1.Pod, error) {
 	store, err := v.pods.current(ctx)
 	switch {
