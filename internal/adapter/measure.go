@@ -10,7 +10,6 @@ import (
 
 	"github.com/headroom-oracle/headroom/internal/demand"
 	"github.com/headroom-oracle/headroom/internal/fleet"
-	"github.com/headroom-oracle/headroom/internal/handover"
 	"github.com/headroom-oracle/headroom/internal/kubeview"
 	"github.com/headroom-oracle/headroom/internal/oraclefeed"
 )
@@ -76,7 +75,7 @@ func withNodes(list []fleet.Machine, nodes []*corev1.Node) map[string]machine {
 func countEvictable(machines map[string]machine, running []*corev1.Pod) map[string]int {
 	byNode := map[string]int{}
 	for _, pod := range running {
-		if handover.Evicts(pod) && pod.DeletionTimestamp == nil {
+		if !kubeview.GoesWithItsNode(pod) && pod.DeletionTimestamp == nil {
 			byNode[pod.Spec.NodeName]++
 		}
 	}

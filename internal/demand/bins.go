@@ -124,7 +124,7 @@ func (b bins) existing(node *corev1.Node) bin {
 func (b bins) predicted(template *corev1.Node) bin {
 	node := *template
 	node.Name = cmp.Or(node.Name, unnamed)
-	pods := slices.DeleteFunc(slices.Clone(b.running[node.Name]), isDaemon)
+	pods := slices.DeleteFunc(slices.Clone(b.running[node.Name]), kubeview.IsDaemon)
 	for _, daemon := range b.daemons {
 		if mayRunOn(&node, daemon, nodeaffinity.GetRequiredNodeAffinity(daemon)) {
 			pods = append(pods, daemon)

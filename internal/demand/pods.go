@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/resource"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
+
+	"github.com/headroom-oracle/headroom/internal/kubeview"
 )
 
 // IsUnschedulable says whether the scheduler has tried a pod, and found no node for it.
@@ -30,18 +31,7 @@ func IsWaiting(pod *corev1.Pod) bool {
 	heldBack := len(pod.Spec.SchedulingGates) > 0 || pod.DeletionTimestamp != nil
 	// A node template does not say which devices a node would offer to such claims.
 	claimsDevices := len(pod.Spec.ResourceClaims) > 0
-	return IsUnschedulable(pod) && !hasNode && !heldBack && !claimsDevices && !GoesWithItsNode(pod)
-}
-
-// GoesWithItsNode holds for a DaemonSet's pod and for a static pod. No drain evicts them, and no node is added for them.
-func GoesWithItsNode(pod *corev1.Pod) bool {
-	_, isStatic := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	return isStatic || isDaemon(pod)
-}
-
-func isDaemon(pod *corev1.Pod) bool {
-	owner := metav1.GetControllerOfNoCopy(pod)
-	return owner != nil && owner.Kind == "DaemonSet"
+	return IsUnschedulable(pod) && !hasNode && !heldBack && !claimsDevices && !kubeview.GoesWithItsNode(pod)
 }
 
 // WouldHold says whether a pod could run on a node that had no other pods.

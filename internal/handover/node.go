@@ -35,7 +35,7 @@ func readNode(ctx context.Context, from nodeReader, name string) (n nodeState, e
 	if n.node, err = from.Node(ctx, name); n.node == nil {
 		return n, err
 	}
-	if n.pods, err = from.PodsOn(ctx, name); err == nil && slices.ContainsFunc(n.pods, isInstanceManager) {
+	if n.pods, err = from.PodsOn(ctx, name); err == nil && slices.ContainsFunc(n.pods, kubeview.IsInstanceManager) {
 		n.budgets, err = from.Budgets(ctx)
 	}
 	return n, err
@@ -48,7 +48,7 @@ func (n nodeState) isEmpty() bool { return len(n.podsInTheWay()) == 0 && n.longh
 func (n nodeState) podsInTheWay() []*corev1.Pod {
 	return filter(n.pods, func(pod *corev1.Pod) bool {
 		neverConfirmed := shouldHaveEnded(pod) && !kubeview.IsReady(n.node)
-		return Evicts(pod) && !neverConfirmed
+		return !kubeview.GoesWithItsNode(pod) && !neverConfirmed
 	})
 }
 

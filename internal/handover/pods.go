@@ -9,8 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/klog/v2"
-
-	"github.com/headroom-oracle/headroom/internal/demand"
 )
 
 // The annotations by which a user protects a node or a pod. Those of both autoscalers count, whichever runs.
@@ -41,9 +39,6 @@ func doNotDisrupt(node *corev1.Node, pods []*corev1.Pod) string {
 func isOn(value string) bool { return value != "" && !isFalse(value) }
 
 func isFalse(value string) bool { return strings.EqualFold(value, "false") }
-
-// Evicts says whether a drain would evict a pod. Evicting any other would only start it again.
-func Evicts(pod *corev1.Pod) bool { return !demand.GoesWithItsNode(pod) && !isInstanceManager(pod) }
 
 // runsUntilStopped is false for a pod that ends when its work is done, such as a Job's.
 func runsUntilStopped(pod *corev1.Pod) bool {

@@ -97,6 +97,12 @@ func TestDemandCountsThePodsThatADrainWouldEvict(t *testing.T) {
 	empty, other := f.addNode("workers")
 	f.AddPod("web", node.GetName(), nil)
 	f.AddPod("static", other.GetName(), map[string]string{corev1.MirrorPodAnnotationKey: "hash"})
+	require.NoError(t, f.Kube.Tracker().Add(&corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "instance-manager", Namespace: "longhorn-system", OwnerReferences: []metav1.OwnerReference{
+			{APIVersion: "longhorn.io/v1beta2", Kind: "InstanceManager", Controller: new(true)},
+		}},
+		Spec: corev1.PodSpec{NodeName: other.GetName()},
+	}))
 	f.addWaitingPods(1)
 	f.Await(func(c *assert.CollectT) {
 		assert.Equal(c, map[string]int32{busy: 1, empty: 0}, f.reportDemand().GetPods())

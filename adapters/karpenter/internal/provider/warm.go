@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/controllers/state"
 
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
-	"github.com/headroom-oracle/headroom/internal/demand"
+	"github.com/headroom-oracle/headroom/internal/kubeview"
 	"github.com/headroom-oracle/headroom/internal/rounds"
 )
 
@@ -137,7 +137,7 @@ func (w *WarmKeeper) inOrderOfKeeping(ctx context.Context, claims []karpv1.NodeC
 	pods, _ := w.provider.cluster.Kube.Pods(ctx)
 	busy := map[string]bool{}
 	for _, pod := range pods {
-		if pod.Spec.NodeName != "" && !demand.GoesWithItsNode(pod) {
+		if pod.Spec.NodeName != "" && !kubeview.GoesWithItsNode(pod) {
 			busy[pod.Spec.NodeName] = true
 		}
 	}
