@@ -213,3 +213,10 @@ func TestVeryManyPodsGiveAReportThatTheOracleTakes(t *testing.T) {
 	counts := Pack(Cluster{Waiting: pods(t, 500, "7Gi", "")}, options, limits)
 	assert.Len(t, slices.DeleteFunc(counts, func(count int) bool { return count == 0 }), mostOptionsUsed)
 }
+
+func TestADaemonSetOnTheHostsNetworkHasItsPorts(t *testing.T) {
+	waiting := pods(t, 1, "1Gi", "")
+	waiting[0].Spec.Containers[0].Ports = []corev1.ContainerPort{{HostPort: 80}}
+	ingress := parse[corev1.PodTemplateSpec](t, "spec: {hostNetwork: true, containers: [{name: main, ports: [{containerPort: 80}]}]}")
+	assert.Zero(t, needed(Cluster{Waiting: waiting, Daemons: []corev1.PodTemplateSpec{*ingress}}))
+}

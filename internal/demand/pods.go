@@ -81,17 +81,26 @@ func overlap(a, b []hostPort) bool {
 	return slices.ContainsFunc(a, func(port hostPort) bool { return slices.Contains(b, port) })
 }
 
-// daemonPod is the pod that a DaemonSet would make. As in the API server, a limit stands in for a missing request.
+// daemonPod is the pod that a DaemonSet would make, with the defaults that the API server gives only to pods.
 func daemonPod(template corev1.PodTemplateSpec) *corev1.Pod {
 	pod := &corev1.Pod{Spec: *template.Spec.DeepCopy()}
 	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 		for i := range containers {
-			resources := &containers[i].Resources
-			requests := corev1.ResourceList{}
-			maps.Copy(requests, resources.Limits)
-			maps.Copy(requests, resources.Requests)
-			resources.Requests = requests
+			fillDefaults(&containers[i], pod.Spec.HostNetwork)
 		}
 	}
 	return pod
+}
+
+// fillDefaults lets a limit stand in for a missing request. On the host's network, every port is a host port.
+func fillDefaults(container *corev1.Container, hostNetwork bool) {
+	requests := corev1.ResourceList{}
+	maps.Copy(requests, container.Resources.Limits)
+	maps.Copy(requests, container.Resources.Requests)
+	container.Resources.Requests = requests
+	if hostNetwork {
+		for i := range container.Ports {
+			container.Ports[i].HostPort = container.Ports[i].ContainerPort
+		}
+	}
 }
