@@ -2,6 +2,7 @@ package handover
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/headroom-oracle/headroom/internal/fleet"
 	"github.com/headroom-oracle/headroom/internal/omniconn"
@@ -24,11 +25,13 @@ func choose(now situation, running workloads, drains map[string]*drain, failed *
 	// Once one node is cordoned, all must be, or its pods could move to a node that goes next.
 	mayCordon := now.awaitedRemoval() == "" || len(drains) > 0
 	for _, m := range now.machines {
-		if now.isLeaving(m) || !now.needsJudging(m) {
+		if now.leavesSoon(m) || !now.needsJudging(m) {
 			continue
 		}
 		why := ""
-		if drains[m.Name] == nil {
+		if now.stalled[m.Name] {
+			why = fmt.Sprintf("its autoscaler has been removing it for over %s: see what blocks that drain", drainTimeout)
+		} else if drains[m.Name] == nil {
 			why = cmp.Or(now.autoscaler.Keeps[m.Name], m.Pinned, protection(m, now.debts[m.Name], running), failed.reason(m.Name))
 		}
 		if why != m.Annotations[omniconn.AnnotationKeep] {

@@ -61,3 +61,22 @@ func TestOnlyAMarkedPodThatMayEndGetsTheNoticeAndOnlyOnce(t *testing.T) {
 	early.machines[0].Annotations = map[string]string{"headroom.dev/keep": "pod /backup is marked not to be disrupted"}
 	assert.Equal(t, choice{}, choose(early, running(marked), nil, &failures{}))
 }
+
+func TestARemovalThatStallsHoldsUpNoDebt(t *testing.T) {
+	h, began := cordonedNodes(), time.Now()
+	after := func(passed time.Duration, owed string) situation {
+		now := owing(owed).whileRemoving("a")
+		h.timers.Start(began.Add(passed))
+		now.stalled = h.timeRemovals(now.machines, now.autoscaler)
+		return now
+	}
+	assert.Error(t, h.awaitRemoval(after(0, "b")))
+	assert.Equal(t, choice{}, choose(after(9*time.Minute, "a"), running(), nil, &h.failures))
+
+	chosen := choose(after(10*time.Minute, "a"), running(), nil, &h.failures)
+	assert.Equal(t, choice{marks: []mark{{"a", "its autoscaler has been removing it for over 10m0s: see what blocks that drain"}}}, chosen)
+
+	next := after(11*time.Minute, "b")
+	assert.NoError(t, h.awaitRemoval(next))
+	assert.Equal(t, []string{"b"}, toDrain(next, running()))
+}

@@ -126,6 +126,7 @@ func (h *Handover) Round(ctx context.Context, autoscaler Autoscaler) []fleet.Mac
 		machines:   machines,
 		debts:      timeDebts(machines, h.feed.Latest(), &h.timers, h.waits),
 		autoscaler: autoscaler,
+		stalled:    h.timeRemovals(machines, autoscaler),
 	}
 	awaitErr := h.awaitRemoval(now)
 	h.noteNews(now)

@@ -59,6 +59,17 @@ func (h *Handover) startDrain(ctx context.Context, m fleet.Machine, owed debt) {
 	h.drains[m.Name] = &drain{kube: h.kube, machines: h.cluster.Machines, sets: h.cluster.Sets, events: &h.events, patience: h.waits.DrainPatience}
 }
 
+// timeRemovals returns the machines whose removal by the autoscaler has stalled. A budget can block its drain for ever.
+func (h *Handover) timeRemovals(machines []fleet.Machine, autoscaler Autoscaler) (stalled map[string]bool) {
+	stalled = map[string]bool{}
+	for _, m := range machines {
+		if autoscaler.Removes[m.Name] && !m.Removing {
+			stalled[m.Name] = h.timers.Held("being removed "+m.Name) >= drainTimeout
+		}
+	}
+	return stalled
+}
+
 // awaitRemoval keeps every debt from lasting while the autoscaler removes a machine that may pay it.
 // The oracle then has Waits.Debt to notice that the machine has gone.
 func (h *Handover) awaitRemoval(now situation) error {
@@ -71,5 +82,5 @@ func (h *Handover) awaitRemoval(now situation) error {
 		owed.lasted, owed.pressing = false, false
 		now.debts[name] = owed
 	}
-	return fmt.Errorf("no machine is handed over until %s has left: if that lasts, see what blocks its drain", awaited)
+	return fmt.Errorf("no machine is handed over until %s has left, for up to %s", awaited, drainTimeout)
 }

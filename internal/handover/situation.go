@@ -12,6 +12,8 @@ type situation struct {
 	machines   []fleet.Machine
 	debts      map[string]debt
 	autoscaler Autoscaler
+	// stalled holds the machines that the autoscaler has been removing for longer than a drain may take.
+	stalled map[string]bool
 }
 
 func (s situation) machine(name string) (fleet.Machine, bool) {
@@ -28,14 +30,17 @@ func (s situation) isOwed(m fleet.Machine) bool { return s.debts[m.Name].owed }
 // isLeaving says that a machine goes whatever the handover does.
 func (s situation) isLeaving(m fleet.Machine) bool { return m.Removing || s.autoscaler.Removes[m.Name] }
 
+// leavesSoon says that a machine is leaving, and that others may wait for that.
+func (s situation) leavesSoon(m fleet.Machine) bool { return s.isLeaving(m) && !s.stalled[m.Name] }
+
 // awaitedRemoval names a machine that the autoscaler is removing and that the oracle still counts on, or is empty.
-// That one may well pay the debt, so no other is given up until it has gone.
+// That one may well pay the debt, so no other is given up until it has gone or has stalled.
 func (s situation) awaitedRemoval() string {
 	if !slices.ContainsFunc(s.machines, s.isOwed) {
 		return ""
 	}
 	for _, m := range s.machines {
-		if s.autoscaler.Removes[m.Name] && !m.Removing && !s.isOwed(m) {
+		if s.leavesSoon(m) && !m.Removing && !s.isOwed(m) {
 			return m.Name
 		}
 	}

@@ -100,7 +100,7 @@ func (h *Handover) firstInTurn(now situation, running workloads) map[string]bool
 func (h *Handover) budgetsInUse(now situation, running workloads) map[types.UID]bool {
 	inUse := map[types.UID]bool{}
 	for _, m := range now.machines {
-		if d := h.drains[m.Name]; d != nil && d.evicting || now.isLeaving(m) && now.isOwed(m) {
+		if d := h.drains[m.Name]; d != nil && d.evicting || now.leavesSoon(m) && now.isOwed(m) {
 			for _, budget := range running.on(m.NodeName).budgetsInPlay() {
 				inUse[budget.UID] = true
 			}
