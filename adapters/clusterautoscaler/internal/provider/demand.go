@@ -2,6 +2,8 @@ package provider
 
 import (
 	"context"
+	"errors"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -10,10 +12,29 @@ import (
 	"github.com/headroom-oracle/headroom/internal/demand"
 )
 
+const (
+	// longestSilence is how long the autoscaler may go without a loop before it is taken to have stopped.
+	longestSilence = 5 * time.Minute
+	// firstCallWait is how long an adapter that has just started leaves its last report standing, if no autoscaler calls.
+	firstCallWait = time.Minute
+)
+
 // reportDemand tells the oracle what the waiting pods need, until ctx ends.
 func (p *Provider) reportDemand(ctx context.Context) {
 	for p.cluster.Demand.Next(ctx) {
+		p.reportDemandOnce(ctx, time.Now())
+	}
+}
+
+// reportDemandOnce asks for no machine while no autoscaler runs. Other clusters would lose nodes for room that nobody takes.
+func (p *Provider) reportDemandOnce(ctx context.Context, now time.Time) {
+	switch lastCall := p.refreshedAt.Load(); {
+	case lastCall != nil && now.Sub(*lastCall) < longestSilence:
+		p.silence.Report(ctx, nil)
 		p.cluster.Demand.Report(ctx, p.outlook())
+	case now.Sub(p.began) >= firstCallWait:
+		p.silence.Report(ctx, errors.New("check that it runs, and that it can reach this adapter"))
+		p.cluster.Demand.Report(ctx, adapter.Outlook{})
 	}
 }
 

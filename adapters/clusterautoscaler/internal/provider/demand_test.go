@@ -140,6 +140,7 @@ func TestAnOracleThatTakesNoDemandIsAskedOnce(t *testing.T) {
 	f := start(t, smallGroup("workers", 0, 10))
 	f.Oracle.RefuseDemand(status.Error(codes.Unimplemented, "unknown method"))
 	f.addWaitingPods(1)
+	f.provider.refreshedAt.Store(new(time.Now()))
 	f.Cluster.Waits.DemandCheck = time.Hour
 	require.True(t, f.Cluster.Demand.Next(t.Context()), "the oracle's first answer makes a report due")
 	f.reportDemand()
@@ -150,4 +151,25 @@ func TestAnOracleThatTakesNoDemandIsAskedOnce(t *testing.T) {
 	f.provider.reportDemand(ctx)
 	assert.Len(t, f.Oracle.Demands(), 1)
 	assert.Equal(t, 1, strings.Count(f.Logged(), "demand"))
+}
+
+func TestThereIsDemandOnlyWhileAnAutoscalerWouldUseTheRoom(t *testing.T) {
+	t.Parallel()
+	f := start(t, smallGroup("workers", 0, 10))
+	f.addWaitingPods(1)
+	neededAt := func(now time.Time) map[string]int32 {
+		f.provider.reportDemandOnce(t.Context(), now)
+		reports := f.Oracle.Demands()
+		require.NotEmpty(t, reports)
+		return reports[len(reports)-1].GetMachines()
+	}
+	f.provider.reportDemandOnce(t.Context(), f.provider.began)
+	assert.Empty(t, f.Oracle.Demands(), "a restart of the adapter must not withdraw the last report")
+	assert.Empty(t, neededAt(time.Now().Add(firstCallWait)), "no autoscaler has ever called")
+
+	_, err := f.provider.Refresh(t.Context(), nil)
+	require.NoError(t, err)
+	assert.Equal(t, map[string]int32{"small": 1}, neededAt(time.Now()))
+	assert.Empty(t, neededAt(time.Now().Add(longestSilence)), "the autoscaler has stopped")
+	assert.Contains(t, f.Logged(), "Cluster Autoscaler does not call")
 }

@@ -8,12 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/headroom-oracle/headroom/internal/adapter"
 	"github.com/headroom-oracle/headroom/internal/externalgrpc"
 	"github.com/headroom-oracle/headroom/internal/handover"
+	"github.com/headroom-oracle/headroom/internal/rounds"
 	"github.com/headroom-oracle/headroom/internal/sleep"
 	"github.com/headroom-oracle/headroom/internal/talosnode"
 )
@@ -41,11 +44,22 @@ type Provider struct {
 	withDataDisk sync.Map
 	// foreignIDs holds, by set, the providerID of a Node that got one from elsewhere.
 	foreignIDs sync.Map
+
+	began time.Time
+	// refreshedAt is when the autoscaler last began a loop. It is nil before the first.
+	refreshedAt atomic.Pointer[time.Time]
+	silence     rounds.Warning
 }
 
 // New returns the provider of a cluster, with the groups from its file.
 func New(cluster *adapter.Cluster, groups []Group) *Provider {
-	return &Provider{cluster: cluster, configured: groups, stale: staleTemplates{groups: map[string]groupTemplate{}}}
+	return &Provider{
+		cluster:    cluster,
+		configured: groups,
+		stale:      staleTemplates{groups: map[string]groupTemplate{}},
+		began:      time.Now(),
+		silence:    rounds.Warning{Log: cluster.Log, Message: "Cluster Autoscaler does not call, so no room is freed for waiting pods"},
+	}
 }
 
 // Run does the work that no call of the autoscaler starts, until ctx ends.
@@ -69,6 +83,7 @@ func (p *Provider) Run(ctx context.Context) {
 
 // Refresh must succeed while the oracle or Omni is away, or the autoscaler gives up its whole loop.
 func (p *Provider) Refresh(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {
+	p.refreshedAt.Store(new(time.Now()))
 	named := map[string]bool{}
 	for _, g := range p.groups() {
 		named[g.Group] = true
