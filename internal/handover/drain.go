@@ -131,13 +131,8 @@ func (d *drain) evictNext(ctx context.Context, m fleet.Machine, owed debt) error
 		}
 		d.evicting = true
 	}
-	budgets, err := d.kube.Budgets(ctx)
-	if err != nil {
-		return err
-	}
 	seen, mayGoOn, err := d.lookDirectly(ctx, m)
 	if mayGoOn && !seen.isEmpty() {
-		seen.budgets = budgets
 		d.evict(ctx, seen, owed)
 	}
 	return err

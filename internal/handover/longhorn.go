@@ -2,6 +2,7 @@ package handover
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -9,7 +10,10 @@ import (
 	"github.com/headroom-oracle/headroom/internal/kubeview"
 )
 
-const labelLonghornComponent = "longhorn.io/component"
+const (
+	labelLonghornComponent = "longhorn.io/component"
+	labelLonghornNode      = "longhorn.io/node"
+)
 
 // mayAttachVolume holds for a pod that may be why Longhorn needs its node. A share manager attaches a volume for pods elsewhere.
 func mayAttachVolume(pod *corev1.Pod) bool {
@@ -21,14 +25,23 @@ func mayAttachVolume(pod *corev1.Pod) bool {
 // Longhorn puts that budget on the node's instance manager, and deletes it once a cordoned node can go.
 // A drain goes by the budget and never evicts the pod, so it does not matter if Longhorn starts the pod again.
 func (n nodeState) longhornBudget() *policyv1.PodDisruptionBudget {
-	for _, pod := range filter(n.pods, kubeview.IsInstanceManager) {
-		for _, budget := range n.budgets {
-			if isSpent(budget) && covers(budget, pod) {
-				return budget
-			}
+	managers := filter(n.pods, kubeview.IsInstanceManager)
+	for _, budget := range filter(n.budgets, isSpent) {
+		coversManager := slices.ContainsFunc(managers, func(pod *corev1.Pod) bool { return covers(budget, pod) })
+		if coversManager || n.isNamedBy(budget) {
+			return budget
 		}
 	}
 	return nil
+}
+
+// isNamedBy says that a budget is for this node's instance manager, even if that pod is down. The replicas are still there then.
+func (n nodeState) isNamedBy(budget *policyv1.PodDisruptionBudget) bool {
+	if n.node == nil || budget.Spec.Selector == nil {
+		return false
+	}
+	selects := budget.Spec.Selector.MatchLabels
+	return selects[labelLonghornComponent] == "instance-manager" && selects[labelLonghornNode] == n.node.Name
 }
 
 func longhornNeedsNode(budget *policyv1.PodDisruptionBudget) string {

@@ -27,7 +27,7 @@ type nodeReader interface {
 	Budgets(ctx context.Context) ([]*policyv1.PodDisruptionBudget, error)
 }
 
-// readNode reads what isEmpty needs. That includes the budgets only where Longhorn runs.
+// readNode reads what isEmpty needs. That includes the budgets, since one of Longhorn's can keep a node without pods.
 func readNode(ctx context.Context, from nodeReader, name string) (n nodeState, err error) {
 	if name == "" {
 		return n, nil
@@ -35,7 +35,7 @@ func readNode(ctx context.Context, from nodeReader, name string) (n nodeState, e
 	if n.node, err = from.Node(ctx, name); n.node == nil {
 		return n, err
 	}
-	if n.pods, err = from.PodsOn(ctx, name); err == nil && slices.ContainsFunc(n.pods, kubeview.IsInstanceManager) {
+	if n.pods, err = from.PodsOn(ctx, name); err == nil {
 		n.budgets, err = from.Budgets(ctx)
 	}
 	return n, err

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -462,4 +463,24 @@ func TestTheViewShowsWhatMayOutlastADrain(t *testing.T) {
 		assert.Equal(c, pod.Spec.Tolerations, seen[0].Spec.Tolerations)
 		assert.Equal(c, pod.Spec.TerminationGracePeriodSeconds, seen[0].Spec.TerminationGracePeriodSeconds)
 	})
+}
+
+func TestLonghornsBudgetKeepsANodeWhoseInstanceManagerIsDown(t *testing.T) {
+	t.Parallel()
+	n := startBusyNode(t)
+	require.NoError(t, n.Kube.Tracker().Delete(podsResource, "default", "web"))
+	require.NoError(t, n.Kube.Tracker().Add(&policyv1.PodDisruptionBudget{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "longhorn-system", Name: "instance-manager"},
+		Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{
+			MatchLabels: map[string]string{"longhorn.io/component": "instance-manager", "longhorn.io/node": n.nodeName},
+		}},
+	}))
+	n.awaitView(0)
+	n.Await(func(c *assert.CollectT) {
+		seen, _ := n.Cluster.Kube.Budgets(t.Context())
+		assert.Len(c, seen, 1)
+	})
+	n.roundsUntil(func() bool { return n.isEmptied() || n.isMarkedToStay() })
+	assert.Empty(t, n.emptied)
+	assert.Contains(t, n.staysBecause(), "Longhorn still needs its node")
 }
