@@ -14,7 +14,7 @@ type outlook struct {
 	free model.Room
 }
 
-// priorityCauses has one cause for each priority whose pods wait, the highest first. It is due at once.
+// priorityCauses are for the clusters whose pods wait: first within their guarantees, and then beyond them. They are due at once.
 func (s *Scene) priorityCauses() (causes []share.Cause) {
 	outranks := func(quota share.Quota) bool { return quota.Demand != nil && quota.Demand.Outranks }
 	if !slices.ContainsFunc(s.Horizon[0].Quotas, outranks) {
@@ -27,18 +27,46 @@ func (s *Scene) priorityCauses() (causes []share.Cause) {
 	}
 	byPriority := map[int][]string{}
 	for _, entitled := range outlooks[0].Rows {
-		if len(entitled.Pressing) > 0 && s.CanGrow(entitled.Cluster) {
+		if !outranks(*entitled.Quota) || !s.CanGrow(entitled.Cluster) {
+			continue
+		}
+		if len(waitingWithinGuarantee(entitled)) > 0 {
+			causes = append(causes, s.priorityCause(entitled.Priority, s.needWithinGuarantee(entitled, outlooks[0])))
+		}
+		if len(entitled.Pressing) > 0 {
 			byPriority[entitled.Priority] = append(byPriority[entitled.Priority], entitled.Cluster)
 		}
 	}
 	for _, priority := range slices.Backward(slices.Sorted(maps.Keys(byPriority))) {
-		need := s.priorityNeed(byPriority[priority], outlooks)
-		isLower := func(occupant *share.Occupant) bool {
-			return s.Policy.Clusters[occupant.Cluster].Priority < priority && s.servesAll(need.Creditors, occupant)
-		}
-		causes = append(causes, share.Cause{Reason: model.ReasonPriority, Needs: []share.Need{need}, Role: s.roleIf(model.ReasonPriority, isLower)})
+		causes = append(causes, s.priorityCause(priority, s.priorityNeed(byPriority[priority], outlooks)))
 	}
 	return causes
+}
+
+func (s *Scene) priorityCause(priority int, need share.Need) share.Cause {
+	isLower := func(occupant *share.Occupant) bool {
+		return s.Policy.Clusters[occupant.Cluster].Priority < priority && s.servesAll(need.Creditors, occupant)
+	}
+	return share.Cause{Reason: model.ReasonPriority, Needs: []share.Need{need}, Role: s.roleIf(model.ReasonPriority, isLower)}
+}
+
+func waitingWithinGuarantee(entitled share.Entitlement) model.Room {
+	return entitled.Waiting().AtMost(entitled.Unused)
+}
+
+// needWithinGuarantee is usually met by the debts for that guarantee. It is not if the borrower gives way only to a priority.
+// A cluster may take its guarantee from any free room, so only others who wait for theirs stand in its way.
+func (s *Scene) needWithinGuarantee(entitled share.Entitlement, now outlook) share.Need {
+	need := share.Need{
+		From: s.Policy.Calendar.Time(s.Demands[entitled.Cluster].Since), Overdue: true, Free: now.free,
+		Creditors: []share.Creditor{{Name: entitled.Cluster, Lacks: waitingWithinGuarantee(entitled), Batches: entitled.Demand.Batches}},
+	}
+	for _, other := range now.Rows {
+		if other.Cluster != entitled.Cluster {
+			need.Free = need.Free.Minus(waitingWithinGuarantee(other))
+		}
+	}
+	return need
 }
 
 // priorityNeed is that of some clusters of one priority. A machine is granted only if it fits at every
