@@ -8,7 +8,7 @@ import (
 	"github.com/headroom-oracle/headroom/internal/rounds"
 )
 
-// debt is what the oracle says of one machine. It is the zero value while the oracle cannot say.
+// debt is what the oracle says of one machine.
 type debt struct {
 	owed bool
 	// lasted says that it has been owed for Waits.Debt. A debt that passes sooner, as when
@@ -18,6 +18,10 @@ type debt struct {
 	pressing bool
 	// over says that it has not been owed for a while. A shorter break only pauses a drain.
 	over bool
+	// notOwedFor is for how long it has not been owed.
+	notOwedFor time.Duration
+	// unknown says that the oracle cannot say.
+	unknown bool
 
 	// notice is the time until the deadline calls for eviction. It is zero from then on.
 	notice time.Duration
@@ -45,10 +49,12 @@ func timeDebts(machines []fleet.Machine, report oracleReport, timers *rounds.Tim
 			timers.Pause(owedCondition(m.Name))
 			timers.Pause(nearCondition(m.Name))
 			timers.Pause(notOwedCondition(m.Name))
+			debts[m.Name] = debt{unknown: true}
 		case owed:
 			debts[m.Name] = timeDebt(m.Name, told, timers, waits)
 		default:
-			debts[m.Name] = debt{over: timers.Held(notOwedCondition(m.Name)) >= waits.CallOff}
+			notOwedFor := timers.Held(notOwedCondition(m.Name))
+			debts[m.Name] = debt{over: notOwedFor >= waits.CallOff, notOwedFor: notOwedFor}
 		}
 	}
 	return debts

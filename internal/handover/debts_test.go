@@ -39,16 +39,16 @@ func TestADebtIsTimedOnlyWhileTheOracleCanJudge(t *testing.T) {
 		{owed, debt{owed: true}},
 		{owed, debt{owed: true}},
 		// Silence adds nothing to a debt's time, and does not start it again.
-		{silent, debt{}},
-		{silent, debt{}},
-		{silent, debt{}},
+		{silent, debt{unknown: true}},
+		{silent, debt{unknown: true}},
+		{silent, debt{unknown: true}},
 		{owed, debt{owed: true, lasted: true, pressing: true}},
 		// The same holds for the time in which a machine is not owed.
 		{notOwed, debt{}},
-		{silent, debt{}},
-		{silent, debt{}},
-		{notOwed, debt{}},
-		{notOwed, debt{over: true}},
+		{silent, debt{unknown: true}},
+		{silent, debt{unknown: true}},
+		{notOwed, debt{notOwedFor: time.Minute}},
+		{notOwed, debt{over: true, notOwedFor: 2 * time.Minute}},
 		// A new debt must last as long as the first.
 		{owed, debt{owed: true}},
 	} {

@@ -167,6 +167,7 @@ func (h *Handover) endDrains(ctx context.Context, now situation) {
 	if now.owesNothing() {
 		h.failures.forgetDebt()
 	}
+	h.noteOracleGap(now)
 	for name, d := range h.drains {
 		m, exists := now.machine(name)
 		staysBecause := ""
@@ -177,7 +178,7 @@ func (h *Handover) endDrains(ctx context.Context, now situation) {
 			h.failures.add(name, d)
 			h.reviewDue = true
 			staysBecause = h.failures.reason(name)
-		case now.debts[name].over:
+		case now.debts[name].over && !h.awaitsOracle(d, now.debts[name]):
 			staysBecause = "it is no longer owed"
 		default:
 			continue

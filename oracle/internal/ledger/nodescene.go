@@ -19,11 +19,6 @@ func (n Node) mayOwe(now time.Time) bool {
 func (n Node) Scene(occupancy share.Occupancy, now time.Time) debt.Scene {
 	scene := n.state.scene(n, n.withoutDoubtful(occupancy), now)
 	scene.Smallest, scene.Memory = n.smallestMachine(), n.memory()
-	isEvicting := func(occupant *share.Occupant) bool { return occupant.Handover == model.HandoverEvicting }
-	if scene.Memory.Lasting.Total == 0 && slices.ContainsFunc(occupancy.Occupants, isEvicting) {
-		// The oracle has restarted during a drain. To wait out the patience again would call that off, and evict its pods twice.
-		scene.Memory.Lasting = n.strain.SoFar()
-	}
 	return scene
 }
 
