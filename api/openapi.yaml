@@ -903,7 +903,7 @@ components:
         endedAt: {type: string, format: date-time}
         waiting: {type: string, x-go-type-skip-optional-pointer: true, description: What it waits for. Its wording may change.}
         drains: {type: array, items: {$ref: "#/components/schemas/Machine"}, description: The machines that have still to go for it.}
-        warnings: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true, description: Later times at which it and the guarantees will not all fit.}
+        warnings: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true, description: "What its owner should know, such as a later start, or times at which it and the guarantees will not all fit."}
 
     EventList:
       type: object

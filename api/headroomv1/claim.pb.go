@@ -53,7 +53,7 @@ type Claim struct {
 	Waiting string `protobuf:"bytes,17,opt,name=waiting,proto3" json:"waiting,omitempty"`
 	// The machines that have still to go for it.
 	Drains []*Machine `protobuf:"bytes,18,rep,name=drains,proto3" json:"drains,omitempty"`
-	// Later times at which it and the guarantees will not all fit.
+	// What its owner should know, such as a later start, or times at which it and the guarantees will not all fit.
 	Warnings      []string `protobuf:"bytes,19,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

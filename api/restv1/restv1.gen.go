@@ -125,7 +125,7 @@ type Claim struct {
 	// Waiting What it waits for. Its wording may change.
 	Waiting string `json:"waiting,omitempty"`
 
-	// Warnings Later times at which it and the guarantees will not all fit.
+	// Warnings What its owner should know, such as a later start, or times at which it and the guarantees will not all fit.
 	Warnings []string `json:"warnings,omitempty"`
 }
 

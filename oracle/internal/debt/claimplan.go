@@ -12,7 +12,7 @@ import (
 
 // ClaimPlan is how things stand for one of a scene's claims.
 type ClaimPlan struct {
-	// At is the scene's time.
+	// At is the calendar time that the plan is for.
 	At time.Time
 	// Drains are the machines that go for the claim.
 	Drains []*share.Occupant
@@ -28,25 +28,39 @@ type ClaimPlan struct {
 }
 
 // PlanForHost weighs a claim of the host, given as it is in the first moment's Claims.
-func (s *Scene) PlanForHost(claim share.Creditor) ClaimPlan { return s.plan(claim, model.ReasonHost) }
-
-// PlanForCluster weighs a claim that has raised a cluster's guarantee to machines of this much room.
-func (s *Scene) PlanForCluster(cluster string, size model.Room) ClaimPlan {
-	lacks := s.Horizon[0].Entitlement(cluster, s.Occupancy.Use).Unused.AtMost(size)
-	return s.plan(share.Creditor{Name: cluster, Lacks: lacks}, model.ReasonGuarantee)
+// The plan is for the first moment of the horizon at which it is short, or else for its last.
+func (s *Scene) PlanForHost(claim share.Creditor) (p ClaimPlan) {
+	owed := s.Owed()
+	for _, moment := range s.momentsOf(claim) {
+		if p = s.plan(moment, owed, claim, model.ReasonHost); len(p.Short) > 0 {
+			break
+		}
+	}
+	return p
 }
 
-func (s *Scene) plan(claimant share.Creditor, reason model.Reason) ClaimPlan {
+// PlanForCluster weighs a claim that has raised a cluster's guarantee, and lacks machines of this much room.
+func (s *Scene) PlanForCluster(cluster string, size model.Room) ClaimPlan {
+	lacks := s.Horizon[0].Entitlement(cluster, s.Occupancy.Use).Unused.AtMost(size)
+	return s.plan(s.Horizon[0], s.Owed(), share.Creditor{Name: cluster, Lacks: lacks}, model.ReasonGuarantee)
+}
+
+func (s *Scene) plan(moment share.Moment, owed []share.Owed, claimant share.Creditor, reason model.Reason) ClaimPlan {
 	isClaimant := func(creditor share.Creditor) bool { return creditor.Name == claimant.Name }
-	guarantees := s.GuaranteeNeed(s.Horizon[0])
-	p := ClaimPlan{At: s.At, scene: s, reason: reason, claimant: claimant, free: guarantees.Free}
-	for _, other := range slices.DeleteFunc(slices.Concat(guarantees.Creditors, s.Horizon[0].Claims), isClaimant) {
-		p.keptForOthers.Add(other.Lacks)
+	then := s.at(moment)
+	p := ClaimPlan{At: s.At, scene: s, reason: reason, claimant: claimant, free: then.Free}
+	if moment.From.After(p.At) {
+		p.At = moment.From
 	}
-	due := slices.DeleteFunc(s.Owed(), func(owed share.Owed) bool { return !owed.Overdue })
-	for _, owed := range due {
-		if owed.Reason == reason && slices.ContainsFunc(owed.Creditors, isClaimant) {
-			p.Drains = append(p.Drains, owed.Going...)
+	for kept := range share.Entitlements(moment, then.Use, nil).KeptFrom(claimant.Name) {
+		if !isClaimant(kept.Creditor) {
+			p.keptForOthers.Add(kept.Lacks)
+		}
+	}
+	due := slices.DeleteFunc(slices.Clone(owed), func(o share.Owed) bool { return !o.Overdue && o.From.After(p.At) })
+	for _, o := range due {
+		if o.Reason == reason && slices.ContainsFunc(o.Creditors, isClaimant) {
+			p.Drains = append(p.Drains, o.Going...)
 		}
 	}
 

@@ -44,5 +44,34 @@ func (s *Scene) guaranteeCause(needs []share.Need) share.Cause {
 	servesCreditors := func(occupant *share.Occupant) bool {
 		return s.CanUse == nil || !slices.ContainsFunc(needs, func(need share.Need) bool { return !s.servesAll(need.Creditors, occupant) })
 	}
-	return share.Cause{Reason: model.ReasonGuarantee, Needs: needs, Role: s.roleIf(model.ReasonGuarantee, servesCreditors)}
+	role := s.roleIf(model.ReasonGuarantee, servesCreditors)
+	if s.hasLenderOrClaimant(needs) {
+		role = willingFirst(role)
+	}
+	return share.Cause{Reason: model.ReasonGuarantee, Needs: needs, Role: role}
+}
+
+// hasLenderOrClaimant says that some creditor of a need that is short lends its guarantee, or has a claim.
+func (s *Scene) hasLenderOrClaimant(needs []share.Need) bool {
+	for i, need := range needs {
+		lendsOrClaims := func(creditor share.Creditor) bool {
+			quota := s.Horizon[i].Entitlement(creditor.Name, nil).Quota
+			return quota.Lends || quota.Claimed
+		}
+		if need.IsShort() && slices.ContainsFunc(need.Creditors, lendsOrClaims) {
+			return true
+		}
+	}
+	return false
+}
+
+// willingFirst asks a cluster that has not opted in only for what the others cannot pay.
+// A plain guarantee does not do that, since an upgrade must drain nothing new.
+func willingFirst(role func(*share.Occupant) share.Role) func(*share.Occupant) share.Role {
+	return func(occupant *share.Occupant) share.Role {
+		if usual := role(occupant); usual != share.Unwilling {
+			return usual
+		}
+		return share.Fixed
+	}
 }

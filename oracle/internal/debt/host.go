@@ -3,6 +3,7 @@ package debt
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
@@ -14,6 +15,8 @@ type Memory struct {
 	Total model.Bytes
 	// Lasting is the use that has outlasted the host's patience. It is zero until that has been seen.
 	Lasting model.LastingUse
+	// Passing is how far the use outside Omni has risen within the patience.
+	Passing model.Bytes
 	// Ordered is the running VMs that Omni made, and Leaving the part of them that is being removed.
 	Ordered, Leaving model.Bytes
 	// UsualFloor is the ARC floor outside the host's shifts, and Reserve is its systemReserve.
@@ -66,13 +69,39 @@ func (s *Scene) claimsCause() share.Cause {
 		if len(moment.Claims) == 0 {
 			continue
 		}
-		// A claim stands behind the guarantees, or their room would be promised twice.
-		need := s.GuaranteeNeed(moment)
-		for _, creditor := range need.Creditors {
-			need.Free = need.Free.Minus(creditor.Lacks)
-		}
-		need.Creditors = moment.Claims
+		need := s.needFrom(moment.From)
+		need.Creditors, need.Free = moment.Claims, s.roomForClaims(moment)
 		cause.Needs = append(cause.Needs, need)
 	}
 	return cause
+}
+
+// roomForClaims is what is free at a moment beside the guarantees. A claim stands behind
+// all of them, that of a frozen cluster too, or their room would be promised twice.
+func (s *Scene) roomForClaims(moment share.Moment) model.Room {
+	then := s.at(moment)
+	for _, entitled := range share.Entitlements(moment, then.Use, nil).Rows {
+		then.Free = then.Free.Minus(entitled.Unused)
+	}
+	return then.Free
+}
+
+// MemoryForClaim is the least that is free for a claim of the host, now and at its later moments within the lead time.
+// So it does not take room that has just been freed for a shift.
+func (s *Scene) MemoryForClaim(claim share.Creditor) model.Bytes {
+	least := s.roomForClaims(s.Horizon[0]).Memory()
+	for _, moment := range s.momentsOf(claim) {
+		least = min(least, s.roomForClaims(moment).Memory())
+	}
+	return least
+}
+
+// momentsOf lists the first moment of the horizon, and the later ones at which a claim of the host is still in force.
+func (s *Scene) momentsOf(claim share.Creditor) []share.Moment {
+	isTheClaim := func(other share.Creditor) bool { return other.Name == claim.Name }
+	count := 1
+	for count < len(s.Horizon) && slices.ContainsFunc(s.Horizon[count].Claims, isTheClaim) {
+		count++
+	}
+	return s.Horizon[:count]
 }

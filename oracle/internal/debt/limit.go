@@ -3,19 +3,27 @@ package debt
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/share"
 )
 
+// LimitNotice says since what calendar time a cluster has been over its limit.
+type LimitNotice struct {
+	Since time.Time
+	// Limit is the one that was last in force. It is nil if that is not known.
+	Limit model.Room
+}
+
 // limitCauses has one cause for each cluster that is over its limit. It is due lead after that began.
 func (s *Scene) limitCauses() (causes []share.Cause) {
-	for _, cluster := range slices.Sorted(maps.Keys(s.OverLimitSince)) {
+	for _, cluster := range slices.Sorted(maps.Keys(s.LimitNotices)) {
 		over := s.OverLimit(cluster)
 		if len(over) == 0 {
 			continue
 		}
-		need := s.needFrom(s.OverLimitSince[cluster].Add(s.Policy.Lead))
+		need := s.needFrom(s.LimitNotices[cluster].Since.Add(s.Policy.Lead))
 		need.Creditors, need.InPart = []share.Creditor{{Name: "its own limit", Lacks: over}}, true
 		counts := countsTowardsLimit(cluster)
 		causes = append(causes, share.Cause{

@@ -3,10 +3,14 @@ package debt
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/share"
 )
+
+// passingHold is how soon a hold must end for a priority to wait for its room.
+const passingHold = 5 * time.Minute
 
 // outlook is one moment's entitlements and free room.
 type outlook struct {
@@ -16,21 +20,20 @@ type outlook struct {
 
 // priorityCauses are for the clusters whose pods wait: first within their guarantees, and then beyond them. They are due at once.
 func (s *Scene) priorityCauses() (causes []share.Cause) {
-	outranks := func(quota share.Quota) bool { return quota.Demand != nil && quota.Demand.Outranks }
-	if !slices.ContainsFunc(s.Horizon[0].Quotas, outranks) {
+	if !slices.ContainsFunc(s.Horizon[0].Quotas, share.Quota.Outranks) {
 		return nil
 	}
 	var outlooks []outlook
 	for _, moment := range s.Horizon {
-		then := s.at(moment)
+		then := s.withoutPassing(s.at(moment))
 		outlooks = append(outlooks, outlook{share.Entitlements(moment, then.Use, func() model.Room { return then.Free }), then.Free})
 	}
 	byPriority := map[int][]string{}
 	for _, entitled := range outlooks[0].Rows {
-		if !outranks(*entitled.Quota) || !s.CanGrow(entitled.Cluster) {
+		if !entitled.Outranks() || !s.CanGrow(entitled.Cluster) {
 			continue
 		}
-		if len(waitingWithinGuarantee(entitled)) > 0 {
+		if len(entitled.WaitingWithinGuarantee()) > 0 {
 			causes = append(causes, s.priorityCause(entitled.Priority, s.needWithinGuarantee(entitled, outlooks[0])))
 		}
 		if len(entitled.Pressing) > 0 {
@@ -50,8 +53,11 @@ func (s *Scene) priorityCause(priority int, need share.Need) share.Cause {
 	return share.Cause{Reason: model.ReasonPriority, Needs: []share.Need{need}, Role: s.roleIf(model.ReasonPriority, isLower)}
 }
 
-func waitingWithinGuarantee(entitled share.Entitlement) model.Room {
-	return entitled.Waiting().AtMost(entitled.Unused)
+// withoutPassing frees what may be gone before a drain could end: short holds, and a rise in the host's own use that has not lasted.
+func (s *Scene) withoutPassing(then share.Occupancy) share.Occupancy {
+	then = then.At(s.At.Add(passingHold))
+	then.Free = then.Free.Plus(model.MemoryRoom(s.Memory.Passing))
+	return then
 }
 
 // needWithinGuarantee is usually met by the debts for that guarantee. It is not if the borrower gives way only to a priority.
@@ -59,11 +65,11 @@ func waitingWithinGuarantee(entitled share.Entitlement) model.Room {
 func (s *Scene) needWithinGuarantee(entitled share.Entitlement, now outlook) share.Need {
 	need := share.Need{
 		From: s.Policy.Calendar.Time(s.Demands[entitled.Cluster].Since), Overdue: true, Free: now.free,
-		Creditors: []share.Creditor{{Name: entitled.Cluster, Lacks: waitingWithinGuarantee(entitled), Batches: entitled.Demand.Batches}},
+		Creditors: []share.Creditor{{Name: entitled.Cluster, Lacks: entitled.WaitingWithinGuarantee(), Batches: entitled.Demand.Batches}},
 	}
 	for _, other := range now.Rows {
 		if other.Cluster != entitled.Cluster {
-			need.Free = need.Free.Minus(waitingWithinGuarantee(other))
+			need.Free = need.Free.Minus(other.WaitingWithinGuarantee())
 		}
 	}
 	return need

@@ -32,9 +32,9 @@ type Scene struct {
 	CanUse func(cluster string, occupant *share.Occupant) bool
 	// Demands are by cluster.
 	Demands map[string]model.DemandReport
-	// OverLimitSince has the calendar time since when each cluster has been over its limit.
-	OverLimitSince map[string]time.Time
-	Memory         Memory
+	// LimitNotices has an entry for each cluster that owes for its limit.
+	LimitNotices map[string]LimitNotice
+	Memory       Memory
 	// AskAgain counts on the machines that their adapters keep for now.
 	AskAgain bool
 }
@@ -63,9 +63,7 @@ func (s *Scene) HasOtherCause() bool {
 
 // IsWilling says that a cluster has opted in to give way here for a reason.
 func (s *Scene) IsWilling(cluster string, reason model.Reason) bool {
-	reclaim := s.Policy.Clusters[cluster].Reclaim
-	isExempt := s.Host == "" && reclaim.KeepsReadyMade
-	return reclaim.For(reason) && !isExempt
+	return s.Policy.Clusters[cluster].Reclaim.On(s.Host, reason)
 }
 
 // roleFor says who can be asked for a reason. An adapter removes the machines that it made.

@@ -12,14 +12,20 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/share"
 )
 
-// SetClaims replaces the claims. The ledger keeps the slice.
+// SetClaims replaces the claims.
 func (l *Ledger) SetClaims(claims []model.Claim, now time.Time) {
 	s := l.next()
 	for _, old := range s.claims {
 		s.changeBook(old.Host, func(b *book.Book) *book.Book { return b.WithHolds([]string{old.ID}, nil) })
 	}
-	s.claims = claims
-	s.timetable = schedule.New(s.cfg, claims, s.cfg.Calendar.Time(now))
+	s.claims = slices.Clone(claims)
+	for i, claim := range claims {
+		// The only host has been renamed, and the room stays promised. A claim that is not met could drain machines, so it waits.
+		if claim.IsForHost() && claim.IsMet() && len(s.cfg.Hosts) == 1 {
+			s.claims[i].Host = s.cfg.Hosts[0].Name
+		}
+	}
+	s.timetable = schedule.New(s.cfg, s.claims, s.cfg.Calendar.Time(now))
 	s.moveHorizon(now)
 }
 
@@ -76,6 +82,11 @@ func sizeOfClaim(claim model.Claim, b *book.Book) model.Bytes {
 	return model.Sum(claim.Memory, b.Config().VMOverhead)
 }
 
+// unusedOf is what is left of an amount of memory, after what has started outside Omni since a claim was met.
+func unusedOf(claim model.Claim, amount model.Bytes, b *book.Book) model.Bytes {
+	return max(0, amount-max(0, b.OutsideOmni()-claim.Baseline))
+}
+
 // chargeClaims holds the memory of the host's claims that are met. What has started outside Omni since
 // is taken to be what a claim was for, and comes off its charge. Otherwise that room would be kept twice.
 func (s *State) chargeClaims(b *book.Book) *book.Book {
@@ -89,9 +100,8 @@ func (s *State) chargeClaims(b *book.Book) *book.Book {
 		return b
 	}
 	var add []book.Charge
-	outside := b.OutsideOmni()
 	for _, claim := range s.horizon.Terms[0].Claims() {
-		left := claim.Memory - max(0, outside-claim.Baseline)
+		left := unusedOf(claim, claim.Memory, b)
 		if slices.Contains(drop, claim.ID) && left > 0 {
 			add = append(add, book.Charge{Ends: claim.Until, Machine: model.Machine{
 				Name: claim.ID, Host: claim.Host, Line: model.LineHeld, State: model.MachineClaimed,

@@ -1,12 +1,14 @@
 package ledger
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/book"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/share"
 )
 
 // NewlyMet returns the claims whose room is there now, marked as met. They count as such once they are passed to SetClaims.
@@ -31,6 +33,33 @@ func (s *State) NewlyMet(now time.Time) (met []model.Claim) {
 	return met
 }
 
+// WithoutShareOf returns the claims that were met while some that now end still held memory, each with its Baseline lowered by that.
+// They count as such once they are passed to SetClaims. Otherwise they would wait for a VM that never starts, and keep their room twice.
+func (s *State) WithoutShareOf(ended []model.Claim, now time.Time) (changed []model.Claim) {
+	for _, claim := range s.Claims(now) {
+		n, isOnHost := s.LandingNode(claim.Host)
+		isEnding := slices.ContainsFunc(ended, func(other model.Claim) bool { return other.ID == claim.ID })
+		if !isOnHost || isEnding || !claim.IsMet() {
+			continue
+		}
+		var unused model.Bytes
+		for _, earlier := range ended {
+			if earlier.Host == claim.Host && wasMetBefore(earlier, claim) {
+				unused += unusedOf(earlier, sizeOfClaim(earlier, n.Book), n.Book)
+			}
+		}
+		if unused > 0 {
+			claim.Baseline = max(0, claim.Baseline-unused)
+			changed = append(changed, claim)
+		}
+	}
+	return changed
+}
+
+func wasMetBefore(a, b model.Claim) bool {
+	return a.IsMet() && cmp.Or(a.MetAt.Compare(b.MetAt), cmp.Compare(a.Baseline, b.Baseline)) < 0
+}
+
 // claimedMemory is what the claims that are met still hold.
 func claimedMemory(b *book.Book) (total model.Bytes) {
 	for held := range b.Holds() {
@@ -52,7 +81,8 @@ func (s *State) obstacleTo(claim model.Claim, now time.Time) string {
 	}
 	scene := commons.Scene(commons.Occupancy(), now)
 	if !claim.IsForHost() {
-		missing := min(claim.Count, scene.Horizon[0].Entitlement(claim.Cluster, scene.Occupancy.Use).Unused.Fits(commons.SizeOf(fit)))
+		unused := scene.Horizon[0].Entitlement(claim.Cluster, scene.Occupancy.Use).Unused
+		missing := min(countLacking(claim, scene.Occupancy), unused.Fits(commons.SizeOf(fit)))
 		if fit.Fits < missing {
 			return fmt.Sprintf("there is room for %d of the %d machines that the cluster lacks: %s", fit.Fits, missing, fit.Reason)
 		}
@@ -60,10 +90,8 @@ func (s *State) obstacleTo(claim model.Claim, now time.Time) string {
 	}
 
 	b := commons.(Node).Book
-	free := b.Tally().Free().Memory()
-	for _, creditor := range scene.GuaranteeNeed(scene.Horizon[0]).Creditors {
-		free -= creditor.Lacks.Memory()
-	}
+	// The scene counts the machines that are leaving as gone, and a claim must wait until they are.
+	free := scene.MemoryForClaim(creditorOf(claim, b)) - scene.Occupancy.Freed.Memory()
 	switch needed, startable := sizeOfClaim(claim, b), b.View().Startable; {
 	case free < needed:
 		return fmt.Sprintf("%s is free beside the guarantees, and the claim needs %s", max(free, 0), needed)
@@ -71,6 +99,17 @@ func (s *State) obstacleTo(claim model.Claim, now time.Time) string {
 		return fmt.Sprintf("the host would start a VM of only %s", *startable)
 	}
 	return ""
+}
+
+// countLacking is how many of the machines of its claim a cluster does not have.
+func countLacking(claim model.Claim, occupancy share.Occupancy) int {
+	lacking := claim.Count
+	for _, occupant := range occupancy.Occupants {
+		if occupant.Cluster == claim.Cluster && occupant.Class == claim.Class && occupant.IsWorker() {
+			lacking--
+		}
+	}
+	return max(0, lacking)
 }
 
 // commonsOfClaim returns where a claim's room is, and for a cluster's claim what fits of its class. The error is a *model.Refusal.

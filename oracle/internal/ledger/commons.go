@@ -73,7 +73,7 @@ func (s *State) scene(commons Commons, occupancy share.Occupancy, now time.Time)
 	return debt.Scene{
 		Host: host, Policy: &s.cfg.Policy, At: s.cfg.Calendar.Time(now), Horizon: commons.Horizon(now), Occupancy: occupancy,
 		CanGrow: func(cluster string) bool { return s.canGrow(host, cluster, now) },
-		Demands: s.demands.byCluster, OverLimitSince: s.overLimit[host],
+		Demands: s.demands.byCluster, LimitNotices: s.limitNotices[host],
 	}
 }
 

@@ -1,11 +1,9 @@
 package ledger
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/book"
-	"github.com/headroom-oracle/headroom/oracle/internal/debt"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
@@ -13,7 +11,7 @@ import (
 // It runs after any change to the classes, the terms, the claims or the demand.
 func (s *State) moveHorizon(now time.Time) {
 	at := s.cfg.Calendar.Time(now)
-	before := s.horizon.Terms
+	before := s.horizon
 	s.timetable = s.timetable.Around(at)
 	s.horizon = s.timetable.Horizon(at)
 	inForce := s.horizon.Terms[0]
@@ -25,8 +23,9 @@ func (s *State) moveHorizon(now time.Time) {
 			}
 		})
 	}
+	// A change that time has brought dates from its own instant. One that a new file or claim brings dates from now.
 	changedAt := at
-	if hasJustChanged := len(before) > 0 && inForce.From.After(before[0].From); hasJustChanged {
+	if len(before.Terms) > 0 && !before.IsCurrent(at) && inForce.From.After(before.Terms[0].From) {
 		changedAt = inForce.From
 	}
 	s.noteOverLimit(changedAt, now)
@@ -39,40 +38,4 @@ func underFloor(b *book.Book, floor model.Portion) *book.Book {
 	}
 	cfg.ARCFloor = floor
 	return b.WithConfig(cfg)
-}
-
-// noteOverLimit starts the notice of each cluster that has come to owe for its limit, and ends that of the others.
-func (s *State) noteOverLimit(changedAt, now time.Time) {
-	overLimit := map[string]map[string]time.Time{}
-	for commons := range s.allCommons() {
-		for _, cluster := range s.clustersOverLimit(commons, now) {
-			host := commons.Host()
-			if overLimit[host] == nil {
-				overLimit[host] = map[string]time.Time{}
-			}
-			overLimit[host][cluster] = cmp.Or(s.overLimit[host][cluster], changedAt)
-		}
-	}
-	s.overLimit = overLimit
-}
-
-func (s *State) clustersOverLimit(commons Commons, now time.Time) (clusters []string) {
-	// Most often nobody is over, and the machines need not be listed.
-	var scene *debt.Scene
-	inForce := commons.Horizon(now)[0]
-	for _, quota := range inForce.Quotas {
-		if quota.Limit == nil || !s.cfg.Clusters[quota.Cluster].Reclaim.For(model.ReasonLimit) {
-			continue
-		}
-		if n, isNode := commons.(Node); isNode && len(inForce.Entitlement(quota.Cluster, n.Book.Tally().Use()).OverLimit()) == 0 {
-			continue
-		}
-		if scene == nil {
-			scene = new(commons.Scene(commons.Occupancy(), now))
-		}
-		if len(scene.OverLimit(quota.Cluster)) > 0 {
-			clusters = append(clusters, quota.Cluster)
-		}
-	}
-	return clusters
 }

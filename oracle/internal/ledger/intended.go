@@ -91,7 +91,7 @@ func (t turn) askersTurn(wanted model.Room) (total model.Room) {
 	isGuaranteed := t.isGuaranteed(wanted)
 	for cluster, use := range t.use {
 		reclaim := policies[cluster].Reclaim
-		forGuarantee := isGuaranteed && reclaim.For(model.ReasonGuarantee) && (t.host != "" || !reclaim.KeepsReadyMade)
+		forGuarantee := isGuaranteed && reclaim.On(t.host, model.ReasonGuarantee)
 		forPriority := policies[cluster].Priority < policies[t.asker].Priority && reclaim.For(model.ReasonPriority)
 		if cluster != t.asker && (forGuarantee || forPriority) {
 			total.Add(use.Beyond(t.largestGuarantee(cluster)))

@@ -21,10 +21,9 @@ type State struct {
 	// storedFreezes are those that callers have set, as against those of the file.
 	storedFreezes []model.Freeze
 	// claims may include some that have ended.
-	claims  []model.Claim
-	demands demands
-	// overLimit has, by host and cluster, the calendar time since which a cluster has owed for its limit.
-	overLimit map[string]map[string]time.Time
+	claims       []model.Claim
+	demands      demands
+	limitNotices limitNotices
 	// storeFailure says why no grant could be stored. It is nil while the store works.
 	storeFailure error
 

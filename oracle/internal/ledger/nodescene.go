@@ -11,7 +11,7 @@ import (
 
 // mayOwe is a quick test that spares most nodes the listing of their machines.
 func (n Node) mayOwe(now time.Time) bool {
-	hasCause := slices.ContainsFunc(n.Horizon(now), share.Moment.HasTerms) || n.strain.SoFar().Total > 0 && n.Book.Tally().Free().Memory() < 0
+	hasCause := slices.ContainsFunc(n.Horizon(now), share.Moment.HasTerms) || n.strain.Lasting().Total > 0 && n.Book.Tally().Free().Memory() < 0
 	return hasCause && !n.state.omni.reportsOffline(n.Book.Config().ProviderID)
 }
 
@@ -26,7 +26,7 @@ func (n Node) memory() debt.Memory {
 	taken, usual := n.Book.RealUse(), n.state.catalog.hosts[n.Host()]
 	total := n.Book.View().Memory
 	return debt.Memory{
-		Total: total, Lasting: n.strain.Lasting(), Ordered: taken.Ordered, Leaving: taken.Leaving,
+		Total: total, Lasting: n.strain.Lasting(), Passing: n.strain.Passing(), Ordered: taken.Ordered, Leaving: taken.Leaving,
 		UsualFloor: usual.ARCFloor.Of(total), Reserve: usual.SystemReserve, ShortSince: n.shortSince,
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/oracle/internal/book"
 	"github.com/headroom-oracle/headroom/oracle/internal/book/strain"
+	"github.com/headroom-oracle/headroom/oracle/internal/debt"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
@@ -23,9 +24,9 @@ func (s *State) Snapshot(now time.Time) model.Snapshot {
 			snapshot.Lasting[h.name] = h.nodes[h.landing()].strain.Lasting()
 		}
 	}
-	for _, host := range slices.Sorted(maps.Keys(s.overLimit)) {
-		for _, cluster := range slices.Sorted(maps.Keys(s.overLimit[host])) {
-			snapshot.OverLimit = append(snapshot.OverLimit, model.OverLimit{Host: host, Cluster: cluster, Since: s.overLimit[host][cluster]})
+	for _, host := range slices.Sorted(maps.Keys(s.limitNotices)) {
+		for _, cluster := range slices.Sorted(maps.Keys(s.limitNotices[host])) {
+			snapshot.OverLimit = append(snapshot.OverLimit, model.OverLimit{Host: host, Cluster: cluster, Since: s.limitNotices[host][cluster].Since})
 		}
 	}
 	if s.omni.isRead {
@@ -53,12 +54,9 @@ func Restore(snapshot model.Snapshot, platforms Platforms) *Ledger {
 	s := l.next()
 	s.clock.tick(snapshot.At)
 	s.demands.set(snapshot.Demands)
-	s.overLimit = map[string]map[string]time.Time{}
+	s.limitNotices = limitNotices{}
 	for _, over := range snapshot.OverLimit {
-		if s.overLimit[over.Host] == nil {
-			s.overLimit[over.Host] = map[string]time.Time{}
-		}
-		s.overLimit[over.Host][over.Cluster] = over.Since
+		s.limitNotices.set(over.Host, over.Cluster, debt.LimitNotice{Since: over.Since})
 	}
 	l.SetClaims(snapshot.Claims, snapshot.At)
 	return l

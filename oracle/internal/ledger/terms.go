@@ -21,8 +21,8 @@ type Terms struct {
 	host     string
 	clusters []string
 	demands  map[string]*share.Demand
-	// yields is the room that each cluster's adapter would give up for a higher priority.
-	yields map[string]model.Room
+	// yields are the machines that each cluster's adapter would give up for a higher priority.
+	yields map[string][]model.Batch
 	// lendsNothing keeps every guarantee in force.
 	lendsNothing bool
 
@@ -71,14 +71,14 @@ func (t *Terms) Later(scene debt.Scene, at time.Time) debt.Scene {
 	}
 	scene.At, scene.Horizon, scene.Occupancy = at, t.HorizonAt(at), scene.Occupancy.At(at)
 	noticed := t.state.timetable.At(at.Add(-t.state.cfg.Lead))
-	scene.OverLimitSince = map[string]time.Time{}
+	scene.LimitNotices = map[string]debt.LimitNotice{}
 	for _, quota := range scene.Horizon[0].Quotas {
 		if quota.Limit == nil || !scene.IsWilling(quota.Cluster, model.ReasonLimit) {
 			continue
 		}
 		then := share.Moment{Quotas: []share.Quota{t.quota(quota.Cluster, noticed, noticed.Claims())}}
 		if len(then.Entitlement(quota.Cluster, scene.Occupancy.Use).OverLimit()) > 0 {
-			scene.OverLimitSince[quota.Cluster] = noticed.From
+			scene.LimitNotices[quota.Cluster] = debt.LimitNotice{Since: noticed.From}
 		}
 	}
 	return scene
@@ -133,13 +133,25 @@ func (t *Terms) quota(cluster string, at schedule.Terms, claims []model.Claim) s
 	if policy.Lend && !t.lendsNothing {
 		quota.Lends, quota.Unlent = true, t.batches(atLeast(terms.Warm, claimed))
 	}
-	for class, count := range terms.Guarantee {
-		if count > 0 && !t.state.IsUsable(class) {
-			quota.Unmeasured = true
+	if quota.Claimed {
+		// The limit must hold the claim beside the rest of the guarantee, or the claimed machines could not start.
+		for i, part := range quota.Limit {
+			quota.Limit[i].Amount = max(part.Amount, quota.Guarantee.Of(part.Resource))
 		}
 	}
+	quota.Unmeasured, quota.LimitUnmeasured = t.hasUnknownSize(terms.Guarantee), t.hasUnknownSize(terms.Limit)
 	t.quotas[terms] = quota
 	return quota
+}
+
+// hasUnknownSize says that some of the machines are of a class that is missing or unusable.
+func (t *Terms) hasUnknownSize(counts map[string]int) bool {
+	for class, count := range counts {
+		if count > 0 && !t.state.IsUsable(class) {
+			return true
+		}
+	}
+	return false
 }
 
 // batches leaves out the classes whose machines do not come from here.

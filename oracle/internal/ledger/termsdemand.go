@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
@@ -35,7 +36,7 @@ func (t *Terms) measureDemands() {
 func (t *Terms) batchesWanted(demand model.Demand) []model.Batch {
 	batches := t.batches(demand.Machines)
 	for _, wanted := range demand.Shapes {
-		if wanted.Host == t.host {
+		if t.book != nil && wanted.Host == t.host {
 			batch := t.machineLike(t.book.Config().Resolve(wanted.Shape), nil)
 			batch.Count = wanted.Count
 			batches = append(batches, batch)
@@ -47,22 +48,32 @@ func (t *Terms) batchesWanted(demand model.Demand) []model.Batch {
 // measureYields has an entry for every cluster with a policy, so that each gets a quota with its priority.
 func (t *Terms) measureYields() {
 	policies := t.state.cfg.Clusters
-	t.yields = make(map[string]model.Room, len(policies))
+	t.yields = make(map[string][]model.Batch, len(policies))
 	for cluster := range policies {
 		t.yields[cluster] = nil
 	}
-	note := func(machine *model.Machine, size model.Room) {
-		if machine.Removable && !machine.IsLeaving() && policies[machine.Cluster].Reclaim.For(model.ReasonPriority) {
-			t.yields[machine.Cluster] = t.yields[machine.Cluster].Plus(size)
-		}
-	}
 	if t.book == nil {
 		for _, occupant := range (Stock{t.state}).Occupancy().Occupants {
-			note(occupant.Machine, occupant.Size)
+			t.noteYield(occupant.Machine, model.Batch{Size: occupant.Size, Count: 1})
 		}
 		return
 	}
 	for charge := range t.book.Charges() {
-		note(&charge.Machine, t.book.SizeOfEach(charge).Times(charge.Count))
+		t.noteYield(&charge.Machine, model.Batch{Size: t.book.SizeOfEach(charge), Count: charge.Count})
 	}
+}
+
+// noteYield adds machines to their cluster's yields, if its adapter would remove them for a higher priority.
+func (t *Terms) noteYield(machine *model.Machine, batch model.Batch) {
+	if !machine.Removable || machine.IsLeaving() || !t.state.cfg.Clusters[machine.Cluster].Reclaim.For(model.ReasonPriority) {
+		return
+	}
+	yields := t.yields[machine.Cluster]
+	if i := slices.IndexFunc(yields, func(other model.Batch) bool { return slices.Equal(other.Size, batch.Size) }); i >= 0 {
+		yields[i].Count += batch.Count
+		return
+	}
+	yields = append(yields, batch)
+	slices.SortStableFunc(yields, func(a, b model.Batch) int { return cmp.Compare(a.Size.Memory(), b.Size.Memory()) })
+	t.yields[machine.Cluster] = yields
 }

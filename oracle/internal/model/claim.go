@@ -48,6 +48,6 @@ type ClaimStatus struct {
 	Waiting string
 	// Drains are the machines that have still to go for it, if it starts with the host as it is now.
 	Drains []Machine
-	// Warnings name times at which it and the guarantees will not all fit. Only a new claim has them.
+	// Warnings say what its owner should know, such as when it and the guarantees will not all fit.
 	Warnings []string
 }

@@ -38,5 +38,10 @@ func ReclaimAll() Reclaim { return Reclaim{Reasons: Reasons()} }
 // For says that the cluster gives way for a reason.
 func (r Reclaim) For(reason Reason) bool { return slices.Contains(r.Reasons, reason) }
 
+// On is For on one host, or with an empty name for the ready-made machines.
+func (r Reclaim) On(host string, reason Reason) bool {
+	return r.For(reason) && (host != "" || !r.KeepsReadyMade)
+}
+
 // Any says that the cluster gives way for some reason.
 func (r Reclaim) Any() bool { return len(r.Reasons) > 0 }

@@ -24,15 +24,22 @@ func (s step) quoteClaim(id string) (model.ClaimStatus, error) {
 	return s.QuoteClaim(claim, s.now)
 }
 
-// statusOfClaim first notes what is met, as the service does several times a second.
-func (s step) statusOfClaim(id string) model.ClaimStatus {
-	claims := s.Claims(s.now)
-	isNamed := func(id string) func(model.Claim) bool { return func(c model.Claim) bool { return c.ID == id } }
-	for _, met := range s.NewlyMet(s.now) {
-		claims[slices.IndexFunc(claims, isNamed(met.ID))] = met
+func isNamed(id string) func(model.Claim) bool {
+	return func(c model.Claim) bool { return c.ID == id }
+}
+
+// setClaims puts claims in force, with some of them changed.
+func (s step) setClaims(claims, changed []model.Claim) {
+	for _, claim := range changed {
+		claims[slices.IndexFunc(claims, isNamed(claim.ID))] = claim
 	}
 	s.SetClaims(claims, s.now)
-	i := slices.IndexFunc(claims, isNamed(id))
+}
+
+// statusOfClaim first notes what is met, as the service does several times a second.
+func (s step) statusOfClaim(id string) model.ClaimStatus {
+	s.setClaims(s.Claims(s.now), s.NewlyMet(s.now))
+	i := slices.IndexFunc(s.Claims(s.now), isNamed(id))
 	require.GreaterOrEqual(s.t, i, 0, s.line)
 	return s.ClaimStatuses(s.now)[i]
 }
@@ -61,6 +68,16 @@ var claimSteps = map[string]func(step){
 		require.Contains(s.t, s.statusOfClaim(s.args[0]).Waiting, s.args[1], s.line)
 	},
 	`claim (\S+) is ended`: func(s step) {
-		s.SetClaims(slices.DeleteFunc(s.Claims(s.now), func(c model.Claim) bool { return c.ID == s.args[0] }), s.now)
+		claims := s.Claims(s.now)
+		i := slices.IndexFunc(claims, isNamed(s.args[0]))
+		changed := s.WithoutShareOf(claims[i:i+1], s.now)
+		s.setClaims(slices.Delete(claims, i, i+1), changed)
+	},
+	`the claims were made under another name of the host`: func(s step) {
+		claims := s.Claims(s.now)
+		for i := range claims {
+			claims[i].Host = "old-name"
+		}
+		s.SetClaims(claims, s.now)
 	},
 }

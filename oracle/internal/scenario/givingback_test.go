@@ -60,6 +60,11 @@ var givingBackSteps = map[string]func(step){
 		s.SetClaims(claims, s.now)
 		s.at(s.now)
 	},
+	`the clusters become (.+)`: func(s step) {
+		cfg := *s.Config()
+		cfg.Clusters = loadPolicy(s.t, defaultHost+"timezone: UTC\nclusters: "+s.args[0]).Clusters
+		s.Reconfigure(cfg, s.now)
+	},
 	`the oracle is replaced by its snapshot`: func(s step) { s.Ledger = ledger.Restore(s.Snapshot(s.now), hypervisors.Platform) },
 	`(\w+) gives back (.+)`: func(s step) {
 		require.Equal(s.t, s.args[1], strings.Join(s.debtsOf(s.args[0]), ", and "), s.line)

@@ -147,9 +147,11 @@ var steps = map[string]func(step){
 	},
 }
 
-// A file is the oracle's configuration, a line of dashes, and steps. The host has 144 GiB for guests.
+// defaultHost has 144 GiB for guests.
+const defaultHost = "hosts: [{memory: {arcFloor: 28Gi, vmOverhead: 0}}]\n"
+
+// A file is the oracle's configuration, a line of dashes, and steps.
 func TestScenarios(t *testing.T) {
-	const host = "hosts: [{memory: {arcFloor: 28Gi, vmOverhead: 0}}]\n"
 	files, err := filepath.Glob("testdata/*.txt")
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
@@ -165,7 +167,7 @@ func TestScenarios(t *testing.T) {
 			require.NoError(t, err)
 			policy, script, _ := strings.Cut(string(text), "\n---\n")
 			if !strings.Contains(policy, "hosts:") {
-				policy = host + policy
+				policy = defaultHost + policy
 			}
 			site := newSite(loadPolicy(t, policy), 176*model.GiB)
 			maps.Copy(site.classes, lopsided)

@@ -100,7 +100,7 @@ func (s *Service) EndClaim(ctx context.Context, caller access.Caller, id string)
 	}
 	if !r.hasEnded(kept) {
 		kept.EndedAt = r.now.Round(0)
-		if err := s.saveClaims(ctx, kept); err != nil {
+		if err := s.saveClaims(ctx, r.withSuccessors(kept)...); err != nil {
 			return Claim{}, err
 		}
 		s.recordClaimEnded(kept.Claim, caller.Name, "was ended")

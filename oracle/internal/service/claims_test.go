@@ -119,3 +119,30 @@ func TestAClaimExpiresOnceAndIsForgottenAfterADay(t *testing.T) {
 	assert.Zero(t, ended[0].Repeats)
 	assert.Equal(t, "the claim to 16 GiB on host nas has expired", ended[0].Message)
 }
+
+func TestAClaimDoesNotWaitForTheVMOfOneThatEndedUnused(t *testing.T) {
+	for name, end := range map[string]func(*testing.T, *servicetest.Rig, service.Claim){
+		"released": func(t *testing.T, rig *servicetest.Rig, claim service.Claim) {
+			_, err := rig.Service.EndClaim(t.Context(), claimant, claim.ID)
+			require.NoError(t, err)
+		},
+		"expired": func(t *testing.T, rig *servicetest.Rig, _ service.Claim) {
+			rig.Advance(time.Hour)
+			require.Eventually(t, func() bool { return len(claimEvents(rig, history.ClaimEnded)) > 0 }, time.Minute, 10*time.Millisecond)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			rig := servicetest.New(t, servicetest.Options{})
+			first, err := rig.Service.CreateClaim(t.Context(), claimant, forAVM, service.ReserveOptions{})
+			require.NoError(t, err)
+			second, err := rig.Service.CreateClaim(t.Context(), claimant, service.ClaimRequest{Memory: model.GiB, TTL: 2 * time.Hour}, service.ReserveOptions{})
+			require.NoError(t, err)
+			require.Greater(t, second.Baseline, first.Baseline)
+
+			end(t, rig, first)
+			rig.Restart()
+			require.Len(t, rig.Service.Claims(), 1)
+			assert.Equal(t, first.Baseline, rig.Service.Claims()[0].Baseline)
+		})
+	}
+}

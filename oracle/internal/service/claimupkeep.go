@@ -33,13 +33,8 @@ func (s *Service) followClaims(ctx context.Context) {
 // advanceClaims writes only if there is news. The caller holds claiming.
 func (s *Service) advanceClaims(ctx context.Context) error {
 	r := s.read()
-	var met, expired []store.Claim
-	for _, claim := range r.state.NewlyMet(r.now) {
-		if kept, err := r.findClaim(claim.ID); err == nil {
-			kept.Claim = claim
-			met = append(met, kept)
-		}
-	}
+	met := r.asKept(r.state.NewlyMet(r.now))
+	var expired []store.Claim
 	for _, kept := range r.claims {
 		if kept.EndedAt.IsZero() && kept.HasEnded(r.now) {
 			kept.EndedAt = kept.Until
@@ -49,7 +44,7 @@ func (s *Service) advanceClaims(ctx context.Context) error {
 	if len(met)+len(expired) == 0 && len(toForget(r.claims, r.now)) == 0 {
 		return nil
 	}
-	if err := s.saveClaims(ctx, slices.Concat(met, expired)...); err != nil {
+	if err := s.saveClaims(ctx, slices.Concat(met, r.withSuccessors(expired...))...); err != nil {
 		return err
 	}
 	for _, kept := range met {
@@ -59,6 +54,26 @@ func (s *Service) advanceClaims(ctx context.Context) error {
 		s.recordClaimEnded(kept.Claim, "", "has expired")
 	}
 	return nil
+}
+
+// asKept puts changed claims into their stored records.
+func (r reading) asKept(changed []model.Claim) (records []store.Claim) {
+	for _, claim := range changed {
+		if kept, err := r.findClaim(claim.ID); err == nil {
+			kept.Claim = claim
+			records = append(records, kept)
+		}
+	}
+	return records
+}
+
+// withSuccessors adds to claims that end those which change with that. They must be stored together.
+func (r reading) withSuccessors(ended ...store.Claim) []store.Claim {
+	var claims []model.Claim
+	for _, kept := range ended {
+		claims = append(claims, kept.Claim)
+	}
+	return slices.Concat(ended, r.asKept(r.state.WithoutShareOf(claims, r.now)))
 }
 
 // saveClaims stores new and changed claims, and only then puts them in force. The caller holds claiming.

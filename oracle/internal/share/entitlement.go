@@ -50,6 +50,20 @@ func (e Entitlement) Waiting() (waiting model.Room) {
 	return waiting.AtMost(stillNeeded)
 }
 
+// WaitingWithinGuarantee is the part of Waiting that the rest of its guarantee covers.
+// A machine that is larger than that rest does not count, since to free the rest would not let it start.
+func (e Entitlement) WaitingWithinGuarantee() model.Room {
+	if e.Demand == nil {
+		return nil
+	}
+	rest := e.Guarantee.Beyond(e.Use)
+	isCovered := func(room model.Room) bool {
+		// Shapes differ from the guarantee's class in vCPUs and disks, and those are seldom what is short.
+		return len(room.Only(model.LimitMemory, model.LimitMachines).Beyond(rest)) == 0
+	}
+	return wholeMachines([]Creditor{{Lacks: e.Waiting(), Batches: e.Demand.Batches}}, isCovered).AtMost(rest)
+}
+
 // FitsUnderLimit says how many more machines of a size the cluster's limit allows.
 func (e Entitlement) FitsUnderLimit(size model.Room) int {
 	if e.Limit == nil {
@@ -60,7 +74,7 @@ func (e Entitlement) FitsUnderLimit(size model.Room) int {
 
 // OverLimit is what the cluster uses beyond its limit.
 func (e Entitlement) OverLimit() model.Room {
-	if e.Limit == nil {
+	if e.Limit == nil || e.LimitUnmeasured {
 		return nil
 	}
 	return e.limited(e.Use).Beyond(e.Limit)
@@ -90,7 +104,7 @@ func Entitlements(moment Moment, use map[string]model.Room, free func() model.Ro
 	for i := range moment.Quotas {
 		quota := &moment.Quotas[i]
 		table.Rows[i] = entitlement(quota, use[quota.Cluster])
-		someOutrank = someOutrank || quota.outranks()
+		someOutrank = someOutrank || quota.Outranks()
 	}
 	if someOutrank && free != nil {
 		table.press(free())
@@ -101,7 +115,7 @@ func Entitlements(moment Moment, use map[string]model.Room, free func() model.Ro
 func entitlement(quota *Quota, use model.Room) Entitlement {
 	e := Entitlement{Quota: quota, Use: use, Unused: quota.Guarantee.Beyond(use)}
 	if quota.Lends {
-		needed := e.Waiting().AtLeast(RoomOf(quota.Unlent).Beyond(use))
+		needed := e.WaitingWithinGuarantee().AtLeast(RoomOf(quota.Unlent).Beyond(use))
 		e.Unused = e.Unused.AtMost(needed)
 	}
 	return e

@@ -56,7 +56,8 @@ func (e *Entitlement) goesBefore(asker Entitlement) bool {
 	return e.Priority > asker.Priority || (e.Priority == asker.Priority && len(asker.Pressing) == 0)
 }
 
-func (q *Quota) outranks() bool { return q.Demand != nil && q.Demand.Outranks }
+// Outranks says that the cluster's pods wait, and that some cluster gives way to it.
+func (q Quota) Outranks() bool { return q.Demand != nil && q.Demand.Outranks }
 
 // press fills in Pressing, the highest priority first. It counts only whole machines for which there
 // could be room, so that a demand which cannot be met keeps no free room from anybody.
@@ -65,7 +66,7 @@ func (t Table) press(free model.Room) {
 	for i := range t.Rows {
 		row := &t.Rows[i]
 		free = free.Minus(row.Unused)
-		if row.outranks() {
+		if row.Outranks() {
 			waiting = append(waiting, row)
 		}
 	}
@@ -85,9 +86,21 @@ func (t Table) press(free model.Room) {
 // yieldedTo is the most that the clusters below a priority would give back.
 func (t Table) yieldedTo(priority int) (total model.Room) {
 	for _, row := range t.Rows {
-		if row.Priority < priority {
-			total.Add(row.Yields.AtMost(row.Borrowed()))
+		if row.Priority >= priority || row.Unmeasured {
+			continue
 		}
+		smallFirst := wholeWithin(row.Borrowed(), slices.All(row.Yields))
+		largeFirst := wholeWithin(row.Borrowed(), slices.Backward(row.Yields))
+		total.Add(smallFirst.AtLeast(largeFirst))
 	}
 	return total
+}
+
+// wholeWithin is the room of the machines that go into a bound, if they are taken in the given order.
+func wholeWithin(bound model.Room, batches iter.Seq2[int, model.Batch]) (taken model.Room) {
+	for _, batch := range batches {
+		count := min(batch.Count, bound.Beyond(taken).Fits(batch.Size))
+		taken = taken.Plus(batch.Size.Times(count))
+	}
+	return taken
 }

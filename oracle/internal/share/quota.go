@@ -18,6 +18,8 @@ type Quota struct {
 	// Unmeasured says that the guarantee also names a class whose size is not known.
 	// Any of the cluster's machines may then be a guaranteed one, so GiveWay takes none.
 	Unmeasured bool
+	// LimitUnmeasured says the same of the limit. The cluster is then never over it.
+	LimitUnmeasured bool
 	// Claimed says that a claim has raised the guarantee.
 	Claimed bool
 
@@ -29,8 +31,8 @@ type Quota struct {
 	Demand *Demand
 
 	Priority int
-	// Yields is the room of the machines that its adapter would remove for a higher priority, if they were borrowed.
-	Yields model.Room
+	// Yields are the machines that its adapter would remove for a higher priority, if they were borrowed. The smallest come first.
+	Yields []model.Batch
 }
 
 // Demand is what a cluster's waiting pods need on one node.

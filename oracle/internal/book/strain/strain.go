@@ -63,15 +63,15 @@ func (g Gauge) Lasting() model.LastingUse {
 	if len(g.total) == 0 || g.total[0].held < g.patience {
 		return model.LastingUse{}
 	}
-	return g.SoFar()
+	return model.LastingUse{Total: g.total[0].amount, Foreign: g.foreign[0].amount}
 }
 
-// SoFar is Lasting for however short a time has been seen.
-func (g Gauge) SoFar() model.LastingUse {
-	if len(g.total) == 0 {
-		return model.LastingUse{}
+// Passing is how far the use outside Omni is now above the least that it was within the patience.
+func (g Gauge) Passing() model.Bytes {
+	if len(g.foreign) == 0 {
+		return 0
 	}
-	return model.LastingUse{Total: g.total[0].amount, Foreign: g.foreign[0].amount}
+	return g.foreign[len(g.foreign)-1].amount - g.foreign[0].amount
 }
 
 // Showing returns a gauge whose Lasting is given, for a ledger that is rebuilt from a snapshot.
