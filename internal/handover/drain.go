@@ -194,6 +194,8 @@ func (d *drain) reportEmpty() bool {
 	return d.failed == nil
 }
 
+func (d *drain) hasFailed() bool { return d.failed != nil }
+
 // giveUp ends the drain for a reason that another try would not change.
 func (d *drain) giveUp(why string) { d.failed = fmt.Errorf("it stays, because %s", why) }
 

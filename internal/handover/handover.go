@@ -207,7 +207,7 @@ func (h *Handover) advanceDrains(ctx context.Context, now situation, reviewed bo
 	allCordoned := h.areAllCordoned(now)
 	return filterSideBySide(now.machines, func(m fleet.Machine) (bool, error) {
 		d, owed := h.drains[m.Name], now.debts[m.Name]
-		if d == nil || d.failed != nil || !owed.owed || d.isWaiting() && !reviewed {
+		if d == nil || d.hasFailed() || !owed.owed || d.isWaiting() && !reviewed {
 			return false, nil
 		}
 		mayEvict := allCordoned && (d.evicting || inTurn[m.Name])

@@ -50,7 +50,10 @@ func (t Tally) memoryBudgetBound(shape model.Shape) model.Bound {
 	fits := model.HowMany(budget.Free-budget.InDoubt, each)
 	return model.Bound{Fits: fits, Reason: func() string {
 		reason := fmt.Sprintf("%s is free for guests and each VM needs %s", budget.Free, each)
-		if budget.Free < 0 {
+		switch {
+		case budget.Free < 0 && t.keepsMemory:
+			reason = fmt.Sprintf("no memory is free for guests and each VM needs %s", each)
+		case budget.Free < 0:
 			reason = fmt.Sprintf("memory is overcommitted by %s and each VM needs %s", -budget.Free, each)
 		}
 		if budget.SystemUse > budget.SystemReserve {

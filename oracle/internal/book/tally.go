@@ -13,6 +13,8 @@ type Tally struct {
 	sums
 	// refund is room that machines are assumed to have given back.
 	refund model.Room
+	// keepsMemory says that Keeping has charged memory which nobody has yet.
+	keepsMemory bool
 }
 
 // Tally is the sum of everything that is charged.
@@ -89,6 +91,7 @@ func (t Tally) Keeping(kept iter.Seq2[model.Room, []model.Batch]) Tally {
 	costOf := t.book.diskCosts()
 	for room, batches := range kept {
 		t.memory.Add(model.LineHeld, room.Memory())
+		t.keepsMemory = t.keepsMemory || room.Memory() > 0
 		t.cpus.Add(model.LineHeld, room.Of(model.ResourceCPU))
 		t.load.Configured = model.Sum(t.load.Configured, room.Memory())
 		t.load.Unstarted = model.Sum(t.load.Unstarted, room.Memory())

@@ -10,13 +10,13 @@ import (
 // mostNamedDebts is how many debts the summary names.
 const mostNamedDebts = 3
 
-// explainDebts says what is owed to the asker or by it, and why a machine stays.
+// explainDebts says what is owed to the asker, by it or to the host, and why a machine stays.
 func (p projection) explainDebts() (sentences []string) {
-	if p.asker == "" {
+	if p.asker == "" && !p.scene.HasOtherCause() {
 		return nil
 	}
 	for _, debt := range p.scene.Debts(p.now) {
-		if debt.Cluster != p.asker && !slices.Contains(debt.Creditors, p.asker) {
+		if debt.Reason != model.ReasonHost && debt.Cluster != p.asker && !slices.Contains(debt.Creditors, p.asker) {
 			continue
 		}
 		var names []string

@@ -54,6 +54,9 @@ func readyMadeHolders(stock ledger.Commons, fit model.Fit) []model.Holder {
 	for _, occupant := range stock.Occupancy().Occupants {
 		if occupant.Size.Fits(stock.SizeOf(fit)) > 0 {
 			hardware := model.MemoryRoom(occupant.Shape.Memory).Plus(model.Room{{Resource: model.ResourceCPU, Amount: occupant.Shape.CPUs}})
+			for _, disk := range occupant.Shape.Disks {
+				hardware.Add(model.Room{{Resource: model.ResourcePool(""), Amount: int64(disk.Size)}})
+			}
 			all.add(occupant.Machine, 1, hardware)
 		}
 	}

@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
@@ -42,10 +43,21 @@ func (q question) explainRoom(e *model.Explanation, occupancy share.Occupancy) (
 	if leavingMachinesWillDo := len(short.Beyond(occupancy.Freed)) == 0; leavingMachinesWillDo {
 		return sentences
 	}
-	toGo := q.leastToGo(occupancy, horizon, short, lastShort)
+	toGo := q.leastToGo(occupancy, horizon, short, q.mayGo(lastShort))
+	if slices.ContainsFunc(toGo, func(occupant *share.Occupant) bool { return occupant.Cluster == "" }) {
+		// The owner need not stop a VM of their own if the machines that are owed will do.
+		scene := q.commons.Scene(occupancy, q.now)
+		if owed := q.leastToGo(occupancy, horizon, short, share.Among(share.Going(scene.Owed()))); len(owed) > 0 {
+			toGo = owed
+		}
+	}
 	if len(toGo) == 0 {
+		more := "give the host more room"
+		if q.fit.ReadyMade {
+			more = "add a machine"
+		}
 		return append(sentences, "No removal would be enough, short of a control plane, a guaranteed machine or the asker's own: "+
-			"ask for less, lower a guarantee, or give the host more room.")
+			"ask for less, lower a guarantee, or "+more+".")
 	}
 	e.WouldHaveToGo = share.MachinesOf(toGo)
 	return append(sentences, q.explainRemoval(occupancy, toGo))
@@ -101,12 +113,18 @@ func (q question) shortfall(occupancy share.Occupancy, horizon []share.Moment, w
 	return worst, lastShort
 }
 
-// leastToGo takes the fewest machines whose room would do, and of equally few the smallest. It returns none if no choice would do.
-// Unlike a debt it may name anything that a person could remove. A hold that ends before the shortage does would not help.
-func (q question) leastToGo(occupancy share.Occupancy, horizon []share.Moment, short model.Room, lastShort time.Time) []*share.Occupant {
-	role := func(occupant *share.Occupant) share.Role {
+// mayGo, unlike a debt, allows anything that a person could remove. A hold that ends before the shortage does would not help.
+func (q question) mayGo(lastShort time.Time) func(*share.Occupant) bool {
+	return func(occupant *share.Occupant) bool {
 		isAskers := q.asker != "" && occupant.Cluster == q.asker
-		if occupant.ControlPlane || isAskers || occupant.HasEnded(lastShort) {
+		return !occupant.ControlPlane && !isAskers && !occupant.HasEnded(lastShort)
+	}
+}
+
+// leastToGo takes the fewest machines whose room would do, and of equally few the smallest. It returns none if no choice would do.
+func (q question) leastToGo(occupancy share.Occupancy, horizon []share.Moment, short model.Room, mayGo func(*share.Occupant) bool) []*share.Occupant {
+	role := func(occupant *share.Occupant) share.Role {
+		if !mayGo(occupant) {
 			return share.Exempt
 		}
 		return share.Removable

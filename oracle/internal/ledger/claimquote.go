@@ -39,7 +39,7 @@ func (s *State) QuoteClaim(claim model.Claim, now time.Time) (model.ClaimStatus,
 			s.cfg.Clock(instants[first]), planner.planAt(instants[0]).Short))
 	}
 	status := s.withClaim(claim, now).statusOf(claim, now)
-	status.Warnings = append(warnings, planner.warningsAt(instants[max(first, 0):])...)
+	status.Warnings = slices.Concat(warnings, planner.warningsAt(instants[max(first, 0):]))
 	return status, nil
 }
 

@@ -58,6 +58,12 @@ func (l *Ledger) SetDemand(cluster string, demand model.Demand, now time.Time) (
 	if demand.IsWaiting() {
 		report.Since, report.Use = cmp.Or(before.Since, now), l.stayingUse(cluster)
 	}
+	for class := range demand.Machines {
+		if before.Machines[class] == 0 {
+			// A debt for this class is not overdue by the time that others have been waited for.
+			report.Since = now
+		}
+	}
 	s := l.next()
 	byCluster := map[string]model.DemandReport{}
 	maps.Copy(byCluster, s.demands.byCluster)

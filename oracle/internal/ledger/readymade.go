@@ -31,7 +31,7 @@ func (s *State) fitReadyMade(fit model.Fit, cluster string, now time.Time) model
 	}
 	promised := min(s.promisesOn(available), len(available))
 	machines := model.Bound{Fits: len(available) - promised, Reason: func() string {
-		reason := fmt.Sprintf("Omni has %d machines that match, of which %d are available and %d of those are promised",
+		reason := fmt.Sprintf("the class matches %d of Omni's machines, with %d available and %d of those promised",
 			matching, len(available), promised)
 		if otherVersion > 0 {
 			reason += fmt.Sprintf("; %d more run a Talos version that cluster %s (%d.%d) cannot adopt: boot them on that version",

@@ -38,7 +38,7 @@ func (d Demand) IsWaiting() bool { return len(d.Machines) > 0 || len(d.Shapes) >
 // DemandReport is a Demand as the ledger keeps it, without its entries of 0 machines.
 type DemandReport struct {
 	Demand
-	// Since is when the cluster began to wait, and is zero while it does not. Ends is when the report lapses.
+	// Since is when the cluster began to wait for its newest class, and is zero while it does not wait. Ends is when the report lapses.
 	Since, Ends time.Time
 	// Use is the room that the cluster had when it reported, by host. Ready-made machines are under the empty name.
 	// What the cluster gains afterwards counts as demand that is met.

@@ -74,6 +74,10 @@ var givingBackSteps = map[string]func(step){
 		require.NotEmpty(s.t, debts, s.line)
 		require.Equal(s.t, s.args[1], debts[0].Purpose, s.line)
 	},
+	`the debt of (\w+) has been due since (.+)`: func(s step) {
+		_, by := s.owed(s.args[0])
+		require.Equal(s.t, s.args[1], by.In(s.zone).Format("15:04"), s.line)
+	},
 	`the debt of (\w+) shows that (\S+) stays: "(.+)"`: func(s step) {
 		debts := s.Standings(s.now).Of(s.args[0]).Debts
 		require.NotEmpty(s.t, debts, s.line)
