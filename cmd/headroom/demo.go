@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,15 +30,18 @@ func newDemoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Run the oracle against a simulated TrueNAS and Omni",
 		Long: `Run the real oracle against a simulated 256 GiB TrueNAS and a simulated Omni with
-two clusters, until Ctrl-C. It plays their day at speed, from 13:00: batch has the
-host at night, and dev by day. It touches no real system and keeps nothing.`,
+two clusters, until Ctrl-C. The clusters and their adapters are make-believe.
+
+It plays their day at speed, from 13:00, and says what to look at. The clusters take
+turns, and give room back at night, to ZFS and for a claim. With a shorter --day there
+is less time to read each debt. It touches no real system and keeps nothing.`,
 		Example: `  headroom demo
   headroom demo --day 1m
   headroom demo --listen 127.0.0.1:8480 --grpc-listen 127.0.0.1:8481`,
 		Args: atMost(0),
 	}
 	config := sim.OracleConfig{HostExtra: demo.HostPolicy, Extra: demo.Policy}
-	day := cmd.Flags().Duration("day", 5*time.Minute, "how long a simulated day takes; 0 stops the clock")
+	day := cmd.Flags().Duration("day", demo.DefaultDay, "how long a simulated day takes; 0 stops the clock")
 	cmd.Flags().StringVar(&config.Listen, "listen", defaultListen, "loopback `address` for REST")
 	cmd.Flags().StringVar(&config.GRPCListen, "grpc-listen", "127.0.0.1:7481", "loopback `address` for gRPC")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -83,7 +87,8 @@ func runDemo(cmd *cobra.Command, config sim.OracleConfig, day time.Duration) err
 	if err != nil {
 		return err
 	}
-	options := oracle.Options{ConfigFile: file, Getenv: func(string) string { return "" }, Log: cli.LoggerAt(cmd, slog.LevelWarn)}
+	// The oracle's warnings are on its page. In the terminal they would break up the story.
+	options := oracle.Options{ConfigFile: file, Getenv: func(string) string { return "" }, Log: cli.LoggerAt(cmd, slog.LevelError)}
 	options.Calendar = oracle.Calendar{At: time.Now(), Shows: time.Now().UTC().Truncate(24 * time.Hour).Add(demo.StartsAt)}
 	if day > 0 {
 		options.Calendar.Speed = float64(24*time.Hour) / float64(day)
@@ -94,24 +99,34 @@ func runDemo(cmd *cobra.Command, config sim.OracleConfig, day time.Duration) err
 		if err := server.AwaitReady(ctx, demoStartTimeout); err != nil {
 			return err
 		}
+		out, url := printer{stdout: cmd.OutOrStdout()}, "http://"+server.RESTAddr()
+		api, err := restv1.NewClient(url)
+		if err != nil {
+			return err
+		}
+		if err := introduceDemo(ctx, out, api, url); err != nil {
+			return err
+		}
 		scaler, err := grpcclient.New(grpcclient.Config{Address: server.GRPCAddr()})
 		if err != nil {
 			return err
 		}
+		// A drain takes a whole hour, so that its debt can be read.
+		hour := cmp.Or(day, demo.DefaultDay) / 24
+		stage := demo.Stage{
+			Scaler: scaler, Admin: api, Hour: hour, DrainTime: hour,
+			Elapsed: func() time.Duration { return options.Calendar.Time(time.Now()).Sub(options.Calendar.Shows) },
+			Say:     func(line string) { fmt.Fprintln(out.stdout, cli.Printable(line)) },
+		}
 		playing.Go(func() {
 			defer scaler.Close()
-			world.Play(ctx, scaler, func() time.Time { return options.Calendar.Time(time.Now()) })
+			world.Play(ctx, stage)
 		})
-		return introduceDemo(ctx, printer{stdout: cmd.OutOrStdout()}, server.RESTAddr())
+		return nil
 	})
 }
 
-func introduceDemo(ctx context.Context, out printer, address string) error {
-	url := "http://" + address
-	api, err := restv1.NewClient(url)
-	if err != nil {
-		return err
-	}
+func introduceDemo(ctx context.Context, out printer, api *restv1.Client, url string) error {
 	capacity, err := client{api: api}.capacity(ctx, nil)
 	if err != nil {
 		return err
@@ -119,16 +134,20 @@ func introduceDemo(ctx context.Context, out printer, address string) error {
 	return show(out, capacity, func(p *page, capacity restv1.Capacity) {
 		p.linef("The oracle is real and listens on %s", url)
 		p.linef("The TrueNAS host and Omni behind it are simulated.")
+		p.linef("The clusters and their adapters are make-believe: no Kubernetes runs here.")
 		p.blank()
 		drawCapacity(p, capacity)
 		p.blank()
 		p.linef("Open %s/ to watch the clusters take turns. From 18:00 on its clock, these counts change.", url)
+		p.linef("Debts show at the top of that page, and in: headroom clusters --server %s", url)
 		p.linef("Try, in another terminal:")
 		p.linef("  curl %s/capacity/worker", url)
 		p.linef("  curl '%s/v1/fit?cpus=8&memory=4Gi&disk=40Gi'", url)
-		p.linef(`  curl %s/v1/reservations -d '{"class":"worker","count":1}'`, url)
+		// A hold of the default five minutes would last all day, and change every scene.
+		p.linef(`  curl %s/v1/reservations -d '{"class":"worker","count":1,"ttl":"20s"}'`, url)
 		p.linef("  curl '%s/v1/explain/etl?count=3&cluster=batch'", url)
 		p.blank()
 		p.linef("Ctrl-C stops it.")
+		p.blank()
 	})
 }

@@ -15,9 +15,10 @@ import (
 	"github.com/headroom-oracle/headroom/internal/cli"
 )
 
-func startDemo(t *testing.T, env variables) (*process, variables) {
+// startDemo takes the length of a day. With 0, the first answers hold however slow the test is.
+func startDemo(t *testing.T, env variables, day string) (*process, variables) {
 	t.Helper()
-	demo := env.spawn(t, "demo", "--listen", anyPort, "--grpc-listen", anyPort)
+	demo := env.spawn(t, "demo", "--day", day, "--log-level=warn", "--listen", anyPort, "--grpc-listen", anyPort)
 	demo.await(t, "Ctrl-C")
 	return demo, variables{"HEADROOM_SERVER": demo.await(t, `http://[\d.:]+`)}
 }
@@ -33,8 +34,10 @@ func TestDemo(t *testing.T) {
 	t.Parallel()
 	tmp := t.TempDir()
 	// Variables meant for a real oracle must not reach the demo's.
-	demo, user := startDemo(t, variables{"TMPDIR": tmp, "HEADROOM_TOKEN": "token-0123456789abcdef0123456789"})
+	demo, user := startDemo(t, variables{"TMPDIR": tmp, "HEADROOM_TOKEN": "token-0123456789abcdef0123456789"}, "0")
 	assert.Contains(t, demo.output(), "simulated")
+	assert.Contains(t, demo.output(), "make-believe")
+	demo.await(t, "13:00  Both clusters")
 	assert.Regexp(t, `(?m)^worker .* 8 GiB .* 2 +memory`, demo.output())
 
 	fitsByGiB := map[int64]int{}
@@ -58,7 +61,7 @@ func TestDemoCurlLinesWork(t *testing.T) {
 	if _, err := exec.LookPath("curl"); err != nil {
 		t.Skip("SKIPPED: curl is not installed, so the lines that the demo prints were not tried")
 	}
-	demo, user := startDemo(t, variables{})
+	demo, user := startDemo(t, variables{}, "0")
 	lines := regexp.MustCompile(`(?m)^ +(curl .*)$`).FindAllStringSubmatch(demo.output(), -1)
 	require.NotEmpty(t, lines)
 	for _, line := range lines {
@@ -68,7 +71,16 @@ func TestDemoCurlLinesWork(t *testing.T) {
 		require.NoError(t, err, "%s\n%s", line[1], reply)
 		assert.NotEmpty(t, reply, line[1])
 	}
-	assert.Equal(t, 1, answer[restv1.Fit](t, user, cli.ExitOK, "capacity", "worker").Fits)
+	reserved := answer[restv1.ReservationList](t, user, cli.ExitOK, "reservations").Reservations
+	require.Len(t, reserved, 1)
+	assert.Equal(t, "worker", reserved[0].Class)
+}
+
+func TestTheDemosClockBringsTheScenes(t *testing.T) {
+	t.Parallel()
+	demo, _ := startDemo(t, variables{}, "30s")
+	demo.await(t, `(?s)13:00  Both clusters.*18:00  At night.*dev has handed over`)
+	assert.Equal(t, cli.ExitOK, demo.stop(t, syscall.SIGTERM))
 }
 
 func TestDemoOnATakenPort(t *testing.T) {

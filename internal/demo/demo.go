@@ -1,76 +1,40 @@
-// Package demo plays a day on a simulated host, on which two clusters take turns.
-// The oracle is the real one; the autoscalers are a few lines that obey it.
+// Package demo plays a day on a simulated host, on which two clusters take turns and give room back.
+// The oracle is the real one. The clusters and their adapters are make-believe: a few lines that obey it.
 package demo
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/cosi-project/runtime/pkg/resource"
-	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
-
-	"github.com/headroom-oracle/headroom/api/headroomv1"
-	"github.com/headroom-oracle/headroom/internal/omniconn"
 	"github.com/headroom-oracle/headroom/internal/sim"
 	"github.com/headroom-oracle/headroom/internal/sim/nassim"
 	"github.com/headroom-oracle/headroom/internal/sim/omnisim"
 )
 
-// Policy is the part of the oracle's file that makes the clusters take turns.
-const Policy = `timezone: UTC
-clusters:
-  batch:
-    reclaim: true
-    guarantee: {etl: 1}
-    shifts:
-      - {from: "22:00", to: "06:00", guarantee: {etl: 8}, warm: {etl: 8}}
-  dev:
-    reclaim: true
-    guarantee: {medium: 1}
-    shifts:
-      - {from: "08:00", to: "18:00", guarantee: {medium: 5}}
-`
-
-// HostPolicy is the demo's part of a host's section. Its floor leaves room for batch's eight machines at night.
-const HostPolicy = "memory: {arcFloor: 24Gi}"
-
-// StartsAt is the time of day at which the demo begins. Nothing changes for the next five hours.
-const StartsAt = 13 * time.Hour
-
 // Demo is a 256 GiB host with 200 GiB of running VMs, on which two more of the class worker fit.
+// Beside it stands one GPU server.
 type Demo struct {
 	*sim.World
-	clusters []*cluster
-	named    int
+	batch, dev *cluster
+	owner      owner
+	// played counts the scenes that have begun, over all days.
+	played int
 }
 
-type cluster struct {
-	name, class string
-	// busy is how many workers have pods at each hour of the day.
-	busy [24]int
-	// sets are oldest first.
-	sets []string
-	// owedFor counts the ticks for which it has had a debt.
-	owedFor int
-}
-
-// drainTicks is how long a node takes to drain.
-const drainTicks = 6
-
-// Start returns once every VM runs.
+// Start returns once every machine runs.
 func Start(ctx context.Context) (*Demo, error) {
 	world, err := sim.Start(ctx, sim.Config{Hosts: []sim.HostConfig{{NAS: NAS()}}})
 	if err != nil {
 		return nil, err
 	}
-	d := &Demo{World: world, clusters: []*cluster{
-		{name: "batch", class: "etl", busy: [24]int{8, 8, 8, 8, 6, 3, 1, 1, 1, 1, 1, 1, 4, 4, 4, 4, 4, 4, 2, 1, 1, 1, 8, 8}},
-		// A forgotten pod pins a second node all night.
-		{name: "dev", class: "medium", busy: [24]int{2, 2, 2, 2, 2, 2, 2, 2, 4, 5, 5, 5, 5, 5, 5, 5, 5, 5, 3, 2, 2, 2, 2, 2}},
-	}}
+	d := &Demo{
+		World: world,
+		batch: &cluster{omni: world.Omni, name: "batch", controlPlanes: 3, needs: needs{"etl": 4, "gpu": 0}},
+		dev:   &cluster{omni: world.Omni, name: "dev", controlPlanes: 1, needs: needs{"medium": 5, "gpu": 1}},
+		owner: owner{nas: world.Hosts[0].NAS},
+	}
 	if err := d.populate(ctx); err != nil {
 		world.Close()
 		return nil, fmt.Errorf("build the demo's clusters: %w", err)
@@ -90,7 +54,22 @@ func NAS() nassim.Config {
 	return config
 }
 
-func (d *Demo) populate(ctx context.Context) (err error) {
+func (d *Demo) clusters() []*cluster { return []*cluster{d.batch, d.dev} }
+
+func (d *Demo) populate(ctx context.Context) error {
+	if err := d.addClasses(); err != nil {
+		return err
+	}
+	for _, c := range d.clusters() {
+		if err := c.found(ctx); err != nil {
+			return err
+		}
+	}
+	d.owner.nas.TouchAll()
+	return nil
+}
+
+func (d *Demo) addClasses() (err error) {
 	for name, hardware := range map[string]omnisim.Hardware{
 		"small":  {CPUs: 2, MemoryMiB: 4 << 10, DiskGiB: 40},
 		"worker": {CPUs: 4, MemoryMiB: 8 << 10, DiskGiB: 60},
@@ -100,87 +79,9 @@ func (d *Demo) populate(ctx context.Context) (err error) {
 	} {
 		err = errors.Join(err, d.Omni.AddClass(omnisim.Class{Name: name, Provider: d.Hosts[0].ProviderID, Hardware: hardware}))
 	}
-	wanted := map[string]int{"batch-control-planes": 3, "dev-control-planes": 1}
-	for _, c := range d.clusters {
-		err = errors.Join(err, d.Omni.AddCluster(c.name),
-			d.Omni.AddSet(omnisim.Set{Cluster: c.name, Class: "small", Count: wanted[c.name+"-control-planes"], ControlPlane: true}))
-		for range c.busy[StartsAt/time.Hour] {
-			set := d.newName(c)
-			wanted[set], err = 1, errors.Join(err, d.add(c, set))
-		}
-	}
-	for set, count := range wanted {
-		if err == nil {
-			_, err = d.Omni.AwaitNodes(ctx, set, count)
-		}
-	}
-	d.Hosts[0].NAS.TouchAll()
-	return err
-}
-
-func (d *Demo) newName(c *cluster) string {
-	d.named++
-	return fmt.Sprintf("%s-%s-%d", c.name, c.class, d.named)
-}
-
-func (d *Demo) add(c *cluster, set string) error {
-	c.sets = append(c.sets, set)
-	return d.Omni.AddSet(omnisim.Set{ID: set, Cluster: c.name, Class: c.class, Count: 1})
-}
-
-// markAsAdapters gives a set the labels by which the oracle knows that it can be asked for.
-func (d *Demo) markAsAdapters(ctx context.Context, set string) error {
-	_, err := d.Omni.State().UpdateWithConflicts(ctx, omni.NewMachineSet(set).Metadata(), func(r resource.Resource) error {
-		r.Metadata().Labels().Set(omniconn.LabelOwner, "demo")
-		r.Metadata().Labels().Set(omni.LabelManagedByMachineSetNodeController, "")
-		return nil
+	d.Omni.AddMachine(omnisim.Machine{
+		UUID: "gpu-server", Labels: map[string]string{"gpu": "yes"},
+		Hardware: omnisim.Hardware{CPUs: 16, MemoryMiB: 128 << 10, DiskGiB: 1000},
 	})
-	return err
-}
-
-// Play scales the clusters until ctx ends. clock gives the time of the oracle's calendar.
-func (d *Demo) Play(ctx context.Context, oracle headroomv1.OracleClient, clock func() time.Time) {
-	// An oracle with a new store that finds an adapter's sets waits ten seconds for its writes, so the marks come only now.
-	for _, c := range d.clusters {
-		for _, set := range c.sets {
-			_ = d.markAsAdapters(ctx, set) // It fails only once ctx has ended.
-		}
-	}
-	for ticks := time.Tick(200 * time.Millisecond); ctx.Err() == nil; <-ticks {
-		for _, c := range d.clusters {
-			_ = d.scale(ctx, oracle, c, clock().UTC().Hour()) // A refusal is part of the play, and the next tick tries again.
-		}
-		d.Hosts[0].NAS.TouchAll()
-	}
-}
-
-// scale makes at most one change.
-func (d *Demo) scale(ctx context.Context, oracle headroomv1.OracleClient, c *cluster, hour int) error {
-	reply, err := oracle.GetShare(ctx, &headroomv1.GetShareRequest{Cluster: c.name})
-	if err != nil {
-		return err
-	}
-	wanted, leaving := max(c.busy[hour], int(reply.GetShare().GetWarm()[c.class])), -1
-	debts := reply.GetShare().GetDebts()
-	if c.owedFor++; len(debts) == 0 {
-		c.owedFor = 0
-	}
-	if len(c.sets) > wanted {
-		leaving = len(c.sets) - 1
-	} else if c.owedFor > drainTicks {
-		leaving = slices.Index(c.sets, debts[0].GetMachines()[0].GetSet())
-	}
-	if leaving >= 0 {
-		set := c.sets[leaving]
-		c.sets = slices.Delete(c.sets, leaving, leaving+1)
-		return d.Omni.RemoveSet(set)
-	}
-	if len(c.sets) == wanted {
-		return nil
-	}
-	set := d.newName(c)
-	if _, err := oracle.Reserve(ctx, &headroomv1.ReserveRequest{Class: c.class, Cluster: c.name, Names: []string{set}}); err != nil {
-		return err
-	}
-	return errors.Join(d.add(c, set), d.markAsAdapters(ctx, set))
+	return errors.Join(err, d.Omni.AddClass(omnisim.Class{Name: "gpu", MatchLabels: []string{"gpu=yes"}}))
 }
