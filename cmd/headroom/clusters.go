@@ -46,7 +46,7 @@ func drawClusters(p *page, list restv1.ClusterList, classes []restv1.Fit) {
 	for _, cluster := range list.Clusters {
 		rows = append(rows, clusterRows(cluster, hostOf)...)
 	}
-	p.table([]string{"CLUSTER", "HOST", "USES", "BORROWED", "GUARANTEE", "LIMIT", "WARM", "RECLAIM", "FOR", "PRIORITY", "LENT"}, rows)
+	p.table([]string{"CLUSTER", "HOST", "USES", "BORROWED", "GUARANTEE", "LIMIT", "WARM", "RECLAIM", "PRIORITY", "LENT"}, rows)
 	drawReadyMade(p, list.Clusters)
 	for _, cluster := range list.Clusters {
 		if waitsFor := formatDemand(cluster.Demand); waitsFor != "" {
@@ -64,21 +64,24 @@ func drawReadyMade(p *page, clusters []restv1.Cluster) {
 	var rows [][]string
 	for _, cluster := range clusters {
 		for _, share := range cluster.ReadyMade {
-			var limit, lent string
+			var limit, warm, lent string
 			if share.Limit != nil {
 				limit = fmt.Sprint(*share.Limit)
+			}
+			if count := cluster.Terms.Warm[share.Class]; count > 0 {
+				warm = fmt.Sprint(count)
 			}
 			if cluster.Lend {
 				lent = fmt.Sprint(share.Lent)
 			}
 			rows = append(rows, []string{
-				cluster.Name, share.Class, fmt.Sprint(share.Use), fmt.Sprint(share.Borrowed), fmt.Sprint(share.Guarantee), limit, lent,
+				cluster.Name, share.Class, fmt.Sprint(share.Use), fmt.Sprint(share.Borrowed), fmt.Sprint(share.Guarantee), limit, warm, lent,
 			})
 		}
 	}
 	if len(rows) > 0 {
 		p.blank()
-		p.table([]string{"CLUSTER", "READY-MADE CLASS", "USES", "BORROWED", "GUARANTEE", "LIMIT", "LENT"}, rows)
+		p.table([]string{"CLUSTER", "READY-MADE CLASS", "USES", "BORROWED", "GUARANTEE", "LIMIT", "WARM", "LENT"}, rows)
 	}
 }
 
@@ -89,7 +92,11 @@ func drawDebt(p *page, cluster string, debt restv1.Debt) {
 	}
 	// Older oracles give no reason, and know only guarantees.
 	purpose := cmp.Or(debt.Purpose, "the guarantee of "+strings.Join(debt.Creditors, " and "))
-	p.linef("%s owes %s for %s, by %s:", cluster, amount, purpose, debt.By.Local().Format("Mon 15:04 MST"))
+	due := "by"
+	if debt.Overdue {
+		due = "due since"
+	}
+	p.linef("%s owes %s for %s, %s %s:", cluster, amount, purpose, due, debt.By.Local().Format("Mon 15:04 MST"))
 	drawMachines(p, restv1.MachineList{Machines: debt.Machines})
 	for _, machine := range debt.Staying {
 		p.linef("%s stays: %s", machine.Name, machine.Stays)
@@ -115,12 +122,17 @@ func formatDemand(demand *restv1.Demand) string {
 }
 
 // clusterRows has a row for each host on which a cluster has machines or terms.
-// Terms whose class is on no host get a row without one.
+// Ready-made machines have a table of their own. Other terms whose class is on no host get a row without one.
 func clusterRows(cluster restv1.Cluster, hostOf map[string]string) (rows [][]string) {
+	isReadyMade := func(class string) bool {
+		return slices.ContainsFunc(cluster.ReadyMade, func(share restv1.ReadyMadeShare) bool { return share.Class == class })
+	}
 	shares := map[string]restv1.HostShare{}
 	for _, terms := range []map[string]int{cluster.Terms.Guarantee, cluster.Terms.Limit, cluster.Terms.Warm} {
 		for class := range terms {
-			shares[hostOf[class]] = restv1.HostShare{}
+			if !isReadyMade(class) {
+				shares[hostOf[class]] = restv1.HostShare{}
+			}
 		}
 	}
 	for _, share := range cluster.Hosts {
@@ -132,7 +144,7 @@ func clusterRows(cluster restv1.Cluster, hostOf map[string]string) (rows [][]str
 	for _, host := range slices.Sorted(maps.Keys(shares)) {
 		onThisHost := func(terms map[string]int) string {
 			terms = maps.Clone(terms)
-			maps.DeleteFunc(terms, func(class string, _ int) bool { return hostOf[class] != host })
+			maps.DeleteFunc(terms, func(class string, _ int) bool { return hostOf[class] != host || isReadyMade(class) })
 			return formatCounts(terms)
 		}
 		var priority, lent string
@@ -145,10 +157,19 @@ func clusterRows(cluster restv1.Cluster, hostOf map[string]string) (rows [][]str
 		rows = append(rows, []string{
 			cluster.Name, host, bytesize.Format(shares[host].Use.Memory), bytesize.Format(shares[host].Borrowed.Memory),
 			onThisHost(cluster.Terms.Guarantee), onThisHost(cluster.Terms.Limit), onThisHost(cluster.Terms.Warm),
-			fmt.Sprint(cluster.Reclaim), strings.Join(cluster.ReclaimFor, ","), priority, lent,
+			formatReclaim(cluster), priority, lent,
 		})
 	}
 	return rows
+}
+
+// formatReclaim lists the reasons for which a cluster gives way.
+func formatReclaim(cluster restv1.Cluster) string {
+	if !cluster.Reclaim {
+		return "none"
+	}
+	// Older oracles list no reasons, and know only guarantees.
+	return cmp.Or(strings.Join(cluster.ReclaimFor, ","), "guarantee")
 }
 
 // formatCounts writes terms as "8 etl + 1 small".

@@ -13,7 +13,7 @@ import (
 func newEventsCommand(getenv environment) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "events",
-		Short:   "List who was granted, refused or reclaimed, newest first",
+		Short:   "List the history of grants, refusals, debts and claims, newest first",
 		Example: "  headroom events\n  headroom events --cluster dev --kind machine-reclaimed",
 		Args:    atMost(0),
 	}
