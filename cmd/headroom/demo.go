@@ -33,10 +33,10 @@ func newDemoCommand() *cobra.Command {
 two clusters, until Ctrl-C. The clusters and their adapters are make-believe.
 
 It plays their day at speed, from 13:00, and says what to look at. The clusters take
-turns, and give room back at night, to ZFS and for a claim. With a shorter --day there
-is less time to read each debt. It touches no real system and keeps nothing.`,
+turns, and give room back at night, to ZFS and for a claim. A longer --day gives more
+time to read each debt. It touches no real system and keeps nothing.`,
 		Example: `  headroom demo
-  headroom demo --day 1m
+  headroom demo --day 10m
   headroom demo --listen 127.0.0.1:8480 --grpc-listen 127.0.0.1:8481`,
 		Args: atMost(0),
 	}

@@ -37,7 +37,7 @@ func TestTheStoriesHappen(t *testing.T) {
 
 	th.setClock("06:30")
 	th.awaitAppsMeasured()
-	assert.NotContains(t, th.play("06:30", "batch 7, dev 1", ""), "owes")
+	assert.NotContains(t, th.play("06:30", "batch 7, dev 1", ""), "batch owes")
 
 	th.setClock("08:30")
 	th.awaitAppsMeasured()

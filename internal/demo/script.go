@@ -69,7 +69,7 @@ var script = []scene{{
 	also: appsTake(appGrowthGiB),
 }, {
 	at:   "06:30",
-	says: "The owner's VMs stop. Dev's shift nears, but no pod of it waits, so it lends its room. Watch batch grow into it.",
+	says: "The owner's VMs stop. Dev's shift nears, but no pod of it waits. See that nobody owes, and batch grows into dev's room.",
 	also: func(ctx context.Context, d *Demo, stage Stage) error { return d.owner.removeVMs(ctx, stage) },
 }, {
 	at:   "08:30",
