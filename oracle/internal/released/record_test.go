@@ -69,12 +69,16 @@ func useOracle(t *testing.T, location, dir string) {
 	world, configDir := startWorld(t), t.TempDir()
 	write(t, filepath.Join(configDir, "ops.token"), []byte(adminToken))
 	file, err := world.WriteOracleConfig(configDir, sim.OracleConfig{
-		Store: location, Extra: demo.Policy + "tokens: [{name: ops, tokenFile: ops.token, role: admin}]\n",
+		Store: location, HostExtra: demo.HostPolicy, Extra: demo.Policy + "tokens: [{name: ops, tokenFile: ops.token, role: admin}]\n",
 	})
 	require.NoError(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	server, err := oracle.Start(ctx, oracle.Options{ConfigFile: file, Getenv: func(string) string { return "" }, Log: slog.New(slog.DiscardHandler)})
+	// At night the demo's terms leave no room for the reservations below.
+	daytime := oracle.Calendar{At: time.Now(), Shows: time.Now().UTC().Truncate(24 * time.Hour).Add(demo.StartsAt), Speed: 1}
+	server, err := oracle.Start(ctx, oracle.Options{
+		ConfigFile: file, Getenv: func(string) string { return "" }, Log: slog.New(slog.DiscardHandler), Calendar: daytime,
+	})
 	require.NoError(t, err)
 	require.NoError(t, server.AwaitReady(ctx, patience))
 	user := caller{t, server.RESTAddr()}
