@@ -35,6 +35,9 @@ func (t Tally) memoryBudget() model.MemoryBudget {
 	return budget
 }
 
+// MemoryInDoubt is the part of the free memory that the system may be using. It is never promised, and nobody owes for it.
+func (b *Book) MemoryInDoubt() model.Bytes { return b.Tally().memoryBudget().InDoubt }
+
 func (t Tally) memoryBound(shape model.Shape, obstacle string) model.Bound {
 	if obstacle != "" {
 		return model.NoneFit("%s", obstacle)

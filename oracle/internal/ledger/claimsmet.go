@@ -20,7 +20,7 @@ func (s *State) NewlyMet(now time.Time) (met []model.Claim) {
 		}
 		claim.MetAt = now.Round(0)
 		if n, isOnHost := s.LandingNode(claim.Host); isOnHost {
-			claim.Baseline = n.Book.OutsideOmni() + claimedMemory(n.Book)
+			claim.Baseline = n.Book.OutsideOmni() + n.Book.MemoryInDoubt() + claimedMemory(n.Book)
 		}
 		met = append(met, claim)
 
@@ -95,6 +95,8 @@ func (s *State) obstacleTo(claim model.Claim, now time.Time) string {
 	switch needed, startable := sizeOfClaim(claim, b), b.View().Startable; {
 	case free < needed:
 		return fmt.Sprintf("%s is free beside the guarantees, and the claim needs %s", max(free, 0), needed)
+	case free-b.MemoryInDoubt() < needed:
+		return fmt.Sprintf("%s is held back, since it is not yet clear whether VMs or apps use it", b.MemoryInDoubt())
 	case startable != nil && *startable < claim.Memory:
 		return fmt.Sprintf("the host would start a VM of only %s", *startable)
 	}

@@ -130,6 +130,7 @@ var givingBackSteps = map[string]func(step){
 		s.apps = s.gibibytes(0)
 		s.at(s.now)
 	},
+	`samples may be (\w+) old`: func(s step) { s.sampleAge = s.duration(0) },
 	`the samples stop`: func(s step) {
 		s.nas.LiveStopped = true
 		s.at(s.now)

@@ -52,6 +52,8 @@ type site struct {
 
 	// apps is what the system and its apps use. While it is 0, the host gives no samples.
 	apps model.Bytes
+	// sampleAge is how long before a read its sample may have been taken.
+	sampleAge time.Duration
 	// readyMade are the machines of the ready-made classes, and wiping those of them that a set has just let go.
 	readyMade []model.ReadyMadeMachine
 	wiping    []string
@@ -110,7 +112,7 @@ func (s *site) at(now time.Time) {
 
 // sample is of a host whose guests use all their memory, and whose cache takes the rest.
 func (s *site) sample(nas model.NodeView) model.LiveMemory {
-	live := model.LiveMemory{Available: model.MiB, ARC: nas.Memory - s.apps - model.MiB, NotBefore: nas.Began, Arrived: nas.Began}
+	live := model.LiveMemory{Available: model.MiB, ARC: nas.Memory - s.apps - model.MiB, NotBefore: nas.Began.Add(-s.sampleAge), Arrived: nas.Began}
 	for _, vm := range nas.VMs {
 		live.ARC -= vm.Memory
 	}
