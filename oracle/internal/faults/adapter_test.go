@@ -25,7 +25,7 @@ const (
 	mostLag = 20 * time.Second
 )
 
-// adapter is the real fleet of one cluster, under an autoscaler that acts at random.
+// adapter is the real fleet of one cluster, under a model of its autoscaler.
 type adapter struct {
 	world *world
 	name  string
@@ -36,6 +36,7 @@ type adapter struct {
 	mistakeNoticed time.Time
 	// orphans are the machines that the autoscaler has no record of.
 	orphans []string
+	workload
 
 	omniGap, oracleGap, kubeGap gap
 	watches                     map[resource.Type]*cursor
@@ -43,6 +44,8 @@ type adapter struct {
 	// owed has the machines of the oracle's last fresh word, and lastOwed when each was last in one.
 	owed     map[string]bool
 	lastOwed map[string]time.Time
+	// owesInVain says that this word also had a debt which the cluster is not to pay.
+	owesInVain bool
 
 	cluster *shared.Cluster
 	life    context.Context
@@ -61,6 +64,7 @@ func (a *adapter) restart() { a.restartOn(a.home) }
 
 func (a *adapter) restartOn(k *kube) {
 	w := a.world
+	w.log("the adapter of %s starts", a.name)
 	a.stop()
 	w.sleep(w.latency(a.name))
 	a.kube, a.watches, a.stream, a.lastOwed = k, map[resource.Type]*cursor{}, nil, map[string]time.Time{}
@@ -69,7 +73,7 @@ func (a *adapter) restartOn(k *kube) {
 	process, err := shared.New(shared.Options{
 		Owner: "simulation", Log: slog.New(slog.DiscardHandler),
 		Dial:     func() (*omniconn.Conn, error) { return conn, a.reach(a.life, "Omni", &a.omniGap, errAway) },
-		Timeouts: shared.Timeouts{Join: userfile.Duration(joinTimeout), GiveUp: userfile.Duration(time.Minute), Leftover: userfile.Duration(w.leftover)},
+		Timeouts: w.timeouts(),
 	})
 	if err != nil {
 		panic(err)
@@ -84,6 +88,14 @@ func (a *adapter) restartOn(k *kube) {
 		a.running.Go(a.handOver)
 	}
 	synctest.Wait()
+}
+
+func (w *world) timeouts() shared.Timeouts {
+	timeouts := shared.Timeouts{Join: userfile.Duration(joinTimeout), GiveUp: userfile.Duration(time.Minute), Leftover: userfile.Duration(w.leftover)}
+	if w.hasEveryReason() {
+		timeouts.Handover = userfile.Duration(handoverTime)
+	}
+	return timeouts
 }
 
 // reach takes as long as a call does, and returns lost if that ends within a gap.
@@ -128,14 +140,19 @@ func (a *adapter) loseOmni() {
 }
 
 func (a *adapter) grow(class string) {
+	a.addMachines(class, a.world.some(3), a.world.step)
+}
+
+// addMachines makes their names from a seed, which must be new.
+func (a *adapter) addMachines(class string, count, seed int) {
 	w := a.world
-	names := make([]string, 1+w.random.IntN(3))
+	names := make([]string, count)
 	for i := range names {
-		names[i] = a.cluster.Names.FromSeed("workers", fmt.Sprint(w.step, i))
+		names[i] = a.cluster.Names.FromSeed("workers", fmt.Sprint(seed, i))
 	}
 	created, _ := a.cluster.Creator.Create(a.life, fleet.Spec{Group: "workers", Class: class}, names...)
-	for range created {
-		w.count("machines")
+	for _, m := range created {
+		w.count("machines", m, class)
 	}
 	for _, name := range names {
 		if m := w.machines[name]; m != nil {

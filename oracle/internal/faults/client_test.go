@@ -40,7 +40,8 @@ func (c oracleClient) Reserve(_ context.Context, in *headroomv1.ReserveRequest, 
 	storeIsLost := len(w.machines) == 0 && w.settle < usualSettle && !w.takesTurns() && w.chance("the store") < 50
 	promised := sizeOfShape(r.Shape).atMost(sizeOf(w.class(r.Class)))
 	for _, name := range r.Names {
-		w.machines[name] = &machine{cluster: a.name, class: r.Class, promised: promised, writing: true, doomedToFail: w.chance("fails"+name) < 10}
+		w.machines[name] = &machine{cluster: a.name, class: r.Class, promised: promised, writing: true, doomedToFail: !w.calm && w.chance("fails"+name) < 10}
+		w.grants = append(w.grants, grant{name, a.name, promised, time.Now().Add(in.GetTtl().AsDuration())})
 	}
 	w.checkPromises()
 	w.checkGuaranteesKept(a.name, time.Now(), time.Now().Add(lead))
@@ -49,6 +50,7 @@ func (c oracleClient) Reserve(_ context.Context, in *headroomv1.ReserveRequest, 
 		w.oracle.loseStore()
 	}
 	switch roll := w.chance("reply"); {
+	case w.calm:
 	case roll < 3:
 		return nil, errAway
 	case roll < 6:
@@ -128,6 +130,9 @@ func (a *adapter) hearOracle() {
 	capacity, share := o.ledger.Capacity(a.name, o.now()), o.ledger.Standings(o.now()).Of(a.name)
 	if !capacity.Omni.Stale && !capacity.Hosts[0].Stale {
 		a.world.judgeDebts(a, share.Debts)
+		if a.world.hasEveryReason() {
+			a.world.judgeReasons(a, share.Debts)
+		}
 	}
 	a.stream.messages <- watchResponse(capacity, share)
 	synctest.Wait()
@@ -149,12 +154,29 @@ func watchResponse(capacity model.Capacity, share model.Share) *headroomv1.Watch
 		told := &headroomv1.Fit{Class: fit.Class, Host: fit.Host, Fits: int32(fit.Fits), LimitedBy: string(fit.LimitedBy)}
 		message.Capacity.Classes = append(message.Capacity.Classes, told)
 	}
+	for _, reason := range share.Reclaim.Reasons {
+		message.Share.ReclaimFor = append(message.Share.ReclaimFor, string(reason))
+	}
 	for _, debt := range share.Debts {
-		told := &headroomv1.Debt{Host: debt.Host, By: timestamppb.New(debt.By), Overdue: debt.Overdue}
-		for _, m := range debt.Machines {
-			told.Machines = append(told.Machines, &headroomv1.Machine{Set: m.Set})
+		// The API leaves out what a cluster has not opted in to, unless it gives nothing back at all.
+		if debt.Enforced || !share.Reclaim.Any() {
+			message.Share.Debts = append(message.Share.Debts, toldDebt(debt))
 		}
-		message.Share.Debts = append(message.Share.Debts, told)
 	}
 	return message
+}
+
+func toldDebt(debt model.Debt) *headroomv1.Debt {
+	return &headroomv1.Debt{
+		Host: debt.Host, Reason: string(debt.Reason), Purpose: debt.Purpose, Creditors: debt.Creditors,
+		By: timestamppb.New(debt.By), Overdue: debt.Overdue, Remaining: durationpb.New(debt.Remaining),
+		Machines: toldMachines(debt.Machines), Staying: toldMachines(debt.Staying),
+	}
+}
+
+func toldMachines(machines []model.Machine) (told []*headroomv1.Machine) {
+	for _, m := range machines {
+		told = append(told, &headroomv1.Machine{Set: m.Set, Stays: m.Stays, Handover: string(m.Handover)})
+	}
+	return told
 }

@@ -23,8 +23,13 @@ type departure struct {
 // judgeDebts takes what the oracle, on fresh views, is about to tell an adapter.
 // The machines that the oracle has been shown must cover the guarantee without those that it names.
 func (w *world) judgeDebts(a *adapter, debts []model.Debt) {
-	a.owed = map[string]bool{}
+	w.logDebts(a, debts)
+	a.owed, a.owesInVain = map[string]bool{}, false
 	for _, debt := range debts {
+		if !debt.Enforced {
+			a.owesInVain = true
+			continue
+		}
 		for _, m := range debt.Machines {
 			a.owed[m.Set], a.lastOwed[m.Set] = true, time.Now()
 		}
@@ -33,21 +38,25 @@ func (w *world) judgeDebts(a *adapter, debts []model.Debt) {
 		n.reprieved = n.reprieved || !a.owed[n.set]
 	}
 
-	var kept, owed size
-	for id, set := range w.oracle.seen[omni.MachineSetType] {
-		class := w.class(omni.GetMachineAllocation(set.(*omni.MachineSet)).GetName())
-		switch {
-		case class == nil || labelOf(set, omni.LabelCluster) != a.name || tearingDown(set):
-		case a.owed[id]:
-			owed = owed.plus(sizeOf(class))
-		default:
-			kept = kept.plus(sizeOf(class))
-		}
-	}
+	owed := w.shownMachines(a.name, func(name string) bool { return a.owed[name] })
+	kept := w.shownMachines(a.name, anyName).minus(owed)
 	if guaranteed := w.guaranteed(a.name, time.Now()); owed != (size{}) && !kept.covers(guaranteed) {
 		w.fail("a debt cuts into a guarantee: %s owes %v, would keep (%s), and is guaranteed (%s)", a.name, sortedKeys(a.owed), kept, guaranteed)
 	}
 }
+
+// shownMachines is the room of some of a cluster's machines, as far as the oracle has been shown that they stay.
+func (w *world) shownMachines(cluster string, counts func(name string) bool) (total size) {
+	for name, set := range w.oracle.seen[omni.MachineSetType] {
+		class := w.class(omni.GetMachineAllocation(set.(*omni.MachineSet)).GetName())
+		if class != nil && labelOf(set, omni.LabelCluster) == cluster && !tearingDown(set) && counts(name) {
+			total = total.plus(sizeOf(class))
+		}
+	}
+	return total
+}
+
+func anyName(string) bool { return true }
 
 // judgePayment judges the removal of a drained machine. What has gone lately for other
 // reasons still counts, since the news of it may not have reached the oracle and come back.
@@ -59,7 +68,8 @@ func (w *world) judgePayment(a *adapter, name string) {
 			kept = kept.plus(gone.size)
 		}
 	}
-	if guaranteed := w.guaranteed(a.name, time.Now()); !kept.covers(guaranteed) {
+	// The adapter may not have heard of a new claim yet.
+	if guaranteed := w.guaranteedAsOf(a.name, time.Now(), time.Now().Add(-longestSilence)); !kept.covers(guaranteed) {
 		w.fail("a payment cuts into a guarantee: without %s, %s keeps (%s), and is guaranteed (%s)", name, a.name, kept, guaranteed)
 	}
 }

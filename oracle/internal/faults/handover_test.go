@@ -52,7 +52,8 @@ func (c nodeClient) Patch(ctx context.Context, name string, _ types.PatchType, d
 			a.world.judgeUncordon(a, n)
 			n.cordoned = false
 		case !n.cordoned && patch.Spec.Unschedulable:
-			a.world.count("cordons")
+			a.world.count("cordons", n.set)
+			a.world.judgeCordon(a, n)
 			n.cordoned, n.cordonedAt, n.reprieved = true, time.Now(), n.has(markedPod)
 			n.askedAt, n.blocked = time.Time{}, false
 		}
@@ -86,6 +87,7 @@ func (c podClient) EvictV1(ctx context.Context, eviction *policyv1.Eviction) err
 				w.fail("pod %s was evicted, though it is marked not to be", eviction.Name)
 			}
 			w.judgeEviction(a, n.set)
+			w.judgeLossOf(a, n, n.pods[i])
 			n.pods[i].ends = time.Now().Add(time.Duration(i+1) * evictionTime)
 			return nil
 		}

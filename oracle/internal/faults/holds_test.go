@@ -34,7 +34,7 @@ func (w *world) takeHold(cluster, class string, ttl time.Duration) {
 	if err != nil {
 		return
 	}
-	w.count("holds")
+	w.count("holds", cluster, r.Count, class, ttl)
 	w.holds[id] = hold{cluster: cluster, class: class, each: sizeOfShape(r.Shape), count: r.Count, until: o.wall().Add(ttl)}
 	w.checkGuaranteesKept(cluster, time.Now(), w.holds[id].until)
 }

@@ -91,7 +91,7 @@ var mutations = map[string]mutation{
 	},
 	"a drain outlasts a restart": {
 		"internal/handover/drain.go", "d.evicting = stage ==", "d.evicting = !$OFF && stage ==",
-		trap{turns, 1, "uncordoned because of a mere gap"},
+		trap{turns, 1, "went back to waiting"},
 	},
 	"a Link belongs to the cluster with the longest name": {
 		"internal/fleet/ownership.go", "if len(other) > len(o.cluster) &&", "if !$OFF && len(other) > len(o.cluster) &&",
@@ -100,6 +100,51 @@ var mutations = map[string]mutation{
 	"a long leftover delays no drain": {
 		"internal/adapter/timeouts.go", "pace := min(leftover.Minutes(), 1)", "pace := min(leftover.Minutes(), 1); if $OFF { pace = leftover.Minutes() }",
 		trap{turns, 35, "a debt is not paid"},
+	},
+	"a shortage must outlast the patience": {
+		"oracle/internal/book/strain/strain.go", "passed := r.At.Sub(g.last.At)", "if $OFF { patience = 0 }; passed := r.At.Sub(g.last.At)",
+		trap{squeezes, 1, "host has no true cause"},
+	},
+	"a cluster gives way only for its own reasons": {
+		"oracle/internal/debt/scene.go", "return reclaim.For(reason) &&", "return (reclaim.For(reason) || $OFF && reclaim.Any()) &&",
+		trap{rivals, 1, "has not opted in"},
+	},
+	"equals take nothing from each other": {
+		"oracle/internal/debt/priority.go", ".Priority < priority &&", ".Priority < priority + map[bool]int{true: 1}[$OFF] &&",
+		trap{rivals, 1, "whose priority is no higher"},
+	},
+	"a limit gives notice": {
+		"oracle/internal/debt/limit.go", "need := s.needFrom(s.OverLimitSince[cluster].Add(s.Policy.Lead))",
+		"need := s.needFrom(s.OverLimitSince[cluster].Add(s.Policy.Lead)); if $OFF { need = s.needFrom(s.At) }",
+		trap{rivals, 1, "too little notice"},
+	},
+	"a handover that has begun goes on": {
+		"oracle/internal/ledger/commons.go", "host := commons.Host()", "host := commons.Host(); if $OFF { for _, o := range occupancy.Occupants { m := *o.Machine; m.Handover = \"\"; o.Machine = &m } }",
+		trap{rivals, 1, "does not hold still"},
+	},
+	"freed room is kept for the demand": {
+		"oracle/internal/share/kept.go", "if len(e.Pressing) == 0 {", "if $OFF || len(e.Pressing) == 0 {",
+		trap{rivals, 1, "does not settle"},
+	},
+	"a met claim keeps its room": {
+		"oracle/internal/ledger/claims.go", "&& left > 0 {", "&& left > 0 && !$OFF {",
+		trap{squeezes, 1, "promised twice"},
+	},
+	"a met claim takes nothing more": {
+		"oracle/internal/ledger/terms.go", "&& !claim.IsMet() {", "&& ($OFF || !claim.IsMet()) {",
+		trap{squeezes, 1, "no true cause"},
+	},
+	"an unused guarantee is lent": {
+		"oracle/internal/share/entitlement.go", "if quota.Lends {", "if !$OFF && quota.Lends {",
+		trap{rivals, 1, "wait beside idle room"},
+	},
+	"eviction waits for the deadline": {
+		"internal/handover/debts.go", "notice := max(told.Remaining-waits.Handover, 0)", "notice := max(told.Remaining-waits.Handover, 0); if $OFF { notice = 0 }",
+		trap{rivals, 1, "evicted too early"},
+	},
+	"a drain waits for an oracle that has restarted": {
+		"internal/handover/restart.go", "return d.lostOracle &&", "return !$OFF && d.lostOracle &&",
+		trap{rivals, 1, "twice for one debt"},
 	},
 }
 

@@ -71,6 +71,16 @@ func tearingDown(r resource.Resource) bool {
 }
 
 // isKept says that a set's adapter has marked it as one that cannot be handed over.
-func isKept(set resource.Resource) bool {
-	return set != nil && set.Metadata().Annotations().Raw()["headroom.dev/keep"] != ""
+func isKept(set resource.Resource) bool { return whyKept(set) != "" }
+
+func whyKept(set resource.Resource) string { return annotationOf(set, "headroom.dev/keep") }
+
+// stageOf says how far a set's handover has come. It is empty if there is none.
+func stageOf(set resource.Resource) string { return annotationOf(set, "headroom.dev/handover") }
+
+func annotationOf(r resource.Resource, key string) string {
+	if r == nil {
+		return ""
+	}
+	return r.Metadata().Annotations().Raw()[key]
 }

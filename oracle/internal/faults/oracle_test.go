@@ -64,12 +64,16 @@ func (o *oracle) suspend() {
 
 func (o *oracle) restart() {
 	w := o.world
+	w.log("the oracle starts")
 	cfg := model.Config{
 		Hosts: []model.HostConfig{{
 			Name: o.hostName, ProviderID: "truenas", DefaultPool: "tank",
 			CPURatio: float64(w.capacity[cpus]) / hostCores, SystemReserve: model.GiB.Times(int64(w.capacity[memory])),
 		}},
 		MaxAge: maxAge, Omni: true, Settle: w.settle, Policy: w.policy(),
+	}
+	if w.hasEveryReason() {
+		w.writeMemoryInto(&cfg.Hosts[0])
 	}
 	created := o.stored.created
 	if created.After(o.now()) {
@@ -87,6 +91,9 @@ func (o *oracle) restart() {
 	}
 	platforms := func(string) platform.Platform { return plainDisks{} }
 	o.ledger, o.sources = ledger.New(cfg, platforms, created, charged), sources{omniGap: o.omniGap, hostGap: o.hostGap}
+	if w.hasEveryReason() {
+		o.loadClaims()
+	}
 	o.expire()
 	for _, a := range w.adapters {
 		a.breakStream()

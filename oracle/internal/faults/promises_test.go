@@ -12,7 +12,7 @@ import (
 
 // checkPromises holds at every step: the ledger never offers room that is taken or promised, nor any on an old view.
 func (w *world) checkPromises() {
-	o, left := w.oracle, w.capacity.minus(w.committed())
+	o, left := w.oracle, w.capacity.minus(w.committed()).minus(w.surelyTaken())
 	offered, fresh := o.offered()
 	age := max(time.Since(o.omniShown), time.Since(o.hostShown))
 	switch {
@@ -73,7 +73,7 @@ func (w *world) checkGuaranteesKeptAt(asker string, moment time.Time) {
 	left := w.capacity
 	for _, other := range clusterNames {
 		if other != asker {
-			left = left.minus(w.useAt(other, moment).atLeast(w.guaranteed(other, moment)))
+			left = left.minus(w.useAt(other, moment).atLeast(w.neverLent(other, moment)))
 		}
 	}
 	if !left.atLeast(own).covers(use) {
@@ -93,7 +93,9 @@ func (w *world) leak() string {
 	for _, h := range w.holds {
 		free = free.minus(h.size())
 	}
-	if offered, _ := w.oracle.offered(); offered != free {
+	free[memory] -= w.memoryUse().outside() + w.floorShift.riseAt(time.Now())
+	least, most := w.keptForClaims(time.Now())
+	if offered, _ := w.oracle.offered(); !offered.covers(free.minus(most)) || !free.minus(least).covers(offered) {
 		return fmt.Sprintf("room has leaked: (%s) is offered, and (%s) is free", offered, free)
 	}
 	if w.leftover > longestCalm {

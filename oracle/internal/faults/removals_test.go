@@ -27,6 +27,11 @@ func (w *world) judgeWrite(a *adapter, old, r resource.Resource) {
 		}
 		n.reprieved = true
 	}
+	if n := a.home.nodes[nodeName(id)]; n != nil && stageOf(old) == "evicting" && stageOf(r) == "cordoned" {
+		if n.cordoned && !n.askedAt.IsZero() && !n.hasReasonToStay() {
+			w.fail("the drain of %s had begun to evict, and went back to waiting", n.name)
+		}
+	}
 	if !tearingDown(r) || tearingDown(old) {
 		return
 	}
@@ -46,7 +51,7 @@ func (w *world) judgeWrite(a *adapter, old, r resource.Resource) {
 }
 
 func (w *world) judgeRemoval(a *adapter, name string) {
-	w.count("removals")
+	w.count("removals", name)
 	m, n := w.machines[name], a.home.nodes[nodeName(name)]
 	switch {
 	case m == nil || m.cluster != a.name:
@@ -57,6 +62,7 @@ func (w *world) judgeRemoval(a *adapter, name string) {
 	case n.cordoned && len(n.pods) == 0 && a.wasJustOwed(name):
 		w.count("handovers")
 		w.judgePayment(a, name)
+		w.judgeHandover(a, n)
 	default:
 		w.fail("machine %s was removed, though it had a Node and nobody named it", name)
 	}
@@ -70,7 +76,7 @@ func (a *adapter) wasJustOwed(machine string) bool {
 }
 
 func (w *world) judgeEviction(a *adapter, machine string) {
-	w.count("evictions")
+	w.count("evictions", machine)
 	if !a.wasJustOwed(machine) {
 		w.fail("a pod was evicted from %s, which is not known to be owed", machine)
 	}
@@ -78,7 +84,10 @@ func (w *world) judgeEviction(a *adapter, machine string) {
 
 // judgeUncordon wants a reason other than a gap. Otherwise the node fills up, and is drained a second time.
 func (w *world) judgeUncordon(a *adapter, n *node) {
-	w.count("uncordons")
+	w.count("uncordons", n.set)
+	if !a.owed[n.set] {
+		w.noteCalledOff(n.set)
+	}
 	if a.owed[n.set] && !n.hasReasonToStay() && !isKept(w.set(n.set)) {
 		w.fail("%s was uncordoned because of a mere gap: it is still owed, and nothing protects it", n.name)
 	}

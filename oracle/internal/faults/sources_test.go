@@ -15,6 +15,8 @@ import (
 
 var watched = []resource.Type{omni.MachineClassType, omni.MachineSetType, infra.MachineRequestType}
 
+var stages = map[string]model.Handover{"cordoned": model.HandoverCordoned, "evicting": model.HandoverEvicting}
+
 // sources are the oracle's views of Omni and of the host.
 type sources struct {
 	omniGap, hostGap gap
@@ -30,6 +32,8 @@ type sources struct {
 	// reading is the read of the host that is under way, and phase how far it has come.
 	reading, lastRead model.NodeView
 	phase             int
+	// useRead is the truth behind the memory figures of that read.
+	useRead memoryUse
 }
 
 func (o *oracle) bootstrap() {
@@ -99,6 +103,7 @@ func (o *oracle) showOmni() {
 		view.Sets = append(view.Sets, model.Set{
 			ID: id, Cluster: labelOf(r, omni.LabelCluster), Class: allocation.GetName(), Count: int(allocation.GetMachineCount()),
 			ByAdapter: byAdapter, Removable: byAdapter && !isKept(r), TearingDown: tearingDown(r), Created: r.Metadata().Created(),
+			Stays: whyKept(r), Handover: stages[stageOf(r)],
 		})
 	}
 	for _, id := range sortedKeys(requests) {
@@ -147,8 +152,12 @@ func (o *oracle) readHost() {
 		}
 		o.showHost(o.reading)
 		o.lastRead, o.phase = o.reading, 0
+		w.shown = append(w.shown, o.useRead)
 	case (o.phase == 1) != (w.without == guestsFirst):
 		o.listGuests()
+		if w.hasEveryReason() {
+			o.readMemory()
+		}
 	default:
 		o.readFreeSpace()
 	}

@@ -12,6 +12,8 @@ const lead = 5 * time.Minute
 // midnight is when the fake clock starts.
 var midnight = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 
+var everyDay = [7]bool{true, true, true, true, true, true, true}
+
 func sinceMidnight() time.Duration { return time.Since(midnight) }
 
 // guarantee is so many machines of one class.
@@ -26,8 +28,13 @@ type terms struct {
 	from, to       time.Duration
 }
 
+func (t terms) isInShift(moment time.Time) bool {
+	since := moment.Sub(midnight)
+	return since >= t.from && since < t.to
+}
+
 func (t terms) at(moment time.Time) guarantee {
-	if since := moment.Sub(midnight); since >= t.from && since < t.to {
+	if t.isInShift(moment) {
 		return t.inShift
 	}
 	return t.usual
@@ -35,8 +42,21 @@ func (t terms) at(moment time.Time) guarantee {
 
 // guaranteed is the room that a cluster is guaranteed at a moment.
 func (w *world) guaranteed(cluster string, moment time.Time) size {
+	return w.guaranteedAsOf(cluster, moment, time.Now())
+}
+
+// guaranteedAsOf counts only the claims that were made by some time.
+func (w *world) guaranteedAsOf(cluster string, moment, madeBy time.Time) size {
 	g := w.terms[cluster].at(moment)
-	return sizeOf(w.class(g.class)).times(g.count)
+	return sizeOf(w.class(g.class)).times(max(g.count, w.claimed(cluster, moment, madeBy)))
+}
+
+// neverLent is the part of a guarantee that is in force whether pods wait or not.
+func (w *world) neverLent(cluster string, moment time.Time) size {
+	if w.manners[cluster].lends {
+		return w.machineOf(cluster).times(w.claimed(cluster, moment, time.Now()))
+	}
+	return w.guaranteed(cluster, moment)
 }
 
 // drawTerms gives each cluster a shift, one after another. The last one outlasts the story.
@@ -64,12 +84,15 @@ func (w *world) drawTerms() {
 func (w *world) policy() model.Policy {
 	policy := model.Policy{Lead: lead, Clusters: map[string]model.ClusterPolicy{}}
 	written := func(g guarantee) model.Terms { return model.Terms{Guarantee: map[string]int{g.class: g.count}} }
-	everyDay := [7]bool{true, true, true, true, true, true, true}
 	for cluster, t := range w.terms {
-		policy.Clusters[cluster] = model.ClusterPolicy{
+		own := model.ClusterPolicy{
 			Reclaim: model.ReclaimTrue(), Terms: written(t.usual),
 			Shifts: []model.Shift{{Window: model.Window{Days: everyDay, From: t.from, To: t.to}, Terms: written(t.inShift)}},
 		}
+		if w.hasEveryReason() {
+			w.manners[cluster].writeInto(&own)
+		}
+		policy.Clusters[cluster] = own
 	}
 	return policy
 }

@@ -40,11 +40,14 @@ type world struct {
 	linkOwners map[string]string
 	oracle     *oracle
 	adapters   []*adapter
+	pressures
 
 	counts map[string]int
 	// trace is a digest of what has happened and when.
 	trace  uint64
 	broken string
+	// logged has the last text that was printed about each subject.
+	logged map[string]string
 }
 
 // site is what a story settles before its first step.
@@ -57,6 +60,29 @@ type site struct {
 	settle, leftover time.Duration
 	// terms has each cluster's guarantees. Without them, adapters have no Kubernetes and no watch of the oracle.
 	terms map[string]terms
+	// manners has what else each cluster's policy says. Without them, all give way for guarantees alone, and their pods come and go at random.
+	manners    map[string]manners
+	floorShift floorShift
+}
+
+// pressures are the truth about the reasons to owe, in a story that has them all.
+type pressures struct {
+	outsiders []outsider
+	claims    []*claim
+	grants    []grant
+	// shown has the memory figures of every read that an oracle was given.
+	shown []memoryUse
+	// news has the times at which an outsider or a claim could make a new debt.
+	news []time.Time
+
+	// lastTrue is when each cause was last true, and lastNoted when they were last looked at.
+	lastTrue       map[cause]time.Time
+	lastNoted      time.Time
+	overLimitSince map[string]time.Time
+	// spells are by machine, and evictions by replica.
+	spells    map[string]*spell
+	evictions map[string]eviction
+	serial    int
 }
 
 func (w *world) takesTurns() bool { return w.terms != nil }
@@ -74,14 +100,33 @@ func (w *world) fail(format string, args ...any) {
 	for id, h := range w.holds {
 		lines = append(lines, fmt.Sprintf("truth: %s of %s has %s until %s", id, h.cluster, h.size(), h.until.Sub(midnight)))
 	}
+	if w.hasEveryReason() {
+		lines = append(lines, w.describePressures()...)
+	}
 	for _, row := range w.oracle.ledger.Machines() {
 		lines = append(lines, fmt.Sprintf("charged: %s %s %s, %d of %s, removable=%t", row.Name, row.Line, row.State, row.Count, row.Shape.Memory, row.Removable))
 	}
 	w.broken = strings.Join(lines, "\n")
 }
 
+func (w *world) describePressures() (lines []string) {
+	for _, o := range w.outsiders {
+		lines = append(lines, fmt.Sprintf("truth: an outsider of %d GiB, app=%t, from %s until %s", o.gib, o.isApp, o.from.Sub(midnight), o.until.Sub(midnight)))
+	}
+	for _, c := range w.claims {
+		lines = append(lines, fmt.Sprintf("truth: %s for %d GiB or %d machines of %q, from %s until %s, met=%t started=%t",
+			c.stored.ID, c.gib, c.count, c.cluster, c.from.Sub(midnight), c.until.Sub(midnight), c.isMet(), c.started))
+	}
+	for _, a := range w.adapters {
+		lines = append(lines, fmt.Sprintf("truth: %s has reported a demand for (%s), and owes %v", a.name, a.standingDemand(), sortedKeys(a.owed)))
+	}
+	return lines
+}
+
 // count notes an event, for the totals and for the trace. The order of one instant's events does not matter.
-func (w *world) count(event string) {
+// The details are only for the log.
+func (w *world) count(event string, details ...any) {
+	w.log("%s %v", event, details)
 	w.counts[event]++
 	w.trace += digest(event, time.Now().UnixNano())
 }
@@ -177,6 +222,7 @@ func (w *world) addCluster(name string) {
 	controlPlane := newControlPlane(name)
 	w.omni.put(newMember(name, controlPlane))
 	a := &adapter{world: w, name: name, home: &kube{nodes: map[string]*node{controlPlane.name: controlPlane}}}
+	a.lastNeeded = map[string]time.Time{}
 	w.adapters = append(w.adapters, a)
 	a.restart()
 }
