@@ -15,6 +15,8 @@ const (
 	handoverTime = 2 * time.Minute
 	// newsTime is how long a change may take to reach the oracle, and from there an adapter.
 	newsTime = maxAge + longestSilence
+	// shortHold is how soon the manual wants a hold to end, for a priority to wait for its room.
+	shortHold = 5 * time.Minute
 )
 
 // cause names a reason for which one cluster could owe.
@@ -44,7 +46,7 @@ func (w *world) noteCauses() {
 		}
 	}
 	for _, moment := range w.momentsAhead() {
-		free, lacking, claims := w.leastFree(moment), w.lacking(moment), w.unmetClaims(moment)
+		free, lacking, claims := w.leastFree(moment).plus(w.passingUse()), w.lacking(moment), w.unmetClaims(moment)
 		for _, debtor := range clusterNames {
 			if isShort(lacking, free) {
 				note(debtor, forGuarantee, moment)
@@ -52,7 +54,7 @@ func (w *world) noteCauses() {
 			if w.isUnderFloor(moment) || isShort(claims, free.minus(lacking)) {
 				note(debtor, forHost, moment)
 			}
-			if isShort(w.demandAbove(debtor), free.minus(lacking).minus(claims)) {
+			if isShort(w.demandAbove(debtor), free.plus(w.passingHolds(moment)).minus(lacking).minus(claims)) {
 				note(debtor, forPriority, now)
 			}
 		}
@@ -113,6 +115,18 @@ func (w *world) leastFree(moment time.Time) size {
 		free = free.minus(w.useAt(cluster, moment)).minus(w.unusedGrants(cluster))
 	}
 	return free
+}
+
+// passingHolds is the borrowed room of the holds that stand at a moment, and end too soon for a priority to drain anything.
+func (w *world) passingHolds(moment time.Time) (total size) {
+	soon := time.Now().Add(shortHold)
+	for _, cluster := range clusterNames {
+		borrowedAt := func(at time.Time) size {
+			return w.useAt(cluster, at).minus(w.guaranteed(cluster, moment)).atLeast(size{})
+		}
+		total = total.plus(borrowedAt(moment).minus(borrowedAt(soon)).atLeast(size{}))
+	}
+	return total
 }
 
 // lackOf is the unused part of a cluster's guarantee that is in force at a moment.

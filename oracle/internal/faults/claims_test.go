@@ -18,6 +18,8 @@ type claim struct {
 	started bool
 	// stored is the oracle's own record, which outlasts a restart.
 	stored model.Claim
+	// dropped says that the oracle has dealt with its end.
+	dropped bool
 }
 
 func (c *claim) standsAt(moment time.Time) bool {
@@ -91,7 +93,8 @@ func (w *world) makeClaim(c *claim) {
 		return
 	}
 	w.log("a claim is made for %d GiB or %d machines of %q", c.gib, c.count, c.cluster)
-	c.stored = status.Claim
+	// The oracle says so if the claim can start only later.
+	c.stored, c.from = status.Claim, status.Claim.From
 	w.claims, w.news = append(w.claims, c), append(w.news, now)
 	o.loadClaims()
 }
@@ -100,8 +103,21 @@ func (w *world) endClaim() {
 	if c, ok := pick(w, w.claims); ok && time.Now().Before(c.until) {
 		w.count("ended claims")
 		c.until = time.Now()
-		w.oracle.loadClaims()
+		w.oracle.dropClaim(c)
 	}
+}
+
+// dropClaim does what the service does when a claim ends.
+func (o *oracle) dropClaim(ended *claim) {
+	ended.dropped = true
+	for _, stored := range o.ledger.WithoutShareOf([]model.Claim{ended.stored}, o.now()) {
+		o.world.claimOf(stored).stored = stored
+	}
+	o.loadClaims()
+}
+
+func (w *world) claimOf(stored model.Claim) *claim {
+	return w.claims[slices.IndexFunc(w.claims, func(c *claim) bool { return c.stored.ID == stored.ID })]
 }
 
 // startClaimedVM does what a person does who has waited for a claim to be met.
@@ -123,30 +139,49 @@ func (o *oracle) loadClaims() {
 	o.ledger.SetClaims(standing, o.now())
 }
 
-// noteMetClaims does what the service's upkeep does. The memory of a claim that is called met must be there.
-func (o *oracle) noteMetClaims() {
+// upkeepClaims does what the service's upkeep does.
+func (o *oracle) upkeepClaims() {
 	w := o.world
 	o.expire()
+	for _, c := range w.claims {
+		if !c.dropped && !time.Now().Before(c.until) {
+			o.dropClaim(c)
+		}
+	}
 	newlyMet := o.ledger.NewlyMet(o.now())
 	for _, stored := range newlyMet {
-		c := w.claims[slices.IndexFunc(w.claims, func(c *claim) bool { return c.stored.ID == stored.ID })]
-		if left := w.capacity.minus(w.committed()).minus(w.surelyTaken()); c.gib > max(0, left[memory]) {
-			w.fail("a claim for %d GiB is called met, and (%s) is left", c.gib, left)
+		c := w.claimOf(stored)
+		if c.gib > 0 {
+			w.count("met claims for memory", c.gib)
+			w.judgeMet(c)
+		} else {
+			w.count("met claims for machines", c.cluster)
 		}
 		c.stored, c.met = stored, time.Now()
-		if c.gib > 0 {
-			w.count("met claims for memory")
-		} else {
-			w.count("met claims for machines")
-		}
 	}
 	if len(newlyMet) > 0 {
 		o.loadClaims()
 	}
 }
 
-// surelyTaken is the memory outside machines and holds of which the oracle must know.
-func (w *world) surelyTaken() size {
-	taken, _ := w.keptForClaims(time.Now())
-	return taken.plus(size{memory: w.lastShown().byHand + w.floorShift.riseAt(time.Now())})
+// judgeMet wants a claim's memory to be there, beside every guarantee that is in force or starts within the lead.
+func (w *world) judgeMet(c *claim) {
+	if left := w.capacity.minus(w.committed()).minus(w.surelyTaken(time.Now())); left[memory] < c.gib {
+		w.fail("a claim for %d GiB is called met, and (%s) is left", c.gib, left)
+	}
+	for _, moment := range w.momentsAhead() {
+		left := w.capacity.minus(w.surelyTaken(moment))
+		for _, cluster := range clusterNames {
+			left = left.minus(w.useAt(cluster, moment).atLeast(w.neverLent(cluster, moment)))
+		}
+		if c.standsAt(moment) && left[memory] < c.gib {
+			w.fail("a claim for %d GiB takes guaranteed room: at %s, the guarantees leave (%s)", c.gib, moment.Sub(midnight), left)
+		}
+	}
+}
+
+// surelyTaken is the memory outside machines and holds at a moment, of which the oracle must know.
+func (w *world) surelyTaken(moment time.Time) size {
+	taken, _ := w.keptForClaims(moment)
+	return taken.plus(size{memory: w.lastShown().byHand + w.floorShift.riseAt(moment)})
 }

@@ -143,3 +143,17 @@ func (w *world) lasting(figure func(memoryUse) int) int {
 	}
 	return 0
 }
+
+// passingUse is the memory that outsiders take now, beyond what they took at some read within the patience.
+// An oracle that has just started cannot tell how long an outsider has been there, so only its own reads count.
+func (w *world) passingUse() size {
+	ownReads, now := w.shown[w.oracle.firstRead:], w.memoryUse().outside()
+	least := now
+	for _, use := range slices.Backward(ownReads) {
+		if w.lastShown().at.Sub(use.at) >= patience {
+			break
+		}
+		least = min(least, use.outside())
+	}
+	return size{memory: now - least}
+}

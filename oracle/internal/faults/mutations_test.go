@@ -106,7 +106,7 @@ var mutations = map[string]mutation{
 		trap{squeezes, 1, "host has no true cause"},
 	},
 	"a cluster gives way only for its own reasons": {
-		"oracle/internal/debt/scene.go", "return reclaim.For(reason) &&", "return (reclaim.For(reason) || $OFF && reclaim.Any()) &&",
+		"oracle/internal/debt/scene.go", "Reclaim.On(s.Host, reason)", "Reclaim.On(s.Host, reason) || $OFF && s.Policy.Clusters[cluster].Reclaim.Any()",
 		trap{rivals, 1, "has not opted in"},
 	},
 	"equals take nothing from each other": {
@@ -114,8 +114,7 @@ var mutations = map[string]mutation{
 		trap{rivals, 1, "whose priority is no higher"},
 	},
 	"a limit gives notice": {
-		"oracle/internal/debt/limit.go", "need := s.needFrom(s.OverLimitSince[cluster].Add(s.Policy.Lead))",
-		"need := s.needFrom(s.OverLimitSince[cluster].Add(s.Policy.Lead)); if $OFF { need = s.needFrom(s.At) }",
+		"oracle/internal/debt/limit.go", "need.Creditors, need.InPart =", "if $OFF { need = s.needFrom(s.At) }; need.Creditors, need.InPart =",
 		trap{rivals, 1, "too little notice"},
 	},
 	"a handover that has begun goes on": {
@@ -144,7 +143,63 @@ var mutations = map[string]mutation{
 	},
 	"a drain waits for an oracle that has restarted": {
 		"internal/handover/restart.go", "return d.lostOracle &&", "return !$OFF && d.lostOracle &&",
-		trap{rivals, 1, "twice for one debt"},
+		trap{rivals, 1, "drained twice for one debt"},
+	},
+	"every owed node is cordoned at once": {
+		"internal/handover/choose.go", "&& now.isOwed(m) && (mayCordon", "&& now.isOwed(m) && (!$OFF || len(drains)+len(chosen.toDrain) == 0) && (mayCordon",
+		trap{rivals, 1, "evicted twice for one debt"},
+	},
+	"a debt must last before it evicts": {
+		"internal/handover/debts.go", "notice == 0 && longNear,", "notice == 0 && (longNear || $OFF),",
+		trap{rivals, 1, "for a figure that may pass"},
+	},
+	"a cluster without reclaim drains nothing": {
+		"internal/oraclefeed/debts.go", "|| !r.share.GetReclaim() {", "|| !r.share.GetReclaim() && !$OFF {",
+		trap{rivals, 1, "was cordoned, and is not owed"},
+	},
+	"a hold does not count towards a limit": {
+		"oracle/internal/debt/limit.go", "&& occupant.Line != model.LineHeld", "&& ($OFF || occupant.Line != model.LineHeld)",
+		trap{rivals, 1, "limit has no true cause"},
+	},
+	"a rise outside Omni must last before it evicts": {
+		"oracle/internal/ledger/nodescene.go", "Passing: n.strain.Passing(),", "Passing: map[bool]model.Bytes{false: n.strain.Passing()}[$OFF],",
+		trap{squeezes, 1, "which has no true cause"},
+	},
+	"a priority waits for a short hold": {
+		"oracle/internal/debt/priority.go", "then = then.At(s.At.Add(passingHold))", "if !$OFF { then = then.At(s.At.Add(passingHold)) }",
+		trap{rivals, 1, "priority, which has no true cause"},
+	},
+	"demand lapses": {
+		"oracle/internal/ledger/demand.go", "Ends: now.Add(model.DemandTTL)}", "Ends: now.Add(model.DemandTTL)}; if $OFF { report.Ends = now.Add(time.Hour) }",
+		trap{rivals, 1, "which has no true cause"},
+	},
+	"a claim is met only once the machines have gone": {
+		"oracle/internal/ledger/claimsmet.go", "- scene.Occupancy.Freed.Memory()", "; if !$OFF { free -= scene.Occupancy.Freed.Memory() }",
+		trap{squeezes, 1, "is called met"},
+	},
+	"a claim stands behind the guarantees": {
+		"oracle/internal/debt/host.go", "then.Free = then.Free.Minus(entitled.Unused)", "if !$OFF { then.Free = then.Free.Minus(entitled.Unused) }",
+		trap{squeezes, 1, "takes guaranteed room"},
+	},
+	"the willing pay a lender first": {
+		"oracle/internal/debt/guarantee.go", "if s.hasLenderOrClaimant(needs) {", "if !$OFF && s.hasLenderOrClaimant(needs) {",
+		trap{rivals, 1, "does not settle: guarantees lack"},
+	},
+	"a short host is owed": {
+		"oracle/internal/debt/host.go", "; short == 0 || !isNews {", "; $OFF || short == 0 || !isNews {",
+		trap{squeezes, 1, "does not settle: the host is"},
+	},
+	"a claim for memory is owed": {
+		"oracle/internal/debt/host.go", "if len(moment.Claims) == 0 {", "if $OFF || len(moment.Claims) == 0 {",
+		trap{squeezes, 1, "does not settle: claims for"},
+	},
+	"what is over a limit is owed": {
+		"oracle/internal/debt/limit.go", "if len(over) == 0 {", "if $OFF || len(over) == 0 {",
+		trap{rivals, 1, "is over its limit"},
+	},
+	"a priority is owed": {
+		"oracle/internal/debt/priority.go", "if !entitled.Outranks() ||", "if $OFF || !entitled.Outranks() ||",
+		trap{rivals, 1, "a lower priority has borrowed"},
 	},
 }
 

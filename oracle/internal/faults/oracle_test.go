@@ -90,7 +90,7 @@ func (o *oracle) restart() {
 		charged = append(charged, o.stored.reservations[id])
 	}
 	platforms := func(string) platform.Platform { return plainDisks{} }
-	o.ledger, o.sources = ledger.New(cfg, platforms, created, charged), sources{omniGap: o.omniGap, hostGap: o.hostGap}
+	o.ledger, o.sources = ledger.New(cfg, platforms, created, charged), sources{omniGap: o.omniGap, hostGap: o.hostGap, firstRead: len(w.shown)}
 	if w.hasEveryReason() {
 		o.loadClaims()
 	}

@@ -12,7 +12,7 @@ import (
 
 // checkPromises holds at every step: the ledger never offers room that is taken or promised, nor any on an old view.
 func (w *world) checkPromises() {
-	o, left := w.oracle, w.capacity.minus(w.committed()).minus(w.surelyTaken())
+	o, left := w.oracle, w.capacity.minus(w.committed()).minus(w.surelyTaken(time.Now()))
 	offered, fresh := o.offered()
 	age := max(time.Since(o.omniShown), time.Since(o.hostShown))
 	switch {

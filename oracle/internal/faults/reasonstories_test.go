@@ -105,7 +105,7 @@ func everydayMoves(w *world) []move {
 		{200, "", w.byOracle(o.followOmni)},
 		{30, "", w.byOracle(o.advanceWatch)},
 		{400, "", w.byOracle(o.readHost)},
-		{80, "", w.byOracle(o.noteMetClaims)},
+		{80, "", w.byOracle(o.upkeepClaims)},
 		{150, "", w.catchUpSome},
 		{400, "", (*adapter).autoscale},
 		{w.some(3), "", (*adapter).rescale},

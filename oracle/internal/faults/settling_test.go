@@ -62,7 +62,7 @@ func (w *world) commotion() int {
 func (w *world) restAndAutoscale() {
 	w.rest()
 	if !w.oracle.asleep() {
-		w.oracle.noteMetClaims()
+		w.oracle.upkeepClaims()
 	}
 	lowestFirst := func(a, b *adapter) int { return cmp.Compare(w.manners[a.name].priority, w.manners[b.name].priority) }
 	for _, a := range slices.SortedStableFunc(slices.Values(w.adapters), lowestFirst) {
@@ -113,14 +113,20 @@ func (w *world) unenforcedLimit(a *adapter) string {
 
 func (w *world) unservedGuarantees() string {
 	now := time.Now()
-	var usable size
-	for _, cluster := range clusterNames {
-		each := w.machineOf(cluster)
-		usable = usable.plus(each.times(w.lackOf(cluster, now).holds(each)))
-		// The manual lets a debt fall on a cluster that never pays, and does not pass it on to the others.
-		if w.adapterOf(cluster).owesInVain && !w.manners[cluster].optsInTo(forGuarantee) {
-			return ""
-		}
+	var (
+		usable                         size
+		someOweInVain, willingPayFirst bool
+	)
+	for _, a := range w.adapters {
+		each := w.machineOf(a.name)
+		lacked := w.lackOf(a.name, now).holds(each)
+		usable = usable.plus(each.times(lacked))
+		someOweInVain = someOweInVain || a.owesInVain
+		willingPayFirst = willingPayFirst || lacked > 0 && (w.manners[a.name].lends || w.claimed(a.name, now, now) > 0)
+	}
+	// The manual lets the debt for a plain guarantee fall on a cluster that never pays, and does not pass it on to the others.
+	if someOweInVain && !willingPayFirst {
+		return ""
 	}
 	free := w.leastFree(now)
 	if offered, _ := w.oracle.offered(); !isShort(usable, offered) {

@@ -34,6 +34,8 @@ type sources struct {
 	phase             int
 	// useRead is the truth behind the memory figures of that read.
 	useRead memoryUse
+	// firstRead is how many reads the oracles before this one were given.
+	firstRead int
 }
 
 func (o *oracle) bootstrap() {
