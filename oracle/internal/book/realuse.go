@@ -16,6 +16,8 @@ func (b *Book) RealUse() strain.Reading {
 	}
 	for i := range b.charges {
 		switch charge := &b.charges[i]; {
+		case !charge.running && charge.isOutsideOmni():
+			r.Dormant = model.Sum(r.Dormant, charge.size.Memory())
 		case !charge.running:
 		case charge.Request == "":
 			r.Foreign = model.Sum(r.Foreign, charge.size.Memory())
@@ -33,12 +35,14 @@ func (b *Book) RealUse() strain.Reading {
 func (b *Book) OutsideOmni() model.Bytes {
 	total := b.systemExcess(b.use.Measured)
 	for i := range b.charges {
-		if charge := &b.charges[i]; charge.Line == model.LineVMs && charge.Request == "" {
+		if charge := &b.charges[i]; charge.isOutsideOmni() {
 			total = model.Sum(total, charge.size.Memory())
 		}
 	}
 	return total
 }
+
+func (c *Charge) isOutsideOmni() bool { return c.Line == model.LineVMs && c.Request == "" }
 
 // Floor is the ARC floor in force.
 func (b *Book) Floor() model.Bytes { return b.cfg.ARCFloor.Of(b.view.Memory) }

@@ -15,7 +15,7 @@ type Memory struct {
 	Total model.Bytes
 	// Lasting is the use that has outlasted the host's patience. It is zero until that has been seen.
 	Lasting model.LastingUse
-	// Passing is how far the use outside Omni has risen within the patience.
+	// Passing is taken by a rise outside Omni that has not lasted the patience. No machine is owed for that.
 	Passing model.Bytes
 	// Ordered is the running VMs that Omni made, and Leaving the part of them that is being removed.
 	Ordered, Leaving model.Bytes
@@ -36,6 +36,14 @@ func (m Memory) ShortOf(floor model.Bytes) model.Bytes {
 		return 0
 	}
 	return max(0, model.Sum(floor, taken-m.Leaving)-m.Total)
+}
+
+// afterPassing is what would be free if the passing use ended.
+func (m Memory) afterPassing(free model.Room) model.Room {
+	if m.Passing == 0 {
+		return free
+	}
+	return free.Plus(model.MemoryRoom(m.Passing))
 }
 
 // memoryCause gets the cache back to its floor, now and where a shift raises that. Only a running VM can help.
@@ -70,7 +78,7 @@ func (s *Scene) claimsCause() share.Cause {
 			continue
 		}
 		need := s.needFrom(moment.From)
-		need.Creditors, need.Free = moment.Claims, s.roomForClaims(moment)
+		need.Creditors, need.Free = moment.Claims, s.Memory.afterPassing(s.roomForClaims(moment))
 		cause.Needs = append(cause.Needs, need)
 	}
 	return cause

@@ -56,7 +56,7 @@ func (s *Scene) priorityCause(priority int, need share.Need) share.Cause {
 // withoutPassing frees what may be gone before a drain could end: short holds, and a rise in the host's own use that has not lasted.
 func (s *Scene) withoutPassing(then share.Occupancy) share.Occupancy {
 	then = then.At(s.At.Add(passingHold))
-	then.Free = then.Free.Plus(model.MemoryRoom(s.Memory.Passing))
+	then.Free = s.Memory.afterPassing(then.Free)
 	return then
 }
 

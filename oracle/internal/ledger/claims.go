@@ -83,8 +83,8 @@ func sizeOfClaim(claim model.Claim, b *book.Book) model.Bytes {
 }
 
 // unusedOf is what is left of an amount of memory, after what has started outside Omni since a claim was met.
-func unusedOf(claim model.Claim, amount model.Bytes, b *book.Book) model.Bytes {
-	return max(0, amount-max(0, b.OutsideOmni()-claim.Baseline))
+func unusedOf(claim model.Claim, amount, outsideOmni model.Bytes) model.Bytes {
+	return max(0, amount-max(0, outsideOmni-claim.Baseline))
 }
 
 // chargeClaims holds the memory of the host's claims that are met. What has started outside Omni since
@@ -101,7 +101,7 @@ func (s *State) chargeClaims(b *book.Book) *book.Book {
 	}
 	var add []book.Charge
 	for _, claim := range s.horizon.Terms[0].Claims() {
-		left := unusedOf(claim, claim.Memory, b)
+		left := unusedOf(claim, claim.Memory, b.OutsideOmni())
 		if slices.Contains(drop, claim.ID) && left > 0 {
 			add = append(add, book.Charge{Ends: claim.Until, Machine: model.Machine{
 				Name: claim.ID, Host: claim.Host, Line: model.LineHeld, State: model.MachineClaimed,

@@ -45,7 +45,7 @@ func (s *State) WithoutShareOf(ended []model.Claim, now time.Time) (changed []mo
 		var unused model.Bytes
 		for _, earlier := range ended {
 			if earlier.Host == claim.Host && wasMetBefore(earlier, claim) {
-				unused += unusedOf(earlier, sizeOfClaim(earlier, n.Book), n.Book)
+				unused += unusedOf(earlier, sizeOfClaim(earlier, n.Book), n.Book.OutsideOmni())
 			}
 		}
 		if unused > 0 {

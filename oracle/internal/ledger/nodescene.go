@@ -26,9 +26,26 @@ func (n Node) memory() debt.Memory {
 	taken, usual := n.Book.RealUse(), n.state.catalog.hosts[n.Host()]
 	total := n.Book.View().Memory
 	return debt.Memory{
-		Total: total, Lasting: n.strain.Lasting(), Passing: n.strain.Passing(), Ordered: taken.Ordered, Leaving: taken.Leaving,
+		Total: total, Lasting: n.strain.Lasting(), Passing: n.passing(), Ordered: taken.Ordered, Leaving: taken.Leaving,
 		UsualFloor: usual.ARCFloor.Of(total), Reserve: usual.SystemReserve, ShortSince: n.shortSince,
 	}
+}
+
+// passing is the memory that would be free again if the latest rise outside Omni ended.
+// What the rise has taken from a claim would only go back to that claim.
+func (n Node) passing() model.Bytes {
+	rise := n.strain.Passing()
+	if rise == 0 {
+		return 0
+	}
+	freed, outside := rise, n.Book.OutsideOmni()
+	for _, claim := range n.state.horizon.Terms[0].Claims() {
+		if claim.Host == n.Host() && claim.IsMet() {
+			size := sizeOfClaim(claim, n.Book)
+			freed -= unusedOf(claim, size, outside-rise) - unusedOf(claim, size, outside)
+		}
+	}
+	return max(0, freed)
 }
 
 // observeStrain takes the node's newest view into its lasting use.

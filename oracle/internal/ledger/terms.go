@@ -64,12 +64,13 @@ func (t *Terms) HorizonAt(at time.Time) []share.Moment {
 	return t.measureAll(t.state.timetable.Horizon(at))
 }
 
-// Later moves a scene on to a calendar time. Machines and demand stay, and holds end on time.
+// Later moves a scene on to a calendar time. Machines, demand and the use outside Omni stay, and holds end on time.
 func (t *Terms) Later(scene debt.Scene, at time.Time) debt.Scene {
 	if !at.After(scene.At) {
 		return scene
 	}
 	scene.At, scene.Horizon, scene.Occupancy = at, t.HorizonAt(at), scene.Occupancy.At(at)
+	scene.Memory.Passing = 0
 	noticed := t.state.timetable.At(at.Add(-t.state.cfg.Lead))
 	scene.LimitNotices = map[string]debt.LimitNotice{}
 	for _, quota := range scene.Horizon[0].Quotas {

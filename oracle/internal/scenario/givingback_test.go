@@ -143,6 +143,10 @@ var givingBackSteps = map[string]func(step){
 		}
 		s.at(s.now)
 	},
+	`the VM runs again`: func(s step) {
+		s.nas.VMs[slices.IndexFunc(s.nas.VMs, func(vm model.VM) bool { return vm.Name == "desktop" })].State = model.VMRunning
+		s.at(s.now)
+	},
 	`the ARC floor is (\d+) GiB`: func(s step) {
 		require.Equal(s.t, s.gibibytes(0), s.Capacity("", s.now).Hosts[0].Memory.ARCFloor, s.line)
 	},

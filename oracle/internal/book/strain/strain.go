@@ -18,6 +18,8 @@ type Reading struct {
 	At time.Time
 	// Ordered is the running VMs that Omni made, and Foreign the other ones. Leaving is the part of Ordered that is being removed.
 	Ordered, Foreign, Leaving model.Bytes
+	// Dormant is the other VMs that do not run, and whose room is kept all the same.
+	Dormant model.Bytes
 	// Measured is the least that the system and its apps use, or 0 without a current sample.
 	Measured model.Bytes
 	// KeptFree comes on top of Measured. Together they count as at least Reserve.
@@ -29,6 +31,8 @@ type Gauge struct {
 	last           Reading
 	patience       time.Duration
 	total, foreign low
+	// outside is foreign with the dormant VMs.
+	outside low
 	// dip is the size of the VMs that were last seen to leave, and counts until dipEnds.
 	dip     model.Bytes
 	dipEnds time.Time
@@ -55,6 +59,7 @@ func (g Gauge) Observe(r Reading, patience, maxGap time.Duration) Gauge {
 	g.last, g.patience = r, patience
 	g.total = g.total.observe(model.Sum(r.Ordered, foreign), passed, patience)
 	g.foreign = g.foreign.observe(foreign, passed, patience)
+	g.outside = g.outside.observe(model.Sum(foreign, r.Dormant), passed, patience)
 	return g
 }
 
@@ -67,11 +72,12 @@ func (g Gauge) Lasting() model.LastingUse {
 }
 
 // Passing is how far the use outside Omni is now above the least that it was within the patience.
+// The start of a dormant VM is no rise, since its end would free nothing.
 func (g Gauge) Passing() model.Bytes {
-	if len(g.foreign) == 0 {
+	if len(g.outside) == 0 {
 		return 0
 	}
-	return g.foreign[len(g.foreign)-1].amount - g.foreign[0].amount
+	return g.outside[len(g.outside)-1].amount - g.outside[0].amount
 }
 
 // Showing returns a gauge whose Lasting is given, for a ledger that is rebuilt from a snapshot.
