@@ -18,8 +18,6 @@ type debt struct {
 	pressing bool
 	// over says that it has not been owed for a while. A shorter break only pauses a drain.
 	over bool
-	// notOwedFor is for how long it has not been owed.
-	notOwedFor time.Duration
 	// unknown says that the oracle cannot say.
 	unknown bool
 
@@ -53,8 +51,7 @@ func timeDebts(machines []fleet.Machine, report oracleReport, timers *rounds.Tim
 		case owed:
 			debts[m.Name] = timeDebt(m.Name, told, timers, waits)
 		default:
-			notOwedFor := timers.Held(notOwedCondition(m.Name))
-			debts[m.Name] = debt{over: notOwedFor >= waits.CallOff, notOwedFor: notOwedFor}
+			debts[m.Name] = debt{over: timers.Held(notOwedCondition(m.Name)) >= waits.CallOff}
 		}
 	}
 	return debts

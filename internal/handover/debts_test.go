@@ -47,8 +47,8 @@ func TestADebtIsTimedOnlyWhileTheOracleCanJudge(t *testing.T) {
 		{notOwed, debt{}},
 		{silent, debt{unknown: true}},
 		{silent, debt{unknown: true}},
-		{notOwed, debt{notOwedFor: time.Minute}},
-		{notOwed, debt{over: true, notOwedFor: 2 * time.Minute}},
+		{notOwed, debt{}},
+		{notOwed, debt{over: true}},
 		// A new debt must last as long as the first.
 		{owed, debt{owed: true}},
 	} {

@@ -36,8 +36,6 @@ type drain struct {
 	foundNode, cordoned, announced, evicting, reportedEmpty bool
 	// lacksNode says that there was no Node to cordon at the last try.
 	lacksNode bool
-	// lostOracle says that the oracle was away while pods were being evicted, and has not asked for the machine since.
-	lostOracle bool
 	// obstacle is what the last review found.
 	obstacle obstacle
 	evictions

@@ -76,6 +76,9 @@ type Handover struct {
 	uncordoner uncordoner
 	events     events
 
+	// awaiting holds the machines that stay cordoned while a new oracle learns the site. It is nil before the first round.
+	awaiting map[string]bool
+
 	reviewDue bool
 	// lastKept is when a machine was last marked to stay.
 	lastKept time.Time
@@ -128,6 +131,7 @@ func (h *Handover) Round(ctx context.Context, autoscaler Autoscaler) []fleet.Mac
 		autoscaler: autoscaler,
 		stalled:    h.timeRemovals(machines, autoscaler),
 	}
+	h.awaitOracle(now)
 	awaitErr := h.awaitRemoval(now)
 	h.noteNews(now)
 	h.endDrains(ctx, now)
@@ -167,7 +171,6 @@ func (h *Handover) endDrains(ctx context.Context, now situation) {
 	if now.owesNothing() {
 		h.failures.forgetDebt()
 	}
-	h.noteOracleGap(now)
 	for name, d := range h.drains {
 		m, exists := now.machine(name)
 		staysBecause := ""
@@ -178,7 +181,7 @@ func (h *Handover) endDrains(ctx context.Context, now situation) {
 			h.failures.add(name, d)
 			h.reviewDue = true
 			staysBecause = h.failures.reason(name)
-		case now.debts[name].over && !h.awaitsOracle(d, now.debts[name]):
+		case now.debts[name].over:
 			staysBecause = "it is no longer owed"
 		default:
 			continue
