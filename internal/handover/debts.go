@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/headroom-oracle/headroom/internal/fleet"
+	"github.com/headroom-oracle/headroom/internal/omniconn"
 	"github.com/headroom-oracle/headroom/internal/oraclefeed"
 	"github.com/headroom-oracle/headroom/internal/rounds"
 )
@@ -51,10 +52,19 @@ func timeDebts(machines []fleet.Machine, report oracleReport, timers *rounds.Tim
 		case owed:
 			debts[m.Name] = timeDebt(m.Name, told, timers, waits)
 		default:
-			debts[m.Name] = debt{over: timers.Held(notOwedCondition(m.Name)) >= waits.CallOff}
+			debts[m.Name] = debt{over: timers.Held(notOwedCondition(m.Name)) >= callOffTime(m, waits)}
 		}
 	}
 	return debts
+}
+
+// callOffTime is how long a machine must not be owed for its drain to be undone.
+// A break in a debt may be a passing figure too. Once pods are being evicted, to believe one could cost them twice.
+func callOffTime(m fleet.Machine, waits Waits) time.Duration {
+	if stageOf(m) == omniconn.HandoverEvicting {
+		return max(waits.CallOff, waits.Debt)
+	}
+	return waits.CallOff
 }
 
 func timeDebt(machine string, told oraclefeed.Debt, timers *rounds.Timers, waits Waits) debt {

@@ -86,3 +86,18 @@ func TestWhenEvictionBegins(t *testing.T) {
 		assert.Equal(t, c.pressesAt, slices.Index(pressing, true), name)
 	}
 }
+
+func TestAShortBreakInADebtUndoesNoEvictions(t *testing.T) {
+	var timers rounds.Timers
+	machines := []fleet.Machine{
+		{Name: "waiting", Annotations: map[string]string{"headroom.dev/handover": "cordoned"}},
+		{Name: "emptying", Annotations: map[string]string{"headroom.dev/handover": "evicting"}},
+	}
+	began, waits := time.Now(), Waits{Debt: time.Minute, CallOff: 5 * time.Second}
+	for _, after := range []time.Duration{0, 10 * time.Second, time.Minute} {
+		timers.Start(began.Add(after))
+		debts := timeDebts(machines, word{canJudge: true}, &timers, waits)
+		assert.Equal(t, after > 0, debts["waiting"].over, after)
+		assert.Equal(t, after == time.Minute, debts["emptying"].over, after)
+	}
+}
