@@ -10,9 +10,6 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-// dipTime is for how long after a guest has gone the system's measured use may be too low by that guest's size.
-const dipTime = time.Minute
-
 // Reading is what one view shows to be taken.
 type Reading struct {
 	At time.Time
@@ -22,6 +19,8 @@ type Reading struct {
 	Dormant model.Bytes
 	// Measured is the least that the system and its apps use, or 0 without a current sample.
 	Measured model.Bytes
+	// Sampled is the earliest time at which the newest sample may have been taken.
+	Sampled time.Time
 	// KeptFree comes on top of Measured. Together they count as at least Reserve.
 	KeptFree, Reserve model.Bytes
 }
@@ -33,9 +32,7 @@ type Gauge struct {
 	total, foreign low
 	// outside is foreign with the dormant VMs.
 	outside low
-	// dip is the size of the VMs that were last seen to leave, and counts until dipEnds.
-	dip     model.Bytes
-	dipEnds time.Time
+	dip     dip
 }
 
 // Observe returns the gauge after one more reading. A pause of more than maxGap since the last counts as no time.
@@ -44,16 +41,7 @@ func (g Gauge) Observe(r Reading, patience, maxGap time.Duration) Gauge {
 	if g.last.At.IsZero() || passed < 0 || passed > maxGap {
 		passed = 0
 	}
-	if r.At.After(g.dipEnds) {
-		g.dip = 0
-	}
-	if r.Leaving > 0 {
-		g.dip, g.dipEnds = max(g.dip, r.Leaving), r.At.Add(dipTime)
-	}
-	// Without this, the first machine to go would seem to end the shortage, and the other drains would be called off.
-	if r.Measured < g.last.Measured {
-		r.Measured = min(g.last.Measured, r.Measured+g.dip)
-	}
+	g.dip, r.Measured = g.dip.observe(g.last, r)
 
 	foreign := model.Sum(r.Foreign, max(r.Reserve, model.Sum(r.Measured, r.KeptFree)))
 	g.last, g.patience = r, patience

@@ -59,3 +59,17 @@ func TestALeavingVMHidesNoUseOfTheSystem(t *testing.T) {
 	assert.EqualValues(t, 17, observe(40*time.Second, strain.Reading{Ordered: 12, Measured: 5}), "a larger fall is the system's own")
 	assert.EqualValues(t, 5, observe(2*time.Minute, strain.Reading{Ordered: 12, Measured: 5}))
 }
+
+func TestAFallAfterAVMHasGoneIsTheSystemsOwn(t *testing.T) {
+	var gauge strain.Gauge
+	for second, reading := range []strain.Reading{
+		{Ordered: 24, Leaving: 12, Measured: 30},
+		{Ordered: 12, Measured: 30},
+		{Ordered: 12, Measured: 20},
+	} {
+		reading.At = start.Add(time.Duration(second) * time.Second)
+		reading.Sampled = reading.At
+		gauge = gauge.Observe(reading, 0, time.Hour)
+	}
+	assert.EqualValues(t, 20, gauge.Lasting().Foreign)
+}
