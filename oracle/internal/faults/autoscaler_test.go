@@ -51,7 +51,11 @@ func (w *world) newNumber() int {
 func (a *adapter) rescale() {
 	w := a.world
 	most := podsPerNode * w.capacity.holds(w.machineOf(a.name))
-	wanted := oneOf(w, w.random.IntN(most/4), w.some(most), most/2, most*3/4)
+	a.scaleTo(oneOf(w, w.random.IntN(most/4), w.some(most), most/2, most*3/4))
+}
+
+func (a *adapter) scaleTo(wanted int) {
+	w := a.world
 	for len(a.replicas) < wanted {
 		a.replicas = append(a.replicas, fmt.Sprint(a.name, "-", w.newNumber()))
 	}
@@ -59,6 +63,19 @@ func (a *adapter) rescale() {
 		i := w.random.IntN(len(a.replicas))
 		a.replicas = slices.Delete(a.replicas, i, i+1)
 	}
+	a.endSurplusPods()
+}
+
+// scaleDownInNotice ends one replica while a node is cordoned. Another node may then have less to lose than that one.
+func (a *adapter) scaleDownInNotice() {
+	isCordoned := func(n *node) bool { return n.cordoned }
+	if len(a.replicas) > 0 && slices.ContainsFunc(slices.Collect(maps.Values(a.home.nodes)), isCordoned) {
+		a.replicas = a.replicas[1:]
+		a.endSurplusPods()
+	}
+}
+
+func (a *adapter) endSurplusPods() {
 	for _, n := range a.home.nodes {
 		n.pods = slices.DeleteFunc(n.pods, func(p pod) bool { return !slices.Contains(a.replicas, replicaOf(p)) })
 	}

@@ -17,8 +17,9 @@ const shortestDebt = time.Minute
 type spell struct {
 	// since is when it was first asked for. It is zero once that debt has been called off.
 	since time.Time
-	// reason is that of the oracle's last word.
-	reason string
+	// reason is that of the oracle's last word, and lastNamed has when it last gave each reason.
+	reason    string
+	lastNamed map[string]time.Time
 	// last is the machine's last eviction, or zero.
 	last eviction
 }
@@ -31,10 +32,18 @@ type eviction struct {
 
 func (w *world) noteOwed(machine, reason string) {
 	if w.spells[machine] == nil {
-		w.spells[machine] = &spell{}
+		w.spells[machine] = &spell{lastNamed: map[string]time.Time{}}
 	}
 	s := w.spells[machine]
 	s.since, s.reason = cmp.Or(s.since, time.Now()), reason
+	s.lastNamed[reason] = time.Now()
+}
+
+// hasCause says that some reason on which an adapter may still act is true.
+func (w *world) hasCause(a *adapter, s *spell, pressing bool) bool {
+	return slices.ContainsFunc(everyReason, func(reason string) bool {
+		return time.Since(s.lastNamed[reason]) <= longestSilence && w.wasJustTrue(cause{a.name, reason, pressing})
+	})
 }
 
 // noteCalledOff makes the next debt that names a machine last anew.
@@ -58,7 +67,7 @@ func (w *world) judgeCordon(a *adapter, n *node) {
 // judgeHandover wants a true cause for a machine that goes without a pod to evict.
 func (w *world) judgeHandover(a *adapter, n *node) {
 	w.noteCauses()
-	if s := w.spells[n.set]; s != nil && !s.last.cordon.Equal(n.cordonedAt) && !w.wasJustTrue(cause{a.name, s.reason, false}) {
+	if s := w.spells[n.set]; s != nil && !s.last.cordon.Equal(n.cordonedAt) && !w.hasCause(a, s, false) {
 		w.fail("%s was handed over for the reason %s, which has no true cause", n.set, s.reason)
 	}
 }
@@ -77,9 +86,9 @@ func (w *world) judgeLossOf(a *adapter, n *node, p pod) {
 	switch {
 	case isFirst && time.Since(s.since) < shortestDebt:
 		w.fail("pod %s was evicted for a figure that may pass: %s has been owed for only %s", p.name, n.set, time.Since(s.since))
-	case isFirst && !w.wasJustTrue(cause{a.name, s.reason, false}):
+	case isFirst && !w.hasCause(a, s, false):
 		w.fail("pod %s was evicted for the reason %s, which has no true cause", p.name, s.reason)
-	case isFirst && !w.wasJustTrue(cause{a.name, s.reason, true}):
+	case isFirst && !w.hasCause(a, s, true):
 		w.fail("pod %s was evicted too early: nothing is due for the reason %s within %s", p.name, s.reason, handoverTime)
 	case w.isSameDebt(a, last, s.reason, n.cordonedAt):
 		w.fail("pod %s was evicted twice for one debt, the first time at %s", p.name, last.at.Sub(midnight))
@@ -93,8 +102,11 @@ func (w *world) isSameDebt(debtor *adapter, earlier eviction, reason string, cor
 	for _, change := range w.changes() {
 		news = append(news, change.Add(-lead), change)
 	}
+	// Demand makes no debt for a limit, and one to the host only by standing before a claim.
+	someClaimMemory := slices.ContainsFunc(w.claims, func(c *claim) bool { return c.gib > 0 })
+	demandCounts := reason == forGuarantee || reason == forPriority || reason == forHost && someClaimMemory
 	for _, a := range w.adapters {
-		if a != debtor {
+		if a != debtor && demandCounts {
 			news = append(news, a.askedForMore...)
 		}
 	}

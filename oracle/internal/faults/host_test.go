@@ -155,5 +155,12 @@ func (w *world) passingUse() size {
 		}
 		least = min(least, use.outside())
 	}
-	return size{memory: now - least}
+	rise := now - least
+	for _, c := range w.claims {
+		// The room of a claim's VM would only go back to the claim.
+		if c.started && c.standsAt(time.Now()) {
+			rise -= c.gib
+		}
+	}
+	return size{memory: max(0, rise)}
 }

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -37,6 +38,7 @@ func (tr trap) spring(t *testing.T, without rule) uint64 {
 	const mostSeeds = 200
 	for seed := tr.firstSeed; seed < tr.firstSeed+mostSeeds; seed++ {
 		verdict, _, _ := strings.Cut(simulate(t, tr.story, seed, without).broken, "\n")
+		t.Logf("seed %d of %s: %s", seed, tr.story.name, cmp.Or(verdict, "it passes"))
 		if strings.Contains(verdict, tr.verdict) {
 			t.Log(trippedPrefix + verdict)
 			return seed

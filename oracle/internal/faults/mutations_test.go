@@ -103,7 +103,7 @@ var mutations = map[string]mutation{
 	},
 	"a shortage must outlast the patience": {
 		"oracle/internal/book/strain/strain.go", "passed := r.At.Sub(g.last.At)", "if $OFF { patience = 0 }; passed := r.At.Sub(g.last.At)",
-		trap{squeezes, 1, "host has no true cause"},
+		trap{sieges, 1, "host has no true cause"},
 	},
 	"a cluster gives way only for its own reasons": {
 		"oracle/internal/debt/scene.go", "Reclaim.On(s.Host, reason)", "Reclaim.On(s.Host, reason) || $OFF && s.Policy.Clusters[cluster].Reclaim.Any()",
@@ -111,23 +111,23 @@ var mutations = map[string]mutation{
 	},
 	"equals take nothing from each other": {
 		"oracle/internal/debt/priority.go", ".Priority < priority &&", ".Priority < priority + map[bool]int{true: 1}[$OFF] &&",
-		trap{rivals, 1, "whose priority is no higher"},
+		trap{batchRanksLowest, 3, "whose priority is no higher"},
 	},
 	"a limit gives notice": {
 		"oracle/internal/debt/limit.go", "need.Creditors, need.InPart =", "if $OFF { need = s.needFrom(s.At) }; need.Creditors, need.InPart =",
-		trap{rivals, 1, "too little notice"},
+		trap{allHaveALimit, 1, "too little notice"},
 	},
 	"a handover that has begun goes on": {
 		"oracle/internal/ledger/commons.go", "host := commons.Host()", "host := commons.Host(); if $OFF { for _, o := range occupancy.Occupants { m := *o.Machine; m.Handover = \"\"; o.Machine = &m } }",
-		trap{rivals, 1, "does not hold still"},
+		trap{rivals, 6, "does not hold still"},
 	},
 	"freed room is kept for the demand": {
 		"oracle/internal/share/kept.go", "if len(e.Pressing) == 0 {", "if $OFF || len(e.Pressing) == 0 {",
-		trap{rivals, 1, "does not settle"},
+		trap{batchRanksLowest, 2, "evicted twice for one debt"},
 	},
 	"a met claim keeps its room": {
 		"oracle/internal/ledger/claims.go", "&& left > 0 {", "&& left > 0 && !$OFF {",
-		trap{squeezes, 1, "promised twice"},
+		trap{squeezes, 4, "promised twice"},
 	},
 	"a met claim takes nothing more": {
 		"oracle/internal/ledger/terms.go", "&& !claim.IsMet() {", "&& ($OFF || !claim.IsMet()) {",
@@ -135,67 +135,71 @@ var mutations = map[string]mutation{
 	},
 	"an unused guarantee is lent": {
 		"oracle/internal/share/entitlement.go", "if quota.Lends {", "if !$OFF && quota.Lends {",
-		trap{rivals, 1, "wait beside idle room"},
+		trap{allLendAndKeep, 8, "wait beside idle room"},
 	},
 	"eviction waits for the deadline": {
 		"internal/handover/debts.go", "notice := max(told.Remaining-waits.Handover, 0)", "notice := max(told.Remaining-waits.Handover, 0); if $OFF { notice = 0 }",
-		trap{rivals, 1, "evicted too early"},
+		trap{allHaveALimit, 1, "evicted too early"},
 	},
 	"a drain waits for an oracle that has restarted": {
-		"internal/handover/restart.go", "return d.lostOracle &&", "return !$OFF && d.lostOracle &&",
-		trap{rivals, 1, "drained twice for one debt"},
+		"internal/handover/restart.go", "&& !h.awaiting[m.Name]", "&& ($OFF || !h.awaiting[m.Name])",
+		trap{sieges, 1, "twice for one debt"},
+	},
+	"a new adapter waits for the oracle too": {
+		"internal/handover/restart.go", "= awaited[m.Name] || anyEvicts", "= awaited[m.Name] || anyEvicts && (!$OFF || len(h.drains) > 0)",
+		trap{sieges, 1, "twice for one debt"},
 	},
 	"every owed node is cordoned at once": {
 		"internal/handover/choose.go", "&& now.isOwed(m) && (mayCordon", "&& now.isOwed(m) && (!$OFF || len(drains)+len(chosen.toDrain) == 0) && (mayCordon",
-		trap{rivals, 1, "evicted twice for one debt"},
+		trap{sieges, 1, "evicted twice for one debt"},
 	},
 	"a debt must last before it evicts": {
 		"internal/handover/debts.go", "notice == 0 && longNear,", "notice == 0 && (longNear || $OFF),",
-		trap{rivals, 1, "for a figure that may pass"},
+		trap{sieges, 1, "for a figure that may pass"},
 	},
 	"a cluster without reclaim drains nothing": {
 		"internal/oraclefeed/debts.go", "|| !r.share.GetReclaim() {", "|| !r.share.GetReclaim() && !$OFF {",
-		trap{rivals, 1, "was cordoned, and is not owed"},
+		trap{nobodyGivesWay, 2, "was cordoned, and is not owed"},
 	},
-	"a hold does not count towards a limit": {
-		"oracle/internal/debt/limit.go", "&& occupant.Line != model.LineHeld", "&& ($OFF || occupant.Line != model.LineHeld)",
-		trap{rivals, 1, "limit has no true cause"},
+	"only what is over a limit is owed": {
+		"oracle/internal/share/entitlement.go", "return e.limited(e.Use).Beyond(e.Limit)", "if $OFF { return e.limited(e.Use) }; return e.limited(e.Use).Beyond(e.Limit)",
+		trap{allHaveALimit, 1, "limit has no true cause"},
 	},
 	"a rise outside Omni must last before it evicts": {
-		"oracle/internal/ledger/nodescene.go", "Passing: n.strain.Passing(),", "Passing: map[bool]model.Bytes{false: n.strain.Passing()}[$OFF],",
-		trap{squeezes, 1, "which has no true cause"},
+		"oracle/internal/debt/host.go", "if m.Passing == 0 {", "if $OFF || m.Passing == 0 {",
+		trap{halfIsGuaranteed, 1, "no true cause"},
 	},
 	"a priority waits for a short hold": {
 		"oracle/internal/debt/priority.go", "then = then.At(s.At.Add(passingHold))", "if !$OFF { then = then.At(s.At.Add(passingHold)) }",
-		trap{rivals, 1, "priority, which has no true cause"},
+		trap{rivals, 13, "priority, which has no true cause"},
 	},
 	"demand lapses": {
 		"oracle/internal/ledger/demand.go", "Ends: now.Add(model.DemandTTL)}", "Ends: now.Add(model.DemandTTL)}; if $OFF { report.Ends = now.Add(time.Hour) }",
-		trap{rivals, 1, "which has no true cause"},
+		trap{batchRanksLowest, 1, "which has no true cause"},
 	},
-	"a claim is met only once the machines have gone": {
-		"oracle/internal/ledger/claimsmet.go", "- scene.Occupancy.Freed.Memory()", "; if !$OFF { free -= scene.Occupancy.Freed.Memory() }",
+	"a claim is met only once its room is free": {
+		"oracle/internal/ledger/claimsmet.go", "case free < needed:", "case !$OFF && free < needed:",
 		trap{squeezes, 1, "is called met"},
 	},
 	"a claim stands behind the guarantees": {
 		"oracle/internal/debt/host.go", "then.Free = then.Free.Minus(entitled.Unused)", "if !$OFF { then.Free = then.Free.Minus(entitled.Unused) }",
-		trap{squeezes, 1, "takes guaranteed room"},
+		trap{squeezes, 9, "takes guaranteed room"},
 	},
 	"the willing pay a lender first": {
 		"oracle/internal/debt/guarantee.go", "if s.hasLenderOrClaimant(needs) {", "if !$OFF && s.hasLenderOrClaimant(needs) {",
-		trap{rivals, 1, "does not settle: guarantees lack"},
+		trap{batchKeepsWhatIsLent, 6, "does not settle: guarantees lack"},
 	},
 	"a short host is owed": {
 		"oracle/internal/debt/host.go", "; short == 0 || !isNews {", "; $OFF || short == 0 || !isNews {",
-		trap{squeezes, 1, "does not settle: the host is"},
+		trap{sieges, 1, "does not settle: the host is"},
 	},
 	"a claim for memory is owed": {
-		"oracle/internal/debt/host.go", "if len(moment.Claims) == 0 {", "if $OFF || len(moment.Claims) == 0 {",
-		trap{squeezes, 1, "does not settle: claims for"},
+		"oracle/internal/debt/debts.go", "range s.Owed() {", "range s.Owed() { if $OFF && owed.Reason == model.ReasonHost && !owed.InPart { continue }",
+		trap{allYieldToTheHost, 1, "does not settle: claims for"},
 	},
 	"what is over a limit is owed": {
 		"oracle/internal/debt/limit.go", "if len(over) == 0 {", "if $OFF || len(over) == 0 {",
-		trap{rivals, 1, "is over its limit"},
+		trap{allHaveALimit, 1, "is over its limit"},
 	},
 	"a priority is owed": {
 		"oracle/internal/debt/priority.go", "if !entitled.Outranks() ||", "if $OFF || !entitled.Outranks() ||",

@@ -12,6 +12,8 @@ var (
 	rivals = story{"rivals", 2500, setUpRivals, rivalMoves, []string{
 		"evictions for guarantee", "evictions for limit", "evictions for priority", "met claims for machines", "lapses of demand", "oracle restarts",
 	}}
+	// sieges has one debt and no other news: demand holds still on a full host, and a large VM moves in.
+	sieges = story{"sieges", 900, setUpSieges, siegeMoves, []string{"evictions for host", "restarts during evictions"}}
 )
 
 func setUpRivals(w *world) {
@@ -66,6 +68,27 @@ func setUpSqueezes(w *world) {
 	}
 }
 
+func setUpSieges(w *world) {
+	setUpRivals(w)
+	for _, cluster := range clusterNames {
+		class := w.manners[cluster].class
+		w.manners[cluster], w.terms[cluster] = manners{class: class, reclaim: []string{"all"}}, steadyTerms(class, 1)
+	}
+}
+
+func siegeMoves(w *world) []move {
+	for _, a := range w.adapters {
+		// Each takes a third of the memory. Its nodes have some room to spare, so that an evicted pod can move.
+		machines := w.capacity[memory] / len(clusterNames) / w.machineOf(a.name)[memory]
+		a.scaleTo(machines*podsPerNode - w.some(podsPerNode-1))
+	}
+	return append(steadyMoves(w), move{50, "", func(*adapter) {
+		if len(w.outsiders) == 0 && sinceMidnight() > 2*time.Minute {
+			w.startOutsider(mostOutside, w.oneIn(2), allDay)
+		}
+	}})
+}
+
 func squeezeMoves(w *world) []move {
 	return append(everydayMoves(w), []move{
 		{2 + w.some(4), "", func(*adapter) { w.visitBriefly() }},
@@ -83,9 +106,8 @@ func rivalMoves(w *world) []move {
 	}...)
 }
 
-// everydayMoves gives each cluster its first pods. It returns the moves that both stories have.
+// everydayMoves gives each cluster its first pods. It returns the moves of a site whose demand changes.
 func everydayMoves(w *world) []move {
-	o := w.oracle
 	for _, a := range w.adapters {
 		a.rescale()
 		if w.manners[a.name].priority > 0 {
@@ -93,6 +115,20 @@ func everydayMoves(w *world) []move {
 			a.stall = gap{time.Now().Add(w.between(0, 4*time.Minute))}
 		}
 	}
+	return append(steadyMoves(w), []move{
+		{w.some(3), "", (*adapter).rescale},
+		{w.some(6), "", func(a *adapter) { a.addMachines(oneOf(w, w.classes...), 1, w.newNumber()) }},
+		{w.some(30), "", (*adapter).scaleDownInNotice},
+		{w.some(16), "", func(a *adapter) {
+			w.takeHold(a.name, oneOf(w, w.classes...), w.between(time.Minute, 2*lead))
+		}},
+		{1, "", w.byOracle(w.endClaim)},
+	}...)
+}
+
+// steadyMoves let every part do its work, or fail. They ask for nothing new.
+func steadyMoves(w *world) []move {
+	o := w.oracle
 	return append(gapsAndRestarts(w), []move{
 		{500, "", func(*adapter) { w.pass(w.between(0, heartbeat)) }},
 		{200, "", func(*adapter) {
@@ -108,12 +144,6 @@ func everydayMoves(w *world) []move {
 		{80, "", w.byOracle(o.upkeepClaims)},
 		{150, "", w.catchUpSome},
 		{400, "", (*adapter).autoscale},
-		{w.some(3), "", (*adapter).rescale},
-		{w.some(6), "", func(a *adapter) { a.addMachines(oneOf(w, w.classes...), 1, w.newNumber()) }},
-		{w.some(4), "", func(a *adapter) {
-			w.takeHold(a.name, oneOf(w, w.classes...), w.between(time.Minute, 2*lead))
-		}},
-		{1, "", w.byOracle(w.endClaim)},
 	}...)
 }
 
@@ -134,8 +164,16 @@ func gapsAndRestarts(w *world) []move {
 			// This is the worst moment, since a drain that is called off now has evicted in vain.
 			if a.isEvicting() {
 				w.count("restarts during evictions")
-				oneOf(w, o.restart, o.restart, a.restart)()
+				oneOf(w, o.restart, a.restart, w.restartAll)()
 			}
 		}},
+	}
+}
+
+// restartAll is a restart of the one box on which the oracle and the adapters run.
+func (w *world) restartAll() {
+	w.oracle.restart()
+	for _, a := range w.adapters {
+		a.restart()
 	}
 }

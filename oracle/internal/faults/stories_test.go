@@ -33,7 +33,7 @@ var (
 	// crowds fills a small host with machines and holds of very unequal sizes, and then asks for most of it back.
 	crowds = story{"crowds", 600, setUpCrowds, crowdMoves, []string{"handovers", "holds"}}
 
-	stories = []story{races, upsets, turns, crowds, squeezes, rivals}
+	stories = []story{races, upsets, turns, crowds, squeezes, rivals, sieges}
 )
 
 // some gives each seed its own mix, so that some starve a view that others keep fresh.

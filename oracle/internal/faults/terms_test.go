@@ -28,6 +28,12 @@ type terms struct {
 	from, to       time.Duration
 }
 
+// steadyTerms have a shift that changes nothing, and that no story reaches.
+func steadyTerms(class string, count int) terms {
+	g := guarantee{class, count}
+	return terms{usual: g, inShift: g, from: allDay, to: allDay + time.Hour}
+}
+
 func (t terms) isInShift(moment time.Time) bool {
 	since := moment.Sub(midnight)
 	return since >= t.from && since < t.to
