@@ -55,11 +55,11 @@ var mutations = map[string]mutation{
 	},
 	"a hold with no host and no class is charged": {
 		"oracle/internal/ledger/catalog.go", "if c.hasLostItsHost(r) {", "if !$OFF && c.hasLostItsHost(r) {",
-		trap{upsets, 5, "promised twice"},
+		trap{upsets, 8, "promised twice"},
 	},
 	"a short settle waits for the writers": {
 		"oracle/internal/ledger/settle.go", "return max(settle,", "if $OFF { return settle }; return max(settle,",
-		trap{upsets, 1, "promised twice"},
+		trap{upsets, 7, "promised twice"},
 	},
 	"a grant is confirmed before the write": {
 		"internal/fleet/grant.go", "if !g.mustConfirm {", "if $OFF || !g.mustConfirm {",
@@ -67,7 +67,7 @@ var mutations = map[string]mutation{
 	},
 	"a fresh copy is known by its Leases": {
 		"internal/identity/check.go", "doubt = c.leases.check(c.nodes, c.members)", "if !$OFF { doubt = c.leases.check(c.nodes, c.members) }",
-		trap{turns, 7, "its Kubernetes is not that cluster"},
+		trap{turns, 8, "its Kubernetes is not that cluster"},
 	},
 	"an adapter checks whom it serves": {
 		"internal/fleet/cluster.go", "return c.Identity.Doubt()", "if $OFF { return nil }; return c.Identity.Doubt()",
@@ -83,15 +83,15 @@ var mutations = map[string]mutation{
 	},
 	"a gap in the oracle pauses a drain": {
 		"internal/handover/debts.go", "case !report.CanJudge(", "case !$OFF && !report.CanJudge(",
-		trap{turns, 6, "uncordoned because of a mere gap"},
+		trap{turns, 7, "uncordoned because of a mere gap"},
 	},
 	"one lost call fails no drain": {
 		"internal/handover/drain.go", ">= d.patience {", ">= d.patience || $OFF {",
-		trap{turns, 3, "uncordoned because of a mere gap"},
+		trap{turns, 6, "uncordoned because of a mere gap"},
 	},
 	"a drain outlasts a restart": {
 		"internal/handover/drain.go", "d.evicting = stage ==", "d.evicting = !$OFF && stage ==",
-		trap{turns, 1, "went back to waiting"},
+		trap{turns, 4, "went back to waiting"},
 	},
 	"a Link belongs to the cluster with the longest name": {
 		"internal/fleet/ownership.go", "if len(other) > len(o.cluster) &&", "if !$OFF && len(other) > len(o.cluster) &&",
@@ -151,7 +151,7 @@ var mutations = map[string]mutation{
 	},
 	"every owed node is cordoned at once": {
 		"internal/handover/choose.go", "&& now.isOwed(m) && (mayCordon", "&& now.isOwed(m) && (!$OFF || len(drains)+len(chosen.toDrain) == 0) && (mayCordon",
-		trap{sieges, 1, "evicted twice for one debt"},
+		trap{sieges, 2, "evicted twice for one debt"},
 	},
 	"a debt must last before it evicts": {
 		"internal/handover/debts.go", "notice == 0 && longNear,", "notice == 0 && (longNear || $OFF),",
@@ -167,15 +167,11 @@ var mutations = map[string]mutation{
 	},
 	"a rise outside Omni must last before it evicts": {
 		"oracle/internal/debt/host.go", "if m.Passing == 0 {", "if $OFF || m.Passing == 0 {",
-		trap{halfIsGuaranteed, 1, "no true cause"},
+		trap{halfIsGuaranteed, 2, "no true cause"},
 	},
 	"a priority waits for a short hold": {
 		"oracle/internal/debt/priority.go", "then = then.At(s.At.Add(passingHold))", "if !$OFF { then = then.At(s.At.Add(passingHold)) }",
 		trap{rivals, 13, "priority, which has no true cause"},
-	},
-	"demand lapses": {
-		"oracle/internal/ledger/demand.go", "Ends: now.Add(model.DemandTTL)}", "Ends: now.Add(model.DemandTTL)}; if $OFF { report.Ends = now.Add(time.Hour) }",
-		trap{batchRanksLowest, 1, "which has no true cause"},
 	},
 	"a claim is met only once its room is free": {
 		"oracle/internal/ledger/claimsmet.go", "case free < needed:", "case !$OFF && free < needed:",

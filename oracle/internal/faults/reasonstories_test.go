@@ -82,11 +82,12 @@ func siegeMoves(w *world) []move {
 		machines := w.capacity[memory] / len(clusterNames) / w.machineOf(a.name)[memory]
 		a.scaleTo(machines*podsPerNode - w.some(podsPerNode-1))
 	}
-	return append(steadyMoves(w), move{50, "", func(*adapter) {
+	moveIn := func(*adapter) {
 		if len(w.outsiders) == 0 && sinceMidnight() > 2*time.Minute {
 			w.startOutsider(mostOutside, w.oneIn(2), allDay)
 		}
-	}})
+	}
+	return append(steadyMoves(w), move{50, "", moveIn}, move{200, "", w.restartInEvictions})
 }
 
 func squeezeMoves(w *world) []move {
@@ -160,13 +161,15 @@ func gapsAndRestarts(w *world) []move {
 		{w.some(2), "gaps in the host", func(*adapter) { o.hostGap = w.newGap() }},
 		{w.some(4), "oracle restarts", w.byOracle(o.restart)},
 		{w.some(4), "adapter restarts", (*adapter).restart},
-		{w.some(120), "", func(a *adapter) {
-			// This is the worst moment, since a drain that is called off now has evicted in vain.
-			if a.isEvicting() {
-				w.count("restarts during evictions")
-				oneOf(w, o.restart, a.restart, w.restartAll)()
-			}
-		}},
+		{w.some(120), "", w.restartInEvictions},
+	}
+}
+
+// restartInEvictions picks the worst moment, since a drain that is called off now has evicted in vain.
+func (w *world) restartInEvictions(a *adapter) {
+	if a.isEvicting() {
+		w.count("restarts during evictions")
+		oneOf(w, w.oracle.restart, a.restart, w.restartAll)()
 	}
 }
 
