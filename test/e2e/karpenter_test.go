@@ -287,7 +287,7 @@ func TestKarpenterObservesAndThenExplainsNodeClasses(t *testing.T) {
 	kube := site.StartKube("dev")
 	installKarpenter(t, kube, "classes: [{matchLabels: {tier: a}}]")
 	for spec, cause := range map[string]string{
-		"": "give classes, shapes or both", "classes: [{family: a}]": "either name or matchLabels",
+		"": "give at least one of sized, classes and shapes", "classes: [{family: a}]": "either name or matchLabels",
 		"shapes: [{base: worker, cpus: [2]}]": "give memory", "shapes: [{base: worker, cpus: [0], memory: [1Gi]}]": "greater than or equal to 1",
 	} {
 		assert.ErrorContains(t, kube.TryApply("---\n"+nodeClass("refused", spec)), cause)

@@ -199,10 +199,60 @@ spec:
                 maxItems: 10
                 minItems: 1
                 type: array
+              sized:
+                description: Sized offers VMs that are cut to the size of their pods.
+                items:
+                  description: SizedTerm offers VMs of any size up to a ceiling.
+                  properties:
+                    base:
+                      description: Base is the MachineClass that gives everything
+                        but vCPUs and memory.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    dataDisk:
+                      description: DataDisk keeps the disk that the base has for Longhorn's
+                        replicas. By default new machines lack it.
+                      type: boolean
+                    family:
+                      description: Family defaults to the name of the class, or of
+                        the base.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                      type: string
+                    generation:
+                      description: Generation defaults to 1.
+                      format: int32
+                      minimum: 1
+                      type: integer
+                    maxCPUs:
+                      description: MaxCPUs is the most vCPUs of one VM. It defaults
+                        to what the host allows.
+                      format: int64
+                      maximum: 255
+                      minimum: 1
+                      type: integer
+                    maxMemory:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      description: MaxMemory is the most memory of one VM, such as
+                        64Gi. It defaults to what the host allows.
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                  required:
+                  - base
+                  type: object
+                maxItems: 10
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - base
+                x-kubernetes-list-type: map
             type: object
             x-kubernetes-validations:
-            - message: give classes, shapes or both
-              rule: has(self.classes) || has(self.shapes)
+            - message: give at least one of sized, classes and shapes
+              rule: has(self.sized) || has(self.classes) || has(self.shapes)
           status:
             description: Status outlasts a restart, so that no node drifts while Omni
               or the oracle is away.

@@ -44,8 +44,14 @@ type OmniNodeClassList struct {
 
 // Spec lists the instance types to offer.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.classes) || has(self.shapes)",message="give classes, shapes or both"
+// +kubebuilder:validation:XValidation:rule="has(self.sized) || has(self.classes) || has(self.shapes)",message="give at least one of sized, classes and shapes"
 type Spec struct {
+	// Sized offers VMs that are cut to the size of their pods.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=10
+	// +listType=map
+	// +listMapKey=base
+	Sized []SizedTerm `json:"sized,omitempty"`
 	// Classes offers existing MachineClasses.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=50
@@ -96,6 +102,23 @@ type Hardware struct {
 	Memory resource.Quantity `json:"memory"`
 	// Disk is the system disk.
 	Disk resource.Quantity `json:"disk"`
+}
+
+// SizedTerm offers VMs of any size up to a ceiling.
+type SizedTerm struct {
+	// Base is the MachineClass that gives everything but vCPUs and memory.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Base string `json:"base"`
+	// MaxCPUs is the most vCPUs of one VM. It defaults to what the host allows.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=255
+	MaxCPUs int64 `json:"maxCPUs,omitempty"`
+	// MaxMemory is the most memory of one VM, such as 64Gi. It defaults to what the host allows.
+	MaxMemory *resource.Quantity `json:"maxMemory,omitempty"`
+	// DataDisk keeps the disk that the base has for Longhorn's replicas. By default new machines lack it.
+	DataDisk bool `json:"dataDisk,omitempty"`
+	Lineage  `json:",inline"`
 }
 
 // ShapeTerm offers each of its vCPU counts with each of its memory sizes and ratios.
