@@ -6,6 +6,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/internal/fleet"
 	"github.com/headroom-oracle/headroom/internal/handover"
+	"github.com/headroom-oracle/headroom/internal/kubeaccess"
 	"github.com/headroom-oracle/headroom/internal/userfile"
 )
 
@@ -29,6 +30,7 @@ type Timeouts struct {
 	NodeCheck     userfile.Duration `yaml:"nodeCheck"`
 	PodCheck      userfile.Duration `yaml:"podCheck"`
 	DemandCheck   userfile.Duration `yaml:"demandCheck"`
+	Kubeconfig    userfile.Duration `yaml:"kubeconfig"`
 }
 
 // Waits are the timeouts in force.
@@ -44,6 +46,11 @@ type Waits struct {
 	PodCheck time.Duration
 	// DemandCheck is the time between two counts of the machines that they need.
 	DemandCheck time.Duration
+}
+
+// KubeconfigLifetime is how long a token lasts that Omni gives for a cluster's Kubernetes.
+func (t Timeouts) KubeconfigLifetime() time.Duration {
+	return cmp.Or(time.Duration(t.Kubeconfig), kubeaccess.DefaultLifetime)
 }
 
 // waits fills in the defaults.

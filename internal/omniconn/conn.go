@@ -9,6 +9,7 @@ import (
 	stateclient "github.com/cosi-project/runtime/pkg/state/protobuf/client"
 	"github.com/siderolabs/go-api-signature/pkg/serviceaccount"
 	"github.com/siderolabs/omni/client/pkg/client"
+	"github.com/siderolabs/omni/client/pkg/client/management"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/infra"
 )
 
@@ -28,6 +29,9 @@ type Conn struct {
 	address string
 	account *serviceaccount.ServiceAccount
 	needs   Role
+
+	management *management.Client
+	insecure   bool
 }
 
 // Dial prepares a connection, which the first call then makes.
@@ -47,7 +51,10 @@ func Dial(cfg Config, needs Role) (*Conn, error) {
 	}
 	// The client's own state resumes a broken watch silently, for many minutes.
 	core := stateclient.NewAdapter(v1alpha1.NewStateClient(omni.Omni()), stateclient.WithDisableWatchRetry())
-	return &Conn{close: omni.Close, state: state.WrapCore(core), address: address, account: account, needs: needs}, nil
+	return &Conn{
+		close: omni.Close, state: state.WrapCore(core), address: address, account: account, needs: needs,
+		management: omni.Management(), insecure: cfg.InsecureSkipVerify,
+	}, nil
 }
 
 // Over returns a Conn that uses the given state, such as one in memory, in place of an Omni.

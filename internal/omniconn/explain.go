@@ -38,6 +38,8 @@ func (c *Conn) advice(err error) string {
 	case hasCode(codes.PermissionDenied):
 		return fmt.Sprintf("%s denies %s access: "+
 			"use one made with `omnictl serviceaccount create NAME --use-user-role=false --role %s`", omni, account, c.needs)
+	case says("failed to get cluster UUID"):
+		return omni + " has no such cluster: compare the name with `omnictl get clusters`"
 	case says("x509: certificate has expired"):
 		return "the certificate of " + omni + " is out of date: renew it, or correct this machine's clock"
 	case says("x509: certificate is valid for"), says("x509: cannot validate certificate for"):
