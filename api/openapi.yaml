@@ -577,6 +577,7 @@ components:
         reservation: {type: string, x-go-type-skip-optional-pointer: true}
         since: {type: string, format: date-time, description: When it was asked for.}
         error: {type: string, x-go-type-skip-optional-pointer: true, description: The provider's error.}
+        outdated: {type: string, x-go-type-skip-optional-pointer: true, description: "Why it differs from a new machine of its kind, if its adapter has said so."}
         stays: {type: string, x-go-type-skip-optional-pointer: true, description: "Its adapter's reason to keep it, if that has given one."}
         handover: {type: string, x-go-type-skip-optional-pointer: true, description: "How far its handover has come. An open list: cordoned, evicting."}
 
@@ -745,6 +746,17 @@ components:
           description: >-
             By MachineSet, the pods that a drain of that machine would evict. Empty machines are asked back first.
             One that is left out is taken to have no Node yet, unless there is no entry at all.
+        replacement: {$ref: "#/components/schemas/Replacement"}
+
+    Replacement:
+      type: object
+      description: A machine that is to start in the room of one that goes. Give class, or shape for a size that is no class yet.
+      required: [set]
+      properties:
+        set: {type: string, description: "The MachineSet of the machine that goes, or has gone."}
+        class: {type: string, x-go-type-skip-optional-pointer: true}
+        host: {type: string, x-go-type-skip-optional-pointer: true, description: "For a shape, where there are several hosts."}
+        shape: {$ref: "#/components/schemas/Shape"}
 
     ShapeDemand:
       type: object
@@ -760,6 +772,8 @@ components:
       required: [lapsesAt]
       properties:
         lapsesAt: {type: string, format: date-time, description: Report again before this.}
+        replacementKept: {type: boolean, x-go-type-skip-optional-pointer: true, description: Room is kept for the replacement. Do not remove the old machine otherwise.}
+        replacementObstacle: {type: string, x-go-type-skip-optional-pointer: true, description: Why it is not. Its wording may change.}
 
     Demand:
       type: object
@@ -768,6 +782,8 @@ components:
       properties:
         machines: {type: object, additionalProperties: {type: integer}, x-go-type-skip-optional-pointer: true, description: Counts by class.}
         shapes: {type: array, items: {$ref: "#/components/schemas/ShapeDemand"}, x-go-type-skip-optional-pointer: true}
+        replacement: {$ref: "#/components/schemas/Replacement"}
+        replacementObstacle: {type: string, x-go-type-skip-optional-pointer: true, description: Why no room is kept for the replacement.}
         since: {type: string, format: date-time, description: When the cluster began to wait; absent while it does not.}
         lapsesAt: {type: string, format: date-time}
 

@@ -883,7 +883,9 @@ type Machine struct {
 	// Its adapter's reason to keep it, if that has given one.
 	Stays string `protobuf:"bytes,16,opt,name=stays,proto3" json:"stays,omitempty"`
 	// How far its handover has come. An open list: cordoned, evicting. Empty before that.
-	Handover      string `protobuf:"bytes,17,opt,name=handover,proto3" json:"handover,omitempty"`
+	Handover string `protobuf:"bytes,17,opt,name=handover,proto3" json:"handover,omitempty"`
+	// Why it differs from a new machine of its kind, if its adapter has said so.
+	Outdated      string `protobuf:"bytes,18,opt,name=outdated,proto3" json:"outdated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1037,6 +1039,13 @@ func (x *Machine) GetHandover() string {
 	return ""
 }
 
+func (x *Machine) GetOutdated() string {
+	if x != nil {
+		return x.Outdated
+	}
+	return ""
+}
+
 var File_headroom_v1_capacity_proto protoreflect.FileDescriptor
 
 const file_headroom_v1_capacity_proto_rawDesc = "" +
@@ -1119,7 +1128,7 @@ const file_headroom_v1_capacity_proto_rawDesc = "" +
 	"\apending\x18\x06 \x01(\x03R\apending\x12\x12\n" +
 	"\x04held\x18\a \x01(\x03R\x04held\x12\x12\n" +
 	"\x04free\x18\b \x01(\x03R\x04free\x12\x18\n" +
-	"\aproblem\x18\t \x01(\tR\aproblem\"\xdb\x03\n" +
+	"\aproblem\x18\t \x01(\tR\aproblem\"\xf7\x03\n" +
 	"\aMachine\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
@@ -1138,7 +1147,8 @@ const file_headroom_v1_capacity_proto_rawDesc = "" +
 	"\x05error\x18\x0e \x01(\tR\x05error\x12\x1c\n" +
 	"\tremovable\x18\x0f \x01(\bR\tremovable\x12\x14\n" +
 	"\x05stays\x18\x10 \x01(\tR\x05stays\x12\x1a\n" +
-	"\bhandover\x18\x11 \x01(\tR\bhandoverB4Z2github.com/headroom-oracle/headroom/api/headroomv1b\x06proto3"
+	"\bhandover\x18\x11 \x01(\tR\bhandover\x12\x1a\n" +
+	"\boutdated\x18\x12 \x01(\tR\boutdatedB4Z2github.com/headroom-oracle/headroom/api/headroomv1b\x06proto3"
 
 var (
 	file_headroom_v1_capacity_proto_rawDescOnce sync.Once

@@ -602,9 +602,13 @@ func (x *SetDemandRequest) GetDemand() *Demand {
 }
 
 type SetDemandResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Room is kept for the demand's replacement. Do not remove the old machine otherwise.
+	ReplacementKept bool `protobuf:"varint,1,opt,name=replacement_kept,json=replacementKept,proto3" json:"replacement_kept,omitempty"`
+	// Why it is not. Its wording may change.
+	ReplacementObstacle string `protobuf:"bytes,2,opt,name=replacement_obstacle,json=replacementObstacle,proto3" json:"replacement_obstacle,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *SetDemandResponse) Reset() {
@@ -635,6 +639,20 @@ func (x *SetDemandResponse) ProtoReflect() protoreflect.Message {
 // Deprecated: Use SetDemandResponse.ProtoReflect.Descriptor instead.
 func (*SetDemandResponse) Descriptor() ([]byte, []int) {
 	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *SetDemandResponse) GetReplacementKept() bool {
+	if x != nil {
+		return x.ReplacementKept
+	}
+	return false
+}
+
+func (x *SetDemandResponse) GetReplacementObstacle() string {
+	if x != nil {
+		return x.ReplacementObstacle
+	}
+	return ""
 }
 
 // Give class, or shape for one VM that is no class yet.
@@ -1908,8 +1926,10 @@ const file_headroom_v1_oracle_proto_rawDesc = "" +
 	"\x05share\x18\x01 \x01(\v2\x12.headroom.v1.ShareR\x05share\"Y\n" +
 	"\x10SetDemandRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12+\n" +
-	"\x06demand\x18\x02 \x01(\v2\x13.headroom.v1.DemandR\x06demand\"\x13\n" +
-	"\x11SetDemandResponse\"\xb1\x01\n" +
+	"\x06demand\x18\x02 \x01(\v2\x13.headroom.v1.DemandR\x06demand\"q\n" +
+	"\x11SetDemandResponse\x12)\n" +
+	"\x10replacement_kept\x18\x01 \x01(\bR\x0freplacementKept\x121\n" +
+	"\x14replacement_obstacle\x18\x02 \x01(\tR\x13replacementObstacle\"\xb1\x01\n" +
 	"\x0eExplainRequest\x12\x14\n" +
 	"\x05class\x18\x01 \x01(\tR\x05class\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x05R\x05count\x12(\n" +

@@ -156,7 +156,9 @@ type Demand struct {
 	// By set, the pods that a drain of that machine would evict. Empty machines
 	// are asked back first. One that is left out is taken to have no Node yet,
 	// unless there is no entry at all.
-	Pods          map[string]int32 `protobuf:"bytes,3,rep,name=pods,proto3" json:"pods,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Pods map[string]int32 `protobuf:"bytes,3,rep,name=pods,proto3" json:"pods,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// Not set unless a machine is being replaced.
+	Replacement   *Replacement `protobuf:"bytes,4,opt,name=replacement,proto3" json:"replacement,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -212,6 +214,85 @@ func (x *Demand) GetPods() map[string]int32 {
 	return nil
 }
 
+func (x *Demand) GetReplacement() *Replacement {
+	if x != nil {
+		return x.Replacement
+	}
+	return nil
+}
+
+// Replacement is a machine that is to start in the room of one that goes.
+// Give class, or shape for a size that is no class yet.
+type Replacement struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The MachineSet of the machine that goes, or has gone.
+	Set   string `protobuf:"bytes,1,opt,name=set,proto3" json:"set,omitempty"`
+	Class string `protobuf:"bytes,2,opt,name=class,proto3" json:"class,omitempty"`
+	// For a shape, where there are several hosts.
+	Host          string `protobuf:"bytes,3,opt,name=host,proto3" json:"host,omitempty"`
+	Shape         *Shape `protobuf:"bytes,4,opt,name=shape,proto3" json:"shape,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Replacement) Reset() {
+	*x = Replacement{}
+	mi := &file_headroom_v1_share_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Replacement) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Replacement) ProtoMessage() {}
+
+func (x *Replacement) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_share_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Replacement.ProtoReflect.Descriptor instead.
+func (*Replacement) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_share_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Replacement) GetSet() string {
+	if x != nil {
+		return x.Set
+	}
+	return ""
+}
+
+func (x *Replacement) GetClass() string {
+	if x != nil {
+		return x.Class
+	}
+	return ""
+}
+
+func (x *Replacement) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *Replacement) GetShape() *Shape {
+	if x != nil {
+		return x.Shape
+	}
+	return nil
+}
+
 // ShapeDemand is for machines of a size that is no class yet.
 type ShapeDemand struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -225,7 +306,7 @@ type ShapeDemand struct {
 
 func (x *ShapeDemand) Reset() {
 	*x = ShapeDemand{}
-	mi := &file_headroom_v1_share_proto_msgTypes[2]
+	mi := &file_headroom_v1_share_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -237,7 +318,7 @@ func (x *ShapeDemand) String() string {
 func (*ShapeDemand) ProtoMessage() {}
 
 func (x *ShapeDemand) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_share_proto_msgTypes[2]
+	mi := &file_headroom_v1_share_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -250,7 +331,7 @@ func (x *ShapeDemand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShapeDemand.ProtoReflect.Descriptor instead.
 func (*ShapeDemand) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_share_proto_rawDescGZIP(), []int{2}
+	return file_headroom_v1_share_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ShapeDemand) GetHost() string {
@@ -299,7 +380,7 @@ type Debt struct {
 
 func (x *Debt) Reset() {
 	*x = Debt{}
-	mi := &file_headroom_v1_share_proto_msgTypes[3]
+	mi := &file_headroom_v1_share_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -311,7 +392,7 @@ func (x *Debt) String() string {
 func (*Debt) ProtoMessage() {}
 
 func (x *Debt) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_share_proto_msgTypes[3]
+	mi := &file_headroom_v1_share_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -324,7 +405,7 @@ func (x *Debt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Debt.ProtoReflect.Descriptor instead.
 func (*Debt) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_share_proto_rawDescGZIP(), []int{3}
+	return file_headroom_v1_share_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Debt) GetHost() string {
@@ -417,17 +498,23 @@ const file_headroom_v1_share_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\x1a7\n" +
 	"\tWarmEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xa2\x02\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xde\x02\n" +
 	"\x06Demand\x12=\n" +
 	"\bmachines\x18\x01 \x03(\v2!.headroom.v1.Demand.MachinesEntryR\bmachines\x120\n" +
 	"\x06shapes\x18\x02 \x03(\v2\x18.headroom.v1.ShapeDemandR\x06shapes\x121\n" +
-	"\x04pods\x18\x03 \x03(\v2\x1d.headroom.v1.Demand.PodsEntryR\x04pods\x1a;\n" +
+	"\x04pods\x18\x03 \x03(\v2\x1d.headroom.v1.Demand.PodsEntryR\x04pods\x12:\n" +
+	"\vreplacement\x18\x04 \x01(\v2\x18.headroom.v1.ReplacementR\vreplacement\x1a;\n" +
 	"\rMachinesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\x1a7\n" +
 	"\tPodsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"a\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"s\n" +
+	"\vReplacement\x12\x10\n" +
+	"\x03set\x18\x01 \x01(\tR\x03set\x12\x14\n" +
+	"\x05class\x18\x02 \x01(\tR\x05class\x12\x12\n" +
+	"\x04host\x18\x03 \x01(\tR\x04host\x12(\n" +
+	"\x05shape\x18\x04 \x01(\v2\x12.headroom.v1.ShapeR\x05shape\"a\n" +
 	"\vShapeDemand\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12(\n" +
 	"\x05shape\x18\x02 \x01(\v2\x12.headroom.v1.ShapeR\x05shape\x12\x14\n" +
@@ -455,41 +542,44 @@ func file_headroom_v1_share_proto_rawDescGZIP() []byte {
 	return file_headroom_v1_share_proto_rawDescData
 }
 
-var file_headroom_v1_share_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_headroom_v1_share_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_headroom_v1_share_proto_goTypes = []any{
 	(*Share)(nil),                 // 0: headroom.v1.Share
 	(*Demand)(nil),                // 1: headroom.v1.Demand
-	(*ShapeDemand)(nil),           // 2: headroom.v1.ShapeDemand
-	(*Debt)(nil),                  // 3: headroom.v1.Debt
-	nil,                           // 4: headroom.v1.Share.GuaranteeEntry
-	nil,                           // 5: headroom.v1.Share.LimitEntry
-	nil,                           // 6: headroom.v1.Share.WarmEntry
-	nil,                           // 7: headroom.v1.Demand.MachinesEntry
-	nil,                           // 8: headroom.v1.Demand.PodsEntry
-	(*Shape)(nil),                 // 9: headroom.v1.Shape
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
-	(*Machine)(nil),               // 11: headroom.v1.Machine
-	(*durationpb.Duration)(nil),   // 12: google.protobuf.Duration
+	(*Replacement)(nil),           // 2: headroom.v1.Replacement
+	(*ShapeDemand)(nil),           // 3: headroom.v1.ShapeDemand
+	(*Debt)(nil),                  // 4: headroom.v1.Debt
+	nil,                           // 5: headroom.v1.Share.GuaranteeEntry
+	nil,                           // 6: headroom.v1.Share.LimitEntry
+	nil,                           // 7: headroom.v1.Share.WarmEntry
+	nil,                           // 8: headroom.v1.Demand.MachinesEntry
+	nil,                           // 9: headroom.v1.Demand.PodsEntry
+	(*Shape)(nil),                 // 10: headroom.v1.Shape
+	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(*Machine)(nil),               // 12: headroom.v1.Machine
+	(*durationpb.Duration)(nil),   // 13: google.protobuf.Duration
 }
 var file_headroom_v1_share_proto_depIdxs = []int32{
-	4,  // 0: headroom.v1.Share.guarantee:type_name -> headroom.v1.Share.GuaranteeEntry
-	5,  // 1: headroom.v1.Share.limit:type_name -> headroom.v1.Share.LimitEntry
-	6,  // 2: headroom.v1.Share.warm:type_name -> headroom.v1.Share.WarmEntry
-	3,  // 3: headroom.v1.Share.debts:type_name -> headroom.v1.Debt
+	5,  // 0: headroom.v1.Share.guarantee:type_name -> headroom.v1.Share.GuaranteeEntry
+	6,  // 1: headroom.v1.Share.limit:type_name -> headroom.v1.Share.LimitEntry
+	7,  // 2: headroom.v1.Share.warm:type_name -> headroom.v1.Share.WarmEntry
+	4,  // 3: headroom.v1.Share.debts:type_name -> headroom.v1.Debt
 	1,  // 4: headroom.v1.Share.demand:type_name -> headroom.v1.Demand
-	7,  // 5: headroom.v1.Demand.machines:type_name -> headroom.v1.Demand.MachinesEntry
-	2,  // 6: headroom.v1.Demand.shapes:type_name -> headroom.v1.ShapeDemand
-	8,  // 7: headroom.v1.Demand.pods:type_name -> headroom.v1.Demand.PodsEntry
-	9,  // 8: headroom.v1.ShapeDemand.shape:type_name -> headroom.v1.Shape
-	10, // 9: headroom.v1.Debt.by:type_name -> google.protobuf.Timestamp
-	11, // 10: headroom.v1.Debt.machines:type_name -> headroom.v1.Machine
-	12, // 11: headroom.v1.Debt.remaining:type_name -> google.protobuf.Duration
-	11, // 12: headroom.v1.Debt.staying:type_name -> headroom.v1.Machine
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	8,  // 5: headroom.v1.Demand.machines:type_name -> headroom.v1.Demand.MachinesEntry
+	3,  // 6: headroom.v1.Demand.shapes:type_name -> headroom.v1.ShapeDemand
+	9,  // 7: headroom.v1.Demand.pods:type_name -> headroom.v1.Demand.PodsEntry
+	2,  // 8: headroom.v1.Demand.replacement:type_name -> headroom.v1.Replacement
+	10, // 9: headroom.v1.Replacement.shape:type_name -> headroom.v1.Shape
+	10, // 10: headroom.v1.ShapeDemand.shape:type_name -> headroom.v1.Shape
+	11, // 11: headroom.v1.Debt.by:type_name -> google.protobuf.Timestamp
+	12, // 12: headroom.v1.Debt.machines:type_name -> headroom.v1.Machine
+	13, // 13: headroom.v1.Debt.remaining:type_name -> google.protobuf.Duration
+	12, // 14: headroom.v1.Debt.staying:type_name -> headroom.v1.Machine
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_headroom_v1_share_proto_init() }
@@ -504,7 +594,7 @@ func file_headroom_v1_share_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_headroom_v1_share_proto_rawDesc), len(file_headroom_v1_share_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

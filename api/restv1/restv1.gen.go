@@ -229,7 +229,13 @@ type Demand struct {
 
 	// Machines Counts by class.
 	Machines map[string]int `json:"machines,omitempty"`
-	Shapes   []ShapeDemand  `json:"shapes,omitempty"`
+
+	// Replacement A machine that is to start in the room of one that goes. Give class, or shape for a size that is no class yet.
+	Replacement *Replacement `json:"replacement,omitempty"`
+
+	// ReplacementObstacle Why no room is kept for the replacement.
+	ReplacementObstacle string        `json:"replacementObstacle,omitempty"`
+	Shapes              []ShapeDemand `json:"shapes,omitempty"`
 
 	// Since When the cluster began to wait; absent while it does not.
 	Since *time.Time `json:"since,omitempty"`
@@ -239,6 +245,12 @@ type Demand struct {
 type DemandReceipt struct {
 	// LapsesAt Report again before this.
 	LapsesAt time.Time `json:"lapsesAt"`
+
+	// ReplacementKept Room is kept for the replacement. Do not remove the old machine otherwise.
+	ReplacementKept bool `json:"replacementKept,omitempty"`
+
+	// ReplacementObstacle Why it is not. Its wording may change.
+	ReplacementObstacle string `json:"replacementObstacle,omitempty"`
 }
 
 // DemandRequest What waiting pods need and cannot get, beyond the machines that are on their way. An empty object says that none waits.
@@ -249,8 +261,11 @@ type DemandRequest struct {
 	Machines map[string]int `json:"machines,omitempty"`
 
 	// Pods By MachineSet, the pods that a drain of that machine would evict. Empty machines are asked back first. One that is left out is taken to have no Node yet, unless there is no entry at all.
-	Pods   map[string]int `json:"pods,omitempty"`
-	Shapes []ShapeDemand  `json:"shapes,omitempty"`
+	Pods map[string]int `json:"pods,omitempty"`
+
+	// Replacement A machine that is to start in the room of one that goes. Give class, or shape for a size that is no class yet.
+	Replacement *Replacement  `json:"replacement,omitempty"`
+	Shapes      []ShapeDemand `json:"shapes,omitempty"`
 }
 
 // Disk defines model for Disk.
@@ -509,6 +524,9 @@ type Machine struct {
 	// Name That of the VM, or else of the request, set or reservation.
 	Name string `json:"name"`
 
+	// Outdated Why it differs from a new machine of its kind, if its adapter has said so.
+	Outdated string `json:"outdated,omitempty"`
+
 	// Removable An adapter made it, and knows no reason to keep it.
 	Removable bool `json:"removable,omitempty"`
 
@@ -625,6 +643,20 @@ type RenewRequest struct {
 	//
 	// Example: 1h
 	TTL string `json:"ttl,omitempty"`
+}
+
+// Replacement A machine that is to start in the room of one that goes. Give class, or shape for a size that is no class yet.
+type Replacement struct {
+	Class string `json:"class,omitempty"`
+
+	// Host For a shape, where there are several hosts.
+	Host string `json:"host,omitempty"`
+
+	// Set The MachineSet of the machine that goes, or has gone.
+	Set string `json:"set"`
+
+	// Shape The size of one machine.
+	Shape *Shape `json:"shape,omitempty"`
 }
 
 // Reservation defines model for Reservation.

@@ -52,10 +52,10 @@ func drawMachines(p *page, list restv1.MachineList) {
 		cpus, memory, disks := shapeCells(m.Shape)
 		rows = append(rows, []string{
 			m.Name, m.Host, owner, m.Class, m.Line, m.State, fmt.Sprint(m.Count), cpus, memory, disks, p.age(m.Since),
-			m.Handover, m.Stays, m.Error,
+			m.Handover, m.Stays, m.Outdated, m.Error,
 		})
 	}
-	p.table([]string{"NAME", "HOST", "CLUSTER", "CLASS", "LINE", "STATE", "COUNT", "CPUS", "MEMORY", "DISKS", "AGE", "HANDOVER", "STAYS", "ERROR"}, rows)
+	p.table([]string{"NAME", "HOST", "CLUSTER", "CLASS", "LINE", "STATE", "COUNT", "CPUS", "MEMORY", "DISKS", "AGE", "HANDOVER", "STAYS", "OUTDATED", "ERROR"}, rows)
 }
 
 func machineNames(machines []restv1.Machine) string {

@@ -8,6 +8,8 @@ const (
 	AnnotationKeep = "headroom.dev/keep"
 	// AnnotationHandover says how far a machine's handover has come, so that the oracle goes on asking for that one.
 	AnnotationHandover = "headroom.dev/handover"
+	// AnnotationOutdated says why a machine differs from one that would be made now.
+	AnnotationOutdated = "headroom.dev/outdated"
 )
 
 // The values of AnnotationHandover.

@@ -15,6 +15,9 @@ const (
 	RoleAdmin Role = "admin"
 )
 
+// EveryCluster stands for all clusters in a scaler's list.
+const EveryCluster = "*"
+
 // Token is a bearer token and what it allows.
 type Token struct {
 	Name     string
@@ -38,7 +41,7 @@ func (c Caller) MayReserveFor(cluster string) bool {
 	case RoleAdmin:
 		return true
 	case RoleScaler:
-		return cluster != "" && slices.Contains(c.Clusters, cluster)
+		return cluster != "" && (slices.Contains(c.Clusters, cluster) || slices.Contains(c.Clusters, EveryCluster))
 	default:
 		return false
 	}

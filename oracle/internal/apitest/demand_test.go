@@ -76,6 +76,23 @@ func TestDemandOverGRPCReachesWatchers(t *testing.T) {
 	}
 }
 
+func TestAReplacementIsAnsweredAndShown(t *testing.T) {
+	o := startWithLender(t)
+	receipt := decoded[restv1.DemandReceipt](t, o.send(batchToken, http.MethodPut, demandPath, `{"replacement": {"set": "gone", "class": "small"}}`))
+	assert.True(t, receipt.ReplacementKept)
+	assert.Equal(t, room-1, decoded[restv1.Fit](t, o.send(readerToken, http.MethodGet, "/capacity/small?cluster=dev", "")).Fits)
+
+	huge := &pb.Replacement{Set: "other", Shape: &pb.Shape{Cpus: 1, MemoryBytes: int64(model.TiB)}}
+	reply, err := o.overGRPC(batchToken).SetDemand(t.Context(), &pb.SetDemandRequest{Cluster: "batch", Demand: &pb.Demand{Replacement: huge}})
+	require.NoError(t, err)
+	assert.False(t, reply.GetReplacementKept())
+	assert.Contains(t, reply.GetReplacementObstacle(), "would not fit")
+
+	shown := decoded[restv1.ClusterList](t, o.send(readerToken, http.MethodGet, "/v1/clusters", "")).Clusters[0].Demand
+	assert.EqualValues(t, model.TiB, shown.Replacement.Shape.Memory)
+	assert.Equal(t, reply.GetReplacementObstacle(), shown.ReplacementObstacle)
+}
+
 func TestMistakesInDemandAreNamed(t *testing.T) {
 	o := startWithLender(t)
 	for body, mention := range map[string]string{
@@ -84,7 +101,9 @@ func TestMistakesInDemandAreNamed(t *testing.T) {
 		`{"machines": ["small"]}`:                    "counts by name",
 		`{"shapes": {"count": 1}}`:                   "a list of objects",
 		`{"shapes": [{"shape": {"memory": "4Gi"}}]}`: "a whole number",
-		`{"small": 3}`:                               "machines, pods, shapes",
+		`{"small": 3}`:                               "machines, pods, replacement, shapes",
+		`{"replacement": {"class": "small"}}`:        "names the set",
+		`{"replacement": {"set": "a"}}`:              "either a class or a shape",
 	} {
 		o.send(batchToken, http.MethodPut, demandPath, body).requireProblem(t, http.StatusBadRequest, "invalid", mention)
 	}

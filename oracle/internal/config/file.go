@@ -28,6 +28,7 @@ type file struct {
 	Timezone      string                    `yaml:"timezone"`
 	Lead          *userfile.Duration        `yaml:"lead"`
 	Clusters      map[string]clusterSection `yaml:"clusters"`
+	OtherClusters otherClustersSection      `yaml:"otherClusters"`
 	Freezes       []freezeSection           `yaml:"freezes"`
 	Notifications []notificationSection     `yaml:"notifications"`
 }

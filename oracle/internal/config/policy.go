@@ -45,6 +45,10 @@ type freezeSection struct {
 	Note    string `yaml:"note"`
 }
 
+type otherClustersSection struct {
+	Reclaim []string `yaml:"reclaim"`
+}
+
 func (l *loader) policy(f file, hosts []model.HostConfig) model.Policy {
 	p := model.Policy{Lead: time.Duration(valueOr(f.Lead, userfile.Duration(defaultLead)))}
 	if p.Lead > maxLead {
@@ -57,6 +61,7 @@ func (l *loader) policy(f file, hosts []model.HostConfig) model.Policy {
 		l.fail("clusters", "there are over %d clusters or freezes: list fewer", maxClusters)
 		return p
 	}
+	p.OtherClusters.Reclaim = l.reclaim("otherClusters.reclaim", f.OtherClusters.Reclaim)
 	p.Clusters = map[string]model.ClusterPolicy{}
 	for _, name := range slices.Sorted(maps.Keys(f.Clusters)) {
 		at, section := "clusters."+name, f.Clusters[name]

@@ -62,7 +62,9 @@ func (l *loader) role(at string, token access.Token) {
 			l.fail(at+".clusters", "a scaler without clusters could reserve nothing: list them, such as clusters: [batch]")
 		}
 		for i, cluster := range token.Clusters {
-			l.name(fmt.Sprintf("%s.clusters[%d]", at, i), cluster)
+			if cluster != access.EveryCluster {
+				l.name(fmt.Sprintf("%s.clusters[%d]", at, i), cluster)
+			}
 		}
 	case access.RoleReader, access.RoleAdmin:
 		if len(token.Clusters) > 0 {

@@ -84,12 +84,12 @@ func (s *Scene) claimsCause() share.Cause {
 	return cause
 }
 
-// roomForClaims is what is free at a moment beside the guarantees. A claim stands behind
+// roomForClaims is what is free at a moment beside the guarantees and replacements. A claim stands behind
 // all of them, that of a frozen cluster too, or their room would be promised twice.
 func (s *Scene) roomForClaims(moment share.Moment) model.Room {
 	then := s.at(moment)
 	for _, entitled := range share.Entitlements(moment, then.Use, nil).Rows {
-		then.Free = then.Free.Minus(entitled.Unused)
+		then.Free = then.Free.Minus(entitled.Unused).Minus(entitled.Replacing())
 	}
 	return then.Free
 }

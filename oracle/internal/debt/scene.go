@@ -63,7 +63,7 @@ func (s *Scene) HasOtherCause() bool {
 
 // IsWilling says that a cluster has opted in to give way here for a reason.
 func (s *Scene) IsWilling(cluster string, reason model.Reason) bool {
-	return s.Policy.Clusters[cluster].Reclaim.On(s.Host, reason)
+	return s.Policy.Of(cluster).Reclaim.On(s.Host, reason)
 }
 
 // roleFor says who can be asked for a reason. An adapter removes the machines that it made.

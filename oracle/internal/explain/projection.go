@@ -45,7 +45,7 @@ func (q question) newProjection(occupancy share.Occupancy, thaw time.Time) proje
 	for _, occupant := range occupancy.Occupants {
 		if occupant.IsWorker() && occupant.Removable {
 			p.largestPayer = p.largestPayer.AtLeast(occupant.Size)
-			p.someReclaim = p.someReclaim || q.state.Config().Clusters[occupant.Cluster].Reclaim.Any()
+			p.someReclaim = p.someReclaim || q.state.Config().Of(occupant.Cluster).Reclaim.Any()
 		}
 	}
 	return p

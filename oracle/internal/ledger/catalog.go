@@ -47,6 +47,9 @@ func newCatalog(cfg *model.Config, fromOmni []model.Class) *catalog {
 			c.classesOn[host.Name] = append(c.classesOn[host.Name], c.classes[name])
 		}
 	}
+	if cfg.OtherClusters.Reclaim.For(model.ReasonPriority) {
+		c.lowestYielding = cfg.OtherClusters.Priority
+	}
 	for cluster, policy := range cfg.Clusters {
 		if policy.Reclaim.For(model.ReasonPriority) {
 			c.lowestYielding = min(c.lowestYielding, policy.Priority)

@@ -64,6 +64,7 @@ func (l *Ledger) SetDemand(cluster string, demand model.Demand, now time.Time) (
 			report.Since = now
 		}
 	}
+	l.judgeReplacement(cluster, &report, before, now)
 	s := l.next()
 	byCluster := map[string]model.DemandReport{}
 	maps.Copy(byCluster, s.demands.byCluster)
@@ -72,15 +73,19 @@ func (l *Ledger) SetDemand(cluster string, demand model.Demand, now time.Time) (
 
 	asksTheSame := maps.Equal(before.Machines, report.Machines) && slices.EqualFunc(before.Shapes, report.Shapes, isSameShapeDemand) &&
 		maps.EqualFunc(before.Use, report.Use, slices.Equal[model.Room])
-	if !asksTheSame && s.demandCounts(cluster) {
+	keepsTheSame := isSameReplacement(before.KeptReplacement(), report.KeptReplacement())
+	if !keepsTheSame || (!asksTheSame && s.demandCounts(cluster)) {
 		s.moveHorizon(now)
 	}
-	return !asksTheSame || !maps.Equal(before.Pods, report.Pods), nil
+	return !asksTheSame || !keepsTheSame || !maps.Equal(before.Pods, report.Pods), nil
 }
 
 func isSameShapeDemand(a, b model.ShapeDemand) bool {
 	return a.Host == b.Host && a.Count == b.Count && a.Shape.Equal(b.Shape)
 }
+
+// Demand is the cluster's report that stands, or the zero value.
+func (s *State) Demand(cluster string) model.DemandReport { return s.demands.byCluster[cluster] }
 
 // demandCounts says that a cluster's demand can get it room: it lends its guarantee, or some cluster gives way to it.
 func (s *State) demandCounts(cluster string) bool {

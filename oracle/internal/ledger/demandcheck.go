@@ -33,7 +33,10 @@ func (s *State) checkDemand(cluster string, given model.Demand, now time.Time) (
 	if demand.Machines, err = s.checkMachinesWanted(given.Machines, now); err != nil {
 		return demand, err
 	}
-	demand.Shapes, err = s.checkShapesWanted(given.Shapes)
+	if demand.Shapes, err = s.checkShapesWanted(given.Shapes); err != nil {
+		return demand, err
+	}
+	demand.Replacement, err = s.checkReplacement(given.Replacement)
 	return demand, err
 }
 

@@ -87,12 +87,12 @@ func (t turn) isGuaranteed(room model.Room) bool {
 
 // askersTurn is what the other clusters would give back so that the asker gets some room.
 func (t turn) askersTurn(wanted model.Room) (total model.Room) {
-	policies := t.state.cfg.Clusters
+	policyOf := t.state.cfg.Of
 	isGuaranteed := t.isGuaranteed(wanted)
 	for cluster, use := range t.use {
-		reclaim := policies[cluster].Reclaim
+		reclaim := policyOf(cluster).Reclaim
 		forGuarantee := isGuaranteed && reclaim.On(t.host, model.ReasonGuarantee)
-		forPriority := policies[cluster].Priority < policies[t.asker].Priority && reclaim.For(model.ReasonPriority)
+		forPriority := policyOf(cluster).Priority < policyOf(t.asker).Priority && reclaim.For(model.ReasonPriority)
 		if cluster != t.asker && (forGuarantee || forPriority) {
 			total.Add(use.Beyond(t.largestGuarantee(cluster)))
 		}
@@ -102,13 +102,13 @@ func (t turn) askersTurn(wanted model.Room) (total model.Room) {
 
 // othersTurn is the room that others have for now: by a shift, a claim, a guarantee that they lend at other times, or priority.
 func (t turn) othersTurn(terms *Terms) model.Room {
-	policies := t.state.cfg.Clusters
+	policyOf := t.state.cfg.Of
 	total := slices.Clone(t.takenByHost)
 	for cluster, use := range t.use {
-		policy := policies[cluster]
+		policy := policyOf(cluster)
 		switch {
 		case cluster == t.asker:
-		case policy.Priority > policies[t.asker].Priority && policies[t.asker].Reclaim.For(model.ReasonPriority):
+		case policy.Priority > policyOf(t.asker).Priority && policyOf(t.asker).Reclaim.For(model.ReasonPriority):
 			total.Add(use)
 		case policy.Lend:
 			total.Add(use.AtMost(t.largestGuarantee(cluster)))

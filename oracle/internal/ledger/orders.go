@@ -94,7 +94,7 @@ func rowOfSet(set model.Set, p placement, count int) model.Machine {
 	row := model.Machine{
 		Name: set.ID, Host: p.host, Line: model.LinePending, State: model.MachineWanted, Count: count, Shape: p.shape,
 		Cluster: set.Cluster, ControlPlane: set.ControlPlane, Class: set.Class, Set: set.ID, Since: set.Created,
-		Removable: set.Removable, Stays: set.Stays, Handover: set.Handover,
+		Removable: set.Removable, Stays: set.Stays, Outdated: set.Outdated, Handover: set.Handover,
 	}
 	if set.TearingDown {
 		row.State = model.MachineRemoving

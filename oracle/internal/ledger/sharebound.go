@@ -89,7 +89,9 @@ func keepForOthers(tally book.Tally, entitlements share.Table, asker string) boo
 
 // describeKept says for whom one resource is kept. It is empty if none of it is.
 func describeKept(entitlements share.Table, asker string, limit model.Limit) string {
-	whom := map[model.Reason]string{model.ReasonGuarantee: "cluster ", model.ReasonPriority: "the waiting pods of cluster "}
+	whom := map[model.Reason]string{
+		model.ReasonGuarantee: "cluster ", model.ReasonPriority: "the waiting pods of cluster ", share.ForSuccessor: "a replacement in cluster ",
+	}
 	var parts []string
 	for kept := range entitlements.KeptFrom(asker) {
 		room := kept.Lacks.Only(limit)

@@ -53,7 +53,7 @@ func (s *Standings) All() (shares []model.Share) {
 
 // Of answers for any name: a cluster without terms has no guarantee and no limit.
 func (s *Standings) Of(cluster string) model.Share {
-	policy := s.state.cfg.Clusters[cluster]
+	policy := s.state.cfg.Of(cluster)
 	standing := model.Share{
 		Cluster: cluster, Reclaim: policy.Reclaim, Priority: policy.Priority, Lend: policy.Lend,
 		Terms: s.state.TermsOf(cluster, s.horizon.Terms[0]), Demand: s.state.demands.byCluster[cluster],

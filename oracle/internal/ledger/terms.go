@@ -23,6 +23,8 @@ type Terms struct {
 	demands  map[string]*share.Demand
 	// yields are the machines that each cluster's adapter would give up for a higher priority.
 	yields map[string][]model.Batch
+	// successors are by cluster.
+	successors map[string]share.Creditor
 	// lendsNothing keeps every guarantee in force.
 	lendsNothing bool
 
@@ -41,7 +43,9 @@ func (s *State) termsOn(b *book.Book) *Terms {
 		t.host = b.Config().Name
 	}
 	t.measureDemands()
-	t.clusters = slices.Concat(s.catalog.clustersOn[t.host], s.catalog.unplaced, slices.Collect(maps.Keys(t.demands)), slices.Collect(maps.Keys(t.yields)))
+	t.measureSuccessors()
+	t.clusters = slices.Concat(s.catalog.clustersOn[t.host], s.catalog.unplaced,
+		slices.Collect(maps.Keys(t.demands)), slices.Collect(maps.Keys(t.yields)), slices.Collect(maps.Keys(t.successors)))
 	for _, claim := range s.claims {
 		if !claim.IsForHost() {
 			t.clusters = append(t.clusters, claim.Cluster)
@@ -128,7 +132,7 @@ func (t *Terms) quota(cluster string, at schedule.Terms, claims []model.Claim) s
 	policy := t.state.cfg.Clusters[cluster]
 	quota = share.Quota{
 		Cluster: cluster, Batches: t.batches(terms.Guarantee), Claimed: len(t.batches(claimed)) > 0,
-		Demand: t.demands[cluster], Priority: policy.Priority, Yields: t.yields[cluster],
+		Demand: t.demands[cluster], Successor: t.successors[cluster], Priority: policy.Priority, Yields: t.yields[cluster],
 	}
 	quota.Guarantee, quota.Limit = share.RoomOf(quota.Batches), share.RoomOf(t.batches(terms.Limit))
 	if policy.Lend && !t.lendsNothing {

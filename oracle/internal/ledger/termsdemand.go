@@ -65,7 +65,7 @@ func (t *Terms) measureYields() {
 
 // noteYield adds machines to their cluster's yields, if its adapter would remove them for a higher priority.
 func (t *Terms) noteYield(machine *model.Machine, batch model.Batch) {
-	if !machine.Removable || machine.IsLeaving() || !t.state.cfg.Clusters[machine.Cluster].Reclaim.For(model.ReasonPriority) {
+	if !machine.Removable || machine.IsLeaving() || !t.state.cfg.Of(machine.Cluster).Reclaim.For(model.ReasonPriority) {
 		return
 	}
 	yields := t.yields[machine.Cluster]

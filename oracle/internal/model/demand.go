@@ -22,6 +22,15 @@ type Demand struct {
 	// Pods counts, by set, the pods that a drain of that machine would evict. One that is left out has no Node yet.
 	// If there is no entry at all, nothing is known.
 	Pods map[string]int
+	// Replacement is nil unless a machine is being replaced.
+	Replacement *Replacement
+}
+
+// Replacement is a machine that is to start in the room of one that goes. It has a Class, or a Host and a Shape.
+type Replacement struct {
+	// Set is that of the machine that goes, or has gone.
+	Set, Class, Host string
+	Shape            Shape
 }
 
 // ShapeDemand is for machines of a size that is no class yet.
@@ -43,4 +52,16 @@ type DemandReport struct {
 	// Use is the room that the cluster had when it reported, by host. Ready-made machines are under the empty name.
 	// What the cluster gains afterwards counts as demand that is met.
 	Use map[string]Room
+	// ReplacementObstacle says why no room is kept for the replacement.
+	ReplacementObstacle string
+	// ReplacementFitAt is when the replacement was last found to fit.
+	ReplacementFitAt time.Time
+}
+
+// KeptReplacement is the replacement for which room is kept, or nil.
+func (r DemandReport) KeptReplacement() *Replacement {
+	if r.ReplacementObstacle != "" {
+		return nil
+	}
+	return r.Replacement
 }

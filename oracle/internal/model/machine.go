@@ -64,6 +64,8 @@ type Machine struct {
 	Removable bool
 	// Stays is its adapter's reason to keep it, if that has given one.
 	Stays string
+	// Outdated says why it differs from a new machine of its kind, if its adapter has found that.
+	Outdated string
 	// Handover says how far its adapter has come in giving it back.
 	Handover Handover
 	// Error is the provider's.

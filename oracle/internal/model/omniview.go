@@ -50,8 +50,9 @@ type Set struct {
 	Nodes int
 	// Removable says that an adapter made it, and knows no reason to keep it.
 	Removable bool
-	// Stays and Handover are what its adapter has noted, as in a Machine.
+	// Stays, Outdated and Handover are what its adapter has noted, as in a Machine.
 	Stays    string
+	Outdated string
 	Handover Handover
 	// ByAdapter says that an adapter made it.
 	ByAdapter    bool

@@ -12,9 +12,19 @@ type Policy struct {
 	// Lead is how long before a shift the room for it is made.
 	Lead     time.Duration
 	Clusters map[string]ClusterPolicy
+	// OtherClusters is for each cluster that is not listed. Only its Reclaim may be set.
+	OtherClusters ClusterPolicy
 	// Freezes are those of the file.
 	Freezes  []Freeze
 	Calendar Calendar
+}
+
+// Of returns any cluster's policy.
+func (p *Policy) Of(cluster string) ClusterPolicy {
+	if listed, isListed := p.Clusters[cluster]; isListed {
+		return listed
+	}
+	return p.OtherClusters
 }
 
 // Clock writes a calendar time as the operator writes shifts, such as "Mon 22:00 CET".

@@ -88,6 +88,7 @@ func toMachine(m model.Machine) restv1.Machine {
 		Name: m.Name, Host: m.Host, Line: string(m.Line), State: string(m.State), Count: m.Count, Shape: toShape(m.Shape),
 		Cluster: m.Cluster, ControlPlane: m.ControlPlane, Removable: m.Removable, Class: m.Class, Set: m.Set, Request: m.Request,
 		Reservation: m.Reservation, Since: optionalTime(m.Since), Error: m.Error, Stays: m.Stays, Handover: string(m.Handover),
+		Outdated: m.Outdated,
 	}
 }
 

@@ -15,17 +15,29 @@ func (s *server) SetDemand(w http.ResponseWriter, r *http.Request, cluster strin
 		return
 	}
 	demand := model.Demand{Machines: body.Machines, Shapes: each(body.Shapes, fromShapeDemand), Pods: body.Pods}
-	lapsesAt, err := s.service.SetDemand(access.CallerFrom(r.Context()), cluster, demand)
-	s.answer(w, r, restv1.DemandReceipt{LapsesAt: lapsesAt.UTC()}, err)
+	if given := body.Replacement; given != nil {
+		demand.Replacement = &model.Replacement{Set: given.Set, Class: given.Class, Host: given.Host}
+		if given.Shape != nil {
+			demand.Replacement.Shape = fromShape(*given.Shape)
+		}
+	}
+	report, err := s.service.SetDemand(access.CallerFrom(r.Context()), cluster, demand)
+	s.answer(w, r, restv1.DemandReceipt{
+		LapsesAt: report.Ends.UTC(), ReplacementKept: report.KeptReplacement() != nil, ReplacementObstacle: report.ReplacementObstacle,
+	}, err)
 }
 
 func fromShapeDemand(d restv1.ShapeDemand) model.ShapeDemand {
-	return model.ShapeDemand{Host: d.Host, Count: d.Count, Shape: model.Shape{
-		CPUs: d.Shape.CPUs, Memory: model.Bytes(d.Shape.Memory), MinMemory: model.Bytes(d.Shape.MinMemory),
-		Disks: each(d.Shape.Disks, func(disk restv1.Disk) model.Disk {
+	return model.ShapeDemand{Host: d.Host, Count: d.Count, Shape: fromShape(d.Shape)}
+}
+
+func fromShape(shape restv1.Shape) model.Shape {
+	return model.Shape{
+		CPUs: shape.CPUs, Memory: model.Bytes(shape.Memory), MinMemory: model.Bytes(shape.MinMemory),
+		Disks: each(shape.Disks, func(disk restv1.Disk) model.Disk {
 			return model.Disk{Pool: disk.Pool, Prefix: disk.DatasetPrefix, Size: model.Bytes(disk.Size)}
 		}),
-	}}
+	}
 }
 
 // toDemand is nil where no report stands.
@@ -38,5 +50,17 @@ func toDemand(report model.DemandReport) *restv1.Demand {
 		Shapes: each(report.Shapes, func(d model.ShapeDemand) restv1.ShapeDemand {
 			return restv1.ShapeDemand{Host: d.Host, Shape: toShape(d.Shape), Count: d.Count}
 		}),
+		Replacement: toReplacement(report.Replacement), ReplacementObstacle: report.ReplacementObstacle,
+	}
+}
+
+func toReplacement(r *model.Replacement) *restv1.Replacement {
+	switch {
+	case r == nil:
+		return nil
+	case r.Class != "":
+		return &restv1.Replacement{Set: r.Set, Class: r.Class}
+	default:
+		return &restv1.Replacement{Set: r.Set, Host: r.Host, Shape: new(toShape(r.Shape))}
 	}
 }

@@ -117,5 +117,6 @@ func toMachine(m model.Machine) *pb.Machine {
 		Name: m.Name, Host: m.Host, Line: string(m.Line), State: string(m.State), Count: toCount(m.Count), Shape: toShape(m.Shape),
 		Cluster: m.Cluster, ControlPlane: m.ControlPlane, Removable: m.Removable, Class: m.Class, Set: m.Set, Request: m.Request,
 		ReservationId: m.Reservation, Since: toTime(m.Since), Error: m.Error, Stays: m.Stays, Handover: string(m.Handover),
+		Outdated: m.Outdated,
 	}
 }

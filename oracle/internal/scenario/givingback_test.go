@@ -103,6 +103,23 @@ var givingBackSteps = map[string]func(step){
 			d.Machines, d.Shapes = nil, []model.ShapeDemand{{Shape: shape, Count: s.number(1)}}
 		})
 	},
+	`(\w+) replaces (\S+) by (?:one (\w+)|a machine of (\d+) GiB)(?:, but "(.+)")?`: func(s step) {
+		replacement := model.Replacement{Set: s.args[1], Class: s.args[2]}
+		if replacement.Class == "" {
+			replacement.Shape = model.Shape{CPUs: 2, Memory: s.gibibytes(3)}
+		}
+		s.report(s.args[0], func(d *model.Demand) { d.Replacement = &replacement })
+		obstacle := s.Demand(s.args[0]).ReplacementObstacle
+		require.Contains(s.t, obstacle, s.args[4], s.line)
+		require.Equal(s.t, s.args[4] == "", obstacle == "", "%s\n%s", s.line, obstacle)
+	},
+	`(\w+) repeats its report for (\d+) minutes`: func(s step) {
+		for range s.number(1) {
+			s.at(s.now.Add(time.Minute))
+			s.report(s.args[0], func(*model.Demand) {})
+		}
+	},
+	`(\w+) replaces nothing`: func(s step) { s.report(s.args[0], func(d *model.Demand) { d.Replacement = nil }) },
 	`(\w+) runs pods: (.+)`: func(s step) {
 		pods := map[string]int{}
 		for entry := range strings.SplitSeq(s.args[1], ", ") {

@@ -7,21 +7,21 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-// SetDemand replaces a cluster's report of demand, and says when the new one lapses.
+// SetDemand replaces a cluster's report of demand, and returns the new one as it stands.
 // Reports are not stored: an adapter repeats its own, also to an oracle that has just started.
-func (s *Service) SetDemand(caller access.Caller, cluster string, demand model.Demand) (lapsesAt time.Time, err error) {
+func (s *Service) SetDemand(caller access.Caller, cluster string, demand model.Demand) (report model.DemandReport, err error) {
 	if cluster == "" {
-		return lapsesAt, model.Refuse(model.CodeInvalid, "cluster is missing: name one")
+		return report, model.Refuse(model.CodeInvalid, "cluster is missing: name one")
 	}
 	if err := mayChange(caller, cluster); err != nil {
-		return lapsesAt, err
+		return report, err
 	}
 	s.update(func(now time.Time) {
 		var hasChanged bool
 		if hasChanged, err = s.ledger.SetDemand(cluster, demand, now); hasChanged {
 			s.announce()
 		}
-		lapsesAt = now.Add(model.DemandTTL)
+		report = s.ledger.Demand(cluster)
 	})
-	return lapsesAt, err
+	return report, err
 }

@@ -21,6 +21,9 @@ type Entitlement struct {
 // Borrowed is what the cluster uses beyond its guarantee. Only this can be asked back.
 func (e Entitlement) Borrowed() model.Room { return e.Use.Beyond(e.Guarantee) }
 
+// Replacing is what is kept for its successor, beyond what is kept for it anyway.
+func (e Entitlement) Replacing() model.Room { return e.Successor.Lacks.Beyond(e.Unused) }
+
 // Lent is the part of its guarantee that others may borrow for now.
 func (e Entitlement) Lent() model.Room { return e.Guarantee.Beyond(e.Use).Beyond(e.Unused) }
 

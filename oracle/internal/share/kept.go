@@ -8,6 +8,9 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
+// ForSuccessor is why room is kept for a replacement. Nobody ever owes for that.
+const ForSuccessor model.Reason = "successor"
+
 // Kept is room that is kept for somebody, whether or not it is free yet.
 type Kept struct {
 	Creditor
@@ -15,7 +18,7 @@ type Kept struct {
 }
 
 // KeptFrom yields the room that a cluster must leave alone, unless it stays within its own guarantee:
-// the unused guarantees of others, what higher priorities wait for, and the host's claims.
+// the unused guarantees of others, what higher priorities wait for, the room of replacements, and the host's claims.
 func (t Table) KeptFrom(cluster string) iter.Seq[Kept] {
 	asker := t.Of(cluster)
 	return func(yield func(Kept) bool) {
@@ -25,6 +28,9 @@ func (t Table) KeptFrom(cluster string) iter.Seq[Kept] {
 				continue
 			}
 			if len(other.Unused) > 0 && !yield(Kept{Creditor{other.Cluster, other.Unused, other.Batches}, model.ReasonGuarantee}) {
+				return
+			}
+			if room := other.Replacing(); len(room) > 0 && !yield(Kept{Creditor{other.Cluster, room, other.Successor.Batches}, ForSuccessor}) {
 				return
 			}
 			if other.goesBefore(asker) && !yield(Kept{Creditor{other.Cluster, other.Pressing, other.Demand.Batches}, model.ReasonPriority}) {
@@ -65,7 +71,7 @@ func (t Table) press(free model.Room) {
 	var waiting []*Entitlement
 	for i := range t.Rows {
 		row := &t.Rows[i]
-		free = free.Minus(row.Unused)
+		free = free.Minus(row.Unused).Minus(row.Replacing())
 		if row.Outranks() {
 			waiting = append(waiting, row)
 		}

@@ -30,6 +30,9 @@ type Quota struct {
 	// Demand is nil unless the cluster's pods wait for machines of this node.
 	Demand *Demand
 
+	// Successor is the machine that is to replace one of the cluster's. It lacks what the old one does not take at present.
+	Successor Creditor
+
 	Priority int
 	// Yields are the machines that its adapter would remove for a higher priority, if they were borrowed. The smallest come first.
 	Yields []model.Batch
@@ -57,7 +60,9 @@ type Moment struct {
 
 // HasTerms says that something but free room decides what fits here.
 func (m Moment) HasTerms() bool {
-	hasTerms := func(q Quota) bool { return q.Guarantee != nil || q.Limit != nil || q.Demand != nil }
+	hasTerms := func(q Quota) bool {
+		return q.Guarantee != nil || q.Limit != nil || q.Demand != nil || q.Successor.Lacks != nil
+	}
 	return len(m.Claims) > 0 || m.FloorRise > 0 || slices.ContainsFunc(m.Quotas, hasTerms)
 }
 

@@ -50,7 +50,7 @@ func rewrite(v reflect.Value, change func(string) string) {
 			case !field.IsExported(), slices.Contains([]string{"Kind", "Platform", "State", "Version", "ReclaimFor", "Handover"}, field.Name):
 			case v.Type() == reflect.TypeFor[part]() && field.Name == "Limit":
 				// This names a resource. The Limit of a cluster's terms names classes.
-			case slices.Contains([]string{"Error", "Problem", "Warnings", "Note", "Stays"}, field.Name):
+			case slices.Contains([]string{"Error", "Problem", "Warnings", "Note", "Stays", "Outdated", "ReplacementObstacle"}, field.Name):
 				rewrite(value, leaveOut)
 			default:
 				rewrite(value, change)

@@ -85,6 +85,7 @@ func init() {
 				snapshotconfig.Clusters[key] = clusterPolicyOf(value)
 			}
 		}
+		snapshotconfig.OtherClusters = clusterPolicyOf(source.Policy.OtherClusters)
 		if source.Policy.Freezes != nil {
 			snapshotconfig.Freezes = make([]freeze, len(source.Policy.Freezes))
 			for k := 0; k < len(source.Policy.Freezes); k++ {
@@ -105,6 +106,8 @@ func init() {
 				modelDemandReport.Use[key] = snapshotpartListToModelRoom(value)
 			}
 		}
+		modelDemandReport.ReplacementObstacle = source.ReplacementObstacle
+		modelDemandReport.ReplacementFitAt = timeTimeToTimeTime(source.ReplacementFitAt)
 		return modelDemandReport
 	}
 	demandReportOf = func(source model.DemandReport) demandReport {
@@ -125,6 +128,9 @@ func init() {
 				snapshotdemandReport.Use[key] = modelRoomToSnapshotpartList(value)
 			}
 		}
+		snapshotdemandReport.Replacement = pModelReplacementToPSnapshotreplacement(source.Demand.Replacement)
+		snapshotdemandReport.ReplacementObstacle = source.ReplacementObstacle
+		snapshotdemandReport.ReplacementFitAt = timeTimeToTimeTime(source.ReplacementFitAt)
 		return snapshotdemandReport
 	}
 	fileOf = func(source model.Snapshot) File {
@@ -547,6 +553,7 @@ func modelSetToSnapshotset(source model.Set) set {
 	snapshotset.Nodes = source.Nodes
 	snapshotset.Removable = source.Removable
 	snapshotset.Stays = source.Stays
+	snapshotset.Outdated = source.Outdated
 	snapshotset.Handover = string(source.Handover)
 	snapshotset.ByAdapter = source.ByAdapter
 	snapshotset.ControlPlane = source.ControlPlane
@@ -661,6 +668,18 @@ func pModelOmniViewToPSnapshotomniView(source *model.OmniView) *omniView {
 	}
 	return pSnapshotomniView
 }
+func pModelReplacementToPSnapshotreplacement(source *model.Replacement) *replacement {
+	var pSnapshotreplacement *replacement
+	if source != nil {
+		var snapshotreplacement replacement
+		snapshotreplacement.Set = (*source).Set
+		snapshotreplacement.Class = (*source).Class
+		snapshotreplacement.Host = (*source).Host
+		snapshotreplacement.Shape = modelShapeToSnapshotshape((*source).Shape)
+		pSnapshotreplacement = &snapshotreplacement
+	}
+	return pSnapshotreplacement
+}
 func pSnapshotomniViewToPModelOmniView(source *omniView) *model.OmniView {
 	var pModelOmniView *model.OmniView
 	if source != nil {
@@ -708,6 +727,18 @@ func pSnapshotomniViewToPModelOmniView(source *omniView) *model.OmniView {
 		pModelOmniView = &modelOmniView
 	}
 	return pModelOmniView
+}
+func pSnapshotreplacementToPModelReplacement(source *replacement) *model.Replacement {
+	var pModelReplacement *model.Replacement
+	if source != nil {
+		var modelReplacement model.Replacement
+		modelReplacement.Set = (*source).Set
+		modelReplacement.Class = (*source).Class
+		modelReplacement.Host = (*source).Host
+		modelReplacement.Shape = snapshotshapeToModelShape((*source).Shape)
+		pModelReplacement = &modelReplacement
+	}
+	return pModelReplacement
 }
 func snapshotcalendarToModelCalendar(source calendar) model.Calendar {
 	var modelCalendar model.Calendar
@@ -763,6 +794,7 @@ func snapshotconfigToModelPolicy(source config) model.Policy {
 			modelPolicy.Clusters[key] = clusterPolicyFrom(value)
 		}
 	}
+	modelPolicy.OtherClusters = clusterPolicyFrom(source.OtherClusters)
 	if source.Freezes != nil {
 		modelPolicy.Freezes = make([]model.Freeze, len(source.Freezes))
 		for i := 0; i < len(source.Freezes); i++ {
@@ -791,6 +823,7 @@ func snapshotdemandReportToModelDemand(source demandReport) model.Demand {
 		}
 	}
 	modelDemand.Pods = source.Pods
+	modelDemand.Replacement = pSnapshotreplacementToPModelReplacement(source.Replacement)
 	return modelDemand
 }
 func snapshotdiskToModelDisk(source disk) model.Disk {
@@ -987,6 +1020,7 @@ func snapshotsetToModelSet(source set) model.Set {
 	modelSet.Nodes = source.Nodes
 	modelSet.Removable = source.Removable
 	modelSet.Stays = source.Stays
+	modelSet.Outdated = source.Outdated
 	modelSet.Handover = model.Handover(source.Handover)
 	modelSet.ByAdapter = source.ByAdapter
 	modelSet.ControlPlane = source.ControlPlane

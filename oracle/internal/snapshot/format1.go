@@ -27,16 +27,17 @@ type File struct {
 }
 
 type config struct {
-	Hosts    []hostConfig
-	MaxAge   time.Duration
-	Omni     bool
-	Settle   time.Duration
-	Classes  []class
-	Timezone model.Zone
-	Lead     time.Duration
-	Clusters map[string]clusterPolicy
-	Freezes  []freeze
-	Calendar calendar
+	Hosts         []hostConfig
+	MaxAge        time.Duration
+	Omni          bool
+	Settle        time.Duration
+	Classes       []class
+	Timezone      model.Zone
+	Lead          time.Duration
+	Clusters      map[string]clusterPolicy
+	OtherClusters clusterPolicy `json:",omitzero"`
+	Freezes       []freeze
+	Calendar      calendar
 }
 
 type hostConfig struct {
@@ -121,6 +122,15 @@ type demandReport struct {
 	Pods        map[string]int
 	Since, Ends time.Time
 	Use         map[string][]part
+
+	Replacement         *replacement `json:",omitempty"`
+	ReplacementObstacle string       `json:",omitempty"`
+	ReplacementFitAt    time.Time    `json:",omitzero"`
+}
+
+type replacement struct {
+	Set, Class, Host string
+	Shape            shape
 }
 
 type shapeDemand struct {
@@ -235,7 +245,7 @@ type set struct {
 	Unlimited                 bool
 	Nodes                     int
 	Removable                 bool
-	Stays, Handover           string `json:",omitempty"`
+	Stays, Outdated, Handover string `json:",omitempty"`
 	ByAdapter                 bool   `json:",omitempty"`
 	ControlPlane, TearingDown bool
 	Created                   time.Time

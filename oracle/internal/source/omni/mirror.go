@@ -100,6 +100,7 @@ func toSet(res *omnires.MachineSet) model.Set {
 	_, controlPlane := res.Metadata().Labels().Get(omnires.LabelControlPlaneRole)
 	stays, kept := res.Metadata().Annotations().Get(omniconn.AnnotationKeep)
 	handover, _ := res.Metadata().Annotations().Get(omniconn.AnnotationHandover)
+	outdated, _ := res.Metadata().Annotations().Get(omniconn.AnnotationOutdated)
 	// A template that copies an adapter's set cannot copy this label.
 	_, hidden := res.Metadata().Labels().Get(omnires.LabelManagedByMachineSetNodeController)
 	byAdapter := label(res, omniconn.LabelOwner) != ""
@@ -107,6 +108,7 @@ func toSet(res *omnires.MachineSet) model.Set {
 		ByAdapter:    byAdapter,
 		Removable:    byAdapter && hidden && !kept,
 		Stays:        fmt.Sprintf("%.500s", stays),
+		Outdated:     fmt.Sprintf("%.500s", outdated),
 		Handover:     handoverStages[handover],
 		ID:           res.Metadata().ID(),
 		Cluster:      label(res, omnires.LabelCluster),
