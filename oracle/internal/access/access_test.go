@@ -70,3 +70,9 @@ func TestMayReserveFor(t *testing.T) {
 		assert.Equal(t, want, []bool{c.MayReserveFor("batch"), c.MayReserveFor("dev"), c.MayReserveFor("")}, role)
 	}
 }
+
+func TestAScalerMayServeEveryCluster(t *testing.T) {
+	c := Caller{Role: RoleScaler, Clusters: []string{EveryCluster}}
+	assert.True(t, c.MayReserveFor("made-next-year"))
+	assert.False(t, c.MayReserveFor(""), "room for no cluster is still for admins")
+}

@@ -82,7 +82,7 @@ func TestAReplacementIsAnsweredAndShown(t *testing.T) {
 	assert.True(t, receipt.ReplacementKept)
 	assert.Equal(t, room-1, decoded[restv1.Fit](t, o.send(readerToken, http.MethodGet, "/capacity/small?cluster=dev", "")).Fits)
 
-	huge := &pb.Replacement{Set: "other", Shape: &pb.Shape{Cpus: 1, MemoryBytes: int64(model.TiB)}}
+	huge := &pb.Replacement{Set: "other", Shape: &pb.Shape{Cpus: 1, Memory: int64(model.TiB)}}
 	reply, err := o.overGRPC(batchToken).SetDemand(t.Context(), &pb.SetDemandRequest{Cluster: "batch", Demand: &pb.Demand{Replacement: huge}})
 	require.NoError(t, err)
 	assert.False(t, reply.GetReplacementKept())

@@ -27,6 +27,19 @@ func TestReclaimAsPeopleWriteIt(t *testing.T) {
 	}
 }
 
+func TestAFileCanSpeakOfClustersThatItDoesNotList(t *testing.T) {
+	f := newFolder(t)
+	cfg, err := f.load(oneHost+"clusters: {dev: {}}\notherClusters: {reclaim: all}\n"+
+		`tokens: [{name: adapter, tokenFile: batch.token, role: scaler, clusters: ["*"]}]`, nil)
+	require.NoError(t, err)
+	assert.Equal(t, model.ReclaimAll(), cfg.Ledger.Of("new").Reclaim)
+	assert.Empty(t, cfg.Ledger.Of("dev").Reclaim)
+	assert.Equal(t, []string{"*"}, cfg.Tokens[0].Clusters)
+
+	_, err = f.load(oneHost+"otherClusters: {guarantee: {etl: 1}}", nil)
+	assert.ErrorContains(t, err, "guarantee")
+}
+
 func TestPriorityAndLend(t *testing.T) {
 	cfg, err := newFolder(t).load(oneHost+"clusters: {dev: {priority: 2, lend: true}, batch: {priority: -1}}", nil)
 	require.NoError(t, err)

@@ -25,11 +25,11 @@ func givingWay() model.Snapshot {
 				dev:           {Reclaim: model.ReclaimAll(), Priority: 3, Lend: true, Terms: model.Terms{Limit: map[string]int{class: 4}}},
 				"secretbatch": {Reclaim: model.ReclaimTrue()},
 				"secretci":    {Reclaim: model.Reclaim{Reasons: []model.Reason{model.ReasonGuarantee}}},
-			}},
+			}, OtherClusters: model.ClusterPolicy{Reclaim: model.ReclaimAll()}},
 		},
 		Lasting: map[string]model.LastingUse{host: {Total: 9 * model.GiB, Foreign: 5 * model.GiB}},
 		Omni: &model.OmniView{
-			Sets:      []model.Set{{ID: set, Cluster: dev, Stays: "pod secret/db has a budget", Handover: model.HandoverCordoned}},
+			Sets:      []model.Set{{ID: set, Cluster: dev, Stays: "pod secret/db has a budget", Outdated: "patch secret has changed", Handover: model.HandoverCordoned}},
 			ReadyMade: []model.ReadyMadeMachine{{ID: "secretgpu", Set: set}},
 		},
 		Claims: []model.Claim{
@@ -39,8 +39,10 @@ func givingWay() model.Snapshot {
 		Demands: map[string]model.DemandReport{dev: {
 			Demand: model.Demand{
 				Machines: map[string]int{class: 3}, Pods: map[string]int{set: 2},
-				Shapes: []model.ShapeDemand{{Host: host, Shape: model.Shape{CPUs: 2, Memory: model.GiB}, Count: 1}},
+				Shapes:      []model.ShapeDemand{{Host: host, Shape: model.Shape{CPUs: 2, Memory: model.GiB}, Count: 1}},
+				Replacement: &model.Replacement{Set: set, Class: class},
 			},
+			ReplacementObstacle: "secret", ReplacementFitAt: at(2),
 			Since: at(3), Ends: at(5),
 			Use: map[string]model.Room{host: {{Resource: model.ResourceMemory, Amount: 7}, {Resource: model.ResourcePool("secrettank"), Amount: 8}}},
 		}},
