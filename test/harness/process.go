@@ -18,6 +18,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/headroom-oracle/headroom/internal/sim/omnisim"
 )
 
 // Patience bounds every wait. It is no measure of speed.
@@ -105,6 +107,14 @@ func WriteFile(t testing.TB, dir, name, content string) string {
 	return path
 }
 
+// TrustOmni returns the variable that makes a program trust the simulated Omni's Kubernetes proxy.
+func TrustOmni(t testing.TB) string {
+	t.Helper()
+	ca, err := omnisim.ProxyCA()
+	require.NoError(t, err)
+	return "SSL_CERT_FILE=" + WriteFile(t, t.TempDir(), "ca.pem", string(ca))
+}
+
 // Process is a program that can be killed and started again. It ends with the test.
 type Process struct {
 	t    testing.TB
@@ -119,9 +129,10 @@ type Process struct {
 }
 
 // Start runs a program with only the given variables, and prints the end of its output if the test fails.
+// SSL_CERT_FILE makes it trust the simulated Omni's Kubernetes proxy, as it would a public certificate.
 func Start(t testing.TB, env []string, argv ...string) *Process {
 	t.Helper()
-	p := &Process{t: t, argv: argv, env: append([]string{"HOME=" + t.TempDir()}, env...)}
+	p := &Process{t: t, argv: argv, env: append([]string{"HOME=" + t.TempDir(), TrustOmni(t)}, env...)}
 	t.Cleanup(func() {
 		p.Kill()
 		output := p.Output()

@@ -124,7 +124,7 @@ func (s *Site) AddCluster(name string) {
 	})
 }
 
-// StartKube is AddCluster with a Kubernetes that its machines join.
+// StartKube is AddCluster with a Kubernetes that its machines join, and that Omni's proxy leads to.
 func (s *Site) StartKube(name string) *Kube {
 	s.t.Helper()
 	k := startKube(s.t)
@@ -136,6 +136,7 @@ func (s *Site) StartKube(name string) *Kube {
 func (s *Site) AddClusterIn(name string, k *Kube) {
 	s.t.Helper()
 	k.runKubelets(s.Omni, name)
+	require.NoError(s.t, s.Omni.ServeKubernetes(name, k.env.Config))
 	s.AddCluster(name)
 }
 

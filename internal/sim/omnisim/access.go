@@ -33,7 +33,7 @@ func exposureOf(typ resource.Type) exposure {
 	case omni.ClusterStatusType, omni.MachineSetStatusType, omni.ClusterMachineType, omni.ClusterMachineStatusType,
 		omni.ClusterMachineIdentityType, omni.ClusterMachineRequestStatusType, omni.MachineType,
 		omni.MachineStatusType, omni.InfraProviderCombinedStatusType, omni.ClusterConfigVersionType,
-		infra.MachineRequestStatusType, infra.InfraProviderStatusType:
+		omni.ClusterUUIDType, infra.MachineRequestStatusType, infra.InfraProviderStatusType:
 		return readable
 	default:
 		return hidden

@@ -13,7 +13,7 @@ func (p *pass) cascadeTeardowns() {
 		id := cluster.Metadata().ID()
 		if p.hold(cluster, clusterController) && tearingDown(cluster) &&
 			each(groupBy[*omni.MachineSet](p.journal, omni.LabelCluster)[id], p.teardown) && p.removeLayers(omni.LabelCluster, id) &&
-			p.remove(omni.NewClusterConfigVersion(id).Metadata()) {
+			p.remove(omni.NewClusterConfigVersion(id).Metadata()) && p.remove(omni.NewClusterUUID(id).Metadata()) {
 			p.release(cluster, clusterController)
 		}
 	}

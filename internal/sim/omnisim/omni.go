@@ -6,6 +6,7 @@ package omnisim
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"math/rand/v2"
 	"sync"
@@ -64,6 +65,7 @@ type Omni struct {
 	journal  *journal
 	accounts accounts
 	server   server
+	proxy    kubeProxy
 
 	// retuned fires when a delay changes, so that waits in progress follow it.
 	retuned       signal
@@ -109,8 +111,8 @@ func Start(config Config) (*Omni, error) {
 	build := inmem.NewStateWithOptions(inmem.WithBackingStore(o.journal), inmem.WithHistoryMaxCapacity(watchHistory))
 	o.store = state.WrapCore(namespaced.NewState(func(ns resource.Namespace) state.CoreState { return build(ns) }))
 	o.server.address = cmp.Or(config.Listen, "127.0.0.1:0")
-	if err := o.Up(); err != nil {
-		o.cancel()
+	if err := errors.Join(o.startProxy(), o.Up()); err != nil {
+		o.Close()
 		return nil, err
 	}
 	o.startLoops()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cosi-project/runtime/api/v1alpha1"
 	cosiserver "github.com/cosi-project/runtime/pkg/state/protobuf/server"
+	"github.com/siderolabs/omni/client/api/omni/management"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	_ "google.golang.org/grpc/encoding/gzip" // Omni's client compresses every call.
@@ -31,8 +32,9 @@ func (o *Omni) Endpoint() string {
 	return "http://" + o.server.address
 }
 
-// Down closes the port and every connection. The store and the loops go on.
+// Down closes the port and every connection, and the Kubernetes proxy hangs up. The store and the loops go on.
 func (o *Omni) Down() {
+	o.proxy.setDown(true)
 	o.server.mu.Lock()
 	defer o.server.mu.Unlock()
 	if o.server.running != nil {
@@ -62,6 +64,8 @@ func (o *Omni) Up() error {
 		grpc.StreamInterceptor(o.interceptStream),
 	)
 	v1alpha1.RegisterStateServer(running, cosiserver.NewState(api{o}))
+	management.RegisterManagementServiceServer(running, managementAPI{omni: o})
+	o.proxy.setDown(false)
 	stopped := make(chan struct{})
 	o.server.address, o.server.running, o.server.stopped = listener.Addr().String(), running, stopped
 	go func() {

@@ -9,6 +9,7 @@ import (
 	"github.com/cosi-project/runtime/pkg/resource"
 	"github.com/cosi-project/runtime/pkg/safe"
 	"github.com/cosi-project/runtime/pkg/state"
+	"github.com/google/uuid"
 	"github.com/siderolabs/omni/client/api/omni/specs"
 	"github.com/siderolabs/omni/client/pkg/constants"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/infra"
@@ -70,6 +71,12 @@ func (o *Omni) AddClusterOn(name, talosVersion string) error {
 	if err := o.store.Create(o.ctx, created, state.WithCreateOwner(configVersionController)); err != nil {
 		return err
 	}
+	identity := omni.NewClusterUUID(name)
+	identity.TypedSpec().Value.Uuid = uuid.NewString()
+	identity.Metadata().Labels().Set(omni.LabelClusterUUID, identity.TypedSpec().Value.GetUuid())
+	if err := o.store.Create(o.ctx, identity, state.WithCreateOwner("ClusterUUIDController")); err != nil {
+		return err
+	}
 	cluster := omni.NewCluster(name)
 	cluster.TypedSpec().Value.TalosVersion = talosVersion
 	cluster.TypedSpec().Value.KubernetesVersion = kubernetesVersion
@@ -96,6 +103,27 @@ func (o *Omni) LockCluster(name string, locked bool) error {
 		return nil
 	})
 	return err
+}
+
+// AnnotateCluster sets an annotation on a cluster. An empty value removes it.
+func (o *Omni) AnnotateCluster(name, key, value string) error {
+	_, err := o.store.UpdateWithConflicts(o.ctx, omni.NewCluster(name).Metadata(), func(cluster resource.Resource) error {
+		if value == "" {
+			cluster.Metadata().Annotations().Delete(key)
+		} else {
+			cluster.Metadata().Annotations().Set(key, value)
+		}
+		return nil
+	})
+	return err
+}
+
+// RemoveCluster tears a cluster down, and returns when it is gone.
+func (o *Omni) RemoveCluster(ctx context.Context, name string) error {
+	if err := o.store.TeardownAndDestroy(ctx, omni.NewCluster(name).Metadata()); !state.IsNotFoundError(err) {
+		return err
+	}
+	return nil
 }
 
 // AddClass creates a class, or replaces the spec of the one with that name.
