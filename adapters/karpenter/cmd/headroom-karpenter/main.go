@@ -53,6 +53,6 @@ flags after --. To list them: headroom-karpenter -- --help`,
 		}
 		return run(cmd.Context(), cfg, *kubeconfig, *observe, cli.Logger(cmd))
 	}
-	root.AddCommand(newCRDsCommand(kubeconfig))
+	root.AddCommand(newCRDsCommand(kubeconfig), newHealthCommand())
 	os.Exit(cli.Main(root))
 }
