@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/siderolabs/go-api-signature/pkg/serviceaccount"
+
+	"github.com/headroom-oracle/headroom/internal/credential"
 )
 
 // Config says how to reach Omni. Printing or logging it shows only the endpoint.
@@ -22,6 +24,8 @@ type Config struct {
 	// ServiceAccountKey is the base64 text that omnictl prints.
 	ServiceAccountKey  string
 	InsecureSkipVerify bool
+	// Key, if set, takes the place of ServiceAccountKey. Open connections follow it.
+	Key *credential.Holder[string]
 }
 
 // Setting names a field of Config.
@@ -92,14 +96,15 @@ func (c Config) address() (string, error) {
 
 func (c Config) account() (*serviceaccount.ServiceAccount, error) {
 	const variable = serviceaccount.OmniServiceAccountKeyEnvVar + "="
+	key := c.key()
 	switch {
-	case c.ServiceAccountKey == "":
+	case key == "":
 		return nil, errors.New("the service account key is missing: make one with `omnictl serviceaccount create`")
-	case strings.Contains(c.ServiceAccountKey, variable):
+	case strings.Contains(key, variable):
 		return nil, errors.New("the service account key has other text around it: keep only what follows " + variable)
 	}
 	// The decoder's errors can quote the key, so they are dropped.
-	account, err := serviceaccount.Decode(c.ServiceAccountKey)
+	account, err := serviceaccount.Decode(key)
 	if err != nil || account.Name == "" || !account.Key.IsPrivate() {
 		return nil, errors.New("the service account key is cut short or is not one: " +
 			"give all the base64 text that `omnictl serviceaccount create` printed after " + variable)

@@ -7,10 +7,10 @@ import (
 	"github.com/cosi-project/runtime/api/v1alpha1"
 	"github.com/cosi-project/runtime/pkg/state"
 	stateclient "github.com/cosi-project/runtime/pkg/state/protobuf/client"
-	"github.com/siderolabs/go-api-signature/pkg/serviceaccount"
 	"github.com/siderolabs/omni/client/pkg/client"
 	"github.com/siderolabs/omni/client/pkg/client/management"
 	"github.com/siderolabs/omni/client/pkg/omni/resources/infra"
+	"google.golang.org/grpc"
 )
 
 // Role is the Omni role that a caller's work needs. Messages name it.
@@ -27,7 +27,7 @@ type Conn struct {
 	close   func() error
 	state   state.State
 	address string
-	account *serviceaccount.ServiceAccount
+	config  Config
 	needs   Role
 
 	management *management.Client
@@ -40,26 +40,27 @@ func Dial(cfg Config, needs Role) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	account, err := cfg.account()
-	if err != nil {
+	if _, err := cfg.account(); err != nil {
 		return nil, err
 	}
+	sign := &signer{config: cfg}
 	omni, err := client.New(address,
-		client.WithServiceAccount(cfg.ServiceAccountKey), client.WithInsecureSkipTLSVerify(cfg.InsecureSkipVerify))
+		client.WithGrpcOpts(grpc.WithUnaryInterceptor(sign.call), grpc.WithStreamInterceptor(sign.stream)),
+		client.WithInsecureSkipTLSVerify(cfg.InsecureSkipVerify))
 	if err != nil {
 		return nil, fmt.Errorf("cannot set up a client for Omni at %s: %w", address, err)
 	}
 	// The client's own state resumes a broken watch silently, for many minutes.
 	core := stateclient.NewAdapter(v1alpha1.NewStateClient(omni.Omni()), stateclient.WithDisableWatchRetry())
 	return &Conn{
-		close: omni.Close, state: state.WrapCore(core), address: address, account: account, needs: needs,
+		close: omni.Close, state: state.WrapCore(core), address: address, config: cfg, needs: needs,
 		management: omni.Management(), insecure: cfg.InsecureSkipVerify,
 	}, nil
 }
 
 // Over returns a Conn that uses the given state, such as one in memory, in place of an Omni.
 func Over(resources state.State) *Conn {
-	return &Conn{close: func() error { return nil }, state: resources, account: &serviceaccount.ServiceAccount{}}
+	return &Conn{close: func() error { return nil }, state: resources}
 }
 
 // State is Omni's resources. A watch on it reports a break and does not resume.

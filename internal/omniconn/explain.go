@@ -26,9 +26,13 @@ func (c *Conn) Explain(err error) error {
 func (c *Conn) advice(err error) string {
 	says := func(text string) bool { return strings.Contains(err.Error(), text) }
 	hasCode := func(code codes.Code) bool { return says("code = " + code.String() + " ") }
-	omni, account := "Omni at "+c.address, fmt.Sprintf("service account %q", c.account.Name)
+	omni, account := "Omni at "+c.address, "the service account"
+	inUse, unreadable := c.config.account()
+	if unreadable == nil {
+		account = fmt.Sprintf("service account %q", inUse.Name)
+	}
 	switch {
-	case (hasCode(codes.Unauthenticated) || says("failed to sign")) && c.account.Key.IsExpired(0):
+	case (hasCode(codes.Unauthenticated) || says("failed to sign")) && unreadable == nil && inUse.Key.IsExpired(0):
 		return "the key of " + account + " has expired: make a new one with `omnictl serviceaccount renew`"
 	case says("unexpected HTTP status"), says("unexpected content-type"), hasCode(codes.Unimplemented):
 		return c.address + " does not answer as Omni's API: check the endpoint, and that any proxy before it passes gRPC"

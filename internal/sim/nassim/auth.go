@@ -57,11 +57,11 @@ func (n *NAS) limitRate(method string) error {
 // logIn gives the response_type of auth.login_ex.
 func (s *session) logIn(username, key string) string {
 	n := s.nas
-	switch {
-	case username != n.cfg.Username || key != n.apiKey:
+	switch known := n.findAPIKey(key); {
+	case username != n.cfg.Username || known == nil:
 		n.traffic.FailedLogins++
 		return "AUTH_ERR"
-	case n.faults.keyRevoked:
+	case n.faults.keyRevoked || known.hasExpired():
 		n.traffic.FailedLogins++
 		return "EXPIRED"
 	}

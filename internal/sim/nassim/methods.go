@@ -39,6 +39,8 @@ func (n *NAS) hostMethod(name string) (method, bool) {
 	switch name {
 	case "auth.me":
 		return method{handle: plain(func() any { return row{"pw_name": n.cfg.Username, "privilege": row{"roles": n.cfg.Roles}} })}, true
+	case "api_key.my_keys":
+		return method{role: ReadonlyAdmin, handle: plain(n.myKeys)}, true
 	case "system.version":
 		return method{handle: plain(func() any { return "TrueNAS-" + n.cfg.Release })}, true
 	case "system.version_short":

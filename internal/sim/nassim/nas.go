@@ -7,7 +7,6 @@ package nassim
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/tls"
 	"fmt"
 	"log/slog"
@@ -23,7 +22,6 @@ import (
 type NAS struct {
 	cfg       Config
 	ca        *testcert.CA
-	apiKey    string
 	address   string
 	server    *http.Server
 	recording recording
@@ -32,6 +30,7 @@ type NAS struct {
 
 	mu       sync.Mutex
 	cert     testcert.Cert
+	apiKeys  []*apiKey
 	bootedAt time.Time
 	vms      []*VM
 	lastVMID int
@@ -56,7 +55,6 @@ func Start(cfg Config) (*NAS, error) {
 	}
 	n := &NAS{
 		cfg:       cfg,
-		apiKey:    "1-" + (rand.Text() + rand.Text() + rand.Text())[:64],
 		bootedAt:  time.Now(),
 		domains:   map[int]bool{},
 		datasets:  map[string]*dataset{},
@@ -66,6 +64,7 @@ func Start(cfg Config) (*NAS, error) {
 		sessions:  map[*session]struct{}{},
 		anonymous: map[string]*rateWindow{},
 	}
+	n.AddAPIKey(time.Time{})
 	for _, step := range []func() error{n.populateStorage, n.populateGuests, n.loadRecording, n.listen} {
 		if err := step(); err != nil {
 			return nil, fmt.Errorf("simulated TrueNAS: %w", err)
@@ -150,9 +149,6 @@ func (n *NAS) UseDefaultCertificate(age time.Duration) error {
 	}
 	return err
 }
-
-// APIKey is the one key that logs in.
-func (n *NAS) APIKey() string { return n.apiKey }
 
 // Config is the configuration that the host started with, defaults filled in.
 func (n *NAS) Config() Config { return n.cfg }

@@ -3,7 +3,9 @@ package omnisim
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/siderolabs/go-api-signature/pkg/message"
@@ -29,32 +31,58 @@ func (r Role) String() string { return [...]string{"None", "Reader", "Operator",
 
 // Key returns the key of the service account with that role, in the form of
 // OMNI_SERVICE_ACCOUNT_KEY. No other Omni accepts it.
-func (o *Omni) Key(role Role) string { return o.accounts[role].encoded }
+func (o *Omni) Key(role Role) string { return o.accounts.first[role] }
 
-type account struct {
+// RenewKey gives the service account with that role one more key, as `omnictl serviceaccount renew` does. Its others go on working.
+func (o *Omni) RenewKey(role Role, lifetime time.Duration) (string, error) {
+	return o.accounts.addKey(role, lifetime)
+}
+
+// RemoveKey makes Omni forget a key, as it does with one that has expired. Streams that are open go on.
+func (o *Omni) RemoveKey(encoded string) {
+	o.accounts.mu.Lock()
+	defer o.accounts.mu.Unlock()
+	o.accounts.keys = slices.DeleteFunc(o.accounts.keys, func(k accountKey) bool { return k.encoded == encoded })
+}
+
+type accountKey struct {
+	role    Role
 	key     *pgp.Key
 	encoded string
 }
 
-type accounts [Admin + 1]account
+// accounts has one service account for each role.
+type accounts struct {
+	first [Admin + 1]string
+
+	mu   sync.RWMutex
+	keys []accountKey
+}
 
 const keyLifetime = 365 * 24 * time.Hour
 
-func newAccounts() (accounts, error) {
-	var created accounts
-	for role := None; role <= Admin; role++ {
-		name := strings.ToLower(role.String())
-		key, err := pgp.GenerateKey(name, "", name+"@serviceaccount.omni.sidero.dev", keyLifetime)
-		if err != nil {
-			return accounts{}, fmt.Errorf("generate the %s key: %w", role, err)
-		}
-		encoded, err := serviceaccount.Encode(name, key)
-		if err != nil {
-			return accounts{}, fmt.Errorf("encode the %s key: %w", role, err)
-		}
-		created[role] = account{key: key, encoded: encoded}
+func newAccounts() (created *accounts, err error) {
+	created = &accounts{}
+	for role := None; role <= Admin && err == nil; role++ {
+		created.first[role], err = created.addKey(role, keyLifetime)
 	}
-	return created, nil
+	return created, err
+}
+
+func (a *accounts) addKey(role Role, lifetime time.Duration) (string, error) {
+	name := strings.ToLower(role.String())
+	key, err := pgp.GenerateKey(name, "", name+"@serviceaccount.omni.sidero.dev", lifetime)
+	if err != nil {
+		return "", fmt.Errorf("generate the %s key: %w", role, err)
+	}
+	encoded, err := serviceaccount.Encode(name, key)
+	if err != nil {
+		return "", fmt.Errorf("encode the %s key: %w", role, err)
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.keys = append(a.keys, accountKey{role: role, key: key, encoded: encoded})
+	return encoded, nil
 }
 
 type roleKey struct{}
@@ -67,9 +95,11 @@ func (a *accounts) authenticate(ctx context.Context, method string) (context.Con
 	if err != nil {
 		return nil, status.Error(codes.Unauthenticated, "unauthenticated: missing valid signature")
 	}
-	for role, account := range a {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	for _, account := range a.keys {
 		if account.key.Fingerprint() == signature.KeyFingerprint && call.VerifySignature(account.key) == nil {
-			return context.WithValue(ctx, roleKey{}, Role(role)), nil
+			return context.WithValue(ctx, roleKey{}, account.role), nil
 		}
 	}
 	return nil, status.Error(codes.Unauthenticated, "invalid signature")

@@ -63,7 +63,7 @@ type Omni struct {
 
 	store    state.State
 	journal  *journal
-	accounts accounts
+	accounts *accounts
 	server   server
 	proxy    kubeProxy
 

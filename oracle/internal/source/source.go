@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/headroom-oracle/headroom/internal/credential"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/platform"
 )
@@ -48,7 +49,7 @@ type File interface {
 }
 
 // Host is all that is needed to read one host. It may hold secrets.
-// A reload compares it with reflect.DeepEqual, and a change needs a restart.
+// A reload compares it with reflect.DeepEqual, and a change needs a restart, unless it is only to the credentials of a CredentialedHost.
 type Host interface {
 	// Open makes no connection yet.
 	Open(log *slog.Logger) (Reader, error)
@@ -62,6 +63,19 @@ type Reader interface {
 	Follow(ctx context.Context, sink Sink)
 	// Refresh asks for a read that begins after this call. It never blocks.
 	Refresh()
+}
+
+// CredentialedHost is a Host whose keys and certificates may change while the oracle runs. Its Reader is a CredentialedReader.
+type CredentialedHost interface {
+	// WithoutCredentials returns the part that may not change.
+	WithoutCredentials() Host
+}
+
+// CredentialedReader is the Reader of a CredentialedHost.
+type CredentialedReader interface {
+	// Renew takes up the credentials of next, each once it has been seen to work. It never blocks.
+	Renew(next Host)
+	Credentials() []credential.Status
 }
 
 // Sink takes what a Reader finds.

@@ -1,6 +1,7 @@
 package truenas
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
@@ -11,6 +12,8 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
+
+	"github.com/headroom-oracle/headroom/internal/credential"
 )
 
 const (
@@ -29,16 +32,58 @@ type Certificate struct {
 	Pinned bool
 	// Default says that TrueNAS made it for itself, and will replace it unasked.
 	Default bool
+	// chain is the expiry of what vouches for it, and its own.
+	chain credential.Expiry
 }
 
 // certificateOf is zero without TLS.
-func (s *Source) certificateOf(socket *websocket.Conn) Certificate {
+func certificateOf(socket *websocket.Conn, t trust) Certificate {
 	secure, ok := socket.NetConn().(*tls.Conn)
 	if !ok {
 		return Certificate{}
 	}
-	leaf := secure.ConnectionState().PeerCertificates[0]
-	return Certificate{Ends: leaf.NotAfter, Pinned: s.pinned, Default: isDefault(leaf)}
+	state := secure.ConnectionState()
+	leaf := state.PeerCertificates[0]
+	c := Certificate{Ends: leaf.NotAfter, Pinned: t.fingerprint != "", Default: isDefault(leaf)}
+	for _, chain := range state.VerifiedChains {
+		if expiry := credential.OfChain(chain...); expiry.Ends.After(c.chain.Ends) {
+			c.chain = expiry
+		}
+	}
+	return c
+}
+
+// seeCertificate connects and hangs up, without a login.
+func (s *Source) seeCertificate(ctx context.Context, t trust) (Certificate, error) {
+	socket, err := s.dial(ctx, t)
+	if err != nil {
+		return Certificate{}, err
+	}
+	defer socket.Close()
+	return certificateOf(socket, t), nil
+}
+
+// Expiry says from when a new connection may fail. It is zero for a certificate that is not checked.
+func (c Certificate) Expiry() credential.Expiry {
+	switch {
+	case !c.Pinned:
+		return c.chain
+	case c.Default:
+		return credential.At(c.Ends.Add(-earliestRenewal))
+	default:
+		return credential.At(c.Ends)
+	}
+}
+
+func (c Certificate) advice() string {
+	switch {
+	case !c.Pinned:
+		return "renew it in TrueNAS, or its authority in caFile"
+	case c.Default:
+		return "it is pinned and TrueNAS replaces it, so " + lastingAdvice
+	default:
+		return "renew it in TrueNAS, and change fingerprint with it"
+	}
 }
 
 // isDefault goes by the two marks that TrueNAS's own renewal looks for.
@@ -72,5 +117,5 @@ func explainUntrusted(host string, leaf *x509.Certificate, cause error) error {
 		likelyCause = "TrueNAS replaces its default certificate every 13 months"
 	}
 	return fmt.Errorf("the certificate of %s has changed: %w. %s, and this one dates from %s. Check on the host that its SHA-256 fingerprint is %s, "+
-		"set that as fingerprint, and restart the oracle. To avoid a next time, %s", host, cause, likelyCause, made, fingerprint, lastingAdvice)
+		"and set that as fingerprint. To avoid a next time, %s", host, cause, likelyCause, made, fingerprint, lastingAdvice)
 }

@@ -43,11 +43,11 @@ func readManually(t *testing.T, host nassim.Config) *manualReader {
 	nas, cfg := startNAS(t, host)
 	source, err := New(cfg, slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
-	socket, err := source.dial(t.Context())
+	socket, err := source.dial(t.Context(), cfg.trust())
 	require.NoError(t, err)
-	c := newConn(t.Context(), socket, source.limits, source.key, func(message) {})
+	c := newConn(t.Context(), socket, source.limits, cfg.APIKey, func(message) {})
 	t.Cleanup(c.close)
-	require.NoError(t, login(c, source.username, source.key))
+	require.NoError(t, login(c, cfg.Username, cfg.APIKey))
 	return &manualReader{t: t, nas: nas, conn: c}
 }
 

@@ -24,26 +24,26 @@ var errWrongPin = errors.New("it is not the pinned one")
 
 // newDialer returns a dialer that talks to the endpoint alone: it uses no proxy
 // and follows no redirect, since either could hand the key to someone else.
-func newDialer(cfg Config, endpoint *url.URL) *websocket.Dialer {
+func newDialer(t trust, endpoint *url.URL) *websocket.Dialer {
 	var tcp net.Dialer
 	if endpoint.Scheme == "ws" {
 		tcp.Control = func(_, address string, _ syscall.RawConn) error { return requireLoopback(address) }
 	}
-	trust := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: cfg.InsecureSkipVerify}
-	if len(cfg.CAPEM) > 0 {
-		trust.RootCAs = x509.NewCertPool()
-		trust.RootCAs.AppendCertsFromPEM(cfg.CAPEM)
+	secure := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: t.skipVerify}
+	if t.caPEM != "" {
+		secure.RootCAs = x509.NewCertPool()
+		secure.RootCAs.AppendCertsFromPEM([]byte(t.caPEM))
 	}
-	if pin, err := parseFingerprint(cfg.Fingerprint); err == nil {
-		trust.InsecureSkipVerify = true // the pin replaces the chain, name and date checks
-		trust.VerifyConnection = func(state tls.ConnectionState) error {
+	if pin, err := parseFingerprint(t.fingerprint); err == nil {
+		secure.InsecureSkipVerify = true // the pin replaces the chain, name and date checks
+		secure.VerifyConnection = func(state tls.ConnectionState) error {
 			if sha256.Sum256(state.PeerCertificates[0].Raw) != pin {
 				return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: errWrongPin}
 			}
 			return nil
 		}
 	}
-	return &websocket.Dialer{NetDialContext: tcp.DialContext, TLSClientConfig: trust}
+	return &websocket.Dialer{NetDialContext: tcp.DialContext, TLSClientConfig: secure}
 }
 
 // requireLoopback checks the resolved address, as "localhost" can name any.
@@ -54,7 +54,7 @@ func requireLoopback(address string) error {
 	return nil
 }
 
-func (s *Source) dial(ctx context.Context) (*websocket.Conn, error) {
+func (s *Source) dial(ctx context.Context, t trust) (*websocket.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.limits.dial)
 	defer cancel()
 	// The library does not watch ctx while it waits for the HTTP response.
@@ -63,7 +63,7 @@ func (s *Source) dial(ctx context.Context) (*websocket.Conn, error) {
 	trace := &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
 		disarm = context.AfterFunc(ctx, func() { _ = got.Conn.Close() })
 	}}
-	socket, response, err := s.dialer.DialContext(httptrace.WithClientTrace(ctx, trace), s.endpoint.String(), nil)
+	socket, response, err := newDialer(t, s.endpoint).DialContext(httptrace.WithClientTrace(ctx, trace), s.endpoint.String(), nil)
 	if response != nil {
 		defer response.Body.Close()
 	}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/headroom-oracle/headroom/internal/credential"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
@@ -16,6 +17,8 @@ type Inspection struct {
 	View model.NodeView
 	// Certificate is zero without TLS.
 	Certificate Certificate
+	// KeyExpiry is zero if the key has none, or the host did not say.
+	KeyExpiry credential.Expiry
 	// Skew is how far the host's clock is ahead; nil if it did not say.
 	Skew *time.Duration
 	// CanWrite is nil if the host did not say what the key may do.
@@ -24,16 +27,17 @@ type Inspection struct {
 
 // Inspect connects, takes a memory sample, reads once and hangs up. It is for a source that does not run.
 func (s *Source) Inspect(ctx context.Context) (in Inspection, err error) {
-	socket, err := s.dial(ctx)
+	account, trust := s.credentials.account.Get(), s.credentials.trust.Get()
+	socket, err := s.dial(ctx, trust)
 	if err != nil {
 		return in, err
 	}
-	in.Certificate = s.certificateOf(socket)
+	in.Certificate = certificateOf(socket, trust)
 	w := s.newWatch()
-	c := newConn(ctx, socket, s.limits, s.key, w.heard)
+	c := newConn(ctx, socket, s.limits, account.key, w.heard)
 	w.conn = c
 	defer c.close()
-	if err := login(c, s.username, s.key); err != nil {
+	if err := login(c, account.username, account.key); err != nil {
 		return in, err
 	}
 	clock, err := ask[struct {
@@ -52,6 +56,7 @@ func (s *Source) Inspect(ctx context.Context) (in Inspection, err error) {
 	if err == nil && len(me.Privilege.Roles) > 0 {
 		in.CanWrite = new(writingRole.Match(me.Privilege.Roles))
 	}
+	in.KeyExpiry, _ = askKeyExpiry(c, account.key)
 	w.startSampling()
 	view, err := w.readHost()
 	if err != nil {

@@ -3,13 +3,13 @@ package truenas
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"net/url"
 	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
-	"github.com/gorilla/websocket"
 	"golang.org/x/time/rate"
 
 	"github.com/headroom-oracle/headroom/internal/sleep"
@@ -38,6 +38,8 @@ type limits struct {
 	// sampleLag is the most that a sample's figures are older than its arrival.
 	// Netdata collects every 2 seconds, and can take as long again to show what it collected.
 	sampleLag time.Duration
+	// expiries is the pause between two looks at when the key and the certificate expire.
+	expiries time.Duration
 }
 
 func defaultLimits(poll time.Duration) limits {
@@ -47,6 +49,7 @@ func defaultLimits(poll time.Duration) limits {
 		cue: 2 * time.Second, login: 6 * time.Second,
 		firstRetry: 250 * time.Millisecond, lastRetry: 15 * time.Second,
 		sample: 15 * time.Second, firstSample: 3 * time.Second, sampleLag: 6 * time.Second,
+		expiries: time.Hour,
 	}
 }
 
@@ -55,13 +58,10 @@ type Source struct {
 	// Followed, if set before Run, names the datasets that classes build in. Every read measures them afresh.
 	Followed func() []string
 
-	username, key string
-	endpoint      *url.URL
-	dialer        *websocket.Dialer
-	// pinned says that one certificate alone is trusted, by its fingerprint.
-	pinned bool
-	limits limits
-	log    *slog.Logger
+	endpoint    *url.URL
+	credentials credentials
+	limits      limits
+	log         *slog.Logger
 	// cue holds a token while a read is wanted that has not begun.
 	cue chan struct{}
 	// past outlasts each connection.
@@ -77,32 +77,29 @@ func New(cfg Config, log *slog.Logger) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Source{
-		username: cfg.Username,
-		key:      cfg.APIKey,
+	s := &Source{
 		endpoint: endpoint,
-		dialer:   newDialer(cfg, endpoint),
-		pinned:   cfg.Fingerprint != "",
 		limits:   defaultLimits(cmp.Or(cfg.PollInterval, DefaultPollInterval)),
 		log:      log,
 		cue:      make(chan struct{}, 1),
-	}, nil
+	}
+	s.holdCredentials(cfg)
+	return s, nil
 }
 
 // Refresh asks for a read that begins after this call. It never blocks, and
 // calls in quick succession share a read.
-func (s *Source) Refresh() {
-	select {
-	case s.cue <- struct{}{}:
-	default:
-	}
-}
+func (s *Source) Refresh() { signal(s.cue) }
 
 // Run reads the host until ctx ends, reconnecting as needed. It hands each view
 // to publish and each failed read or connection to fail, both on the calling
 // goroutine; Run does not log those. After a failure, the next view comes from
 // a new read.
 func (s *Source) Run(ctx context.Context, publish func(model.NodeView), fail func(error)) {
+	var renewing sync.WaitGroup
+	defer renewing.Wait()
+	renewing.Go(func() { s.credentials.account.Run(ctx, s.log) })
+	renewing.Go(func() { s.credentials.trust.Run(ctx, s.log) })
 	logins := rate.NewLimiter(rate.Every(s.limits.login), loginBurst)
 	cues := rate.NewLimiter(rate.Every(s.limits.cue), cueBurst)
 	retry := backoff.ExponentialBackOff{
@@ -118,9 +115,12 @@ func (s *Source) Run(ctx context.Context, publish func(model.NodeView), fail fun
 		if w.worked {
 			retry.Reset()
 		}
-		if w.worked && isLoggedOut(err) {
+		switch {
+		case errors.Is(err, errRenewed):
+			s.log.Info("connecting to TrueNAS with the new credentials")
+		case w.worked && isLoggedOut(err):
 			s.log.Info("the TrueNAS login has expired; logging in again")
-		} else {
+		default:
 			fail(err)
 		}
 		if !sleep.For(ctx, max(retry.NextBackOff(), untilToken(logins, s.limits.login))) {
@@ -131,21 +131,28 @@ func (s *Source) Run(ctx context.Context, publish func(model.NodeView), fail fun
 
 // connect runs w on a new connection, and returns why that ended.
 func (s *Source) connect(ctx context.Context, logins *rate.Limiter, w *watch) error {
-	socket, err := s.dial(ctx)
+	select {
+	case <-s.credentials.renewed: // This connection has the newest.
+	default:
+	}
+	account, trust := s.credentials.account.Get(), s.credentials.trust.Get()
+	socket, err := s.dial(ctx, trust)
 	if err != nil {
 		return err
 	}
-	w.certificate = s.certificateOf(socket)
-	var pinger sync.WaitGroup
-	defer pinger.Wait()
-	w.conn = newConn(ctx, socket, s.limits, s.key, w.heard)
+	w.certificate = certificateOf(socket, trust)
+	s.credentials.noteCertificate(w.certificate)
+	var upkeep sync.WaitGroup
+	defer upkeep.Wait()
+	w.conn = newConn(ctx, socket, s.limits, account.key, w.heard)
 	defer w.conn.close()
 
 	logins.Reserve()
-	if err := login(w.conn, s.username, s.key); err != nil {
+	if err := login(w.conn, account.username, account.key); err != nil {
 		return err
 	}
-	pinger.Go(w.conn.keepAlive)
+	upkeep.Go(w.conn.keepAlive)
+	upkeep.Go(func() { s.followExpiries(w.conn, account.key) })
 	return w.run()
 }
 

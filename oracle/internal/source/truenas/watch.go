@@ -111,6 +111,8 @@ func (w *watch) waitForNextRead() error {
 		select {
 		case <-w.conn.life.Done():
 			return context.Cause(w.conn.life)
+		case <-w.source.credentials.renewed:
+			return errRenewed
 		case <-poll:
 			return nil
 		case <-cue:

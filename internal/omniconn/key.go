@@ -1,0 +1,112 @@
+package omniconn
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	pgp "github.com/ProtonMail/gopenpgp/v3/crypto"
+	"github.com/siderolabs/go-api-signature/pkg/client/interceptor"
+	"google.golang.org/grpc"
+
+	"github.com/headroom-oracle/headroom/internal/credential"
+)
+
+// keyRetry is the time between two trials of a new key that does not work.
+const keyRetry = 10 * time.Second
+
+// KeyExpiry says when the key stops working. It is zero for a key that has no end or cannot be read. It makes no connection.
+func (c Config) KeyExpiry() credential.Expiry {
+	account, err := c.account()
+	if err != nil {
+		return credential.Expiry{}
+	}
+	armored, err := account.Key.ArmorPublic()
+	if err != nil {
+		return credential.Expiry{}
+	}
+	key, err := pgp.NewKeyFromArmored(armored)
+	if err != nil {
+		return credential.Expiry{}
+	}
+	// The zero time finds the signature of a key that has expired too.
+	signature, _ := key.GetEntity().PrimaryIdentity(time.Time{}, nil)
+	if signature == nil || signature.KeyLifetimeSecs == nil || *signature.KeyLifetimeSecs == 0 {
+		return credential.Expiry{}
+	}
+	return credential.At(key.GetEntity().PrimaryKey.CreationTime.Add(time.Duration(*signature.KeyLifetimeSecs) * time.Second))
+}
+
+// KeyKind describes the keys for this Omni. Put a holder of them in Config.Key.
+func (c Config) KeyKind(needs Role) credential.Kind[string] {
+	return credential.Kind[string]{
+		Name:       "Omni key",
+		Advice:     "run `omnictl serviceaccount renew NAME`, and put the new key in its file",
+		Expiry:     func(key string) credential.Expiry { return c.WithKey(key).KeyExpiry() },
+		Try:        func(ctx context.Context, key string) error { return c.WithKey(key).try(ctx, needs) },
+		RetryAfter: keyRetry,
+	}
+}
+
+// WithKey returns the settings with this key, for good.
+func (c Config) WithKey(key string) Config {
+	c.ServiceAccountKey, c.Key = key, nil
+	return c
+}
+
+// try returns nil if Omni takes the key, and is not known to give it too low a role.
+func (c Config) try(ctx context.Context, needs Role) error {
+	conn, err := Dial(c, needs)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err := conn.Ping(ctx); err != nil || needs == Reader {
+		return err
+	}
+	role, err := conn.Role(ctx)
+	if role == Reader {
+		return fmt.Errorf("it has the Reader role: use one made with `omnictl serviceaccount create NAME --use-user-role=false --role %s`", needs)
+	}
+	return err
+}
+
+func (c Config) key() string {
+	if c.Key != nil {
+		return c.Key.Get()
+	}
+	return c.ServiceAccountKey
+}
+
+// signer signs each call with the key that is then in use. Omni checks a stream only as it opens, so a new key breaks no watch.
+type signer struct {
+	config Config
+
+	mu      sync.Mutex
+	key     string
+	signing *interceptor.Interceptor
+}
+
+func (s *signer) current() *interceptor.Interceptor {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if key := s.config.key(); key != s.key {
+		s.key, s.signing = key, interceptor.New(interceptor.Options{ServiceAccountBase64: key})
+	}
+	return s.signing
+}
+
+func (s *signer) call(
+	ctx context.Context, method string, request, reply any,
+	conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+) error {
+	return s.current().Unary()(ctx, method, request, reply, conn, invoke, options...)
+}
+
+func (s *signer) stream(
+	ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn,
+	method string, open grpc.Streamer, options ...grpc.CallOption,
+) (grpc.ClientStream, error) {
+	return s.current().Stream()(ctx, desc, conn, method, open, options...)
+}
