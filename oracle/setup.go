@@ -6,6 +6,7 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
 	"github.com/headroom-oracle/headroom/oracle/internal/doctor"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/setup"
 )
 
 // Finding is the result of one of Doctor's checks.
@@ -23,11 +24,20 @@ func Doctor(ctx context.Context, file string, getenv func(string) string) ([]Fin
 	return doctor.Check(ctx, cfg), nil
 }
 
-// Suggest reads the sources that the variables name, and returns the files of a configuration for them, and any warnings.
-func Suggest(ctx context.Context, getenv func(string) string) (map[string][]byte, []Finding, error) {
-	cfg, err := config.Load("", getenv)
-	if err != nil {
-		return nil, nil, err
-	}
-	return doctor.Suggest(ctx, cfg)
+// These describe a run of `headroom init`.
+type (
+	// SetupRequest says what to set up.
+	SetupRequest = setup.Request
+	// SetupResult is what to tell the user afterwards.
+	SetupResult = setup.Result
+)
+
+// Init reads a site, and writes a folder from which Headroom runs.
+func Init(ctx context.Context, request SetupRequest) (SetupResult, error) {
+	return setup.Init(ctx, request)
+}
+
+// AddHost adds a host to a folder that Init wrote.
+func AddHost(ctx context.Context, request SetupRequest) (SetupResult, error) {
+	return setup.AddHost(ctx, request)
 }

@@ -1,99 +1,101 @@
 package main
 
 import (
-	"bytes"
-	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
-	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/utils/ptr"
 
 	"github.com/headroom-oracle/headroom/internal/cli"
+	"github.com/headroom-oracle/headroom/internal/prompt"
 	"github.com/headroom-oracle/headroom/oracle"
 )
 
 func newInitCommand(getenv environment) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init [DIR]",
-		Short: "Write a configuration for your NAS and Omni",
-		Long: `Read TrueNAS and Omni once, and write into DIR (default: here) a commented headroom.yaml,
-copies of the keys, and a fresh token for you and for each cluster. It overwrites nothing.
+		Short: "Write a TrueNAS app, or a configuration, for your NAS and Omni",
+		Long: `Read TrueNAS and Omni once, write a folder into DIR (default: here), and print the steps
+that remain. It overwrites nothing. In a terminal, it asks for what it lacks.
 
-Each flag can also be given as the variable that serve takes.`,
-		Example: `  headroom init config --truenas nas.lan --truenas-key-file truenas.key \
+With an Operator key, the folder is a whole TrueNAS app: the programs, their configurations,
+keys and certificate, and a compose.yaml to paste into Install via YAML.
+Without one, it holds the oracle's headroom.yaml, its keys, and a token for each cluster.`,
+		Example: `  sudo headroom init /mnt/tank/headroom
+  sudo headroom init /mnt/tank/headroom --add-host --truenas attic.lan
+  headroom init config --truenas nas.lan --truenas-key-file truenas.key \
     --omni https://omni.lan --omni-key-file reader.key`,
 		Args: atMost(1),
 	}
+	request := oracle.SetupRequest{Getenv: addVariableFlags(cmd, getenv)}
+	addHost := cmd.Flags().Bool("add-host", false, "add a host to the configuration that DIR has")
+	cmd.Flags().StringVar(&request.HostName, "name", "", "the host's `name` in the configuration (default nas, then nas2)")
+	appFlags := newAppFlags(&request)
+	cmd.Flags().AddFlagSet(appFlags)
+	for _, name := range []string{"omni", "omni-key-file", "omni-operator-key-file"} {
+		cmd.MarkFlagsMutuallyExclusive("add-host", name)
+	}
+	appFlags.VisitAll(func(flag *pflag.Flag) { cmd.MarkFlagsMutuallyExclusive("add-host", flag.Name) })
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		request.Dir = argumentOr(args, ".")
+		appFlags.VisitAll(func(flag *pflag.Flag) { request.App.IsGiven = request.App.IsGiven || flag.Changed })
+		if terminal, ok := prompt.Open(cmd.InOrStdin(), cmd.ErrOrStderr()); ok {
+			request.Person = terminal
+		}
+		run := oracle.Init
+		if *addHost {
+			run = oracle.AddHost
+		}
+		result, err := run(cmd.Context(), request)
+		if err != nil {
+			return err
+		}
+		for _, warning := range result.Warnings {
+			cmd.PrintErrf("Warning: %s: %s\n", warning.Subject, cli.Printable(warning.Message))
+		}
+		_, err = fmt.Fprint(cmd.OutOrStdout(), result.Steps)
+		return err
+	}
+	return cmd
+}
+
+// addVariableFlags adds the flags that stand for variables, and returns the environment with them laid over it.
+func addVariableFlags(cmd *cobra.Command, getenv environment) environment {
 	flags := map[string]*string{} // By the variable that each stands for.
 	for _, flag := range []struct{ name, variable, usage string }{
 		{"truenas", "TRUENAS_HOST", "the NAS's `address`"},
 		{"truenas-key-file", "TRUENAS_API_KEY_FILE", "`file` with the API key of a READONLY_ADMIN user"},
 		{"fingerprint", "TRUENAS_FINGERPRINT", "trust the NAS's certificate with this `SHA-256`"},
 		{"truenas-ca-file", "TRUENAS_CA_FILE", "PEM `file` of the authority that signed the NAS's certificate"},
+		{"provider-id", "PROVIDER_ID", "the `ID` of the host's provider, if its VMs do not show it"},
+		{"pool", "DEFAULT_POOL", "the provider's default `pool`, if its disks do not show it"},
 		{"omni", "OMNI_ENDPOINT", "Omni's `URL`"},
 		{"omni-key-file", "OMNI_SERVICE_ACCOUNT_KEY_FILE", "`file` with the key of a Reader service account"},
+		{"omni-operator-key-file", "OMNI_OPERATOR_KEY_FILE", "`file` with the key of an Operator service account, for the app's adapter"},
 	} {
 		flags[flag.variable] = cmd.Flags().String(flag.name, "", flag.usage+" ($"+flag.variable+")")
 	}
 	flagValue := func(variable string) string { return ptr.Deref(flags[variable], "") }
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		lookup := func(variable string) string {
-			switch {
-			case flagValue(variable+"_FILE") != "":
-				return "" // A key's file on the command line wins over the key in a variable.
-			case flagValue(variable) != "":
-				return flagValue(variable)
-			}
-			return getenv(variable)
+	return func(variable string) string {
+		switch {
+		case flagValue(variable+"_FILE") != "":
+			return "" // A key's file on the command line wins over the key in a variable.
+		case flagValue(variable) != "":
+			return flagValue(variable)
 		}
-		if lookup("TRUENAS_HOST") == "" {
-			return cli.Usagef("--truenas is missing: give the NAS's address, and its key with --truenas-key-file")
-		}
-		files, warnings, err := oracle.Suggest(cmd.Context(), lookup)
-		if err != nil {
-			return err
-		}
-		dir := argumentOr(args, ".")
-		if err := writeNew(dir, files); err != nil {
-			return err
-		}
-		for _, warning := range warnings {
-			cmd.PrintErrf("Warning: %s: %s\n", warning.Subject, cli.Printable(warning.Message))
-		}
-		file := filepath.Join(dir, "headroom.yaml")
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %[1]s, with its keys and tokens. Read it, and then:\n"+
-			"  headroom doctor --config %[1]s\n"+
-			"  headroom serve --config %[1]s\n"+
-			"  headroom capacity --token-file %s\n", file, filepath.Join(dir, "admin.token"))
-		return err
+		return getenv(variable)
 	}
-	return cmd
 }
 
-// writeNew writes all the files or none. One that is there already with the same content counts as written.
-func writeNew(dir string, files map[string][]byte) error {
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		switch old, err := os.ReadFile(filepath.Join(dir, name)); {
-		case err == nil && bytes.Equal(bytes.TrimSpace(old), bytes.TrimSpace(files[name])):
-			delete(files, name)
-		case !errors.Is(err, fs.ErrNotExist):
-			return fmt.Errorf("%s is in the way: name another directory, or move it", filepath.Join(dir, name))
-		}
-	}
-	err := os.MkdirAll(dir, 0o700)
-	for name, content := range files {
-		err = cmp.Or(err, os.WriteFile(filepath.Join(dir, name), content, 0o600))
-	}
-	if err != nil {
-		for name := range files {
-			_ = os.Remove(filepath.Join(dir, name))
-		}
-	}
-	return err
+func newAppFlags(request *oracle.SetupRequest) *pflag.FlagSet {
+	flags, app := pflag.NewFlagSet("app", pflag.ContinueOnError), &request.App
+	flags.StringVar(&app.NASDir, "nas-dir", "", "the app's `path` on the NAS (default DIR if that is in a pool, or /mnt/POOL/headroom)")
+	flags.StringVar(&app.Programs, "programs", "", "`directory` with the app's two Linux programs (default this program's)")
+	flags.StringVar(&app.Arch, "arch", "amd64", "the NAS's `processor`: amd64 or arm64")
+	flags.Uint16Var(&app.Port, "port", 7480, "the app's `port` for the page and the REST API")
+	flags.Uint16Var(&app.GRPCPort, "grpc-port", 7481, "the app's `port` for gRPC, on loopback")
+	flags.Uint16Var(&app.AdapterPort, "adapter-port", 7482, "the app's `port` for the adapter's health and metrics, on loopback")
+	return flags
 }

@@ -105,12 +105,24 @@ func (c Certificate) PinWarning() string {
 		"set caFile to its authority, or change fingerprint together with the certificate", c.Ends.Format(time.DateOnly))
 }
 
+// untrustedError refuses a certificate that is not pinned, and that no known authority vouches for.
+type untrustedError struct {
+	error
+	fingerprint string
+}
+
+// Fingerprint is what a user who trusts the certificate would pin.
+func (e untrustedError) Fingerprint() string { return e.fingerprint }
+
+func (e untrustedError) Unwrap() error { return e.error }
+
 // explainUntrusted words the refusal of the certificate that a host showed.
 func explainUntrusted(host string, leaf *x509.Certificate, cause error) error {
 	fingerprint := strings.ReplaceAll(fmt.Sprintf("% X", sha256.Sum256(leaf.Raw)), " ", ":")
 	if !errors.Is(cause, errWrongPin) {
-		return fmt.Errorf("the certificate of %s is not trusted (%w). Its SHA-256 fingerprint is %s: if that is your host's, set it as fingerprint; "+
+		err := fmt.Errorf("the certificate of %s is not trusted (%w). Its SHA-256 fingerprint is %s: if that is your host's, set it as fingerprint; "+
 			"or set caFile to the CA that signed it; or, with no protection, set insecureSkipVerify", host, cause, fingerprint)
+		return untrustedError{err, fingerprint}
 	}
 	likelyCause, made := "It may have been renewed", leaf.NotBefore.Format(time.DateOnly)
 	if isDefault(leaf) {

@@ -1,0 +1,136 @@
+package setup
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"strings"
+
+	"github.com/headroom-oracle/headroom/internal/cli"
+	"github.com/headroom-oracle/headroom/internal/omniconn"
+)
+
+// The variables that a question can stand in for.
+const (
+	nasAddress     = "TRUENAS_HOST"
+	nasKey         = "TRUENAS_API_KEY"
+	nasFingerprint = "TRUENAS_FINGERPRINT"
+	omniEndpoint   = "OMNI_ENDPOINT"
+	readerKey      = "OMNI_SERVICE_ACCOUNT_KEY"
+	operatorKey    = "OMNI_OPERATOR_KEY"
+)
+
+// Person answers questions.
+type Person interface {
+	Say(text string)
+	// Line gives the suggested answer for an empty one.
+	Line(label, suggested string) (string, error)
+	// Secret does not show the answer.
+	Secret(label string) (string, error)
+}
+
+func (j *job) variable(name string) string {
+	if answer, answered := j.answers[name]; answered {
+		return answer
+	}
+	return j.Getenv(name)
+}
+
+// hostVariable hides the variables for Omni.
+func (j *job) hostVariable(name string) string {
+	if strings.HasPrefix(name, "OMNI_") {
+		return ""
+	}
+	return j.variable(name)
+}
+
+func (j *job) has(variable string) bool {
+	return j.variable(variable) != "" || j.variable(variable+"_FILE") != ""
+}
+
+func (j *job) confirm(label, suggested string) (bool, error) {
+	for {
+		answer, err := j.Person.Line(label+" (yes or no)", suggested)
+		if err != nil {
+			return false, err
+		}
+		switch strings.ToLower(answer) {
+		case "y", "yes":
+			return true, nil
+		case "n", "no":
+			return false, nil
+		}
+	}
+}
+
+// insist asks until there is an answer, unless the variable is set.
+func (j *job) insist(variable, explanation string, ask func() (string, error)) (err error) {
+	if j.has(variable) {
+		return nil
+	}
+	j.Person.Say(explanation)
+	for j.answers[variable] == "" && err == nil {
+		j.answers[variable], err = ask()
+	}
+	return err
+}
+
+func (j *job) askForApp() (bool, error) {
+	j.Person.Say("Headroom can run as one TrueNAS app that scales every cluster which you annotate. That takes an Omni key with the Operator role.\n" +
+		"Otherwise, this writes only the oracle's configuration.")
+	return j.confirm("Write the app?", "yes")
+}
+
+// completeHost asks for what is needed to read TrueNAS.
+func (j *job) completeHost() error {
+	if j.Person == nil {
+		if !j.has(nasAddress) {
+			return cli.Usagef("--truenas is missing: give the NAS's address, and its key with --truenas-key-file")
+		}
+		return nil
+	}
+	explanation, suggested := "Give the address of TrueNAS's web interface, such as nas.lan.", ""
+	if _, err := exec.LookPath("midclt"); err == nil && !j.isAdding {
+		explanation = "This computer is a TrueNAS. Its own address needs no certificate, so nothing breaks when TrueNAS renews that.\n" +
+			"If its web interface redirects to HTTPS, or listens only on some addresses, give its name instead."
+		suggested = "http://127.0.0.1"
+	}
+	err := j.insist(nasAddress, explanation, func() (string, error) { return j.Person.Line("TrueNAS's address", suggested) })
+	if err != nil {
+		return err
+	}
+	return j.insist(nasKey, "In TrueNAS, add a user whose only role is Readonly Admin, and create an API key for it.",
+		func() (string, error) { return j.Person.Secret("TrueNAS's API key") })
+}
+
+// offerOmni asks for Omni, which the oracle can do without.
+func (j *job) offerOmni(ctx context.Context) (err error) {
+	if j.Person == nil {
+		return nil
+	}
+	if !j.has(omniEndpoint) {
+		j.Person.Say("Give Omni's URL, such as https://omni.lan, or nothing to do without Omni.")
+		if j.answers[omniEndpoint], err = j.Person.Line("Omni's URL", ""); err != nil {
+			return err
+		}
+	}
+	if j.has(omniEndpoint) {
+		_, err = j.omniKey(ctx, omniconn.Reader)
+	}
+	return err
+}
+
+// completeEndpoint asks for Omni's URL, which the app needs.
+func (j *job) completeEndpoint() error {
+	if j.Person == nil && !j.has(omniEndpoint) {
+		return cli.Usagef("--omni is missing: give Omni's URL, and the Reader's key with --omni-key-file")
+	}
+	return j.insist(omniEndpoint, "Give Omni's URL, such as https://omni.lan.", func() (string, error) { return j.Person.Line("Omni's URL", "") })
+}
+
+// askToTrust offers to pin a certificate that nobody vouches for.
+func (j *job) askToTrust(fingerprint string) (bool, error) {
+	j.Person.Say(fmt.Sprintf("No known authority vouches for TrueNAS's certificate, so the key has not been sent. Its SHA-256 fingerprint is\n  %s\n"+
+		"To compare, run this on the NAS:\n  openssl x509 -noout -fingerprint -sha256 -in /etc/certificates/truenas_default.crt", fingerprint))
+	return j.confirm("Trust this certificate?", "no")
+}
