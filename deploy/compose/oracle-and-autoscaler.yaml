@@ -2,10 +2,11 @@
 # No Omni key enters the cluster. These directories belong to the apps user (568):
 #   /mnt/tank/headroom          headroom.yaml and its keys
 #   /mnt/tank/headroom-adapter  adapter.yaml, operator.key, the cluster's token and the oracle's cert.pem
-#   /mnt/tank/headroom-batch    kubeconfig, and cloud.yaml with these two lines:
+#   /mnt/tank/headroom-batch    cloud.yaml with these two lines. The adapter keeps a kubeconfig from Omni beside it.
 #     address: 127.0.0.1:8086
 #     grpc_timeout: 30s
 # For each further cluster, add it to adapter.yaml and copy the autoscaler, with other ports.
+# To pull a release, write its image as ghcr.io/headroom-oracle/NAME:vX.Y.Z, and take pull_policy out.
 x-hardened: &hardened
   # The three talk over the NAS's loopback, where the adapter needs no certificates.
   network_mode: host
@@ -36,18 +37,18 @@ services:
     command: [--config=/etc/headroom/adapter.yaml]
     volumes:
       - /mnt/tank/headroom-adapter:/etc/headroom:ro
-      - /mnt/tank/headroom-batch:/etc/batch:ro
+      - /mnt/tank/headroom-batch:/etc/batch
 
   autoscaler-batch:
     <<: *hardened
-    # Replace this with the official Cluster Autoscaler image for the cluster's minor release of Kubernetes.
-    image: replace-with-cluster-autoscaler
+    # Its minor release must be that of the cluster's Kubernetes.
+    image: registry.k8s.io/autoscaling/cluster-autoscaler:v1.34.5
     entrypoint: [/cluster-autoscaler]
     command:
       - --cloud-provider=externalgrpc
       - --cloud-config=/etc/batch/cloud.yaml
       - --kubeconfig=/etc/batch/kubeconfig
-      - --namespace=headroom
+      - --namespace=kube-system
       - --address=127.0.0.1:8085
       - --expander=least-waste
       - --enforce-node-group-min-size=true

@@ -93,7 +93,7 @@ func (a *Adapter) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	for _, c := range a.clusters {
 		if c.Kube == nil {
-			c.Log.Info("there is no access to Kubernetes, so waiting pods get no Event, no demand is reported and no machine is handed over: give a kubeconfig, or inCluster")
+			c.Log.Info("there is no access to Kubernetes, so waiting pods get no Event, no demand is reported and no machine is handed over: give a kubeconfig, or inCluster, or accessFromOmni")
 		} else {
 			running.Go(func() { c.Kube.Run(ctx) })
 		}

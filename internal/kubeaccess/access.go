@@ -90,8 +90,9 @@ func (a *Access) Config(ctx context.Context) (*rest.Config, error) {
 		return nil, err
 	}
 	return &rest.Config{
-		Host:            kubeconfig.Server,
-		TLSClientConfig: rest.TLSClientConfig{Insecure: kubeconfig.InsecureSkipVerify},
+		Host: kubeconfig.Server,
+		// Without any TLS setting client-go takes Go's default transport, which is slow to notice a dead connection.
+		TLSClientConfig: rest.TLSClientConfig{Insecure: kubeconfig.InsecureSkipVerify, NextProtos: []string{"h2", "http/1.1"}},
 		WrapTransport:   func(next http.RoundTripper) http.RoundTripper { return &transport{access: a, next: next} },
 	}, nil
 }

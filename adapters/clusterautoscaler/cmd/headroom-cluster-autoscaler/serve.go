@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headroom-oracle/headroom/adapters/clusterautoscaler/internal/config"
+	"github.com/headroom-oracle/headroom/adapters/clusterautoscaler/internal/omniaccess"
 	"github.com/headroom-oracle/headroom/adapters/clusterautoscaler/internal/provider"
 	"github.com/headroom-oracle/headroom/internal/adapter"
 	"github.com/headroom-oracle/headroom/internal/cli"
@@ -44,6 +45,21 @@ func serve(ctx context.Context, cfg config.Config, observe bool, log *slog.Logge
 		listener, err := listening.Listen(ctx, "tcp", cluster.Listen)
 		if err != nil {
 			return fmt.Errorf("%w: stop what uses that address, or give cluster %s another listen", err, cluster.Name)
+		}
+		if cluster.AccessFromOmni {
+			link, err := omniaccess.New(omniaccess.Options{
+				Dial:                 adapter.AsOperator(cfg.Omni),
+				Cluster:              cluster.Name,
+				Lifetime:             cfg.Timeouts.KubeconfigLifetime(),
+				AutoscalerKubeconfig: cluster.AutoscalerKubeconfig,
+				Observe:              observe,
+				Log:                  log,
+			})
+			if err != nil {
+				return err
+			}
+			cluster.Kube = link.Client
+			running.Go(func() error { link.Run(ctx); return nil })
 		}
 		p := provider.New(shared.AddCluster(cluster.Access), cluster.Groups)
 		p.PriorityCutoff = cluster.PriorityCutoff

@@ -39,6 +39,10 @@ type Cluster struct {
 	Groups []provider.Group
 	// PriorityCutoff is the least priority of a pod that counts as demand.
 	PriorityCutoff int32
+	// AccessFromOmni says that Kube, which is nil so far, is to come from Omni.
+	AccessFromOmni bool
+	// AutoscalerKubeconfig is the file that is then kept fresh for the autoscaler, if any.
+	AutoscalerKubeconfig string
 }
 
 type file struct {
@@ -59,6 +63,9 @@ type clusterSection struct {
 	TrustNodeNames  bool           `yaml:"trustNodeNames"`
 	PriorityCutoff  *int32         `yaml:"priorityCutoff"`
 	Groups          []groupSection `yaml:"groups"`
+
+	AccessFromOmni       bool   `yaml:"accessFromOmni"`
+	AutoscalerKubeconfig string `yaml:"autoscalerKubeconfig"`
 }
 
 // Load reports the mistakes of every section, each with its line. It makes no connection.
@@ -85,6 +92,8 @@ func Load(path string) (Config, error) {
 			err = doc.Errorf(at+".name", "cluster %q is listed twice: merge its groups", cluster.Name)
 		case slices.ContainsFunc(config.Clusters, func(c Cluster) bool { return collide(c.Listen, cluster.Listen) }):
 			err = doc.Errorf(at+".listen", "%s is taken by another cluster: give each its own port", cluster.Listen)
+		case slices.ContainsFunc(config.Clusters, cluster.sharesKubeconfigWith):
+			err = doc.Errorf(at+".autoscalerKubeconfig", "is another cluster's too: give each its own file")
 		}
 		config.Clusters, errs = append(config.Clusters, cluster), append(errs, err)
 	}
@@ -96,6 +105,7 @@ func (s clusterSection) load(doc *userfile.Document, at string, oracle adapter.O
 		Access:         adapter.Access{Name: s.Name, TrustNodeNames: s.TrustNodeNames},
 		Listen:         cmp.Or(s.Listen, "127.0.0.1:8086"),
 		PriorityCutoff: defaultPriorityCutoff,
+		AccessFromOmni: s.AccessFromOmni,
 	}
 	if s.PriorityCutoff != nil {
 		c.PriorityCutoff = *s.PriorityCutoff
@@ -108,6 +118,9 @@ func (s clusterSection) load(doc *userfile.Document, at string, oracle adapter.O
 	}
 	if c.Kube, err = s.kube(doc); err != nil {
 		return c, doc.Errorf(at+".kubeconfig", "%w", err)
+	}
+	if c.AutoscalerKubeconfig, err = s.autoscalerKubeconfig(doc); err != nil {
+		return c, doc.Errorf(at+".autoscalerKubeconfig", "%w", err)
 	}
 	if len(s.Groups) > maxGroups {
 		return c, doc.Errorf(at+".groups", "has over %d entries: merge some", maxGroups)

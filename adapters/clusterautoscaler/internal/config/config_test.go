@@ -28,6 +28,12 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		group("class: c, max: 1, taints: a"):         "key=value:NoSchedule",
 		group("class: c, max: 1, labels: {node-role.kubernetes.io/worker: ''}"): "may not set the label",
 		group("class: c, max: 1, resources: {gpu: 1}"):                          "nvidia.com/gpu: 1",
+
+		"[{name: a, accessFromOmni: true, inCluster: true}]":         "keep one",
+		"[{name: a, autoscalerKubeconfig: k}]":                       "add `accessFromOmni: true`",
+		"[{name: a, accessFromOmni: true, autoscalerKubeconfig: f}]": "Headroom did not write it",
+		"[{name: a, accessFromOmni: true, autoscalerKubeconfig: k}, " +
+			"{name: b, listen: 'localhost:2', accessFromOmni: true, autoscalerKubeconfig: ./k}]": "give each its own file",
 	} {
 		path := filepath.Join(t.TempDir(), "f")
 		require.NoError(t, os.WriteFile(path, []byte("oracle: {address: 'localhost:1'}\nclusters: "+clusters), 0o600))

@@ -3,11 +3,13 @@ package config
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/headroom-oracle/headroom/internal/kubeaccess"
 	"github.com/headroom-oracle/headroom/internal/userfile"
 )
 
@@ -20,6 +22,8 @@ func (s clusterSection) kube(doc *userfile.Document) (kubernetes.Interface, erro
 	switch {
 	case s.InCluster && s.Kubeconfig != "":
 		return nil, errors.New("both kubeconfig and inCluster are set: keep one")
+	case s.AccessFromOmni && (s.InCluster || s.Kubeconfig != ""):
+		return nil, errors.New("accessFromOmni takes the place of kubeconfig and inCluster: keep one")
 	case s.InCluster:
 		config, err = rest.InClusterConfig()
 	case s.Kubeconfig != "":
@@ -35,4 +39,23 @@ func (s clusterSection) kube(doc *userfile.Document) (kubernetes.Interface, erro
 	}
 	config.QPS, config.Burst = 50, 100
 	return kubernetes.NewForConfig(config)
+}
+
+// autoscalerKubeconfig returns an absolute path, so that two spellings of one file compare as equal.
+func (s clusterSection) autoscalerKubeconfig(doc *userfile.Document) (string, error) {
+	switch {
+	case s.AutoscalerKubeconfig == "":
+		return "", nil
+	case !s.AccessFromOmni:
+		return "", errors.New("is written only with access from Omni: add `accessFromOmni: true`, or take this key out")
+	}
+	path, err := filepath.Abs(doc.Resolve(s.AutoscalerKubeconfig))
+	if err != nil {
+		return "", err
+	}
+	return path, kubeaccess.CheckFile(path)
+}
+
+func (c Cluster) sharesKubeconfigWith(other Cluster) bool {
+	return c.AutoscalerKubeconfig != "" && c.AutoscalerKubeconfig == other.AutoscalerKubeconfig
 }
