@@ -11,12 +11,14 @@ PROGRAMS ?= cmd/headroom adapters/clusterautoscaler/cmd/headroom-cluster-autosca
 IMAGES ?= dist/images
 ARCH ?= amd64
 TAG ?= local
+REGISTRY ?= ghcr.io/headroom-oracle
 DISTFLAGS ?= --snapshot
 FUZZTIME ?= 10s
 
 APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261113113407-e3970619a1a4
 BUF := github.com/bufbuild/buf/cmd/buf@v1.75.0
 CONTROLLER_GEN := sigs.k8s.io/controller-tools/cmd/controller-gen@v0.21.0
+CRANE := github.com/google/go-containerregistry/cmd/crane@v0.22.1
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 GORELEASER := github.com/goreleaser/goreleaser/v2@v2.17.0
 GOTESTSUM := gotest.tools/gotestsum@v1.13.0
@@ -43,7 +45,7 @@ in-modules = modules='$(MODULES)'; failed=; \
 	done; \
 	[ -z "$$failed" ] || { echo "$@ failed in:$$failed" >&2; exit 1; }
 
-.PHONY: help demo build install images dist test e2e-cluster-autoscaler e2e-karpenter faults bench \
+.PHONY: help demo build install images charts publish dist test e2e-cluster-autoscaler e2e-karpenter faults bench \
 	lint generate check-generated check-api generators test-programs
 
 help: ## List the targets
@@ -67,6 +69,14 @@ images: ## Build container images for ARCH as archives in dist/images; needs no 
 	for name in $(notdir $(PROGRAMS)); do \
 		go run ./deploy/images bin/linux-$(ARCH)/$$name $$name:$(TAG) "$(IMAGES)/$$name.tar" || exit; \
 	done
+
+charts: ## Pack the charts of the release TAG into dist/charts, with REGISTRY's images as their defaults
+	sh .ci/package-charts "$(REGISTRY)" "$(TAG)" dist/charts
+
+publish: charts ## Push the images and charts of the release TAG to REGISTRY
+	@command -v crane >/dev/null || $(need) $(CRANE)
+	for arch in amd64 arm64; do $(MAKE) images ARCH=$$arch IMAGES=dist/images-$$arch || exit; done
+	sh .ci/publish "$(REGISTRY)" "$(TAG)" dist
 
 dist: ## Build archives for Linux and macOS, with checksums, in dist/
 	@command -v goreleaser >/dev/null || $(need) $(GORELEASER)

@@ -1,7 +1,7 @@
 name: Release
 on:
   push: {tags: ["v*"]}
-permissions: {contents: write}
+permissions: {contents: write, packages: write}
 jobs:
   release:
     runs-on: ubuntu-latest
@@ -17,10 +17,14 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: make test
       - run: make dist DISTFLAGS=
+      - name: Publish the images and charts
+        # crane and helm both use Docker's login. A registry's names are in lower case.
+        run: |
+          echo "$GITHUB_TOKEN" | docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin
+          make publish REGISTRY="ghcr.io/${GITHUB_REPOSITORY_OWNER,,}"
       - name: Attach the images
         run: |
           for arch in amd64 arm64; do
-            make images ARCH="$arch" IMAGES="dist/images-$arch"
             tar -C dist -cf "dist/images-$arch.tar" "images-$arch"
           done
           gh release upload "$TAG" dist/images-*.tar

@@ -57,7 +57,6 @@ shared:
   # An adapter's chart needs these values, unless it only grants rights.
   - &runsAdapter {properties: {rbacOnlyFor: {const: ''}}}
   - &neededByAdapter
-    image: *text
     cluster: *text
     secrets: {minItems: 1}
     oracle: {required: [address]}
@@ -68,7 +67,6 @@ charts:
     <<: *closed
     properties:
       <<: *podValues
-      image: *text
       secrets: {<<: *texts, minItems: 1}
       config:
         <<: *closed
@@ -91,6 +89,7 @@ charts:
         properties:
           size: *text
           storageClass: {type: string}
+          node: {type: string}
       postgres:
         <<: *closed
         properties:
@@ -107,6 +106,7 @@ charts:
     <<: *closed
     properties:
       <<: *adapterValues
+      accessFromOmni: {type: boolean}
       groups:
         type: array
         items:
@@ -131,14 +131,13 @@ charts:
         <<: *closed
         properties:
           image: {type: string}
+          kubernetesVersion: {type: string, pattern: '^(v?[0-9]+\.[0-9]+(\.[0-9]+)?)?$'}
           grpcTimeout: *duration
           flags: *flags
           resources: {type: object}
     if: *runsAdapter
     then:
-      properties:
-        <<: *neededByAdapter
-        autoscaler: {properties: {image: *text}}
+      properties: *neededByAdapter
 
   headroom-karpenter:
     <<: *closed

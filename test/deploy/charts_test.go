@@ -14,6 +14,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/headroom-oracle/headroom/internal/sim"
 	"github.com/headroom-oracle/headroom/internal/sim/nassim"
@@ -117,6 +119,32 @@ func TestTheAutoscalerChartRunsInEitherCluster(t *testing.T) {
 			assert.Contains(c, status.Data["status"], "workers")
 		})
 		assert.NotContains(t, autoscaler.Output(), "is forbidden")
+	})
+}
+
+func TestTheAutoscalerChartGetsItsAccessFromOmni(t *testing.T) {
+	t.Parallel()
+	const name = "headroom-cluster-autoscaler"
+	r, site, scaled := newRelease(t, name), harness.StartSite(t, 64), harness.StartAPIServer(t)
+	site.AddClusterIn("dev", scaled)
+	values := adapterValues(r, site) + "accessFromOmni: true\nautoscaler: {kubernetesVersion: '1.34'}\n"
+	_, err := r.helm(values+"kubeconfigSecret: dev", "template")
+	require.ErrorContains(t, err, "keep one")
+
+	r.install(values)
+	assert.False(t, r.may("system:serviceaccount:headroom:"+name, "list", "nodes"))
+	pod := r.pod()
+	assert.False(t, *pod.AutomountServiceAccountToken)
+	r.run(pod, 0, harness.Build(t, name), "127.0.0.1:8086", harness.FreeAddress(t), ":8087", harness.FreeAddress(t))
+
+	// The autoscaler's container finds a kubeconfig, with rights in the namespace that it is given.
+	assert.Subset(t, pod.Containers[1].Args, []string{"--kubeconfig=/etc/kube/kubeconfig", "--namespace=kube-system"})
+	assert.Contains(t, pod.Containers[1].VolumeMounts, corev1.VolumeMount{Name: "from-omni", MountPath: "/etc/kube", ReadOnly: true})
+	harness.Eventually(t, func(c *assert.CollectT) {
+		config, err := clientcmd.BuildConfigFromFlags("", filepath.Join(r.emptyDirs["from-omni"], "kubeconfig"))
+		require.NoError(c, err)
+		_, err = kubernetes.NewForConfigOrDie(config).CoreV1().ConfigMaps("kube-system").List(t.Context(), metav1.ListOptions{})
+		assert.NoError(c, err)
 	})
 }
 

@@ -39,7 +39,7 @@ func TestTheManualsExamplesLoad(t *testing.T) {
 	checked := 0
 	for _, page := range pages(t) {
 		for _, block := range regexp.MustCompile("(?s)```yaml\n(([^\n]*).*?)```").FindAllStringSubmatch(read(t, page), -1) {
-			text, first := strings.ReplaceAll(block[1], "/etc/batch/kubeconfig", kube.Kubeconfig), block[2]
+			text, first := block[1], block[2]
 			program := map[string]string{"# adapter.yaml": "headroom-cluster-autoscaler", "# karpenter.yaml": "headroom-karpenter"}[first]
 			switch chart, isValues := strings.CutPrefix(first, "# values.yaml for "); {
 			case first == "# headroom.yaml" || filepath.Base(page) == "configuration.md":

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -26,13 +27,15 @@ type release struct {
 	t           *testing.T
 	kube        *harness.Kube
 	name, chart string
+	// emptyDirs has the directory of each such volume, which a pod's containers share.
+	emptyDirs map[string]string
 }
 
 func newChart(t *testing.T, kube *harness.Kube, name string) release {
 	harness.Need(t, "helm")
 	charts := t.TempDir()
 	require.NoError(t, os.CopyFS(charts, os.DirFS(filepath.Join(harness.Root(), "deploy", "charts"))))
-	return release{t, kube, name, filepath.Join(charts, name)}
+	return release{t, kube, name, filepath.Join(charts, name), map[string]string{}}
 }
 
 // newRelease starts an API server for this release alone.
@@ -100,11 +103,14 @@ func (r release) admit(spec corev1.PodSpec) corev1.PodSpec {
 func (r release) run(pod corev1.PodSpec, index int, program string, replacements ...string) *harness.Process {
 	container, dirs := pod.Containers[index], map[string]string{}
 	for _, mount := range container.VolumeMounts {
-		dirs[mount.Name] = r.t.TempDir()
+		dirs[mount.Name] = cmp.Or(r.emptyDirs[mount.Name], r.t.TempDir())
 		replacements = append(replacements, mount.MountPath+"/", dirs[mount.Name]+"/")
 	}
 	local := strings.NewReplacer(replacements...)
 	for _, volume := range pod.Volumes {
+		if dir, mounted := dirs[volume.Name]; mounted && volume.EmptyDir != nil {
+			r.emptyDirs[volume.Name] = dir
+		}
 		for name, content := range r.files(volume) {
 			if dir, mounted := dirs[volume.Name]; mounted {
 				harness.WriteFile(r.t, dir, name, local.Replace(content))
@@ -133,6 +139,7 @@ func (r release) files(volume corev1.Volume) map[string]string {
 	switch {
 	case volume.Secret != nil:
 		return r.secret(volume.Secret.SecretName)
+	case volume.EmptyDir != nil:
 	case volume.ConfigMap != nil:
 		return r.configMap(volume.ConfigMap.Name)
 	case volume.PersistentVolumeClaim != nil:

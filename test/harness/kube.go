@@ -79,6 +79,13 @@ func (k *Kube) CollectGarbage() {
 		"--kubeconfig", k.Kubeconfig, "--leader-elect=false", "--secure-port=0")
 }
 
+// BindVolumes starts the controller that binds claims to volumes.
+func (k *Kube) BindVolumes() {
+	k.t.Helper()
+	Start(k.t, nil, Need(k.t, "kube-controller-manager"), "--controllers=persistentvolume-binder", "--pvclaimbinder-sync-period=1s",
+		"--kubeconfig", k.Kubeconfig, "--leader-elect=false", "--secure-port=0")
+}
+
 // StartAPIServerOn adds a cluster that was created on a Talos version, with an API server that its machines join.
 func (s *Site) StartAPIServerOn(cluster, talosVersion string) *Kube {
 	s.t.Helper()

@@ -1,4 +1,4 @@
-# Required: the image that `make images` builds, under the name that you pushed it as.
+# Empty means the image that was published with this chart. A chart in a checkout takes the latest release.
 image: ""
 
 # The cluster's name in Omni.
@@ -15,8 +15,10 @@ secrets: []
 observe: false
 
 autoscaler:
-  # Required: the official Cluster Autoscaler image for your minor release of Kubernetes.
+  # Empty means the official image for the cluster's minor release of Kubernetes.
   image: ""
+  # That release, in quotes, such as "1.34". Empty means that of the cluster that Helm installs into.
+  kubernetesVersion: ""
   # Growth waits for the oracle and then for Omni, which can pass the default of 5s.
   grpcTimeout: 30s
   flags:
@@ -35,7 +37,9 @@ autoscaler:
     requests: {cpu: 50m, memory: 128Mi}
     limits: {memory: 1Gi}
 
-# In a management cluster: the Secret whose key `kubeconfig` opens the cluster to scale.
+# In a management cluster: get access to the cluster to scale from Omni, and grant the rights there.
+accessFromOmni: false
+# Or else: the Secret whose key `kubeconfig` opens the cluster to scale.
 kubeconfigSecret: ""
 # In the cluster to scale: install nothing but the rights of this user, who is that kubeconfig's.
 rbacOnlyFor: ""

@@ -1,4 +1,4 @@
-# Required: the image that `make images` builds, under the name that you pushed it as.
+# Empty means the image that was published with this chart. A chart in a checkout takes the latest release.
 image: ""
 
 # These four are the adapter's file. cluster is the cluster's name in Omni.

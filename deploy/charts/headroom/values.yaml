@@ -1,4 +1,4 @@
-# Required: the image that `make images` builds, under the name that you pushed it as.
+# Empty means the image that was published with this chart. A chart in a checkout takes the latest release.
 image: ""
 
 # headroom.yaml, less listen, grpcListen and store. It needs hosts and tokens.
@@ -9,7 +9,10 @@ secrets: []
 # The store is SQLite on a volume, unless postgres.secret is set.
 sqlite:
   size: 1Gi
+  # Empty means the default class. A cluster without one, as Talos makes it, gets a volume on a node's disk.
   storageClass: ""
+  # That node's host name. Empty means the first control plane, and only if there is no other storage.
+  node: ""
 postgres:
   # The Secret and its key that hold the postgres:// URL.
   secret: ""

@@ -46,8 +46,13 @@ securityContext:
   capabilities: {drop: [ALL]}
 {{- end }}
 
+{{- define "common.image" -}}
+{{- $published := printf "%s/%s:%s" (index .Chart.Annotations "headroom.dev/registry") .Chart.Name .Chart.AppVersion -}}
+{{- .Values.image | default $published | quote -}}
+{{- end }}
+
 {{- define "common.container" -}}
-image: {{ quote .Values.image }}
+image: {{ include "common.image" . }}
 resources: {{ toJson .Values.resources }}
 {{ include "common.restricted" . }}
 {{- end }}
@@ -77,9 +82,14 @@ resources: {{ toJson .Values.resources }}
 {{- end }}
 {{- end }}
 
+{{/* Not empty if the pod reaches the cluster that it scales through a kubeconfig. */}}
+{{- define "common.outside" -}}
+{{- if or .Values.kubeconfigSecret .Values.accessFromOmni }}true{{ end -}}
+{{- end }}
+
 {{/* With a kubeconfig, the pod has no rights where it runs. The account is named, since an upgrade would keep the old one. */}}
 {{- define "common.identity" -}}
-{{- if .Values.kubeconfigSecret -}}
+{{- if include "common.outside" . -}}
 serviceAccountName: default
 automountServiceAccountToken: false
 {{- else -}}

@@ -7,6 +7,11 @@
 {{- $_ := set $cluster "priorityCutoff" (get .Values.autoscaler.flags "expendable-pods-priority-cutoff" | int) }}
 {{- end }}
 {{- $access := .Values.kubeconfigSecret | empty | ternary (dict "inCluster" true) (dict "kubeconfig" "/etc/kube/kubeconfig") }}
+{{- if and .Values.accessFromOmni .Values.kubeconfigSecret }}
+{{- fail "accessFromOmni takes the place of kubeconfigSecret: keep one" }}
+{{- else if .Values.accessFromOmni }}
+{{- $access = dict "accessFromOmni" true "autoscalerKubeconfig" "/etc/kube/kubeconfig" }}
+{{- end }}
 apiVersion: v1
 kind: ConfigMap
 metadata:

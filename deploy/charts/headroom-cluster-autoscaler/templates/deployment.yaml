@@ -30,16 +30,19 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/headroom, readOnly: true}
             {{- include "common.kubeconfigMount" . | nindent 12 }}
+            {{- if .Values.accessFromOmni }}
+            - {name: from-omni, mountPath: /etc/kube}
+            {{- end }}
         - name: autoscaler
-          image: {{ quote .Values.autoscaler.image }}
+          image: {{ include "autoscaler.image" . | quote }}
           resources: {{ toJson .Values.autoscaler.resources }}
           {{- include "common.restricted" . | nindent 10 }}
           command: [/cluster-autoscaler]
           args:
             - --cloud-provider=externalgrpc
             - --cloud-config=/etc/autoscaler/cloud.yaml
-            - --namespace={{ .Release.Namespace }}
-            {{- if .Values.kubeconfigSecret }}
+            - --namespace={{ if .Values.accessFromOmni }}kube-system{{ else }}{{ .Release.Namespace }}{{ end }}
+            {{- if include "common.outside" . }}
             - --kubeconfig=/etc/kube/kubeconfig
             {{- end }}
             {{- range $flag, $value := .Values.autoscaler.flags }}
@@ -50,7 +53,14 @@ spec:
           volumeMounts:
             - {name: cloud, mountPath: /etc/autoscaler, readOnly: true}
             {{- include "common.kubeconfigMount" . | nindent 12 }}
+            {{- if .Values.accessFromOmni }}
+            - {name: from-omni, mountPath: /etc/kube, readOnly: true}
+            {{- end }}
       volumes:
+        {{- if .Values.accessFromOmni }}
+        - name: from-omni
+          emptyDir: {medium: Memory, sizeLimit: 4Mi}
+        {{- end }}
         {{- include "common.configVolume" . | nindent 8 }}
         {{- include "common.kubeconfigVolume" . | nindent 8 }}
         - name: cloud

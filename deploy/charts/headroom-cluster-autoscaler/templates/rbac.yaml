@@ -1,3 +1,3 @@
-{{- if or .Values.rbacOnlyFor (not .Values.kubeconfigSecret) }}
+{{- if or .Values.rbacOnlyFor (not (include "common.outside" .)) }}
 {{- include "common.rbac" (dict "root" . "files" (list "autoscaler" "adapter")) }}
 {{- end }}

@@ -22,7 +22,15 @@ spec:
       automountServiceAccountToken: false
       containers:
         - name: headroom
+          {{- if include "store.node" . }}
+          image: {{ include "common.image" . }}
+          resources: {{ toJson .Values.resources }}
+          # The node makes the store's directory for root, and fsGroup does not apply to it.
+          {{- $root := dict "securityContext" (dict "runAsUser" 0 "runAsNonRoot" false) }}
+          {{- include "common.restricted" . | fromYaml | merge $root | toYaml | nindent 10 }}
+          {{- else }}
           {{- include "common.container" . | nindent 10 }}
+          {{- end }}
           args: [serve, --config=/etc/headroom/headroom.yaml, --log-format=json]
           env:
             - {name: HEADROOM_LISTEN, value: ":7480"}
