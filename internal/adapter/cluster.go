@@ -31,17 +31,20 @@ type Cluster struct {
 
 // Room answers from memory. Nothing fits while the oracle is away or the cluster cannot be changed.
 func (c *Cluster) Room(class string) oraclefeed.Room {
-	return c.feed.Latest().Room(class).BlockedBy(c.Blocked())
+	return c.feed.Latest().Room(class).BlockedBy(c.CannotGrow())
 }
 
 // RoomResized is Room for a shape. It may have to ask the oracle.
 func (c *Cluster) RoomResized(ctx context.Context, resized oraclefeed.Resized) oraclefeed.Room {
-	return c.feed.RoomResized(ctx, resized).BlockedBy(c.Blocked())
+	return c.feed.RoomResized(ctx, resized).BlockedBy(c.CannotGrow())
 }
 
 // Warm is how many machines of each class the adapter is to keep, beside those in the user's own sets.
 // It outlasts a restart of the oracle, but not a long absence. The caller may change the map.
 func (c *Cluster) Warm() map[string]int {
+	if c.GrowthHalted() != nil {
+		return map[string]int{}
+	}
 	warm := c.feed.Latest().Warm(c.Waits.WarmGrace)
 	for _, set := range c.Blueprints.WorkerSets() {
 		warm[set.Class] -= set.Count
@@ -49,6 +52,9 @@ func (c *Cluster) Warm() map[string]int {
 	maps.DeleteFunc(warm, func(_ string, count int) bool { return count <= 0 })
 	return warm
 }
+
+// OracleAway says why the oracle's answers are not current, or is nil.
+func (c *Cluster) OracleAway() error { return c.feed.Latest().Away }
 
 // HasHeardOracle says whether the oracle has answered since the adapter started.
 func (c *Cluster) HasHeardOracle() bool { return c.feed.HasAnswered() }

@@ -74,6 +74,10 @@ func (d *Demand) Report(ctx context.Context, outlook Outlook) {
 	if d.cluster.Current() != nil || d.cluster.Kube.Gap(ctx) != nil || d.cluster.feed.Latest().Away != nil {
 		return
 	}
+	if d.cluster.GrowthHalted() != nil {
+		d.withdraw(ctx)
+		return
+	}
 	if d.cluster.Blocked() != nil {
 		outlook = Outlook{}
 	}
@@ -82,6 +86,13 @@ func (d *Demand) Report(ctx context.Context, outlook Outlook) {
 		err = d.send(ctx, report)
 	}
 	d.warning.Report(ctx, err)
+}
+
+// withdraw takes back the last report, and then says no more. Another adapter may be reporting by now.
+func (d *Demand) withdraw(ctx context.Context) {
+	if d.sent.IsWaiting() {
+		d.warning.Report(ctx, d.send(ctx, oraclefeed.Demand{}))
+	}
 }
 
 // isNews holds for any report of waiting pods. The oracle counts each machine that

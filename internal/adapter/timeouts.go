@@ -53,6 +53,9 @@ func (t Timeouts) KubeconfigLifetime() time.Duration {
 	return cmp.Or(time.Duration(t.Kubeconfig), kubeaccess.DefaultLifetime)
 }
 
+// LeftoverWait is how long something in Omni must look abandoned before it is swept up.
+func (t Timeouts) LeftoverWait() time.Duration { return t.waits().Fleet.Leftover }
+
 // waits fills in the defaults.
 //
 // Files that set only a short `leftover` rely on it to speed up everything, so it still shortens the

@@ -57,6 +57,8 @@ type Cluster struct {
 	mu sync.Mutex
 	// wanted is when each generated class was last asked for.
 	wanted map[string]time.Time
+	// halted says why the adapter adds no machine, or is nil.
+	halted error
 }
 
 // AddCluster must be called before Run.

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -41,7 +42,7 @@ func (cr Creator) Create(ctx context.Context, spec Spec, names ...string) ([]str
 func (cr Creator) createNew(ctx context.Context, spec Spec, names []string) ([]string, error) {
 	c := cr.cluster
 	conn, err := c.writer()
-	if err != nil {
+	if err = cmp.Or(err, c.GrowthHalted()); err != nil {
 		return nil, err
 	}
 	if spec, err = c.Blueprints.Resolve(spec); err != nil {

@@ -24,6 +24,9 @@ const (
 	labelHidden = omni.LabelManagedByMachineSetNodeController
 )
 
+// LabelClassOf names the cluster that a class was generated for.
+const LabelClassOf = labelCluster
+
 const (
 	// maxSetID lets the ID of the set's request fit a Kubernetes label.
 	maxSetID = 56

@@ -30,7 +30,8 @@ import (
 
 // Telemetry owns a program's providers.
 type Telemetry struct {
-	handler   http.Handler
+	registry  *prometheus.Registry
+	log       *slog.Logger
 	meters    metric.MeterProvider
 	tracers   trace.TracerProvider
 	shutdowns []func(context.Context) error
@@ -50,12 +51,10 @@ func Start(ctx context.Context, name, version string, log *slog.Logger) (*Teleme
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	t := &Telemetry{
-		handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{
-			ErrorLog:      slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-			ErrorHandling: promhttp.ContinueOnError,
-		}),
-		meters:  metricnoop.NewMeterProvider(),
-		tracers: tracenoop.NewTracerProvider(),
+		registry: registry,
+		log:      log,
+		meters:   metricnoop.NewMeterProvider(),
+		tracers:  tracenoop.NewTracerProvider(),
 	}
 	if !settings.disabled {
 		service, err := describeService(ctx, name, version)
@@ -75,7 +74,16 @@ func Start(ctx context.Context, name, version string, log *slog.Logger) (*Teleme
 
 // Handler serves the metrics in Prometheus's format. With OTEL_SDK_DISABLED
 // it has only those of the Go runtime and the process.
-func (t *Telemetry) Handler() http.Handler { return t.handler }
+// It adds those of any other gatherers.
+func (t *Telemetry) Handler(others ...prometheus.Gatherer) http.Handler {
+	return promhttp.HandlerFor(append(prometheus.Gatherers{t.registry}, others...), promhttp.HandlerOpts{
+		ErrorLog:      slog.NewLogLogger(t.log.Handler(), slog.LevelWarn),
+		ErrorHandling: promhttp.ContinueOnError,
+	})
+}
+
+// Gatherer reads the program's own metrics.
+func (t *Telemetry) Gatherer() prometheus.Gatherer { return t.registry }
 
 // Tracing says whether spans are exported.
 func (t *Telemetry) Tracing() bool {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/karpenter/pkg/operator/options"
 
+	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/footprint"
 	"github.com/headroom-oracle/headroom/api/client"
 	"github.com/headroom-oracle/headroom/internal/adapter"
 	"github.com/headroom-oracle/headroom/internal/cli"
@@ -62,6 +64,15 @@ func loadConfig(path string) (config, error) {
 	cfg.omni, errs[1] = file.Omni.Load(doc)
 	cfg.oracle, errs[2] = file.Oracle.Dial(doc)
 	return cfg, errors.Join(errs[:]...)
+}
+
+func (c config) adapterOptions(observe bool, log *slog.Logger) adapter.Options {
+	return adapter.Options{Owner: footprint.Owner, Dial: adapter.AsOperator(c.omni), Timeouts: c.timeouts, Observe: observe, Log: log}
+}
+
+// access lacks the cluster's Kubernetes.
+func (c config) access(cluster string) adapter.Access {
+	return adapter.Access{Name: cluster, Oracle: c.oracle, TrustNodeNames: c.trustNodeNames}
 }
 
 // servesAll says whether the file is for all annotated clusters.

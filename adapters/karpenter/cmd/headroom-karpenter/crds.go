@@ -2,17 +2,10 @@ package main
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/karpenter/pkg/apis"
-	"sigs.k8s.io/yaml"
 
-	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
+	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/install"
 )
 
 func newCRDsCommand(kubeconfig *string) *cobra.Command {
@@ -25,19 +18,15 @@ func newCRDsCommand(kubeconfig *string) *cobra.Command {
 	}
 	apply := cmd.Flags().Bool("apply", false, "install or upgrade them in the cluster")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		ours := &apiextensionsv1.CustomResourceDefinition{}
-		if err := yaml.Unmarshal(v1alpha1.CRD, ours); err != nil {
+		crds, err := install.CRDs()
+		if err != nil {
 			return err
 		}
-		for _, crd := range append([]*apiextensionsv1.CustomResourceDefinition{ours}, apis.CRDs...) {
-			if !slices.Contains([]string{"OmniNodeClass", "NodePool", "NodeClaim"}, crd.Spec.Names.Kind) {
-				continue
-			}
-			text, err := yaml.Marshal(crd)
-			if err == nil && *apply {
-				err = applyCRD(cmd, *kubeconfig, crd.Name, text)
-			} else if err == nil {
-				_, err = fmt.Fprintf(cmd.OutOrStdout(), "---\n%s", text)
+		for _, crd := range crds {
+			if *apply {
+				err = applyCRD(cmd, *kubeconfig, crd)
+			} else {
+				_, err = fmt.Fprintf(cmd.OutOrStdout(), "---\n%s", crd.Text)
 			}
 			if err != nil {
 				return err
@@ -48,19 +37,14 @@ func newCRDsCommand(kubeconfig *string) *cobra.Command {
 	return cmd
 }
 
-func applyCRD(cmd *cobra.Command, kubeconfig, name string, text []byte) error {
+func applyCRD(cmd *cobra.Command, kubeconfig string, crd install.CRD) error {
 	access, err := kubeAccess(kubeconfig)
 	if err != nil {
 		return err
 	}
-	api, err := clientset.NewForConfig(access)
-	if err != nil {
+	if err := crd.Apply(cmd.Context(), access); err != nil {
 		return err
 	}
-	options := metav1.PatchOptions{FieldManager: "headroom-karpenter", Force: new(true)}
-	if _, err := api.ApiextensionsV1().CustomResourceDefinitions().Patch(cmd.Context(), name, types.ApplyPatchType, text, options); err != nil {
-		return fmt.Errorf("apply %s: %w", name, err)
-	}
-	_, err = fmt.Fprintln(cmd.OutOrStdout(), "applied", name)
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), "applied", crd.Name)
 	return err
 }

@@ -13,8 +13,9 @@ import (
 func main() {
 	root := &cobra.Command{
 		Use: "headroom-karpenter --config FILE [-- KARPENTER-FLAGS]",
-		Long: `Run Karpenter for one Omni cluster. Each machine is reserved with the oracle first,
-and is a MachineSet of its own.
+		Long: `Run Karpenter for one Omni cluster, or for all that have the annotation
+headroom.dev/autoscale. Each machine is reserved with the oracle first, and is a
+MachineSet of its own.
 
 Karpenter's own settings are variables, such as METRICS_PORT and FEATURE_GATES, or
 flags after --. To list them: headroom-karpenter -- --help`,
@@ -32,6 +33,7 @@ flags after --. To list them: headroom-karpenter -- --help`,
 	observe := root.Flags().Bool("observe", false, "log what would be done: write nothing to Omni or Kubernetes")
 	check := root.Flags().Bool("check", false, "read the configuration and exit")
 	kubeconfig := root.PersistentFlags().String("kubeconfig", "", "the cluster's kubeconfig `file` (default $KUBECONFIG, or the pod's own access)")
+	supervised := addChildFlags(root)
 	root.RunE = func(cmd *cobra.Command, args []string) error {
 		if *observe {
 			// An observer cannot write a lease, and must not take the place of an adapter that acts.
@@ -50,6 +52,14 @@ flags after --. To list them: headroom-karpenter -- --help`,
 		if *check {
 			_, err := fmt.Fprintf(cmd.OutOrStdout(), "cluster %s, with Omni at %s\n", cfg.cluster, cfg.omni)
 			return err
+		}
+		switch {
+		case cfg.servesAll() && *kubeconfig != "":
+			return cli.Usagef("--kubeconfig goes only with `cluster: NAME`: with `clusters: annotated`, Omni gives each cluster's")
+		case supervised.cluster != "":
+			return runChild(cmd.Context(), cfg, *supervised, *observe, cli.Logger(cmd))
+		case cfg.servesAll():
+			return supervise(cmd, cfg, args, *observe)
 		}
 		return run(cmd.Context(), cfg, *kubeconfig, *observe, cli.Logger(cmd))
 	}

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator"
 
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/catalog"
+	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/child"
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/observer"
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/provider"
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
@@ -50,13 +51,28 @@ func run(stop context.Context, cfg config, kubeconfig string, observe bool, log 
 		return err
 	}
 	defer signals.Close(stop, log)
-	shared, err := adapter.New(adapter.Options{
-		Owner:    "karpenter",
-		Dial:     adapter.AsOperator(cfg.omni),
-		Timeouts: cfg.timeouts,
-		Observe:  observe,
-		Log:      log,
+	return runKarpenter(stop, access, setup{
+		adapter: cfg.adapterOptions(observe, log),
+		cluster: cfg.access(cfg.cluster),
+		attach: func(_ context.Context, m manager.Manager, _ *adapter.Cluster) error {
+			return m.AddMetricsServerExtraHandler("/metrics/headroom", signals.Handler())
+		},
 	})
+}
+
+// setup is what differs between a Karpenter that runs by itself and one that has a supervisor.
+type setup struct {
+	adapter adapter.Options
+	cluster adapter.Access
+	// signature is what the node classes' status is signed with, if anything.
+	signature string
+	attach    child.Attach
+}
+
+// runKarpenter can be called once in a process.
+func runKarpenter(stop context.Context, access *rest.Config, with setup) error {
+	log := with.adapter.Log
+	shared, err := adapter.New(with.adapter)
 	if err != nil {
 		return err
 	}
@@ -69,18 +85,14 @@ func run(stop context.Context, cfg config, kubeconfig string, observe bool, log 
 	context.AfterFunc(stop, cancel)
 
 	kube, chooseControllers := op.GetClient(), actingControllers
-	if observe {
+	if with.adapter.Observe {
 		kube, chooseControllers = observer.NewView(kube), observer.Controllers
 	}
-	cluster := shared.AddCluster(adapter.Access{
-		Name:           cfg.cluster,
-		Oracle:         cfg.oracle,
-		Kube:           op.KubernetesInterface,
-		TrustNodeNames: cfg.trustNodeNames,
-	})
+	with.cluster.Kube = op.KubernetesInterface
+	cluster := shared.AddCluster(with.cluster)
 	omni := provider.New(kube, cluster)
 	op.WithControllers(ctx,
-		&catalog.StatusController{Kube: kube, Cluster: cluster, Log: log},
+		&catalog.StatusController{Kube: kube, Cluster: cluster, Log: log, Signature: with.signature},
 		&provider.Collector{Provider: omni, Uncached: op.GetAPIReader(), Events: op.EventRecorder},
 	)
 	// On a cluster that is not theirs, Karpenter's controllers would drain nodes that they can neither remove nor replace.
@@ -100,7 +112,7 @@ func run(stop context.Context, cfg config, kubeconfig string, observe bool, log 
 		op.Add(manager.RunnableFunc(func(ctx context.Context) error { shared.Run(ctx); return nil })),
 		op.Add(manager.RunnableFunc(func(ctx context.Context) error { omni.Run(ctx); return nil })),
 		op.Add(manager.RunnableFunc(startKarpenter)),
-		op.AddMetricsServerExtraHandler("/metrics/headroom", signals.Handler()),
+		with.attach(ctx, op.Manager, cluster),
 	)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -32,6 +33,8 @@ type StatusController struct {
 	Kube    client.Client
 	Cluster *adapter.Cluster
 	Log     *slog.Logger
+	// Signature, if set, is the reason given while instance types are offered.
+	Signature string
 
 	// logged holds the problems that each node class had when it was last resolved. Reconcile never runs twice at once.
 	logged map[string][]string
@@ -88,7 +91,7 @@ func (c *StatusController) workOutStatus(ctx context.Context, nodeClass *v1alpha
 		conditions.SetFalse(v1alpha1.ConditionValid, "UnusableEntries", summary(problems))
 	}
 	if len(types) > 0 {
-		conditions.SetTrue(v1alpha1.ConditionOffered)
+		conditions.SetTrueWithReason(v1alpha1.ConditionOffered, cmp.Or(c.Signature, v1alpha1.ConditionOffered), "")
 	} else {
 		conditions.SetFalse(v1alpha1.ConditionOffered, "NoInstanceTypes", summary(problems))
 	}
