@@ -39,6 +39,9 @@ func (c *Cluster) RoomResized(ctx context.Context, resized oraclefeed.Resized) o
 	return c.feed.RoomResized(ctx, resized).BlockedBy(c.CannotGrow())
 }
 
+// HostSize is a host's logical cores and all its memory, as last heard. They are zero if they are not known.
+func (c *Cluster) HostSize(name string) (cores, memory int64) { return c.feed.Latest().HostSize(name) }
+
 // Warm is how many machines of each class the adapter is to keep, beside those in the user's own sets.
 // It outlasts a restart of the oracle, but not a long absence. The caller may change the map.
 func (c *Cluster) Warm() map[string]int {

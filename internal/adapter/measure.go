@@ -127,13 +127,15 @@ func machinesNeeded(cluster demand.Cluster, outlook Outlook) (classes map[string
 		options[i] = demand.Option{Node: o.Node, Pool: o.Pool, Fits: o.Room.Fits, Source: cmp.Or(o.Room.Host, "class "+o.Class)}
 	}
 	classes, shapes = map[string]int{}, map[oraclefeed.Resized]int{}
-	for i, count := range demand.Pack(cluster, options, outlook.Limits) {
-		switch o := usable[i]; {
-		case count == 0:
-		case o.Resized == (oraclefeed.Resized{}):
-			classes[o.Class] += count
-		default:
-			shapes[o.Resized] += count
+	for _, needed := range demand.Pack(cluster, options, outlook.Limits) {
+		o := usable[needed.Option]
+		shape := o.shapeFor(needed)
+		isFull := len(classes)+len(shapes) >= demand.MostKindsOfMachine
+		switch isClass := shape == (oraclefeed.Resized{}); {
+		case isClass && (!isFull || classes[o.Class] > 0):
+			classes[o.Class]++
+		case !isClass && (!isFull || shapes[shape] > 0):
+			shapes[shape]++
 		}
 	}
 	return classes, shapes

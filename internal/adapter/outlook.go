@@ -16,11 +16,29 @@ type Option struct {
 	Class string
 	// Resized, if set, is the shape that is made from the class.
 	Resized oraclefeed.Resized
-	Room    oraclefeed.Room
+	// Cut, if set, gives the shape that a machine of this option would really get. It is at most Resized.
+	Cut  func(demand.Machine) oraclefeed.Resized
+	Room oraclefeed.Room
 	// Pool is its group or NodePool.
 	Pool string
 	// Machines are the sets of the machines of this kind that the cluster has.
 	Machines []string
+}
+
+// shapeFor is zero for an option that is a class.
+func (o Option) shapeFor(machine demand.Machine) oraclefeed.Resized {
+	if o.Cut != nil {
+		return o.Cut(machine)
+	}
+	return o.Resized
+}
+
+// Ceiling is the largest of the VMs that are cut to size.
+type Ceiling struct {
+	// Node has as allocatable what its DaemonSets leave.
+	Node *corev1.Node
+	// Name names the VM in a sentence. Advice is a sentence that says how to get a larger one.
+	Name, Advice string
 }
 
 // Outlook is what only an adapter knows of how its cluster can grow.

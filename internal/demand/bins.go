@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/headroom-oracle/headroom/internal/kubeview"
@@ -67,7 +68,7 @@ func (b bin) fill(kinds []*kind) []int {
 // bins makes the bins of one cluster.
 type bins struct {
 	kinds []*kind
-	// resources are those that some waiting pod requests. The number of pods comes first.
+	// resources are the number of pods, which comes first, CPU, memory, and all else that some waiting pod requests.
 	resources []corev1.ResourceName
 	daemons   []*corev1.Pod
 	running   map[string][]*corev1.Pod
@@ -75,7 +76,8 @@ type bins struct {
 
 // newBins also gives each kind its size.
 func newBins(cluster Cluster, kinds []*kind) bins {
-	b := bins{kinds: kinds, resources: []corev1.ResourceName{corev1.ResourcePods}, running: map[string][]*corev1.Pod{}}
+	b := bins{kinds: kinds, running: map[string][]*corev1.Pod{}}
+	b.resources = []corev1.ResourceName{corev1.ResourcePods, corev1.ResourceCPU, corev1.ResourceMemory}
 	for _, k := range kinds {
 		for name := range k.Requests {
 			if !slices.Contains(b.resources, name) {
@@ -104,6 +106,17 @@ func (b bins) amountsOf(list corev1.ResourceList) amounts {
 		}
 	}
 	return a
+}
+
+// listOf is the reverse of amountsOf.
+func (b bins) listOf(a amounts) corev1.ResourceList {
+	list := corev1.ResourceList{}
+	for i, name := range b.resources {
+		if list[name] = *resource.NewQuantity(a[i], resource.BinarySI); name == corev1.ResourceCPU {
+			list[name] = *resource.NewMilliQuantity(a[i], resource.DecimalSI)
+		}
+	}
+	return list
 }
 
 func (b bins) sizeOf(pod *corev1.Pod) amounts {

@@ -14,8 +14,8 @@ const (
 	mostPods     = 10000
 	mostKinds    = 100
 	mostMachines = 250
-	// mostOptionsUsed is the most classes and shapes that the oracle takes in one report.
-	mostOptionsUsed = 100
+	// MostKindsOfMachine is the most classes and shapes that the oracle takes in one report.
+	MostKindsOfMachine = 100
 )
 
 // Cluster is what Pack needs to know of Kubernetes. Pack changes none of it.
@@ -41,32 +41,41 @@ type Option struct {
 	Source string
 }
 
-// Pack returns how many machines of each option the waiting pods need, whether those fit now or not.
+// Machine is one that the waiting pods need.
+type Machine struct {
+	// Option is the index of its option.
+	Option int
+	// Requests is what its pods and DaemonSets ask for together.
+	Requests corev1.ResourceList
+	// Pods has one of each kind of its waiting pods.
+	Pods []*corev1.Pod
+}
+
+// Pack returns the machines that the waiting pods need, whether those fit now or not.
 // It uses the options that have room first, as an autoscaler does.
-func Pack(cluster Cluster, options []Option, limits Limits) []int {
+func Pack(cluster Cluster, options []Option, limits Limits) []Machine {
 	p := packer{kinds: kindsOf(cluster), limits: limits.Clone(), taken: map[string]float64{}}
 	nodes := newBins(cluster, p.kinds)
+	p.bins = nodes
 	for _, node := range cluster.Nodes {
 		p.place(nodes.existing(node).fill(p.kinds))
 	}
 	for _, node := range cluster.Arriving {
 		p.place(nodes.predicted(node).fill(p.kinds))
 	}
-	for _, option := range options {
-		p.choices = append(p.choices, &choice{Option: option, bin: nodes.predicted(option.Node), price: talosnode.Price(option.Node.Status.Capacity)})
+	for i, option := range options {
+		p.choices = append(p.choices, &choice{
+			Option: option, index: i, bin: nodes.predicted(option.Node), price: talosnode.Price(option.Node.Status.Capacity),
+		})
 	}
 	p.addMachines()
-
-	counts := make([]int, len(options))
-	for i, c := range p.choices {
-		counts[i] = c.count
-	}
-	return counts
+	return p.machines
 }
 
 // choice is an option, with the machines of it that are needed so far.
 type choice struct {
 	Option
+	index int
 	bin   bin
 	price float64
 	count int
@@ -74,11 +83,13 @@ type choice struct {
 
 type packer struct {
 	kinds   []*kind
+	bins    bins
 	choices []*choice
 	limits  Limits
 	// taken is the part of each source's free room that the machines so far would take.
-	taken                 map[string]float64
-	machines, optionsUsed int
+	taken       map[string]float64
+	machines    []Machine
+	optionsUsed int
 }
 
 func (p *packer) place(counts []int) {
@@ -89,7 +100,7 @@ func (p *packer) place(counts []int) {
 
 func (p *packer) addMachines() {
 	for i, k := range p.kinds {
-		for k.left > 0 && p.machines < mostMachines {
+		for k.left > 0 && len(p.machines) < mostMachines {
 			holding := slices.DeleteFunc(slices.Clone(p.choices), func(c *choice) bool { return !c.bin.takes(i, k) || !p.mayAdd(c) })
 			if len(holding) == 0 {
 				break
@@ -105,7 +116,7 @@ func (p *packer) addMachines() {
 }
 
 func (p *packer) mayAdd(c *choice) bool {
-	return p.limits.Allow(c.Pool, c.Node.Status.Capacity) && (c.count > 0 || p.optionsUsed < mostOptionsUsed)
+	return p.limits.Allow(c.Pool, c.Node.Status.Capacity) && (c.count > 0 || p.optionsUsed < MostKindsOfMachine)
 }
 
 // rounding is more than the error of a sum of fractions.
@@ -139,7 +150,24 @@ func (p *packer) add(c *choice) {
 		p.optionsUsed++
 	}
 	c.count++
-	p.machines++
 	p.limits.Take(c.Pool, c.Node.Status.Capacity)
-	p.place(c.bin.fill(p.kinds))
+	counts := c.bin.fill(p.kinds)
+	p.machines = append(p.machines, p.machineOf(c, counts))
+	p.place(counts)
+}
+
+// machineOf describes a machine of the choice with so many pods of each kind.
+func (p *packer) machineOf(c *choice, counts []int) Machine {
+	machine := Machine{Option: c.index}
+	free := slices.Clone(c.bin.free)
+	for i, count := range counts {
+		if count > 0 {
+			free.take(p.kinds[i].size, count)
+			machine.Pods = append(machine.Pods, p.kinds[i].pod)
+		}
+	}
+	used := p.bins.amountsOf(c.Node.Status.Allocatable)
+	used.take(free, 1)
+	machine.Requests = p.bins.listOf(used)
+	return machine
 }

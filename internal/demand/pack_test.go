@@ -45,7 +45,16 @@ status: {conditions: [{type: PodScheduled, status: "False", reason: Unschedulabl
 }
 
 // needed is the demand where the one option has 8 GiB and no room.
-func needed(cluster Cluster) int { return Pack(cluster, []Option{{Node: node("", 8)}}, nil)[0] }
+// countEach returns how many machines of each option Pack asks for.
+func countEach(cluster Cluster, options []Option, limits Limits) []int {
+	counts := make([]int, len(options))
+	for _, machine := range Pack(cluster, options, limits) {
+		counts[machine.Option]++
+	}
+	return counts
+}
+
+func needed(cluster Cluster) int { return countEach(cluster, []Option{{Node: node("", 8)}}, nil)[0] }
 
 func TestOnlyPodsThatAnAutoscalerServesAreWaiting(t *testing.T) {
 	assert.True(t, IsWaiting(pods(t, 1, "1Gi", "")[0]))
@@ -112,8 +121,8 @@ func TestAHostPortTakesANode(t *testing.T) {
 func TestATaintMustBeTolerated(t *testing.T) {
 	tainted := []Option{{Node: node("", 8)}}
 	tainted[0].Node.Spec.Taints = []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}}
-	assert.Equal(t, []int{0}, Pack(Cluster{Waiting: pods(t, 1, "1Gi", "")}, tainted, nil))
-	assert.Equal(t, []int{1}, Pack(Cluster{Waiting: pods(t, 1, "1Gi", "tolerations: [{key: gpu, operator: Exists}]")}, tainted, nil))
+	assert.Equal(t, []int{0}, countEach(Cluster{Waiting: pods(t, 1, "1Gi", "")}, tainted, nil))
+	assert.Equal(t, []int{1}, countEach(Cluster{Waiting: pods(t, 1, "1Gi", "tolerations: [{key: gpu, operator: Exists}]")}, tainted, nil))
 }
 
 func TestDaemonSetsTakeTheirPartOfTheNodesThatTheySelect(t *testing.T) {
@@ -155,18 +164,18 @@ func TestOptionsWithRoomComeFirstAndThenTheLeastWasteful(t *testing.T) {
 		"another host has too few": {pods: 5, largeFits: 1, largeSource: "other", want: []int{3, 1}},
 	} {
 		options := []Option{{Node: node("", 8), Fits: c.smallFits}, {Node: node("", 16), Fits: c.largeFits, Source: c.largeSource}}
-		assert.Equal(t, c.want, Pack(Cluster{Waiting: pods(t, c.pods, "7Gi", "")}, options, nil), name)
+		assert.Equal(t, c.want, countEach(Cluster{Waiting: pods(t, c.pods, "7Gi", "")}, options, nil), name)
 	}
 	options := []Option{{Node: node("", 8)}, {Node: node("", 16)}}
-	assert.Equal(t, []int{1, 1}, Pack(Cluster{Waiting: pods(t, 4, "5Gi", "")}, options, nil), "a large one holds three, and a small one the last")
+	assert.Equal(t, []int{1, 1}, countEach(Cluster{Waiting: pods(t, 4, "5Gi", "")}, options, nil), "a large one holds three, and a small one the last")
 }
 
 func TestDemandEndsAtALimit(t *testing.T) {
 	cluster, options := Cluster{Waiting: pods(t, 9, "7Gi", "")}, []Option{{Node: node("", 8), Pool: "workers"}}
 	for text, want := range map[string]int{"nodes: 2": 2, "nodes: -1": 0, "memory: 31Gi": 3, "nvidia.com/gpu: 0": 9} {
 		limits := Limits{"workers": *parse[corev1.ResourceList](t, text)}
-		assert.Equal(t, []int{want}, Pack(cluster, options, limits), text)
-		assert.Equal(t, []int{want}, Pack(cluster, options, limits), "the caller's limits are left as they were")
+		assert.Equal(t, []int{want}, countEach(cluster, options, limits), text)
+		assert.Equal(t, []int{want}, countEach(cluster, options, limits), "the caller's limits are left as they were")
 	}
 }
 
@@ -206,12 +215,12 @@ func TestVeryManyPodsGiveAReportThatTheOracleTakes(t *testing.T) {
 
 	var options []Option
 	limits := Limits{}
-	for i := range 2 * mostOptionsUsed {
+	for i := range 2 * MostKindsOfMachine {
 		options = append(options, Option{Node: node("", 8), Pool: fmt.Sprint(i)})
 		limits[fmt.Sprint(i)] = corev1.ResourceList{ResourceNodes: resource.MustParse("1")}
 	}
-	counts := Pack(Cluster{Waiting: pods(t, 500, "7Gi", "")}, options, limits)
-	assert.Len(t, slices.DeleteFunc(counts, func(count int) bool { return count == 0 }), mostOptionsUsed)
+	counts := countEach(Cluster{Waiting: pods(t, 500, "7Gi", "")}, options, limits)
+	assert.Len(t, slices.DeleteFunc(counts, func(count int) bool { return count == 0 }), MostKindsOfMachine)
 }
 
 func TestADaemonSetOnTheHostsNetworkHasItsPorts(t *testing.T) {

@@ -39,6 +39,21 @@ func WouldHold(node *corev1.Node, pod *corev1.Pod) bool {
 	return covers(node.Status.Allocatable, requestsOf(pod)) && mayRunOn(node, pod, nodeaffinity.GetRequiredNodeAffinity(pod))
 }
 
+// Outgrows returns a pod's requests if it could run on a node but for the CPU or memory that it asks for.
+func Outgrows(node *corev1.Node, pod *corev1.Pod) (requests corev1.ResourceList, outgrows bool) {
+	requests = requestsOf(pod)
+	others := maps.Clone(requests)
+	delete(others, corev1.ResourceCPU)
+	delete(others, corev1.ResourceMemory)
+	allocatable := node.Status.Allocatable
+	return requests, !covers(allocatable, requests) && covers(allocatable, others) && mayRunOn(node, pod, nodeaffinity.GetRequiredNodeAffinity(pod))
+}
+
+// Alone is a machine for one pod and nothing else.
+func Alone(pod *corev1.Pod) Machine {
+	return Machine{Requests: requestsOf(pod), Pods: []*corev1.Pod{pod}}
+}
+
 func requestsOf(pod *corev1.Pod) corev1.ResourceList {
 	return resource.PodRequests(pod, resource.PodResourcesOptions{})
 }

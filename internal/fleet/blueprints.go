@@ -92,9 +92,16 @@ func (b Blueprints) Resolve(spec Spec) (Spec, error) {
 // Template predicts the Node of a machine of the spec with the given hardware. The spec's class supplies
 // kernel arguments and other disks. An error says why no such machine can be made; the template then has what could be read.
 func (b Blueprints) Template(spec Spec, size talosnode.Size) (talosnode.Template, error) {
+	return b.Templates(spec)(size)
+}
+
+// Templates is Template for many sizes. It reads the patches only once.
+func (b Blueprints) Templates(spec Spec) func(talosnode.Size) (talosnode.Template, error) {
 	nodePlan, planErr := b.planNode(spec)
-	template, err := nodePlan.Template(b.hardware(spec, size))
-	return template, cmp.Or(planErr, err)
+	return func(size talosnode.Size) (talosnode.Template, error) {
+		template, err := nodePlan.Template(b.hardware(spec, size))
+		return template, cmp.Or(planErr, err)
+	}
 }
 
 // hardware adds the other disks of the class, as the oracle last reported them.

@@ -11,6 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/headroom-oracle/headroom/api/headroomv1"
 )
@@ -50,7 +53,7 @@ func (s *Site) AddWaitingPod(name, memory string, priority int32) {
 	requests := corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(memory)}
 	unschedulable := corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}
 	require.NoError(s.t, s.Kube.Tracker().Add(&corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: metav1.NamespaceDefault},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: metav1.NamespaceDefault, UID: uuid.NewUUID()},
 		Spec:       corev1.PodSpec{Priority: &priority, Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: requests}}}},
 		Status:     corev1.PodStatus{Conditions: []corev1.PodCondition{unschedulable}},
 	}))
@@ -58,5 +61,17 @@ func (s *Site) AddWaitingPod(name, memory string, priority int32) {
 		pods, err := s.Cluster.Kube.PodsOn(s.t.Context(), "")
 		require.NoError(c, err)
 		assert.True(c, slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Name == name }))
+	})
+}
+
+// OnEvent passes on each new Event. The fake client would keep only the first, since it generates no names.
+func (s *Site) OnEvent(see func(*corev1.Event)) {
+	// The fleet's informers may be using the client already.
+	s.Kube.Lock()
+	defer s.Kube.Unlock()
+	s.Kube.PrependReactor("create", "events", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		event := action.(clienttesting.CreateAction).GetObject().(*corev1.Event)
+		see(event)
+		return true, event, nil
 	})
 }

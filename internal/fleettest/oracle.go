@@ -26,6 +26,7 @@ type Oracle struct {
 	refusals map[string]error
 	most     map[string]int
 	requests []*headroomv1.ReserveRequest
+	host     host
 	// sent counts the messages of all watches.
 	sent int
 }
@@ -83,11 +84,6 @@ func (*Oracle) GetClass(context.Context, *headroomv1.GetClassRequest, ...grpc.Ca
 	return &headroomv1.GetClassResponse{}, nil
 }
 
-// GetFit has room for one machine of every shape.
-func (*Oracle) GetFit(_ context.Context, request *headroomv1.GetFitRequest, _ ...grpc.CallOption) (*headroomv1.GetFitResponse, error) {
-	return &headroomv1.GetFitResponse{Fit: &headroomv1.Fit{Fits: 1, Host: request.GetHost(), Shape: request.GetShape()}}, nil
-}
-
 // Explain leaves the adapter to give its own reason.
 func (*Oracle) Explain(context.Context, *headroomv1.ExplainRequest, ...grpc.CallOption) (*headroomv1.ExplainResponse, error) {
 	return nil, errors.ErrUnsupported
@@ -114,7 +110,7 @@ func (w watch) Recv() (*headroomv1.WatchResponse, error) {
 	defer w.oracle.mu.Unlock()
 	w.oracle.sent++
 	return &headroomv1.WatchResponse{
-		Capacity: &headroomv1.Capacity{Classes: slices.Collect(maps.Values(w.oracle.fits))},
+		Capacity: &headroomv1.Capacity{Classes: slices.Collect(maps.Values(w.oracle.fits)), Hosts: w.oracle.host.listed()},
 		Share:    &headroomv1.Share{Warm: w.oracle.warm, Reclaim: true, Debts: w.oracle.debts},
 	}, nil
 }

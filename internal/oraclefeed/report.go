@@ -44,6 +44,16 @@ func (r Report) Room(class string) Room {
 	return roomOf(fit).BlockedBy(problem)
 }
 
+// HostSize is a host's logical cores and all its memory. They are zero if the oracle has never read the host.
+func (r Report) HostSize(name string) (cores, memory int64) {
+	for _, host := range r.capacity.GetHosts() {
+		if host.GetName() == name {
+			return host.GetCpu().GetCores(), host.GetMemory().GetTotal()
+		}
+	}
+	return 0, 0
+}
+
 // Warm is how many machines of each class the cluster is to keep. The caller may change the map.
 // While the oracle is away, the answer stands until the report is older than grace.
 func (r Report) Warm(grace time.Duration) map[string]int {

@@ -65,6 +65,20 @@ func (m *measuredNodes) ofSize(size talosnode.Size) (nodes []measuredNode) {
 	return nodes
 }
 
+func (m *measuredNodes) sizesOf(class string) (sizes []talosnode.Size) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, node := range m.bySet {
+		if node.origin.Build.Class == class {
+			sizes = append(sizes, node.origin.Size)
+		}
+	}
+	slices.SortFunc(sizes, func(a, b talosnode.Size) int {
+		return cmp.Or(cmp.Compare(a.CPUs, b.CPUs), cmp.Compare(a.Memory, b.Memory), cmp.Compare(a.Disk, b.Disk))
+	})
+	return slices.Compact(sizes)
+}
+
 func (m *measuredNodes) forgetOld(now time.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

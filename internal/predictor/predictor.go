@@ -47,15 +47,33 @@ func New(cluster *fleet.Cluster, kube *kubeview.View, waits fleet.Waits, log *sl
 // Template is Blueprints.Template with devices added, and lowered to what Nodes of the same origin have.
 // Each lowered figure adds a warning. The spec must name its class.
 func (p *Predictor) Template(spec fleet.Spec, size talosnode.Size, devices corev1.ResourceList) (talosnode.Template, error) {
-	template, err := p.cluster.Blueprints.Template(spec, size)
-	maps.Copy(template.Capacity, devices)
+	return p.Templates(spec)(size, devices)
+}
+
+// Templates is Template for one spec.
+type Templates func(size talosnode.Size, devices corev1.ResourceList) (talosnode.Template, error)
+
+// Templates reads the spec's patches once, for a caller that is about to predict many sizes.
+func (p *Predictor) Templates(spec fleet.Spec) Templates {
+	predict := p.cluster.Blueprints.Templates(spec)
+	return func(size talosnode.Size, devices corev1.ResourceList) (talosnode.Template, error) {
+		template, err := predict(size)
+		maps.Copy(template.Capacity, devices)
+		return p.lowered(template, spec, size), err
+	}
+}
+
+// MeasuredSizes lists the sizes in which Nodes of a class, or of its shapes, have been measured, smallest first.
+func (p *Predictor) MeasuredSizes(class string) []talosnode.Size { return p.measured.sizesOf(class) }
+
+func (p *Predictor) lowered(template talosnode.Template, spec fleet.Spec, size talosnode.Size) talosnode.Template {
 	template, shortfalls := template.LoweredTo(p.measurementsLike(spec, size))
 	for _, s := range shortfalls {
 		template.Warnings = append(template.Warnings, fmt.Sprintf(
 			"Node %s of class %s offered %s of %s where %s was predicted, so new machines are taken to offer no more",
 			s.Node, spec.Class, amountText(s.Found), s.Resource, amountText(s.Predicted)))
 	}
-	return template, err
+	return template
 }
 
 // amountText rounds amounts of bytes, which a Node gives in bytes or KiB.

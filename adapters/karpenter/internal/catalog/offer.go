@@ -24,10 +24,27 @@ func Room(ctx context.Context, cluster *adapter.Cluster, t v1alpha1.InstanceType
 	if class, _ := cluster.Fleet().Class(t.Class); cluster.Blocked() == nil && class.Revision != t.Revision {
 		return oraclefeed.Room{Reason: "class " + t.Class + " has changed or is gone: see the status of the OmniNodeClass"}
 	}
-	if t.Generated {
+	switch {
+	case t.Sized:
+		return roomOfSize(ctx, cluster, t)
+	case t.Generated:
 		return cluster.RoomResized(ctx, Resized(cluster, t))
 	}
 	return cluster.Room(t.Class)
+}
+
+// roomOfSize asks for the vCPUs and for the memory apart, each with the least of the other.
+// The oracle's limits judge them apart too, and so all types with the same vCPUs, or the same memory, share an answer.
+func roomOfSize(ctx context.Context, cluster *adapter.Cluster, t v1alpha1.InstanceType) oraclefeed.Room {
+	onlyCPUs := Resized(cluster, t)
+	onlyMemory := onlyCPUs
+	onlyCPUs.Memory, onlyMemory.CPUs = leastMemory, 1
+	room, other := cluster.RoomResized(ctx, onlyMemory), cluster.RoomResized(ctx, onlyCPUs)
+	if other.Fits < room.Fits || other.TooLarge {
+		room = other
+	}
+	room.Size = Size(t)
+	return room
 }
 
 // Resized is the shape of a generated type. It is zero for any other.
@@ -47,22 +64,31 @@ func Size(t v1alpha1.InstanceType) talosnode.Size {
 }
 
 // Offers describes the instance types of one node class, as one NodePool gets them.
+// It remembers the patches that it has read, so it is for one task and one goroutine.
 type Offers struct {
 	predictor *predictor.Predictor
 	extends   string
+	status    v1alpha1.Status
+	plans     map[planKey]predictor.Templates
 	// inherited are the labels that the user's patches give every Node.
 	inherited map[string]string
 	// names are the well-known labels that the user has chosen, in a patch or in the NodePool.
 	names map[string]string
 }
 
+// planKey is what, beside its size, decides a type's Node.
+type planKey struct {
+	class           string
+	withoutDataDisk bool
+}
+
 // NewOffers takes the labels of a NodePool's template, or of a NodeClaim that was made from it.
-func NewOffers(nodes *predictor.Predictor, extends string, types []v1alpha1.InstanceType, poolLabels map[string]string) Offers {
+func NewOffers(nodes *predictor.Predictor, extends string, status v1alpha1.Status, poolLabels map[string]string) Offers {
 	// An error here comes again with each type, and makes it unavailable.
 	template, _ := nodes.Template(fleet.Spec{Extends: extends}, talosnode.Size{}, nil)
 	return Offers{
-		predictor: nodes, extends: extends, inherited: template.Labels,
-		names: chosenNames(types, template.Labels, poolLabels),
+		predictor: nodes, extends: extends, status: status, plans: map[planKey]predictor.Templates{}, inherited: template.Labels,
+		names: chosenNames(samples(status), template.Labels, poolLabels),
 	}
 }
 
@@ -91,25 +117,34 @@ func (o Offers) template(t v1alpha1.InstanceType) (talosnode.Template, error) {
 	for name, count := range t.Resources {
 		devices[corev1.ResourceName(name)] = *resource.NewQuantity(count, resource.DecimalSI)
 	}
-	return o.predictor.Template(fleet.Spec{Class: t.Class, Extends: o.extends, WithoutDataDisk: t.WithoutDataDisk}, Size(t), devices)
+	key := planKey{t.Class, t.WithoutDataDisk}
+	if o.plans[key] == nil {
+		o.plans[key] = o.predictor.Templates(fleet.Spec{Class: t.Class, Extends: o.extends, WithoutDataDisk: t.WithoutDataDisk})
+	}
+	return o.plans[key](Size(t), devices)
 }
 
-// Offer builds a new object each time, because Karpenter remembers an instance type's first availability.
-func (o Offers) Offer(t v1alpha1.InstanceType, available bool) *cloudprovider.InstanceType {
-	template, err := o.template(t)
-	labels := o.Labels(t)
-	requirements := scheduling.NewLabelRequirements(labels)
+// requirements are the type's labels, in the form in which Karpenter compares them.
+func (o Offers) requirements(t v1alpha1.InstanceType) scheduling.Requirements {
+	requirements := scheduling.NewLabelRequirements(o.Labels(t))
 	// Karpenter takes a well-known label that a type does not mention for one that it may have.
 	for _, key := range []string{v1alpha1.LabelGPUCount, corev1.LabelTopologyRegion, corev1.LabelWindowsBuild} {
 		if !requirements.Has(key) {
 			requirements.Add(scheduling.NewRequirement(key, corev1.NodeSelectorOpDoesNotExist))
 		}
 	}
+	return requirements
+}
+
+// Offer builds a new object each time, because Karpenter remembers an instance type's first availability.
+func (o Offers) Offer(t v1alpha1.InstanceType, available bool) *cloudprovider.InstanceType {
+	template, err := o.template(t)
+	requirements := o.requirements(t)
 	return &cloudprovider.InstanceType{
 		Name: t.Name, Requirements: requirements, Capacity: template.Capacity,
 		Overhead: &cloudprovider.InstanceTypeOverhead{SystemReserved: template.Reserved},
 		Offerings: cloudprovider.Offerings{
-			offering(labels[corev1.LabelTopologyZone], talosnode.Price(template.Capacity), available && err == nil),
+			offering(requirements.Get(corev1.LabelTopologyZone).Any(), talosnode.Price(template.Capacity), available && err == nil),
 		},
 	}
 }

@@ -30,15 +30,16 @@ const (
 // resolver collects the instance types of one node class.
 type resolver struct {
 	cluster  *adapter.Cluster
-	previous []v1alpha1.InstanceType
+	previous v1alpha1.Status
 	types    []v1alpha1.InstanceType
+	ranges   []v1alpha1.SizeRange
 	problems []string
 }
 
-// resolve needs a current view of Omni. What it cannot resolve now keeps its previous
-// entry, because Karpenter replaces the nodes of a type that vanishes.
-func resolve(ctx context.Context, cluster *adapter.Cluster, nodeClass *v1alpha1.OmniNodeClass) (types []v1alpha1.InstanceType, problems []string) {
-	r := resolver{cluster: cluster, previous: nodeClass.Status.InstanceTypes}
+// resolve writes the instance types into the node class's status. It needs a current view of Omni. What it
+// cannot resolve now keeps its previous entry, because Karpenter replaces the nodes of a type that vanishes.
+func resolve(ctx context.Context, cluster *adapter.Cluster, nodeClass *v1alpha1.OmniNodeClass) (problems []string) {
+	r := resolver{cluster: cluster, previous: nodeClass.Status}
 	if _, err := cluster.Blueprints.Resolve(fleet.Spec{Extends: nodeClass.Spec.Extends}); err != nil {
 		r.complain("%v", err)
 	}
@@ -48,7 +49,11 @@ func resolve(ctx context.Context, cluster *adapter.Cluster, nodeClass *v1alpha1.
 	for _, term := range nodeClass.Spec.Shapes {
 		r.addShapes(ctx, term)
 	}
-	return r.types, r.problems
+	for _, term := range nodeClass.Spec.Sized {
+		r.addSized(ctx, term)
+	}
+	nodeClass.Status.InstanceTypes, nodeClass.Status.Sized = r.types, r.ranges
+	return r.problems
 }
 
 func (r *resolver) complain(format string, args ...any) {
@@ -66,8 +71,8 @@ func (r *resolver) add(t v1alpha1.InstanceType) {
 }
 
 func (r *resolver) keepPrevious(name string) {
-	if i := slices.IndexFunc(r.previous, func(t v1alpha1.InstanceType) bool { return t.Name == name }); i >= 0 {
-		r.add(r.previous[i])
+	if t, found := named(r.previous.InstanceTypes, name); found {
+		r.add(t)
 	}
 }
 
@@ -130,18 +135,24 @@ func (r *resolver) addClasses(term v1alpha1.ClassTerm) {
 	}
 }
 
-func (r *resolver) addShapes(ctx context.Context, term v1alpha1.ShapeTerm) {
-	base, ok := r.describe(term.Base, term.Lineage, nil)
-	class, _ := r.cluster.Fleet().Class(term.Base)
-	base.WithoutDataDisk = class.HasDataDisk() && !term.DataDisk
+// describeBase is describe for a class from which others are generated.
+func (r *resolver) describeBase(name string, lineage v1alpha1.Lineage, keepDataDisk bool) (base v1alpha1.InstanceType, ok bool) {
+	base, ok = r.describe(name, lineage, nil)
+	class, _ := r.cluster.Fleet().Class(name)
+	base.Generated, base.WithoutDataDisk = true, class.HasDataDisk() && !keepDataDisk
 	if ok && class.Resizable() != nil {
 		ok = false
 		r.complain("%v", class.Resizable())
 	}
+	return base, ok
+}
+
+func (r *resolver) addShapes(ctx context.Context, term v1alpha1.ShapeTerm) {
+	base, ok := r.describeBase(term.Base, term.Lineage, term.DataDisk)
 	for _, cpus := range term.CPUs {
 		for _, memory := range r.memorySizes(term, cpus) {
 			t := base
-			t.Name, t.Generated, t.CPUs, t.Memory = shapeName(term.Base, cpus, memory), true, cpus, bytes(memory)
+			t.Name, t.CPUs, t.Memory = shapeName(term.Base, cpus, memory), cpus, bytes(memory)
 			if !ok {
 				r.keepPrevious(t.Name)
 				continue
@@ -154,13 +165,12 @@ func (r *resolver) addShapes(ctx context.Context, term v1alpha1.ShapeTerm) {
 
 // memorySizes are whole MiB, which is what the provider counts in.
 func (r *resolver) memorySizes(term v1alpha1.ShapeTerm, cpus int64) (sizes []int64) {
-	const most = 16 << 40
 	for i, amount := range slices.Concat(term.Memory, term.MemoryPerCPU) {
 		size := amount.AsApproximateFloat64()
 		if i >= len(term.Memory) {
 			size *= float64(cpus)
 		}
-		if size < gibibyte || size > most {
+		if size < gibibyte || size > mostMemory {
 			r.complain("%s with %d vCPUs and memory from %s is impossible: a VM has 1Gi to 16Ti, and a size needs a unit", term.Base, cpus, amount.String())
 			continue
 		}
@@ -173,13 +183,6 @@ func (r *resolver) checkSize(t v1alpha1.InstanceType, room oraclefeed.Room) {
 	if room.TooLarge {
 		r.complain("%s is too large for host %s, even if that were empty", t.Name, t.Zone)
 	}
-}
-
-func shapeName(base string, cpus, memory int64) string {
-	if memory%gibibyte == 0 {
-		return fleet.LabelValue(fmt.Sprintf("%s-%dc-%dg", base, cpus, memory/gibibyte))
-	}
-	return fleet.LabelValue(fmt.Sprintf("%s-%dc-%dm", base, cpus, memory/mebibyte))
 }
 
 func bytes(n int64) resource.Quantity { return *resource.NewQuantity(n, resource.BinarySI) }

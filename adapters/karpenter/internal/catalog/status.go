@@ -72,8 +72,7 @@ func (c *StatusController) Reconcile(ctx context.Context, nodeClass *v1alpha1.Om
 
 // workOutStatus needs a current view of Omni.
 func (c *StatusController) workOutStatus(ctx context.Context, nodeClass *v1alpha1.OmniNodeClass) {
-	types, problems := resolve(ctx, c.Cluster, nodeClass)
-	nodeClass.Status.InstanceTypes = types
+	problems := resolve(ctx, c.Cluster, nodeClass)
 	warnings, unusable := c.checkTemplates(nodeClass)
 	problems = append(problems, unusable...)
 	c.Cluster.Predictor.Announce("OmniNodeClass "+nodeClass.Name, warnings)
@@ -90,7 +89,7 @@ func (c *StatusController) workOutStatus(ctx context.Context, nodeClass *v1alpha
 	} else {
 		conditions.SetFalse(v1alpha1.ConditionValid, "UnusableEntries", summary(problems))
 	}
-	if len(types) > 0 {
+	if nodeClass.Status.OffersAny() {
 		conditions.SetTrueWithReason(v1alpha1.ConditionOffered, cmp.Or(c.Signature, v1alpha1.ConditionOffered), "")
 	} else {
 		conditions.SetFalse(v1alpha1.ConditionOffered, "NoInstanceTypes", summary(problems))
@@ -110,8 +109,17 @@ func (c *StatusController) logNewProblems(ctx context.Context, nodeClass string,
 // checkTemplates returns how new nodes will differ from what the user configured, and why
 // any class can give no node at all. Each is listed once, however many types share it.
 func (c *StatusController) checkTemplates(nodeClass *v1alpha1.OmniNodeClass) (warnings, unusable []string) {
-	offers := NewOffers(c.Cluster.Predictor, nodeClass.Spec.Extends, nodeClass.Status.InstanceTypes, nil)
-	for _, t := range nodeClass.Status.InstanceTypes {
+	offers := NewOffers(c.Cluster.Predictor, nodeClass.Spec.Extends, nodeClass.Status, nil)
+	types := slices.Clone(nodeClass.Status.InstanceTypes)
+	for _, sizes := range nodeClass.Status.Sized {
+		// A size that is too small for the patches is no fault, since a larger one is taken.
+		types = append(types, sizes.Ceiling)
+		for _, size := range c.Cluster.Predictor.MeasuredSizes(sizes.Ceiling.Class) {
+			measured, _ := offers.template(withSize(sizes.Ceiling, size.CPUs, size.Memory))
+			warnings = appendNew(warnings, measured.Warnings...)
+		}
+	}
+	for _, t := range types {
 		template, err := offers.template(t)
 		if err != nil {
 			unusable = appendNew(unusable, fmt.Sprintf("class %s is not offered, because %v", t.Class, err))

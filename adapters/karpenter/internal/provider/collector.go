@@ -93,7 +93,7 @@ func (c *Collector) giveUp(ctx context.Context, claim *karpv1.NodeClaim, machine
 		return nil
 	}
 	if l, err := launchOf(machine); err == nil {
-		c.Provider.failing.start(l.Type.Name, cooldownAfterFailure, machine.Failure)
+		c.Provider.failing.start(l.Type, cooldownAfterFailure, machine.Failure)
 	}
 	c.Events.Publish(events.Event{
 		InvolvedObject: claim, Type: corev1.EventTypeWarning, Reason: "ProvisioningFailed", Message: machine.Failure, DedupeValues: []string{claim.Name},

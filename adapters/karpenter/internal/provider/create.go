@@ -75,7 +75,11 @@ func (p *Provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1
 
 	var refusals []error
 	offers := p.offers(nodeClass, claim.Labels)
-	for _, t := range candidates(offers, nodeClass, claim) {
+	types, err := p.candidates(ctx, offers, nodeClass, claim)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range types {
 		l := launch{Type: t, Extends: nodeClass.Spec.Extends, Labels: offers.Labels(t)}
 		if room := p.room(ctx, nodeClass, t); room.Fits == 0 {
 			refusals = append(refusals, fmt.Errorf("%s does not fit: %s", t.Name, room.Reason))
@@ -93,7 +97,7 @@ func (p *Provider) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1
 		case errors.Is(err, fleet.ErrObserving):
 			return nil, cloudprovider.NewCreateError(err, "Observing", err.Error())
 		default:
-			p.failing.start(t.Name, cooldownAfterError, err.Error())
+			p.failing.start(t, cooldownAfterError, err.Error())
 			return nil, cloudprovider.NewCreateError(err, "LaunchFailed", err.Error())
 		}
 	}
@@ -112,10 +116,14 @@ func codeOf(err error) client.Code {
 }
 
 // candidates are the types that can serve the claim, cheapest first.
-func candidates(offers catalog.Offers, nodeClass *v1alpha1.OmniNodeClass, claim *karpv1.NodeClaim) []v1alpha1.InstanceType {
+func (p *Provider) candidates(ctx context.Context, offers catalog.Offers, nodeClass *v1alpha1.OmniNodeClass, claim *karpv1.NodeClaim) ([]v1alpha1.InstanceType, error) {
 	wanted := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
 	// Unless its NodePool rules spot out, Karpenter asks for spot to replace a node, though none is offered.
 	delete(wanted, karpv1.CapacityTypeLabelKey)
+	cuts, err := p.cutsFor(ctx, offers, nodeClass, claim, wanted)
+	if err != nil {
+		return nil, err
+	}
 	var types []v1alpha1.InstanceType
 	prices := map[string]float64{}
 	for _, t := range nodeClass.Status.InstanceTypes {
@@ -126,8 +134,12 @@ func candidates(offers catalog.Offers, nodeClass *v1alpha1.OmniNodeClass, claim 
 			prices[t.Name] = offer.Offerings[0].Price
 		}
 	}
+	for _, t := range cuts {
+		types = append(types, t)
+		prices[t.Name] = offers.Offer(t, true).Offerings[0].Price
+	}
 	slices.SortStableFunc(types, func(a, b v1alpha1.InstanceType) int { return cmp.Compare(prices[a.Name], prices[b.Name]) })
-	return types
+	return types, nil
 }
 
 func (p *Provider) launch(ctx context.Context, offers catalog.Offers, claim *karpv1.NodeClaim, name string, l launch) error {
@@ -159,7 +171,7 @@ func (p *Provider) launch(ctx context.Context, offers catalog.Offers, claim *kar
 }
 
 func (p *Provider) launched(name string, l launch) *karpv1.NodeClaim {
-	offer := catalog.NewOffers(p.cluster.Predictor, l.Extends, nil, nil).Offer(l.Type, true)
+	offer := catalog.NewOffers(p.cluster.Predictor, l.Extends, v1alpha1.Status{}, nil).Offer(l.Type, true)
 	claim := p.claimOf(fleet.Machine{Name: name})
 	claim.Labels = catalog.TypeLabels(l.Type)
 	maps.Copy(claim.Labels, l.Labels)

@@ -2,12 +2,16 @@ package provider
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/catalog"
 	"github.com/headroom-oracle/headroom/internal/adapter"
+	"github.com/headroom-oracle/headroom/internal/demand"
+	"github.com/headroom-oracle/headroom/internal/oraclefeed"
 	"github.com/headroom-oracle/headroom/internal/rounds"
 )
 
@@ -30,48 +34,76 @@ func (p *Provider) reportDemand(ctx context.Context) {
 
 // explainWaiting tells the waiting pods why no node can be added. reportDemand logs what cannot be read.
 func (p *Provider) explainWaiting(ctx context.Context) {
-	if outlook, err := p.outlook(ctx); err == nil {
-		p.cluster.WaitingPods.Explain(ctx, outlook.WithinLimits())
+	pods, err := p.cluster.Kube.PodsOn(ctx, "")
+	if err != nil || !slices.ContainsFunc(pods, demand.IsUnschedulable) {
+		return
 	}
+	menus, claims, err := p.menus(ctx)
+	if err != nil {
+		return
+	}
+	outlook := adapter.Outlook{Limits: demand.Limits{}}
+	var ceilings []adapter.Ceiling
+	for _, m := range menus {
+		maps.Copy(outlook.Limits, limitsOf([]pool{m.pool}, claims))
+		for _, entry := range m.entries {
+			if option, allowed := p.optionOf(ctx, m, entry); allowed && !entry.OnlyInUse {
+				outlook.Options = append(outlook.Options, m.forOnePod(option, entry))
+			}
+		}
+		ceilings = append(ceilings, m.ceilings()...)
+	}
+	p.cluster.WaitingPods.Explain(ctx, outlook.WithinLimits(), ceilings...)
 }
 
 // outlook has an option for each instance type that a NodePool allows.
 func (p *Provider) outlook(ctx context.Context) (adapter.Outlook, error) {
-	pools, err := p.pools(ctx)
+	menus, claims, err := p.menus(ctx)
 	if err != nil {
 		return adapter.Outlook{}, err
 	}
-	claims, err := p.claimsBySet(ctx, p.kube)
-	if err != nil {
-		return adapter.Outlook{}, err
-	}
-	outlook := adapter.Outlook{Limits: limitsOf(pools, claims)}
-	for _, pl := range pools {
-		if pl.grows() {
-			outlook.Options = append(outlook.Options, p.optionsOf(ctx, pl, claims)...)
+	outlook := adapter.Outlook{Limits: demand.Limits{}}
+	for _, m := range menus {
+		maps.Copy(outlook.Limits, limitsOf([]pool{m.pool}, claims))
+		sets := setsByType(m.Name, claims)
+		for _, entry := range m.entries {
+			if option, allowed := p.optionOf(ctx, m, entry); allowed {
+				option.Machines = sets[entry.Name]
+				outlook.Options = append(outlook.Options, option)
+			}
 		}
 	}
 	return outlook, nil
 }
 
-func (p *Provider) optionsOf(ctx context.Context, pl pool, claims map[string]*karpv1.NodeClaim) (options []adapter.Option) {
-	setsByType := map[string][]string{}
+func setsByType(poolName string, claims map[string]*karpv1.NodeClaim) map[string][]string {
+	sets := map[string][]string{}
 	for set, claim := range claims {
-		if claim.Labels[karpv1.NodePoolLabelKey] == pl.Name && claim.DeletionTimestamp.IsZero() {
+		if claim.Labels[karpv1.NodePoolLabelKey] == poolName && claim.DeletionTimestamp.IsZero() {
 			name := claim.Labels[corev1.LabelInstanceTypeStable]
-			setsByType[name] = append(setsByType[name], set)
+			sets[name] = append(sets[name], set)
 		}
 	}
-	offers := p.offers(pl.nodeClass, pl.Spec.Template.Labels)
-	for _, t := range pl.nodeClass.Status.InstanceTypes {
-		offer := offers.Offer(t, true)
-		if node := pl.nodeOf(t, offers, offer); node != nil {
-			room := p.room(ctx, pl.nodeClass, t)
-			room.Unusable = room.Unusable || !offer.Offerings[0].Available
-			options = append(options, adapter.Option{
-				Node: node, Class: t.Class, Resized: catalog.Resized(p.cluster, t), Room: room, Pool: pl.Name, Machines: setsByType[t.Name],
-			})
+	return sets
+}
+
+func (p *Provider) optionOf(ctx context.Context, m menu, entry catalog.Entry) (option adapter.Option, allowed bool) {
+	t, offer := entry.InstanceType, m.offers.OfferEntry(entry, true)
+	node := m.nodeOf(t, m.offers, offer)
+	if node == nil {
+		return option, false
+	}
+	option = adapter.Option{Node: node, Class: t.Class, Resized: catalog.Resized(p.cluster, t), Pool: m.Name}
+	if entry.OnlyInUse {
+		option.Room.Unusable = true
+		return option, true
+	}
+	option.Room = p.room(ctx, m.nodeClass, t)
+	option.Room.Unusable = option.Room.Unusable || !offer.Offerings[0].Available
+	if t.Sized {
+		option.Cut = func(machine demand.Machine) oraclefeed.Resized {
+			return catalog.Resized(p.cluster, m.cutFor(t, machine))
 		}
 	}
-	return options
+	return option, true
 }

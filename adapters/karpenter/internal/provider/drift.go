@@ -3,13 +3,12 @@ package provider
 import (
 	"context"
 	"maps"
-	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
-	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
+	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/catalog"
 )
 
 const (
@@ -32,18 +31,17 @@ func (p *Provider) IsDrifted(ctx context.Context, claim *karpv1.NodeClaim) (clou
 	if err != nil {
 		return "", err
 	}
-	types := nodeClass.Status.InstanceTypes
-	i := slices.IndexFunc(types, func(t v1alpha1.InstanceType) bool { return t.Name == was.Type.Name })
+	now, offered := catalog.Find(nodeClass.Status, was.Type.Name)
 	// A status that was restored from a backup can be older than the machine.
 	class, _ := p.cluster.Fleet().Class(was.Type.Class)
 	isAsInOmni := class.Revision == was.Type.Revision
 	switch {
-	case len(types) == 0:
+	case !nodeClass.Status.OffersAny():
 		// The node class is new or broken, and there is nothing to replace the node with.
 		return "", nil
-	case i < 0, was.Extends != nodeClass.Spec.Extends, types[i].Lineage != was.Type.Lineage, !maps.Equal(types[i].Resources, was.Type.Resources):
+	case !offered, was.Extends != nodeClass.Spec.Extends, now.Lineage != was.Type.Lineage, !maps.Equal(now.Resources, was.Type.Resources):
 		return driftNodeClass, nil
-	case types[i].Revision != was.Type.Revision && !isAsInOmni:
+	case now.Revision != was.Type.Revision && !isAsInOmni:
 		return driftClass, nil
 	}
 	return "", nil

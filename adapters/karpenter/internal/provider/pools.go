@@ -12,6 +12,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	provisioning "sigs.k8s.io/karpenter/pkg/controllers/provisioning/scheduling"
+	"sigs.k8s.io/karpenter/pkg/scheduling"
 	nodepoolutils "sigs.k8s.io/karpenter/pkg/utils/nodepool"
 
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/catalog"
@@ -23,6 +24,12 @@ import (
 type pool struct {
 	*karpv1.NodePool
 	nodeClass *v1alpha1.OmniNodeClass
+	// requirements include the pool's labels.
+	requirements scheduling.Requirements
+}
+
+func newPool(nodePool *karpv1.NodePool, nodeClass *v1alpha1.OmniNodeClass) pool {
+	return pool{nodePool, nodeClass, provisioning.NewNodeClaimTemplate(nodePool).Requirements}
 }
 
 // pools lists the NodePools that have an OmniNodeClass, in the order in which Karpenter tries them.
@@ -38,7 +45,7 @@ func (p *Provider) pools(ctx context.Context) (pools []pool, err error) {
 			return nil, err
 		}
 		if err == nil {
-			pools = append(pools, pool{nodePool, nodeClass})
+			pools = append(pools, newPool(nodePool, nodeClass))
 		}
 	}
 	return pools, nil
@@ -51,16 +58,19 @@ func (pl pool) grows() bool {
 
 // nodeOf returns the Node that the pool would get from a type, or nil if it does not allow that type.
 func (pl pool) nodeOf(t v1alpha1.InstanceType, offers catalog.Offers, offer *cloudprovider.InstanceType) *corev1.Node {
-	requirements := provisioning.NewNodeClaimTemplate(pl.NodePool).Requirements
-	if requirements.Intersects(offer.Requirements) != nil {
+	if pl.requirements.Intersects(offer.Requirements) != nil {
 		return nil
 	}
+	return pl.nodeEvenIfNotAllowed(t, offers, offer)
+}
+
+func (pl pool) nodeEvenIfNotAllowed(t v1alpha1.InstanceType, offers catalog.Offers, offer *cloudprovider.InstanceType) *corev1.Node {
 	node := &corev1.Node{
 		Spec:   corev1.NodeSpec{Taints: pl.Spec.Template.Spec.Taints},
 		Status: corev1.NodeStatus{Capacity: offer.Capacity, Allocatable: offer.Allocatable()},
 	}
 	node.Labels = map[string]string{}
-	for key, requirement := range requirements {
+	for key, requirement := range pl.requirements {
 		// Where the pool allows several values of a label of its own, the first stands for all.
 		if requirement.Operator() == corev1.NodeSelectorOpIn && !karpv1.WellKnownLabels.Has(key) {
 			node.Labels[key] = slices.Min(requirement.Values())

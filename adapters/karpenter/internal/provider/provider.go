@@ -82,23 +82,26 @@ func (p *Provider) nodeClass(ctx context.Context, ref *karpv1.NodeClassReference
 }
 
 // GetInstanceTypes lists every type, whether it fits or not: leaving one out would drift its nodes.
-func (p *Provider) GetInstanceTypes(ctx context.Context, pool *karpv1.NodePool) ([]*cloudprovider.InstanceType, error) {
-	nodeClass, err := p.nodeClass(ctx, pool.Spec.Template.Spec.NodeClassRef)
+func (p *Provider) GetInstanceTypes(ctx context.Context, nodePool *karpv1.NodePool) ([]*cloudprovider.InstanceType, error) {
+	nodeClass, err := p.nodeClass(ctx, nodePool.Spec.Template.Spec.NodeClassRef)
 	if err != nil {
 		return nil, err
 	}
-	if len(nodeClass.Status.InstanceTypes) == 0 {
+	if !nodeClass.Status.OffersAny() {
 		return nil, fmt.Errorf("OmniNodeClass %s offers no instance types: see its status", nodeClass.Name)
 	}
-	zones, err := p.zonesInUse(ctx, pool)
+	zones, err := p.zonesInUse(ctx, nodePool)
 	if err != nil {
 		return nil, err
 	}
-	offers := p.offers(nodeClass, pool.Spec.Template.Labels)
+	m, err := p.menuOf(ctx, newPool(nodePool, nodeClass))
+	if err != nil {
+		return nil, err
+	}
 	var types []*cloudprovider.InstanceType
-	for _, t := range nodeClass.Status.InstanceTypes {
-		offer := offers.Offer(t, p.room(ctx, nodeClass, t).Fits > 0)
-		for _, zone := range zones[t.Name] {
+	for _, entry := range m.entries {
+		offer := m.offers.OfferEntry(entry, !entry.OnlyInUse && p.room(ctx, nodeClass, entry.InstanceType).Fits > 0)
+		for _, zone := range zones[entry.Name] {
 			catalog.KeepZone(offer, zone)
 		}
 		types = append(types, offer)
@@ -107,7 +110,7 @@ func (p *Provider) GetInstanceTypes(ctx context.Context, pool *karpv1.NodePool) 
 }
 
 func (p *Provider) offers(nodeClass *v1alpha1.OmniNodeClass, poolLabels map[string]string) catalog.Offers {
-	return catalog.NewOffers(p.cluster.Predictor, nodeClass.Spec.Extends, nodeClass.Status.InstanceTypes, poolLabels)
+	return catalog.NewOffers(p.cluster.Predictor, nodeClass.Spec.Extends, nodeClass.Status, poolLabels)
 }
 
 // zonesInUse lists the zones of a pool's NodeClaims, by instance type. They differ from the zone
@@ -131,7 +134,7 @@ func (p *Provider) room(ctx context.Context, nodeClass *v1alpha1.OmniNodeClass, 
 	if _, err := p.cluster.Blueprints.Resolve(fleet.Spec{Extends: nodeClass.Spec.Extends}); err != nil {
 		return oraclefeed.Room{Reason: err.Error()}
 	}
-	if reason := p.failing.reason(t.Name); reason != "" {
+	if reason := p.failing.reason(t); reason != "" {
 		return oraclefeed.Room{Reason: reason}
 	}
 	return catalog.Room(ctx, p.cluster, t)

@@ -19,6 +19,7 @@ import (
 	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/controllers/state"
 
+	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/catalog"
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
 	"github.com/headroom-oracle/headroom/internal/kubeview"
 	"github.com/headroom-oracle/headroom/internal/rounds"
@@ -108,10 +109,9 @@ func classesByAnnotation(claims []karpv1.NodeClaim) map[string]string {
 // classOf is the class that a claim's machine counts for, or is empty.
 func (w *WarmKeeper) classOf(claim karpv1.NodeClaim, pools []pool) string {
 	for _, pl := range pools {
-		types := pl.nodeClass.Status.InstanceTypes
-		i := slices.IndexFunc(types, func(t v1alpha1.InstanceType) bool { return t.Name == claim.Labels[corev1.LabelInstanceTypeStable] })
-		if pl.Name == claim.Labels[karpv1.NodePoolLabelKey] && i >= 0 {
-			return w.classOfType(types[i])
+		t, found := catalog.Find(pl.nodeClass.Status, claim.Labels[corev1.LabelInstanceTypeStable])
+		if pl.Name == claim.Labels[karpv1.NodePoolLabelKey] && found {
+			return w.classOfType(t)
 		}
 	}
 	// A claim has no type until it is launched.

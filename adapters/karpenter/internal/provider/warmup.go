@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 	provisioning "sigs.k8s.io/karpenter/pkg/controllers/provisioning/scheduling"
 
+	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/catalog"
 	"github.com/headroom-oracle/headroom/internal/demand"
 )
 
@@ -37,7 +38,7 @@ func (w *WarmKeeper) start(ctx context.Context, pools []pool, missing map[string
 func (w *WarmKeeper) startClass(ctx context.Context, pools []pool, limits demand.Limits, class string, count int) error {
 	ways := w.waysToStart(ctx, pools, class)
 	if len(ways) == 0 {
-		return fmt.Errorf("no NodePool that is ready allows class %s: list it under classes in an OmniNodeClass", class)
+		return fmt.Errorf("no NodePool that is ready allows class %s: list it under classes or sized in an OmniNodeClass", class)
 	}
 	started := 0
 	for _, way := range ways {
@@ -67,7 +68,7 @@ func (w *WarmKeeper) waysToStart(ctx context.Context, pools []pool, class string
 	var open, tainted []way
 	for _, pl := range pools {
 		offers := w.provider.offers(pl.nodeClass, pl.Spec.Template.Labels)
-		for _, t := range pl.nodeClass.Status.InstanceTypes {
+		for _, t := range slices.Concat(pl.nodeClass.Status.InstanceTypes, catalog.BaseSizes(w.provider.cluster, pl.nodeClass.Status)) {
 			if !pl.grows() || w.classOfType(t) != class {
 				continue
 			}

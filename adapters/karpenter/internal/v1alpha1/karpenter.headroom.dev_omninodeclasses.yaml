@@ -364,6 +364,10 @@ spec:
                       description: Revision is a digest of the class. A node of another
                         revision has drifted.
                       type: string
+                    sized:
+                      description: Sized says that it is one size of a SizeRange.
+                        Such a type is also Generated.
+                      type: boolean
                     withoutDataDisk:
                       description: WithoutDataDisk says that new machines lack the
                         data disk that the base has. A change drifts no node.
@@ -379,6 +383,99 @@ spec:
                   - name
                   - revision
                   - zone
+                  type: object
+                type: array
+              sized:
+                description: Sized has one entry for all the sizes of a base.
+                items:
+                  description: SizeRange is one entry of the spec's sized, resolved.
+                  properties:
+                    ceiling:
+                      description: Ceiling is the largest VM. The others differ from
+                        it only in name, vCPUs and memory.
+                      properties:
+                        arch:
+                          type: string
+                        class:
+                          description: Class is the MachineClass, or with Generated
+                            the base.
+                          type: string
+                        cpus:
+                          format: int64
+                          minimum: 1
+                          type: integer
+                        disk:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: Disk is the system disk.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        family:
+                          description: Family defaults to the name of the class, or
+                            of the base.
+                          maxLength: 63
+                          pattern: ^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$
+                          type: string
+                        generated:
+                          type: boolean
+                        generation:
+                          description: Generation defaults to 1.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                        memory:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        name:
+                          type: string
+                        resources:
+                          additionalProperties:
+                            format: int64
+                            type: integer
+                          type: object
+                        revision:
+                          description: Revision is a digest of the class. A node of
+                            another revision has drifted.
+                          type: string
+                        sized:
+                          description: Sized says that it is one size of a SizeRange.
+                            Such a type is also Generated.
+                          type: boolean
+                        withoutDataDisk:
+                          description: WithoutDataDisk says that new machines lack
+                            the data disk that the base has. A change drifts no node.
+                          type: boolean
+                        zone:
+                          type: string
+                      required:
+                      - arch
+                      - class
+                      - cpus
+                      - disk
+                      - memory
+                      - name
+                      - revision
+                      - zone
+                      type: object
+                    sharedCPUs:
+                      description: SharedCPUs and SharedMemory are what pods may ask
+                        for together on one VM. A larger pod gets a VM of its own.
+                      format: int64
+                      type: integer
+                    sharedMemory:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                  required:
+                  - ceiling
+                  - sharedCPUs
+                  - sharedMemory
                   type: object
                 type: array
             type: object

@@ -151,6 +151,20 @@ type ShapeTerm struct {
 type Status struct {
 	Conditions    []status.Condition `json:"conditions,omitempty"`
 	InstanceTypes []InstanceType     `json:"instanceTypes,omitempty"`
+	// Sized has one entry for all the sizes of a base.
+	Sized []SizeRange `json:"sized,omitempty"`
+}
+
+// OffersAny says whether there is any instance type.
+func (s Status) OffersAny() bool { return len(s.InstanceTypes)+len(s.Sized) > 0 }
+
+// SizeRange is one entry of the spec's sized, resolved.
+type SizeRange struct {
+	// Ceiling is the largest VM. The others differ from it only in name, vCPUs and memory.
+	Ceiling InstanceType `json:"ceiling"`
+	// SharedCPUs and SharedMemory are what pods may ask for together on one VM. A larger pod gets a VM of its own.
+	SharedCPUs   int64             `json:"sharedCPUs"`
+	SharedMemory resource.Quantity `json:"sharedMemory"`
 }
 
 // InstanceType is one entry of the spec, resolved.
@@ -159,6 +173,8 @@ type InstanceType struct {
 	// Class is the MachineClass, or with Generated the base.
 	Class     string `json:"class"`
 	Generated bool   `json:"generated,omitempty"`
+	// Sized says that it is one size of a SizeRange. Such a type is also Generated.
+	Sized bool `json:"sized,omitempty"`
 	// WithoutDataDisk says that new machines lack the data disk that the base has. A change drifts no node.
 	WithoutDataDisk bool `json:"withoutDataDisk,omitempty"`
 	// Revision is a digest of the class. A node of another revision has drifted.
