@@ -177,7 +177,7 @@ paths:
       summary: Each cluster's terms, use and debts
       responses:
         "200":
-          description: The clusters that have terms, machines or reservations.
+          description: The clusters that have terms, machines, reservations or an adapter.
           content: {application/json: {schema: {$ref: "#/components/schemas/ClusterList"}}}
         default: {$ref: "#/components/responses/Refused"}
   /v1/clusters/{name}/demand:
@@ -195,6 +195,29 @@ paths:
         "200":
           description: The report stands.
           content: {application/json: {schema: {$ref: "#/components/schemas/DemandReceipt"}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /v1/clusters/{name}/adapter:
+    delete:
+      operationId: forgetAdapter
+      tags: [turns]
+      summary: Say that a cluster's adapter was stopped on purpose
+      description: For admins. The adapter is not missed until it has been heard again.
+      parameters:
+        - {name: name, in: path, required: true, description: The cluster., schema: {type: string}}
+      responses:
+        "200":
+          description: The adapter, now stopped.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Adapter"}}}
+        default: {$ref: "#/components/responses/Refused"}
+  /v1/credentials:
+    get:
+      operationId: listCredentials
+      tags: [turns]
+      summary: When the keys and certificates of the oracle and the adapters expire
+      responses:
+        "200":
+          description: The oracle's own come first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/CredentialList"}}}
         default: {$ref: "#/components/responses/Refused"}
   /v1/forecast:
     get:
@@ -706,6 +729,38 @@ components:
         terms: {$ref: "#/components/schemas/Terms"}
         hosts: {type: array, items: {$ref: "#/components/schemas/HostShare"}}
         debts: {type: array, items: {$ref: "#/components/schemas/Debt"}}
+        adapter: {$ref: "#/components/schemas/Adapter"}
+
+    Adapter:
+      type: object
+      description: It is left out for a cluster that neither has an adapter nor should have one.
+      required: [state]
+      properties:
+        state: {type: string, description: "An open list: awaited, heard, silent, stopped."}
+        heardAt: {type: string, format: date-time, description: Left out if it has never been heard.}
+        kind: {type: string, x-go-type-skip-optional-pointer: true, description: "An open list: karpenter, cluster-autoscaler. An adapter of the first release gives none."}
+        version: {type: string, x-go-type-skip-optional-pointer: true}
+        trouble: {type: string, x-go-type-skip-optional-pointer: true, description: "Why it cannot scale the cluster, in its own words."}
+
+    CredentialList:
+      type: object
+      required: [credentials]
+      properties:
+        credentials: {type: array, items: {$ref: "#/components/schemas/Credential"}}
+
+    Credential:
+      type: object
+      description: A key, token or certificate that is in use. It holds no secret.
+      required: [name, holder, clusters, due]
+      properties:
+        name: {type: string, description: Such as "Omni key".}
+        holder: {type: string, description: "\"oracle\", or an adapter's kind."}
+        host: {type: string, x-go-type-skip-optional-pointer: true, description: The host that the oracle reads with it.}
+        clusters: {type: array, items: {type: string}, description: The clusters whose adapter uses it.}
+        expiresAt: {type: string, format: date-time, description: "Left out if it never expires, or if that is not known."}
+        due: {type: boolean, description: "It is time to renew it, or too late."}
+        advice: {type: string, x-go-type-skip-optional-pointer: true, description: How to renew it.}
+        refused: {type: string, x-go-type-skip-optional-pointer: true, description: Why its newest value is not in use.}
 
     HostShare:
       type: object

@@ -10,9 +10,11 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/headroom-oracle/headroom/internal/credential"
 	"github.com/headroom-oracle/headroom/oracle/internal/admission"
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
@@ -51,6 +53,12 @@ type Server struct {
 	cfg config.Config
 	// watched holds, by path, the state of each file of the configuration when it was last read.
 	watched map[string]string
+	// lastLook holds their states at the last look.
+	lastLook map[string]string
+	// refusal says why the files are not in force, or is nil.
+	refusal error
+	// storeLocation has the password in use.
+	storeLocation *credential.Holder[string]
 	// certificate is the one that both listeners present; a reload replaces it.
 	certificate atomic.Pointer[tls.Certificate]
 	// restAddr and grpcAddr keep a port that was picked at the start.
@@ -72,6 +80,7 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.storeLocation = holdStoreLocation(cfg.Store)
 	s.adopt(cfg)
 	db, err := store.Open(ctx, s.cfg.Store, time.Now())
 	if err != nil && !errors.Is(err, store.ErrStandby) {
@@ -109,6 +118,11 @@ func closeStore(db *store.Store) error {
 
 // run takes turns as leader and as standby. With SQLite a term ends only if its files are disturbed.
 func (s *Server) run(ctx context.Context, listening *listeners, t *term) (err error) {
+	var renewing sync.WaitGroup
+	defer renewing.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	renewing.Go(func() { s.storeLocation.Run(ctx, s.opts.Log) })
 	for {
 		if t != nil {
 			t, err = nil, t.serve(ctx, listening)
@@ -135,8 +149,10 @@ func (s *Server) standBy(ctx context.Context, listening *listeners) (*term, erro
 			s.opts.Log.Warn("the standby's listener failed", "error", err)
 		}
 	}()
+	looks := time.NewTicker(checkInterval)
+	defer looks.Stop()
 	for logged := ""; ; {
-		db, err := store.Reopen(ctx, s.cfg.Store, time.Now())
+		db, err := store.Reopen(ctx, s.storeLocation.Get(), time.Now())
 		if err == nil {
 			s.reloadIfChanged()
 			var t *term
@@ -152,6 +168,10 @@ func (s *Server) standBy(ctx context.Context, listening *listeners) (*term, erro
 		select {
 		case <-ctx.Done():
 			return nil, nil
+		case <-looks.C:
+			if s.hasSettledChange() {
+				s.reload()
+			}
 		case <-time.After(standbyInterval):
 		}
 	}

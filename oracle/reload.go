@@ -31,6 +31,7 @@ func (s *Server) adopt(cfg config.Config) {
 		cfg.TLS.Certificates = nil
 		cfg.TLS.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.certificate.Load(), nil }
 	}
+	s.storeLocation.Offer(cfg.Store)
 	s.cfg = cfg
 }
 
@@ -43,56 +44,60 @@ func statesOf(files map[string]string) map[string]string {
 	return states
 }
 
-// reload leaves the configuration as it was if the new one is bad, or needs a restart.
-func (s *Server) reload() error {
+// reload leaves the configuration as it was if the new one is bad, or needs a restart. It sets refusal.
+func (s *Server) reload() {
 	cfg, err := s.load()
 	if err == nil {
 		err = s.cfg.CheckReload(cfg)
 	}
-	if err != nil {
+	if err == nil {
+		err = s.checkCertificate(cfg.TLS)
+	}
+	if s.refusal = err; err != nil {
 		s.opts.Log.Error("the configuration file was refused, and the one before stays in force", "error", err)
-		return err
+		return
 	}
 	s.adopt(cfg)
 	s.watched = cfg.Files
 	s.opts.Log.Info("the configuration was reloaded")
-	return nil
 }
 
 // reloadIfChanged is for a standby that is about to lead.
 func (s *Server) reloadIfChanged() {
-	before := s.watched
-	if maps.Equal(statesOf(before), before) {
-		return
+	if !maps.Equal(statesOf(s.watched), s.watched) {
+		s.reload()
 	}
-	if err := s.reload(); err != nil {
-		// The new term then finds the change too, and records why it is refused.
-		s.watched = before
-	}
+}
+
+// hasSettledChange looks at the files. It says whether they have changed, and are as they were at the last look.
+func (s *Server) hasSettledChange() bool {
+	before := s.lastLook
+	s.lastLook = statesOf(s.watched)
+	return !maps.Equal(s.lastLook, s.watched) && maps.Equal(s.lastLook, before)
 }
 
 func (t *term) followConfig(ctx context.Context) {
 	s := t.server
-	for last := s.watched; ; {
+	if s.refusal != nil {
+		t.service.RejectConfig(s.refusal)
+	}
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-s.opts.Reload:
 		case <-time.After(checkInterval):
-			before := last
-			last = statesOf(s.watched)
-			hasChanged := !maps.Equal(last, s.watched)
-			hasSettled := maps.Equal(last, before)
-			if !hasChanged || !hasSettled {
+			if !s.hasSettledChange() {
 				continue
 			}
 		}
-		if err := s.reload(); err != nil {
-			t.service.RejectConfig(err)
+		if s.reload(); s.refusal != nil {
+			t.service.RejectConfig(s.refusal)
 			continue
 		}
 		t.auth.Replace(s.cfg.Tokens)
 		t.notifier.Configure(s.cfg.Receivers)
+		t.sources.renew(s.cfg)
 		t.service.Reconfigure(s.cfg.Ledger)
 	}
 }

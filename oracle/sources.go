@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 
+	"github.com/headroom-oracle/headroom/internal/credential"
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
@@ -51,6 +54,32 @@ func (s sources) run(ctx context.Context, svc *service.Service) {
 		running.Go(func() { s.omni.Run(ctx, svc.ObserveOmni, svc.FailOmni) })
 	}
 	running.Wait()
+}
+
+// renew offers each source the credentials of a configuration that has the same sources.
+func (s sources) renew(cfg config.Config) {
+	for name, host := range s.hosts {
+		if credentialed, ok := host.(source.CredentialedReader); ok {
+			credentialed.Renew(cfg.Sources[name])
+		}
+	}
+	if s.omni != nil {
+		s.omni.Key().Offer(cfg.Omni.ServiceAccountKey)
+	}
+}
+
+func (s sources) credentials() (all []credential.InUse) {
+	if s.omni != nil {
+		all = append(all, credential.InUse{Holder: credential.TheOracle, Status: s.omni.Key().Status()})
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.hosts)) {
+		if credentialed, ok := s.hosts[name].(source.CredentialedReader); ok {
+			for _, status := range credentialed.Credentials() {
+				all = append(all, credential.InUse{Holder: credential.TheOracle, Host: name, Status: status})
+			}
+		}
+	}
+	return all
 }
 
 func (s sources) refreshHost(name string) { s.hosts[name].Refresh() }

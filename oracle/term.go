@@ -28,11 +28,12 @@ type term struct {
 // beginTerm closes db if it fails.
 func (s *Server) beginTerm(ctx context.Context, db *store.Store) (_ *term, err error) {
 	t := &term{server: s, store: db, auth: access.NewAuthenticator(s.cfg.Tokens, s.cfg.RateLimit), notifier: notify.New(s.opts.Log)}
+	db.FollowPassword(s.storeLocation.Get)
 	if t.sources, err = newSources(s.cfg, s.opts.Log); err == nil {
 		t.service, err = service.Start(ctx, service.Options{
 			Config: s.cfg.Ledger, Store: db, Now: time.Now, Log: s.opts.Log, Notify: t.notifier.Notify,
 			Meter:       otel.Meter("github.com/headroom-oracle/headroom/oracle"),
-			RefreshHost: t.sources.refreshHost, Rebootstrap: t.sources.rebootstrap,
+			RefreshHost: t.sources.refreshHost, Rebootstrap: t.sources.rebootstrap, Credentials: t.credentials,
 		})
 	}
 	if err != nil {

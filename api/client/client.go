@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/resolver"
 	"google.golang.org/grpc/resolver/manual"
@@ -25,6 +26,8 @@ const (
 	pingTimeout  = 5 * time.Second
 	// maxReplyBytes has room for a long list of reservations with many names.
 	maxReplyBytes = 64 << 20
+	// userAgent keeps the oracle from taking a watch for that of an adapter of the first release.
+	userAgent = "headroom-client"
 )
 
 // Client calls an oracle, and is safe for concurrent use. When the oracle says
@@ -32,16 +35,28 @@ const (
 // have taken effect: retry Reserve with the same idempotency key to find out.
 type Client struct {
 	headroomv1.OracleClient
-	conn *grpc.ClientConn
+	conn   *grpc.ClientConn
+	config Config
+	bearer *bearer
+	// trust is nil without TLS.
+	trust *trust
 }
 
 // New checks the configuration and returns a client, which connects at its
 // first call and reconnects as needed. Calls join the trace of their context
 // through OpenTelemetry's global providers.
 func New(config Config) (*Client, error) {
-	options, err := config.dialOptions()
+	c := &Client{config: config, bearer: &bearer{}}
+	err := c.SetToken(config.Token)
 	if err != nil {
 		return nil, err
+	}
+	if c.trust, err = config.trust(); err != nil {
+		return nil, err
+	}
+	transport := insecure.NewCredentials()
+	if c.trust != nil {
+		transport = c.trust
 	}
 	reconnect := backoff.DefaultConfig
 	reconnect.MaxDelay = maxReconnectDelay
@@ -52,19 +67,23 @@ func New(config Config) (*Client, error) {
 	}
 	oracles := manual.NewBuilderWithScheme("headroom")
 	oracles.InitialState(addresses)
-	conn, err := grpc.NewClient("headroom:///"+config.addresses()[0], append(options,
+	c.conn, err = grpc.NewClient("headroom:///"+config.addresses()[0],
+		grpc.WithTransportCredentials(transport),
+		grpc.WithPerRPCCredentials(c.bearer),
 		grpc.WithResolvers(oracles),
+		grpc.WithUserAgent(userAgent),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: connectTimeout}),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval, Timeout: pingTimeout}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes)),
 		grpc.WithStatsHandler(otelgrpc.NewClientHandler()),
 		grpc.WithUnaryInterceptor(typeCallErrors),
 		grpc.WithStreamInterceptor(typeStreamErrors),
-	)...)
+	)
 	if err != nil {
 		return nil, fmt.Errorf("oracle address %q: %w", config.Address, err)
 	}
-	return &Client{OracleClient: headroomv1.NewOracleClient(conn), conn: conn}, nil
+	c.OracleClient = headroomv1.NewOracleClient(c.conn)
+	return c, nil
 }
 
 // Close ends the connection and every call on it.

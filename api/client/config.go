@@ -1,7 +1,6 @@
 package client
 
 import (
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -13,9 +12,6 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/headroom-oracle/headroom/internal/loopback"
 )
@@ -35,30 +31,24 @@ type Config struct {
 	AllowCleartextToken bool
 }
 
-func (c Config) dialOptions() ([]grpc.DialOption, error) {
+// checkedToken also checks the addresses, since they decide where a token may go.
+func (c Config) checkedToken() (string, error) {
 	local := true
 	for _, address := range c.addresses() {
 		host, port, splitErr := net.SplitHostPort(address)
 		if _, portErr := strconv.ParseUint(port, 10, 16); splitErr != nil || portErr != nil || host == "" {
-			return nil, fmt.Errorf("oracle address %q is not host:port: write it like nas.lan:7481", address)
+			return "", fmt.Errorf("oracle address %q is not host:port: write it like nas.lan:7481", address)
 		}
 		local = local && loopback.IsHost(host)
 	}
-	transport, err := c.transport()
-	if err != nil {
-		return nil, err
-	}
-	options := []grpc.DialOption{grpc.WithTransportCredentials(transport)}
 	token := strings.TrimSpace(strings.TrimPrefix(c.Token, "\ufeff"))
 	switch {
-	case token == "":
-		return options, nil
 	case strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }):
-		return nil, errors.New("the oracle token is not one line of ASCII: check its file's content and encoding")
-	case !c.usesTLS() && !local && !c.AllowCleartextToken:
-		return nil, fmt.Errorf("the token would travel to %s in clear: give the oracle's CA to use TLS, or allow cleartext tokens", c.Address)
+		return "", errors.New("the oracle token is not one line of ASCII: check its file's content and encoding")
+	case token != "" && !c.usesTLS() && !local && !c.AllowCleartextToken:
+		return "", fmt.Errorf("the token would travel to %s in clear: give the oracle's CA to use TLS, or allow cleartext tokens", c.Address)
 	}
-	return append(options, grpc.WithPerRPCCredentials(bearer(token))), nil
+	return token, nil
 }
 
 func (c Config) addresses() []string {
@@ -67,9 +57,10 @@ func (c Config) addresses() []string {
 
 func (c Config) usesTLS() bool { return c.TLS != nil || c.CAFile != "" }
 
-func (c Config) transport() (credentials.TransportCredentials, error) {
+// trust is nil without TLS.
+func (c Config) trust() (*trust, error) {
 	if !c.usesTLS() {
-		return insecure.NewCredentials(), nil
+		return nil, nil
 	}
 	config := &tls.Config{}
 	if c.TLS != nil {
@@ -81,7 +72,7 @@ func (c Config) transport() (credentials.TransportCredentials, error) {
 			return nil, err
 		}
 	}
-	return credentials.NewTLS(config), nil
+	return newTrust(config), nil
 }
 
 func readAuthorities(path string) (*x509.CertPool, error) {
@@ -96,12 +87,3 @@ func readAuthorities(path string) (*x509.CertPool, error) {
 	}
 	return pool, nil
 }
-
-type bearer string
-
-func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return map[string]string{"authorization": "Bearer " + string(b)}, nil
-}
-
-// RequireTransportSecurity is false because dialOptions has the finer rule.
-func (bearer) RequireTransportSecurity() bool { return false }

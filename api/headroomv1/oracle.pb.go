@@ -506,8 +506,10 @@ func (x *GetShareRequest) GetCluster() string {
 }
 
 type GetShareResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Share         *Share                 `protobuf:"bytes,1,opt,name=share,proto3" json:"share,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Share *Share                 `protobuf:"bytes,1,opt,name=share,proto3" json:"share,omitempty"`
+	// Not set for a cluster that neither has an adapter nor should have one.
+	Adapter       *Adapter `protobuf:"bytes,2,opt,name=adapter,proto3" json:"adapter,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -549,6 +551,181 @@ func (x *GetShareResponse) GetShare() *Share {
 	return nil
 }
 
+func (x *GetShareResponse) GetAdapter() *Adapter {
+	if x != nil {
+		return x.Adapter
+	}
+	return nil
+}
+
+type ReportAdapterRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cluster       string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	Report        *AdapterReport         `protobuf:"bytes,2,opt,name=report,proto3" json:"report,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportAdapterRequest) Reset() {
+	*x = ReportAdapterRequest{}
+	mi := &file_headroom_v1_oracle_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportAdapterRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportAdapterRequest) ProtoMessage() {}
+
+func (x *ReportAdapterRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_oracle_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportAdapterRequest.ProtoReflect.Descriptor instead.
+func (*ReportAdapterRequest) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ReportAdapterRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *ReportAdapterRequest) GetReport() *AdapterReport {
+	if x != nil {
+		return x.Report
+	}
+	return nil
+}
+
+type ReportAdapterResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportAdapterResponse) Reset() {
+	*x = ReportAdapterResponse{}
+	mi := &file_headroom_v1_oracle_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportAdapterResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportAdapterResponse) ProtoMessage() {}
+
+func (x *ReportAdapterResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_oracle_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportAdapterResponse.ProtoReflect.Descriptor instead.
+func (*ReportAdapterResponse) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{12}
+}
+
+type ListCredentialsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListCredentialsRequest) Reset() {
+	*x = ListCredentialsRequest{}
+	mi := &file_headroom_v1_oracle_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListCredentialsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListCredentialsRequest) ProtoMessage() {}
+
+func (x *ListCredentialsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_oracle_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListCredentialsRequest.ProtoReflect.Descriptor instead.
+func (*ListCredentialsRequest) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{13}
+}
+
+type ListCredentialsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Credentials   []*CredentialInUse     `protobuf:"bytes,1,rep,name=credentials,proto3" json:"credentials,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListCredentialsResponse) Reset() {
+	*x = ListCredentialsResponse{}
+	mi := &file_headroom_v1_oracle_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListCredentialsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListCredentialsResponse) ProtoMessage() {}
+
+func (x *ListCredentialsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_oracle_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListCredentialsResponse.ProtoReflect.Descriptor instead.
+func (*ListCredentialsResponse) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *ListCredentialsResponse) GetCredentials() []*CredentialInUse {
+	if x != nil {
+		return x.Credentials
+	}
+	return nil
+}
+
 type SetDemandRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Cluster       string                 `protobuf:"bytes,1,opt,name=cluster,proto3" json:"cluster,omitempty"`
@@ -559,7 +736,7 @@ type SetDemandRequest struct {
 
 func (x *SetDemandRequest) Reset() {
 	*x = SetDemandRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[11]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -571,7 +748,7 @@ func (x *SetDemandRequest) String() string {
 func (*SetDemandRequest) ProtoMessage() {}
 
 func (x *SetDemandRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[11]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -584,7 +761,7 @@ func (x *SetDemandRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetDemandRequest.ProtoReflect.Descriptor instead.
 func (*SetDemandRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{11}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SetDemandRequest) GetCluster() string {
@@ -613,7 +790,7 @@ type SetDemandResponse struct {
 
 func (x *SetDemandResponse) Reset() {
 	*x = SetDemandResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[12]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -625,7 +802,7 @@ func (x *SetDemandResponse) String() string {
 func (*SetDemandResponse) ProtoMessage() {}
 
 func (x *SetDemandResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[12]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -638,7 +815,7 @@ func (x *SetDemandResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetDemandResponse.ProtoReflect.Descriptor instead.
 func (*SetDemandResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{12}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SetDemandResponse) GetReplacementKept() bool {
@@ -673,7 +850,7 @@ type ExplainRequest struct {
 
 func (x *ExplainRequest) Reset() {
 	*x = ExplainRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[13]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -685,7 +862,7 @@ func (x *ExplainRequest) String() string {
 func (*ExplainRequest) ProtoMessage() {}
 
 func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[13]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -698,7 +875,7 @@ func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainRequest.ProtoReflect.Descriptor instead.
 func (*ExplainRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{13}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ExplainRequest) GetClass() string {
@@ -754,7 +931,7 @@ type ExplainResponse struct {
 
 func (x *ExplainResponse) Reset() {
 	*x = ExplainResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[14]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -766,7 +943,7 @@ func (x *ExplainResponse) String() string {
 func (*ExplainResponse) ProtoMessage() {}
 
 func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[14]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -779,7 +956,7 @@ func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainResponse.ProtoReflect.Descriptor instead.
 func (*ExplainResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{14}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ExplainResponse) GetFit() *Fit {
@@ -806,7 +983,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[15]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -818,7 +995,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[15]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -831,7 +1008,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{15}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *WatchRequest) GetCluster() string {
@@ -852,7 +1029,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[16]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -864,7 +1041,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[16]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -877,7 +1054,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{16}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *WatchResponse) GetCapacity() *Capacity {
@@ -922,7 +1099,7 @@ type ReserveRequest struct {
 
 func (x *ReserveRequest) Reset() {
 	*x = ReserveRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[17]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -934,7 +1111,7 @@ func (x *ReserveRequest) String() string {
 func (*ReserveRequest) ProtoMessage() {}
 
 func (x *ReserveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[17]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -947,7 +1124,7 @@ func (x *ReserveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveRequest.ProtoReflect.Descriptor instead.
 func (*ReserveRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{17}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ReserveRequest) GetKind() ReservationKind {
@@ -1034,7 +1211,7 @@ type ReserveResponse struct {
 
 func (x *ReserveResponse) Reset() {
 	*x = ReserveResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[18]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1046,7 +1223,7 @@ func (x *ReserveResponse) String() string {
 func (*ReserveResponse) ProtoMessage() {}
 
 func (x *ReserveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[18]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1059,7 +1236,7 @@ func (x *ReserveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveResponse.ProtoReflect.Descriptor instead.
 func (*ReserveResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{18}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ReserveResponse) GetReservation() *Reservation {
@@ -1092,7 +1269,7 @@ type GetReservationRequest struct {
 
 func (x *GetReservationRequest) Reset() {
 	*x = GetReservationRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[19]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1104,7 +1281,7 @@ func (x *GetReservationRequest) String() string {
 func (*GetReservationRequest) ProtoMessage() {}
 
 func (x *GetReservationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[19]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1117,7 +1294,7 @@ func (x *GetReservationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReservationRequest.ProtoReflect.Descriptor instead.
 func (*GetReservationRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{19}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *GetReservationRequest) GetId() string {
@@ -1136,7 +1313,7 @@ type GetReservationResponse struct {
 
 func (x *GetReservationResponse) Reset() {
 	*x = GetReservationResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[20]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1148,7 +1325,7 @@ func (x *GetReservationResponse) String() string {
 func (*GetReservationResponse) ProtoMessage() {}
 
 func (x *GetReservationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[20]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1161,7 +1338,7 @@ func (x *GetReservationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReservationResponse.ProtoReflect.Descriptor instead.
 func (*GetReservationResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{20}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *GetReservationResponse) GetReservation() *Reservation {
@@ -1184,7 +1361,7 @@ type ListReservationsRequest struct {
 
 func (x *ListReservationsRequest) Reset() {
 	*x = ListReservationsRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[21]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1196,7 +1373,7 @@ func (x *ListReservationsRequest) String() string {
 func (*ListReservationsRequest) ProtoMessage() {}
 
 func (x *ListReservationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[21]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1209,7 +1386,7 @@ func (x *ListReservationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReservationsRequest.ProtoReflect.Descriptor instead.
 func (*ListReservationsRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{21}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListReservationsRequest) GetState() ReservationState {
@@ -1242,7 +1419,7 @@ type ListReservationsResponse struct {
 
 func (x *ListReservationsResponse) Reset() {
 	*x = ListReservationsResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[22]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1254,7 +1431,7 @@ func (x *ListReservationsResponse) String() string {
 func (*ListReservationsResponse) ProtoMessage() {}
 
 func (x *ListReservationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[22]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1267,7 +1444,7 @@ func (x *ListReservationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListReservationsResponse.ProtoReflect.Descriptor instead.
 func (*ListReservationsResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{22}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListReservationsResponse) GetReservations() []*Reservation {
@@ -1286,7 +1463,7 @@ type ReleaseRequest struct {
 
 func (x *ReleaseRequest) Reset() {
 	*x = ReleaseRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[23]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1298,7 +1475,7 @@ func (x *ReleaseRequest) String() string {
 func (*ReleaseRequest) ProtoMessage() {}
 
 func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[23]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1311,7 +1488,7 @@ func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{23}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ReleaseRequest) GetId() string {
@@ -1330,7 +1507,7 @@ type ReleaseResponse struct {
 
 func (x *ReleaseResponse) Reset() {
 	*x = ReleaseResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[24]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1342,7 +1519,7 @@ func (x *ReleaseResponse) String() string {
 func (*ReleaseResponse) ProtoMessage() {}
 
 func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[24]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1355,7 +1532,7 @@ func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseResponse.ProtoReflect.Descriptor instead.
 func (*ReleaseResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{24}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ReleaseResponse) GetReservation() *Reservation {
@@ -1376,7 +1553,7 @@ type RenewRequest struct {
 
 func (x *RenewRequest) Reset() {
 	*x = RenewRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[25]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1388,7 +1565,7 @@ func (x *RenewRequest) String() string {
 func (*RenewRequest) ProtoMessage() {}
 
 func (x *RenewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[25]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1401,7 +1578,7 @@ func (x *RenewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewRequest.ProtoReflect.Descriptor instead.
 func (*RenewRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{25}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RenewRequest) GetId() string {
@@ -1427,7 +1604,7 @@ type RenewResponse struct {
 
 func (x *RenewResponse) Reset() {
 	*x = RenewResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[26]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1439,7 +1616,7 @@ func (x *RenewResponse) String() string {
 func (*RenewResponse) ProtoMessage() {}
 
 func (x *RenewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[26]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1452,7 +1629,7 @@ func (x *RenewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewResponse.ProtoReflect.Descriptor instead.
 func (*RenewResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{26}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *RenewResponse) GetReservation() *Reservation {
@@ -1488,7 +1665,7 @@ type CreateClaimRequest struct {
 
 func (x *CreateClaimRequest) Reset() {
 	*x = CreateClaimRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[27]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1500,7 +1677,7 @@ func (x *CreateClaimRequest) String() string {
 func (*CreateClaimRequest) ProtoMessage() {}
 
 func (x *CreateClaimRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[27]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1513,7 +1690,7 @@ func (x *CreateClaimRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateClaimRequest.ProtoReflect.Descriptor instead.
 func (*CreateClaimRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{27}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *CreateClaimRequest) GetCluster() string {
@@ -1602,7 +1779,7 @@ type CreateClaimResponse struct {
 
 func (x *CreateClaimResponse) Reset() {
 	*x = CreateClaimResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[28]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1614,7 +1791,7 @@ func (x *CreateClaimResponse) String() string {
 func (*CreateClaimResponse) ProtoMessage() {}
 
 func (x *CreateClaimResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[28]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1627,7 +1804,7 @@ func (x *CreateClaimResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateClaimResponse.ProtoReflect.Descriptor instead.
 func (*CreateClaimResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{28}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *CreateClaimResponse) GetClaim() *Claim {
@@ -1646,7 +1823,7 @@ type GetClaimRequest struct {
 
 func (x *GetClaimRequest) Reset() {
 	*x = GetClaimRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[29]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1658,7 +1835,7 @@ func (x *GetClaimRequest) String() string {
 func (*GetClaimRequest) ProtoMessage() {}
 
 func (x *GetClaimRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[29]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1671,7 +1848,7 @@ func (x *GetClaimRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClaimRequest.ProtoReflect.Descriptor instead.
 func (*GetClaimRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{29}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *GetClaimRequest) GetId() string {
@@ -1690,7 +1867,7 @@ type GetClaimResponse struct {
 
 func (x *GetClaimResponse) Reset() {
 	*x = GetClaimResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[30]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1702,7 +1879,7 @@ func (x *GetClaimResponse) String() string {
 func (*GetClaimResponse) ProtoMessage() {}
 
 func (x *GetClaimResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[30]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1715,7 +1892,7 @@ func (x *GetClaimResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetClaimResponse.ProtoReflect.Descriptor instead.
 func (*GetClaimResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{30}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *GetClaimResponse) GetClaim() *Claim {
@@ -1733,7 +1910,7 @@ type ListClaimsRequest struct {
 
 func (x *ListClaimsRequest) Reset() {
 	*x = ListClaimsRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[31]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1745,7 +1922,7 @@ func (x *ListClaimsRequest) String() string {
 func (*ListClaimsRequest) ProtoMessage() {}
 
 func (x *ListClaimsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[31]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1758,7 +1935,7 @@ func (x *ListClaimsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListClaimsRequest.ProtoReflect.Descriptor instead.
 func (*ListClaimsRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{31}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{35}
 }
 
 type ListClaimsResponse struct {
@@ -1770,7 +1947,7 @@ type ListClaimsResponse struct {
 
 func (x *ListClaimsResponse) Reset() {
 	*x = ListClaimsResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[32]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1782,7 +1959,7 @@ func (x *ListClaimsResponse) String() string {
 func (*ListClaimsResponse) ProtoMessage() {}
 
 func (x *ListClaimsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[32]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1795,7 +1972,7 @@ func (x *ListClaimsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListClaimsResponse.ProtoReflect.Descriptor instead.
 func (*ListClaimsResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{32}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ListClaimsResponse) GetClaims() []*Claim {
@@ -1814,7 +1991,7 @@ type DeleteClaimRequest struct {
 
 func (x *DeleteClaimRequest) Reset() {
 	*x = DeleteClaimRequest{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[33]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1826,7 +2003,7 @@ func (x *DeleteClaimRequest) String() string {
 func (*DeleteClaimRequest) ProtoMessage() {}
 
 func (x *DeleteClaimRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[33]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1839,7 +2016,7 @@ func (x *DeleteClaimRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteClaimRequest.ProtoReflect.Descriptor instead.
 func (*DeleteClaimRequest) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{33}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *DeleteClaimRequest) GetId() string {
@@ -1858,7 +2035,7 @@ type DeleteClaimResponse struct {
 
 func (x *DeleteClaimResponse) Reset() {
 	*x = DeleteClaimResponse{}
-	mi := &file_headroom_v1_oracle_proto_msgTypes[34]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1870,7 +2047,7 @@ func (x *DeleteClaimResponse) String() string {
 func (*DeleteClaimResponse) ProtoMessage() {}
 
 func (x *DeleteClaimResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_oracle_proto_msgTypes[34]
+	mi := &file_headroom_v1_oracle_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1883,7 +2060,7 @@ func (x *DeleteClaimResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteClaimResponse.ProtoReflect.Descriptor instead.
 func (*DeleteClaimResponse) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{34}
+	return file_headroom_v1_oracle_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *DeleteClaimResponse) GetClaim() *Claim {
@@ -1897,7 +2074,7 @@ var File_headroom_v1_oracle_proto protoreflect.FileDescriptor
 
 const file_headroom_v1_oracle_proto_rawDesc = "" +
 	"\n" +
-	"\x18headroom/v1/oracle.proto\x12\vheadroom.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1aheadroom/v1/capacity.proto\x1a\x17headroom/v1/claim.proto\x1a\x1dheadroom/v1/reservation.proto\x1a\x17headroom/v1/share.proto\"h\n" +
+	"\x18headroom/v1/oracle.proto\x12\vheadroom.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19headroom/v1/adapter.proto\x1a\x1aheadroom/v1/capacity.proto\x1a\x17headroom/v1/claim.proto\x1a\x1dheadroom/v1/reservation.proto\x1a\x17headroom/v1/share.proto\"h\n" +
 	"\aRefusal\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\"\n" +
 	"\x03fit\x18\x02 \x01(\v2\x10.headroom.v1.FitR\x03fit\x12%\n" +
@@ -1921,9 +2098,17 @@ const file_headroom_v1_oracle_proto_rawDesc = "" +
 	"\x14ListMachinesResponse\x120\n" +
 	"\bmachines\x18\x01 \x03(\v2\x14.headroom.v1.MachineR\bmachines\"+\n" +
 	"\x0fGetShareRequest\x12\x18\n" +
-	"\acluster\x18\x01 \x01(\tR\acluster\"<\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\"l\n" +
 	"\x10GetShareResponse\x12(\n" +
-	"\x05share\x18\x01 \x01(\v2\x12.headroom.v1.ShareR\x05share\"Y\n" +
+	"\x05share\x18\x01 \x01(\v2\x12.headroom.v1.ShareR\x05share\x12.\n" +
+	"\aadapter\x18\x02 \x01(\v2\x14.headroom.v1.AdapterR\aadapter\"d\n" +
+	"\x14ReportAdapterRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x122\n" +
+	"\x06report\x18\x02 \x01(\v2\x1a.headroom.v1.AdapterReportR\x06report\"\x17\n" +
+	"\x15ReportAdapterResponse\"\x18\n" +
+	"\x16ListCredentialsRequest\"Y\n" +
+	"\x17ListCredentialsResponse\x12>\n" +
+	"\vcredentials\x18\x01 \x03(\v2\x1c.headroom.v1.CredentialInUseR\vcredentials\"Y\n" +
 	"\x10SetDemandRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12+\n" +
 	"\x06demand\x18\x02 \x01(\v2\x13.headroom.v1.DemandR\x06demand\"q\n" +
@@ -2005,8 +2190,7 @@ const file_headroom_v1_oracle_proto_rawDesc = "" +
 	"\x12DeleteClaimRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"?\n" +
 	"\x13DeleteClaimResponse\x12(\n" +
-	"\x05claim\x18\x01 \x01(\v2\x12.headroom.v1.ClaimR\x05claim2\x9c\n" +
-	"\n" +
+	"\x05claim\x18\x01 \x01(\v2\x12.headroom.v1.ClaimR\x05claim2\xd2\v\n" +
 	"\x06Oracle\x12P\n" +
 	"\vGetCapacity\x12\x1f.headroom.v1.GetCapacityRequest\x1a .headroom.v1.GetCapacityResponse\x12G\n" +
 	"\bGetClass\x12\x1c.headroom.v1.GetClassRequest\x1a\x1d.headroom.v1.GetClassResponse\x12A\n" +
@@ -2015,7 +2199,9 @@ const file_headroom_v1_oracle_proto_rawDesc = "" +
 	"\bGetShare\x12\x1c.headroom.v1.GetShareRequest\x1a\x1d.headroom.v1.GetShareResponse\x12J\n" +
 	"\tSetDemand\x12\x1d.headroom.v1.SetDemandRequest\x1a\x1e.headroom.v1.SetDemandResponse\x12D\n" +
 	"\aExplain\x12\x1b.headroom.v1.ExplainRequest\x1a\x1c.headroom.v1.ExplainResponse\x12@\n" +
-	"\x05Watch\x12\x19.headroom.v1.WatchRequest\x1a\x1a.headroom.v1.WatchResponse0\x01\x12D\n" +
+	"\x05Watch\x12\x19.headroom.v1.WatchRequest\x1a\x1a.headroom.v1.WatchResponse0\x01\x12V\n" +
+	"\rReportAdapter\x12!.headroom.v1.ReportAdapterRequest\x1a\".headroom.v1.ReportAdapterResponse\x12\\\n" +
+	"\x0fListCredentials\x12#.headroom.v1.ListCredentialsRequest\x1a$.headroom.v1.ListCredentialsResponse\x12D\n" +
 	"\aReserve\x12\x1b.headroom.v1.ReserveRequest\x1a\x1c.headroom.v1.ReserveResponse\x12Y\n" +
 	"\x0eGetReservation\x12\".headroom.v1.GetReservationRequest\x1a#.headroom.v1.GetReservationResponse\x12_\n" +
 	"\x10ListReservations\x12$.headroom.v1.ListReservationsRequest\x1a%.headroom.v1.ListReservationsResponse\x12D\n" +
@@ -2039,7 +2225,7 @@ func file_headroom_v1_oracle_proto_rawDescGZIP() []byte {
 	return file_headroom_v1_oracle_proto_rawDescData
 }
 
-var file_headroom_v1_oracle_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_headroom_v1_oracle_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_headroom_v1_oracle_proto_goTypes = []any{
 	(*Refusal)(nil),                  // 0: headroom.v1.Refusal
 	(*GetCapacityRequest)(nil),       // 1: headroom.v1.GetCapacityRequest
@@ -2052,112 +2238,126 @@ var file_headroom_v1_oracle_proto_goTypes = []any{
 	(*ListMachinesResponse)(nil),     // 8: headroom.v1.ListMachinesResponse
 	(*GetShareRequest)(nil),          // 9: headroom.v1.GetShareRequest
 	(*GetShareResponse)(nil),         // 10: headroom.v1.GetShareResponse
-	(*SetDemandRequest)(nil),         // 11: headroom.v1.SetDemandRequest
-	(*SetDemandResponse)(nil),        // 12: headroom.v1.SetDemandResponse
-	(*ExplainRequest)(nil),           // 13: headroom.v1.ExplainRequest
-	(*ExplainResponse)(nil),          // 14: headroom.v1.ExplainResponse
-	(*WatchRequest)(nil),             // 15: headroom.v1.WatchRequest
-	(*WatchResponse)(nil),            // 16: headroom.v1.WatchResponse
-	(*ReserveRequest)(nil),           // 17: headroom.v1.ReserveRequest
-	(*ReserveResponse)(nil),          // 18: headroom.v1.ReserveResponse
-	(*GetReservationRequest)(nil),    // 19: headroom.v1.GetReservationRequest
-	(*GetReservationResponse)(nil),   // 20: headroom.v1.GetReservationResponse
-	(*ListReservationsRequest)(nil),  // 21: headroom.v1.ListReservationsRequest
-	(*ListReservationsResponse)(nil), // 22: headroom.v1.ListReservationsResponse
-	(*ReleaseRequest)(nil),           // 23: headroom.v1.ReleaseRequest
-	(*ReleaseResponse)(nil),          // 24: headroom.v1.ReleaseResponse
-	(*RenewRequest)(nil),             // 25: headroom.v1.RenewRequest
-	(*RenewResponse)(nil),            // 26: headroom.v1.RenewResponse
-	(*CreateClaimRequest)(nil),       // 27: headroom.v1.CreateClaimRequest
-	(*CreateClaimResponse)(nil),      // 28: headroom.v1.CreateClaimResponse
-	(*GetClaimRequest)(nil),          // 29: headroom.v1.GetClaimRequest
-	(*GetClaimResponse)(nil),         // 30: headroom.v1.GetClaimResponse
-	(*ListClaimsRequest)(nil),        // 31: headroom.v1.ListClaimsRequest
-	(*ListClaimsResponse)(nil),       // 32: headroom.v1.ListClaimsResponse
-	(*DeleteClaimRequest)(nil),       // 33: headroom.v1.DeleteClaimRequest
-	(*DeleteClaimResponse)(nil),      // 34: headroom.v1.DeleteClaimResponse
-	(*Fit)(nil),                      // 35: headroom.v1.Fit
-	(*Capacity)(nil),                 // 36: headroom.v1.Capacity
-	(*Shape)(nil),                    // 37: headroom.v1.Shape
-	(*Machine)(nil),                  // 38: headroom.v1.Machine
-	(*Share)(nil),                    // 39: headroom.v1.Share
-	(*Demand)(nil),                   // 40: headroom.v1.Demand
-	(ReservationKind)(0),             // 41: headroom.v1.ReservationKind
-	(*durationpb.Duration)(nil),      // 42: google.protobuf.Duration
-	(*Reservation)(nil),              // 43: headroom.v1.Reservation
-	(ReservationState)(0),            // 44: headroom.v1.ReservationState
-	(*timestamppb.Timestamp)(nil),    // 45: google.protobuf.Timestamp
-	(*Claim)(nil),                    // 46: headroom.v1.Claim
+	(*ReportAdapterRequest)(nil),     // 11: headroom.v1.ReportAdapterRequest
+	(*ReportAdapterResponse)(nil),    // 12: headroom.v1.ReportAdapterResponse
+	(*ListCredentialsRequest)(nil),   // 13: headroom.v1.ListCredentialsRequest
+	(*ListCredentialsResponse)(nil),  // 14: headroom.v1.ListCredentialsResponse
+	(*SetDemandRequest)(nil),         // 15: headroom.v1.SetDemandRequest
+	(*SetDemandResponse)(nil),        // 16: headroom.v1.SetDemandResponse
+	(*ExplainRequest)(nil),           // 17: headroom.v1.ExplainRequest
+	(*ExplainResponse)(nil),          // 18: headroom.v1.ExplainResponse
+	(*WatchRequest)(nil),             // 19: headroom.v1.WatchRequest
+	(*WatchResponse)(nil),            // 20: headroom.v1.WatchResponse
+	(*ReserveRequest)(nil),           // 21: headroom.v1.ReserveRequest
+	(*ReserveResponse)(nil),          // 22: headroom.v1.ReserveResponse
+	(*GetReservationRequest)(nil),    // 23: headroom.v1.GetReservationRequest
+	(*GetReservationResponse)(nil),   // 24: headroom.v1.GetReservationResponse
+	(*ListReservationsRequest)(nil),  // 25: headroom.v1.ListReservationsRequest
+	(*ListReservationsResponse)(nil), // 26: headroom.v1.ListReservationsResponse
+	(*ReleaseRequest)(nil),           // 27: headroom.v1.ReleaseRequest
+	(*ReleaseResponse)(nil),          // 28: headroom.v1.ReleaseResponse
+	(*RenewRequest)(nil),             // 29: headroom.v1.RenewRequest
+	(*RenewResponse)(nil),            // 30: headroom.v1.RenewResponse
+	(*CreateClaimRequest)(nil),       // 31: headroom.v1.CreateClaimRequest
+	(*CreateClaimResponse)(nil),      // 32: headroom.v1.CreateClaimResponse
+	(*GetClaimRequest)(nil),          // 33: headroom.v1.GetClaimRequest
+	(*GetClaimResponse)(nil),         // 34: headroom.v1.GetClaimResponse
+	(*ListClaimsRequest)(nil),        // 35: headroom.v1.ListClaimsRequest
+	(*ListClaimsResponse)(nil),       // 36: headroom.v1.ListClaimsResponse
+	(*DeleteClaimRequest)(nil),       // 37: headroom.v1.DeleteClaimRequest
+	(*DeleteClaimResponse)(nil),      // 38: headroom.v1.DeleteClaimResponse
+	(*Fit)(nil),                      // 39: headroom.v1.Fit
+	(*Capacity)(nil),                 // 40: headroom.v1.Capacity
+	(*Shape)(nil),                    // 41: headroom.v1.Shape
+	(*Machine)(nil),                  // 42: headroom.v1.Machine
+	(*Share)(nil),                    // 43: headroom.v1.Share
+	(*Adapter)(nil),                  // 44: headroom.v1.Adapter
+	(*AdapterReport)(nil),            // 45: headroom.v1.AdapterReport
+	(*CredentialInUse)(nil),          // 46: headroom.v1.CredentialInUse
+	(*Demand)(nil),                   // 47: headroom.v1.Demand
+	(ReservationKind)(0),             // 48: headroom.v1.ReservationKind
+	(*durationpb.Duration)(nil),      // 49: google.protobuf.Duration
+	(*Reservation)(nil),              // 50: headroom.v1.Reservation
+	(ReservationState)(0),            // 51: headroom.v1.ReservationState
+	(*timestamppb.Timestamp)(nil),    // 52: google.protobuf.Timestamp
+	(*Claim)(nil),                    // 53: headroom.v1.Claim
 }
 var file_headroom_v1_oracle_proto_depIdxs = []int32{
-	35, // 0: headroom.v1.Refusal.fit:type_name -> headroom.v1.Fit
-	36, // 1: headroom.v1.GetCapacityResponse.capacity:type_name -> headroom.v1.Capacity
-	35, // 2: headroom.v1.GetClassResponse.fit:type_name -> headroom.v1.Fit
-	37, // 3: headroom.v1.GetFitRequest.shape:type_name -> headroom.v1.Shape
-	35, // 4: headroom.v1.GetFitResponse.fit:type_name -> headroom.v1.Fit
-	38, // 5: headroom.v1.ListMachinesResponse.machines:type_name -> headroom.v1.Machine
-	39, // 6: headroom.v1.GetShareResponse.share:type_name -> headroom.v1.Share
-	40, // 7: headroom.v1.SetDemandRequest.demand:type_name -> headroom.v1.Demand
-	37, // 8: headroom.v1.ExplainRequest.shape:type_name -> headroom.v1.Shape
-	35, // 9: headroom.v1.ExplainResponse.fit:type_name -> headroom.v1.Fit
-	36, // 10: headroom.v1.WatchResponse.capacity:type_name -> headroom.v1.Capacity
-	39, // 11: headroom.v1.WatchResponse.share:type_name -> headroom.v1.Share
-	41, // 12: headroom.v1.ReserveRequest.kind:type_name -> headroom.v1.ReservationKind
-	42, // 13: headroom.v1.ReserveRequest.ttl:type_name -> google.protobuf.Duration
-	43, // 14: headroom.v1.ReserveResponse.reservation:type_name -> headroom.v1.Reservation
-	42, // 15: headroom.v1.ReserveResponse.remaining:type_name -> google.protobuf.Duration
-	43, // 16: headroom.v1.GetReservationResponse.reservation:type_name -> headroom.v1.Reservation
-	44, // 17: headroom.v1.ListReservationsRequest.state:type_name -> headroom.v1.ReservationState
-	43, // 18: headroom.v1.ListReservationsResponse.reservations:type_name -> headroom.v1.Reservation
-	43, // 19: headroom.v1.ReleaseResponse.reservation:type_name -> headroom.v1.Reservation
-	42, // 20: headroom.v1.RenewRequest.ttl:type_name -> google.protobuf.Duration
-	43, // 21: headroom.v1.RenewResponse.reservation:type_name -> headroom.v1.Reservation
-	45, // 22: headroom.v1.CreateClaimRequest.from:type_name -> google.protobuf.Timestamp
-	45, // 23: headroom.v1.CreateClaimRequest.until:type_name -> google.protobuf.Timestamp
-	42, // 24: headroom.v1.CreateClaimRequest.ttl:type_name -> google.protobuf.Duration
-	46, // 25: headroom.v1.CreateClaimResponse.claim:type_name -> headroom.v1.Claim
-	46, // 26: headroom.v1.GetClaimResponse.claim:type_name -> headroom.v1.Claim
-	46, // 27: headroom.v1.ListClaimsResponse.claims:type_name -> headroom.v1.Claim
-	46, // 28: headroom.v1.DeleteClaimResponse.claim:type_name -> headroom.v1.Claim
-	1,  // 29: headroom.v1.Oracle.GetCapacity:input_type -> headroom.v1.GetCapacityRequest
-	3,  // 30: headroom.v1.Oracle.GetClass:input_type -> headroom.v1.GetClassRequest
-	5,  // 31: headroom.v1.Oracle.GetFit:input_type -> headroom.v1.GetFitRequest
-	7,  // 32: headroom.v1.Oracle.ListMachines:input_type -> headroom.v1.ListMachinesRequest
-	9,  // 33: headroom.v1.Oracle.GetShare:input_type -> headroom.v1.GetShareRequest
-	11, // 34: headroom.v1.Oracle.SetDemand:input_type -> headroom.v1.SetDemandRequest
-	13, // 35: headroom.v1.Oracle.Explain:input_type -> headroom.v1.ExplainRequest
-	15, // 36: headroom.v1.Oracle.Watch:input_type -> headroom.v1.WatchRequest
-	17, // 37: headroom.v1.Oracle.Reserve:input_type -> headroom.v1.ReserveRequest
-	19, // 38: headroom.v1.Oracle.GetReservation:input_type -> headroom.v1.GetReservationRequest
-	21, // 39: headroom.v1.Oracle.ListReservations:input_type -> headroom.v1.ListReservationsRequest
-	23, // 40: headroom.v1.Oracle.Release:input_type -> headroom.v1.ReleaseRequest
-	25, // 41: headroom.v1.Oracle.Renew:input_type -> headroom.v1.RenewRequest
-	27, // 42: headroom.v1.Oracle.CreateClaim:input_type -> headroom.v1.CreateClaimRequest
-	29, // 43: headroom.v1.Oracle.GetClaim:input_type -> headroom.v1.GetClaimRequest
-	31, // 44: headroom.v1.Oracle.ListClaims:input_type -> headroom.v1.ListClaimsRequest
-	33, // 45: headroom.v1.Oracle.DeleteClaim:input_type -> headroom.v1.DeleteClaimRequest
-	2,  // 46: headroom.v1.Oracle.GetCapacity:output_type -> headroom.v1.GetCapacityResponse
-	4,  // 47: headroom.v1.Oracle.GetClass:output_type -> headroom.v1.GetClassResponse
-	6,  // 48: headroom.v1.Oracle.GetFit:output_type -> headroom.v1.GetFitResponse
-	8,  // 49: headroom.v1.Oracle.ListMachines:output_type -> headroom.v1.ListMachinesResponse
-	10, // 50: headroom.v1.Oracle.GetShare:output_type -> headroom.v1.GetShareResponse
-	12, // 51: headroom.v1.Oracle.SetDemand:output_type -> headroom.v1.SetDemandResponse
-	14, // 52: headroom.v1.Oracle.Explain:output_type -> headroom.v1.ExplainResponse
-	16, // 53: headroom.v1.Oracle.Watch:output_type -> headroom.v1.WatchResponse
-	18, // 54: headroom.v1.Oracle.Reserve:output_type -> headroom.v1.ReserveResponse
-	20, // 55: headroom.v1.Oracle.GetReservation:output_type -> headroom.v1.GetReservationResponse
-	22, // 56: headroom.v1.Oracle.ListReservations:output_type -> headroom.v1.ListReservationsResponse
-	24, // 57: headroom.v1.Oracle.Release:output_type -> headroom.v1.ReleaseResponse
-	26, // 58: headroom.v1.Oracle.Renew:output_type -> headroom.v1.RenewResponse
-	28, // 59: headroom.v1.Oracle.CreateClaim:output_type -> headroom.v1.CreateClaimResponse
-	30, // 60: headroom.v1.Oracle.GetClaim:output_type -> headroom.v1.GetClaimResponse
-	32, // 61: headroom.v1.Oracle.ListClaims:output_type -> headroom.v1.ListClaimsResponse
-	34, // 62: headroom.v1.Oracle.DeleteClaim:output_type -> headroom.v1.DeleteClaimResponse
-	46, // [46:63] is the sub-list for method output_type
-	29, // [29:46] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	39, // 0: headroom.v1.Refusal.fit:type_name -> headroom.v1.Fit
+	40, // 1: headroom.v1.GetCapacityResponse.capacity:type_name -> headroom.v1.Capacity
+	39, // 2: headroom.v1.GetClassResponse.fit:type_name -> headroom.v1.Fit
+	41, // 3: headroom.v1.GetFitRequest.shape:type_name -> headroom.v1.Shape
+	39, // 4: headroom.v1.GetFitResponse.fit:type_name -> headroom.v1.Fit
+	42, // 5: headroom.v1.ListMachinesResponse.machines:type_name -> headroom.v1.Machine
+	43, // 6: headroom.v1.GetShareResponse.share:type_name -> headroom.v1.Share
+	44, // 7: headroom.v1.GetShareResponse.adapter:type_name -> headroom.v1.Adapter
+	45, // 8: headroom.v1.ReportAdapterRequest.report:type_name -> headroom.v1.AdapterReport
+	46, // 9: headroom.v1.ListCredentialsResponse.credentials:type_name -> headroom.v1.CredentialInUse
+	47, // 10: headroom.v1.SetDemandRequest.demand:type_name -> headroom.v1.Demand
+	41, // 11: headroom.v1.ExplainRequest.shape:type_name -> headroom.v1.Shape
+	39, // 12: headroom.v1.ExplainResponse.fit:type_name -> headroom.v1.Fit
+	40, // 13: headroom.v1.WatchResponse.capacity:type_name -> headroom.v1.Capacity
+	43, // 14: headroom.v1.WatchResponse.share:type_name -> headroom.v1.Share
+	48, // 15: headroom.v1.ReserveRequest.kind:type_name -> headroom.v1.ReservationKind
+	49, // 16: headroom.v1.ReserveRequest.ttl:type_name -> google.protobuf.Duration
+	50, // 17: headroom.v1.ReserveResponse.reservation:type_name -> headroom.v1.Reservation
+	49, // 18: headroom.v1.ReserveResponse.remaining:type_name -> google.protobuf.Duration
+	50, // 19: headroom.v1.GetReservationResponse.reservation:type_name -> headroom.v1.Reservation
+	51, // 20: headroom.v1.ListReservationsRequest.state:type_name -> headroom.v1.ReservationState
+	50, // 21: headroom.v1.ListReservationsResponse.reservations:type_name -> headroom.v1.Reservation
+	50, // 22: headroom.v1.ReleaseResponse.reservation:type_name -> headroom.v1.Reservation
+	49, // 23: headroom.v1.RenewRequest.ttl:type_name -> google.protobuf.Duration
+	50, // 24: headroom.v1.RenewResponse.reservation:type_name -> headroom.v1.Reservation
+	52, // 25: headroom.v1.CreateClaimRequest.from:type_name -> google.protobuf.Timestamp
+	52, // 26: headroom.v1.CreateClaimRequest.until:type_name -> google.protobuf.Timestamp
+	49, // 27: headroom.v1.CreateClaimRequest.ttl:type_name -> google.protobuf.Duration
+	53, // 28: headroom.v1.CreateClaimResponse.claim:type_name -> headroom.v1.Claim
+	53, // 29: headroom.v1.GetClaimResponse.claim:type_name -> headroom.v1.Claim
+	53, // 30: headroom.v1.ListClaimsResponse.claims:type_name -> headroom.v1.Claim
+	53, // 31: headroom.v1.DeleteClaimResponse.claim:type_name -> headroom.v1.Claim
+	1,  // 32: headroom.v1.Oracle.GetCapacity:input_type -> headroom.v1.GetCapacityRequest
+	3,  // 33: headroom.v1.Oracle.GetClass:input_type -> headroom.v1.GetClassRequest
+	5,  // 34: headroom.v1.Oracle.GetFit:input_type -> headroom.v1.GetFitRequest
+	7,  // 35: headroom.v1.Oracle.ListMachines:input_type -> headroom.v1.ListMachinesRequest
+	9,  // 36: headroom.v1.Oracle.GetShare:input_type -> headroom.v1.GetShareRequest
+	15, // 37: headroom.v1.Oracle.SetDemand:input_type -> headroom.v1.SetDemandRequest
+	17, // 38: headroom.v1.Oracle.Explain:input_type -> headroom.v1.ExplainRequest
+	19, // 39: headroom.v1.Oracle.Watch:input_type -> headroom.v1.WatchRequest
+	11, // 40: headroom.v1.Oracle.ReportAdapter:input_type -> headroom.v1.ReportAdapterRequest
+	13, // 41: headroom.v1.Oracle.ListCredentials:input_type -> headroom.v1.ListCredentialsRequest
+	21, // 42: headroom.v1.Oracle.Reserve:input_type -> headroom.v1.ReserveRequest
+	23, // 43: headroom.v1.Oracle.GetReservation:input_type -> headroom.v1.GetReservationRequest
+	25, // 44: headroom.v1.Oracle.ListReservations:input_type -> headroom.v1.ListReservationsRequest
+	27, // 45: headroom.v1.Oracle.Release:input_type -> headroom.v1.ReleaseRequest
+	29, // 46: headroom.v1.Oracle.Renew:input_type -> headroom.v1.RenewRequest
+	31, // 47: headroom.v1.Oracle.CreateClaim:input_type -> headroom.v1.CreateClaimRequest
+	33, // 48: headroom.v1.Oracle.GetClaim:input_type -> headroom.v1.GetClaimRequest
+	35, // 49: headroom.v1.Oracle.ListClaims:input_type -> headroom.v1.ListClaimsRequest
+	37, // 50: headroom.v1.Oracle.DeleteClaim:input_type -> headroom.v1.DeleteClaimRequest
+	2,  // 51: headroom.v1.Oracle.GetCapacity:output_type -> headroom.v1.GetCapacityResponse
+	4,  // 52: headroom.v1.Oracle.GetClass:output_type -> headroom.v1.GetClassResponse
+	6,  // 53: headroom.v1.Oracle.GetFit:output_type -> headroom.v1.GetFitResponse
+	8,  // 54: headroom.v1.Oracle.ListMachines:output_type -> headroom.v1.ListMachinesResponse
+	10, // 55: headroom.v1.Oracle.GetShare:output_type -> headroom.v1.GetShareResponse
+	16, // 56: headroom.v1.Oracle.SetDemand:output_type -> headroom.v1.SetDemandResponse
+	18, // 57: headroom.v1.Oracle.Explain:output_type -> headroom.v1.ExplainResponse
+	20, // 58: headroom.v1.Oracle.Watch:output_type -> headroom.v1.WatchResponse
+	12, // 59: headroom.v1.Oracle.ReportAdapter:output_type -> headroom.v1.ReportAdapterResponse
+	14, // 60: headroom.v1.Oracle.ListCredentials:output_type -> headroom.v1.ListCredentialsResponse
+	22, // 61: headroom.v1.Oracle.Reserve:output_type -> headroom.v1.ReserveResponse
+	24, // 62: headroom.v1.Oracle.GetReservation:output_type -> headroom.v1.GetReservationResponse
+	26, // 63: headroom.v1.Oracle.ListReservations:output_type -> headroom.v1.ListReservationsResponse
+	28, // 64: headroom.v1.Oracle.Release:output_type -> headroom.v1.ReleaseResponse
+	30, // 65: headroom.v1.Oracle.Renew:output_type -> headroom.v1.RenewResponse
+	32, // 66: headroom.v1.Oracle.CreateClaim:output_type -> headroom.v1.CreateClaimResponse
+	34, // 67: headroom.v1.Oracle.GetClaim:output_type -> headroom.v1.GetClaimResponse
+	36, // 68: headroom.v1.Oracle.ListClaims:output_type -> headroom.v1.ListClaimsResponse
+	38, // 69: headroom.v1.Oracle.DeleteClaim:output_type -> headroom.v1.DeleteClaimResponse
+	51, // [51:70] is the sub-list for method output_type
+	32, // [32:51] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_headroom_v1_oracle_proto_init() }
@@ -2165,6 +2365,7 @@ func file_headroom_v1_oracle_proto_init() {
 	if File_headroom_v1_oracle_proto != nil {
 		return
 	}
+	file_headroom_v1_adapter_proto_init()
 	file_headroom_v1_capacity_proto_init()
 	file_headroom_v1_claim_proto_init()
 	file_headroom_v1_reservation_proto_init()
@@ -2175,7 +2376,7 @@ func file_headroom_v1_oracle_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_headroom_v1_oracle_proto_rawDesc), len(file_headroom_v1_oracle_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   35,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -27,6 +27,8 @@ const (
 	Oracle_SetDemand_FullMethodName        = "/headroom.v1.Oracle/SetDemand"
 	Oracle_Explain_FullMethodName          = "/headroom.v1.Oracle/Explain"
 	Oracle_Watch_FullMethodName            = "/headroom.v1.Oracle/Watch"
+	Oracle_ReportAdapter_FullMethodName    = "/headroom.v1.Oracle/ReportAdapter"
+	Oracle_ListCredentials_FullMethodName  = "/headroom.v1.Oracle/ListCredentials"
 	Oracle_Reserve_FullMethodName          = "/headroom.v1.Oracle/Reserve"
 	Oracle_GetReservation_FullMethodName   = "/headroom.v1.Oracle/GetReservation"
 	Oracle_ListReservations_FullMethodName = "/headroom.v1.Oracle/ListReservations"
@@ -65,6 +67,11 @@ type OracleClient interface {
 	// seconds. Changes in quick succession are folded into one message. The
 	// stream ends with UNAVAILABLE when the oracle shuts down.
 	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error)
+	// ReportAdapter says that a cluster's adapter is running. Repeat it at least
+	// once a minute. It needs the right to reserve for that cluster.
+	ReportAdapter(ctx context.Context, in *ReportAdapterRequest, opts ...grpc.CallOption) (*ReportAdapterResponse, error)
+	// ListCredentials says when the keys and certificates of the oracle and the adapters expire.
+	ListCredentials(ctx context.Context, in *ListCredentialsRequest, opts ...grpc.CallOption) (*ListCredentialsResponse, error)
 	// Reserve grants room. A grant is on disk before it is answered.
 	Reserve(ctx context.Context, in *ReserveRequest, opts ...grpc.CallOption) (*ReserveResponse, error)
 	// GetReservation returns a reservation in any state.
@@ -183,6 +190,26 @@ func (c *oracleClient) Watch(ctx context.Context, in *WatchRequest, opts ...grpc
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Oracle_WatchClient = grpc.ServerStreamingClient[WatchResponse]
 
+func (c *oracleClient) ReportAdapter(ctx context.Context, in *ReportAdapterRequest, opts ...grpc.CallOption) (*ReportAdapterResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReportAdapterResponse)
+	err := c.cc.Invoke(ctx, Oracle_ReportAdapter_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *oracleClient) ListCredentials(ctx context.Context, in *ListCredentialsRequest, opts ...grpc.CallOption) (*ListCredentialsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListCredentialsResponse)
+	err := c.cc.Invoke(ctx, Oracle_ListCredentials_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *oracleClient) Reserve(ctx context.Context, in *ReserveRequest, opts ...grpc.CallOption) (*ReserveResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ReserveResponse)
@@ -300,6 +327,11 @@ type OracleServer interface {
 	// seconds. Changes in quick succession are folded into one message. The
 	// stream ends with UNAVAILABLE when the oracle shuts down.
 	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error
+	// ReportAdapter says that a cluster's adapter is running. Repeat it at least
+	// once a minute. It needs the right to reserve for that cluster.
+	ReportAdapter(context.Context, *ReportAdapterRequest) (*ReportAdapterResponse, error)
+	// ListCredentials says when the keys and certificates of the oracle and the adapters expire.
+	ListCredentials(context.Context, *ListCredentialsRequest) (*ListCredentialsResponse, error)
 	// Reserve grants room. A grant is on disk before it is answered.
 	Reserve(context.Context, *ReserveRequest) (*ReserveResponse, error)
 	// GetReservation returns a reservation in any state.
@@ -352,6 +384,12 @@ func (UnimplementedOracleServer) Explain(context.Context, *ExplainRequest) (*Exp
 }
 func (UnimplementedOracleServer) Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error {
 	return status.Error(codes.Unimplemented, "method Watch not implemented")
+}
+func (UnimplementedOracleServer) ReportAdapter(context.Context, *ReportAdapterRequest) (*ReportAdapterResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReportAdapter not implemented")
+}
+func (UnimplementedOracleServer) ListCredentials(context.Context, *ListCredentialsRequest) (*ListCredentialsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListCredentials not implemented")
 }
 func (UnimplementedOracleServer) Reserve(context.Context, *ReserveRequest) (*ReserveResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Reserve not implemented")
@@ -537,6 +575,42 @@ func _Oracle_Watch_Handler(srv interface{}, stream grpc.ServerStream) error {
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Oracle_WatchServer = grpc.ServerStreamingServer[WatchResponse]
+
+func _Oracle_ReportAdapter_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReportAdapterRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OracleServer).ReportAdapter(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Oracle_ReportAdapter_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OracleServer).ReportAdapter(ctx, req.(*ReportAdapterRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Oracle_ListCredentials_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListCredentialsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OracleServer).ListCredentials(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Oracle_ListCredentials_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OracleServer).ListCredentials(ctx, req.(*ListCredentialsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
 
 func _Oracle_Reserve_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ReserveRequest)
@@ -734,6 +808,14 @@ var Oracle_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Explain",
 			Handler:    _Oracle_Explain_Handler,
+		},
+		{
+			MethodName: "ReportAdapter",
+			Handler:    _Oracle_ReportAdapter_Handler,
+		},
+		{
+			MethodName: "ListCredentials",
+			Handler:    _Oracle_ListCredentials_Handler,
 		},
 		{
 			MethodName: "Reserve",

@@ -58,6 +58,22 @@ func (e ReservationState) Valid() bool {
 	}
 }
 
+// Adapter It is left out for a cluster that neither has an adapter nor should have one.
+type Adapter struct {
+	// HeardAt Left out if it has never been heard.
+	HeardAt *time.Time `json:"heardAt,omitempty"`
+
+	// Kind An open list: karpenter, cluster-autoscaler. An adapter of the first release gives none.
+	Kind string `json:"kind,omitempty"`
+
+	// State An open list: awaited, heard, silent, stopped.
+	State string `json:"state"`
+
+	// Trouble Why it cannot scale the cluster, in its own words.
+	Trouble string `json:"trouble,omitempty"`
+	Version string `json:"version,omitempty"`
+}
+
 // Amount Room on a host, with the overhead of each VM and what its zvols reserve.
 type Amount struct {
 	CPUs   int64 `json:"cpus"`
@@ -167,7 +183,9 @@ type ClaimRequest struct {
 
 // Cluster Its terms count its claims. Its warm already counts a shift that starts within the lead time.
 type Cluster struct {
-	Debts []Debt `json:"debts"`
+	// Adapter It is left out for a cluster that neither has an adapter nor should have one.
+	Adapter *Adapter `json:"adapter,omitempty"`
+	Debts   []Debt   `json:"debts"`
 
 	// Demand The report that stands.
 	Demand *Demand     `json:"demand,omitempty"`
@@ -192,6 +210,38 @@ type Cluster struct {
 // ClusterList defines model for ClusterList.
 type ClusterList struct {
 	Clusters []Cluster `json:"clusters"`
+}
+
+// Credential A key, token or certificate that is in use. It holds no secret.
+type Credential struct {
+	// Advice How to renew it.
+	Advice string `json:"advice,omitempty"`
+
+	// Clusters The clusters whose adapter uses it.
+	Clusters []string `json:"clusters"`
+
+	// Due It is time to renew it, or too late.
+	Due bool `json:"due"`
+
+	// ExpiresAt Left out if it never expires, or if that is not known.
+	ExpiresAt *time.Time `json:"expiresAt,omitempty"`
+
+	// Holder "oracle", or an adapter's kind.
+	Holder string `json:"holder"`
+
+	// Host The host that the oracle reads with it.
+	Host string `json:"host,omitempty"`
+
+	// Name Such as "Omni key".
+	Name string `json:"name"`
+
+	// Refused Why its newest value is not in use.
+	Refused string `json:"refused,omitempty"`
+}
+
+// CredentialList defines model for CredentialList.
+type CredentialList struct {
+	Credentials []Credential `json:"credentials"`
 }
 
 // Debt Borrowed room that must be given back.
@@ -1114,6 +1164,13 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/clusters (the `ListClusters` operationId).
 	ListClusters(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ForgetAdapter Say that a cluster's adapter was stopped on purpose
+	//
+	// For admins. The adapter is not missed until it has been heard again.
+	//
+	// Corresponds with DELETE /v1/clusters/{name}/adapter (the `ForgetAdapter` operationId).
+	ForgetAdapter(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// SetDemandWithBody Say what a cluster's waiting pods need
 	//
 	// For a scaler of that cluster, or an admin. It replaces the last report, and lapses after two minutes.
@@ -1131,6 +1188,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with PUT /v1/clusters/{name}/demand (the `SetDemand` operationId).
 	SetDemand(ctx context.Context, name string, body SetDemandJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListCredentials When the keys and certificates of the oracle and the adapters expire
+	//
+	// Corresponds with GET /v1/credentials (the `ListCredentials` operationId).
+	ListCredentials(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListEvents What has happened
 	//
@@ -1381,6 +1443,23 @@ func (c *Client) ListClusters(ctx context.Context, reqEditors ...RequestEditorFn
 	return c.Client.Do(req)
 }
 
+// ForgetAdapter Say that a cluster's adapter was stopped on purpose
+//
+// For admins. The adapter is not missed until it has been heard again.
+//
+// Corresponds with DELETE /v1/clusters/{name}/adapter (the `ForgetAdapter` operationId).
+func (c *Client) ForgetAdapter(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewForgetAdapterRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // SetDemandWithBody Say what a cluster's waiting pods need
 //
 // For a scaler of that cluster, or an admin. It replaces the last report, and lapses after two minutes.
@@ -1409,6 +1488,21 @@ func (c *Client) SetDemandWithBody(ctx context.Context, name string, contentType
 // Corresponds with PUT /v1/clusters/{name}/demand (the `SetDemand` operationId).
 func (c *Client) SetDemand(ctx context.Context, name string, body SetDemandJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewSetDemandRequest(c.Server, name, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListCredentials When the keys and certificates of the oracle and the adapters expire
+//
+// Corresponds with GET /v1/credentials (the `ListCredentials` operationId).
+func (c *Client) ListCredentials(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListCredentialsRequest(c.Server)
 	if err != nil {
 		return nil, err
 	}
@@ -2034,6 +2128,40 @@ func NewListClustersRequest(server string) (*http.Request, error) {
 	return req, nil
 }
 
+// NewForgetAdapterRequest constructs an http.Request for the ForgetAdapter method
+func NewForgetAdapterRequest(server string, name string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/clusters/" + pathParam0 + "/adapter"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewSetDemandRequest calls the generic SetDemand builder with application/json body
 func NewSetDemandRequest(server string, name string, body SetDemandJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -2077,6 +2205,33 @@ func NewSetDemandRequestWithBody(server string, name string, contentType string,
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewListCredentialsRequest constructs an http.Request for the ListCredentials method
+func NewListCredentialsRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/credentials"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }
@@ -2957,6 +3112,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/clusters (the `ListClusters` operationId).
 	ListClustersWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListClustersResponse, error)
 
+	// ForgetAdapterWithResponse Say that a cluster's adapter was stopped on purpose
+	//
+	// For admins. The adapter is not missed until it has been heard again.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /v1/clusters/{name}/adapter (the `ForgetAdapter` operationId).
+	ForgetAdapterWithResponse(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*ForgetAdapterResponse, error)
+
 	// SetDemandWithBodyWithResponse Say what a cluster's waiting pods need
 	//
 	// For a scaler of that cluster, or an admin. It replaces the last report, and lapses after two minutes.
@@ -2974,6 +3138,13 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with PUT /v1/clusters/{name}/demand (the `SetDemand` operationId).
 	SetDemandWithResponse(ctx context.Context, name string, body SetDemandJSONRequestBody, reqEditors ...RequestEditorFn) (*SetDemandResponse, error)
+
+	// ListCredentialsWithResponse When the keys and certificates of the oracle and the adapters expire
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/credentials (the `ListCredentials` operationId).
+	ListCredentialsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListCredentialsResponse, error)
 
 	// ListEventsWithResponse What has happened
 	//
@@ -3515,6 +3686,61 @@ func (r ListClustersResponse) ContentType() string {
 	return ""
 }
 
+// ForgetAdapterResponseDefaultHeaders the declared response headers of an HTTP default response for ForgetAdapter
+type ForgetAdapterResponseDefaultHeaders struct {
+	RetryAfter *int
+}
+
+type ForgetAdapterResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Adapter
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refused
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ForgetAdapterResponseDefaultHeaders
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ForgetAdapterResponse) GetJSON200() *Adapter {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ForgetAdapterResponse) GetApplicationProblemJSONDefault() *Refused {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ForgetAdapterResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ForgetAdapterResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ForgetAdapterResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ForgetAdapterResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 // SetDemandResponseDefaultHeaders the declared response headers of an HTTP default response for SetDemand
 type SetDemandResponseDefaultHeaders struct {
 	RetryAfter *int
@@ -3564,6 +3790,61 @@ func (r SetDemandResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r SetDemandResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+// ListCredentialsResponseDefaultHeaders the declared response headers of an HTTP default response for ListCredentials
+type ListCredentialsResponseDefaultHeaders struct {
+	RetryAfter *int
+}
+
+type ListCredentialsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *CredentialList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Refused
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ListCredentialsResponseDefaultHeaders
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListCredentialsResponse) GetJSON200() *CredentialList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListCredentialsResponse) GetApplicationProblemJSONDefault() *Refused {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListCredentialsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListCredentialsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListCredentialsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListCredentialsResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -4521,6 +4802,21 @@ func (c *ClientWithResponses) ListClustersWithResponse(ctx context.Context, reqE
 	return ParseListClustersResponse(rsp)
 }
 
+// ForgetAdapterWithResponse Say that a cluster's adapter was stopped on purpose
+//
+// For admins. The adapter is not missed until it has been heard again.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /v1/clusters/{name}/adapter (the `ForgetAdapter` operationId).
+func (c *ClientWithResponses) ForgetAdapterWithResponse(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*ForgetAdapterResponse, error) {
+	rsp, err := c.ForgetAdapter(ctx, name, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseForgetAdapterResponse(rsp)
+}
+
 // SetDemandWithBodyWithResponse Say what a cluster's waiting pods need
 //
 // For a scaler of that cluster, or an admin. It replaces the last report, and lapses after two minutes.
@@ -4549,6 +4845,19 @@ func (c *ClientWithResponses) SetDemandWithResponse(ctx context.Context, name st
 		return nil, err
 	}
 	return ParseSetDemandResponse(rsp)
+}
+
+// ListCredentialsWithResponse When the keys and certificates of the oracle and the adapters expire
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/credentials (the `ListCredentials` operationId).
+func (c *ClientWithResponses) ListCredentialsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListCredentialsResponse, error) {
+	rsp, err := c.ListCredentials(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListCredentialsResponse(rsp)
 }
 
 // ListEventsWithResponse What has happened
@@ -5138,6 +5447,52 @@ func ParseListClustersResponse(rsp *http.Response) (*ListClustersResponse, error
 	return response, nil
 }
 
+// ParseForgetAdapterResponse parses an HTTP response from a ForgetAdapterWithResponse call
+func ParseForgetAdapterResponse(rsp *http.Response) (*ForgetAdapterResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ForgetAdapterResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Adapter
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers ForgetAdapterResponseDefaultHeaders
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
 // ParseSetDemandResponse parses an HTTP response from a SetDemandWithResponse call
 func ParseSetDemandResponse(rsp *http.Response) (*SetDemandResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -5171,6 +5526,52 @@ func ParseSetDemandResponse(rsp *http.Response) (*SetDemandResponse, error) {
 	switch {
 	case true:
 		var headers SetDemandResponseDefaultHeaders
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseListCredentialsResponse parses an HTTP response from a ListCredentialsWithResponse call
+func ParseListCredentialsResponse(rsp *http.Response) (*ListCredentialsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListCredentialsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest CredentialList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Refused
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers ListCredentialsResponseDefaultHeaders
 		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
 			var value int
 			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {

@@ -18,7 +18,7 @@ import (
 func newClustersCommand(getenv environment) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "clusters",
-		Short:   "Show each cluster's terms, what it has borrowed, and what it owes",
+		Short:   "Show each cluster's terms, what it has borrowed and owes, and when its adapter was heard",
 		Example: "  headroom clusters\n  headroom clusters -o json | jq '.clusters[].debts'",
 		Args:    atMost(0),
 	}
@@ -48,6 +48,7 @@ func drawClusters(p *page, list restv1.ClusterList, classes []restv1.Fit) {
 	}
 	p.table([]string{"CLUSTER", "HOST", "USES", "BORROWED", "GUARANTEE", "LIMIT", "WARM", "RECLAIM", "PRIORITY", "LENT"}, rows)
 	drawReadyMade(p, list.Clusters)
+	drawAdapters(p, list.Clusters)
 	for _, cluster := range list.Clusters {
 		if waitsFor := formatDemand(cluster.Demand); waitsFor != "" {
 			p.blank()

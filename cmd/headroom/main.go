@@ -40,6 +40,8 @@ func newRoot(getenv environment) *cobra.Command {
 		newReservationsCommand(getenv),
 		newExplainCommand(getenv),
 		newClustersCommand(getenv),
+		newForgetAdapterCommand(getenv),
+		newCredentialsCommand(getenv),
 		newPlanCommand(getenv),
 		newEventsCommand(getenv),
 		newFreezeCommand(getenv),

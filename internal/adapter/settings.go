@@ -25,38 +25,38 @@ type OmniSection struct {
 }
 
 // Dial reads the section's files and returns a client, which connects at its first call.
-func (s OracleSection) Dial(doc *userfile.Document) (*client.Client, error) {
-	config := client.Config{Address: s.Address, AllowCleartextToken: s.AllowCleartextToken}
+func (s OracleSection) Dial(doc *userfile.Document) (*OracleLink, error) {
 	if s.Address == "" {
 		return nil, doc.Errorf("oracle.address", "is missing: give the oracle's gRPC address, such as nas.lan:7481")
 	}
+	link := &OracleLink{config: client.Config{Address: s.Address, AllowCleartextToken: s.AllowCleartextToken}, scaled: map[string]bool{}}
 	if s.TLS {
-		config.TLS = &tls.Config{MinVersion: tls.VersionTLS12}
+		link.config.TLS = &tls.Config{MinVersion: tls.VersionTLS12}
 	}
-	if s.CAFile != "" {
-		config.CAFile = doc.Resolve(s.CAFile)
-	}
-	var err error
 	if s.TokenFile != "" {
-		if config.Token, err = userfile.ReadSecret(doc.Resolve(s.TokenFile)); err != nil {
+		if err := link.followToken(doc.Resolve(s.TokenFile)); err != nil {
 			return nil, doc.Errorf("oracle.tokenFile", "%w", err)
 		}
 	}
-	oracle, err := client.New(config)
-	if err != nil {
+	if s.CAFile != "" {
+		if err := link.followAuthorities(doc.Resolve(s.CAFile)); err != nil {
+			return nil, doc.Errorf("oracle.caFile", "%w", err)
+		}
+	}
+	var err error
+	if link.Client, err = client.New(link.inUse()); err != nil {
 		return nil, doc.Errorf("oracle", "%w", err)
 	}
-	return oracle, nil
+	return link, nil
 }
 
-// Load reads the section's key.
+// Load reads the section's key. The result's Key follows the file while it runs.
 func (s OmniSection) Load(doc *userfile.Document) (omniconn.Config, error) {
 	config := omniconn.Config{Endpoint: s.Endpoint, InsecureSkipVerify: s.InsecureSkipVerify}
 	if s.ServiceAccountKeyFile == "" {
 		return config, doc.Errorf("omni.serviceAccountKeyFile", "is missing: name a file with the key of a service account that has the Operator role")
 	}
-	var err error
-	if config.ServiceAccountKey, err = userfile.ReadSecret(doc.Resolve(s.ServiceAccountKeyFile)); err != nil {
+	if err := config.FollowKeyFile(doc.Resolve(s.ServiceAccountKeyFile), omniconn.Operator); err != nil {
 		return config, doc.Errorf("omni.serviceAccountKeyFile", "%w", err)
 	}
 	if err := config.Validate(); err != nil {

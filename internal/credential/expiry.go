@@ -3,8 +3,8 @@
 package credential
 
 import (
+	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"slices"
 	"time"
@@ -21,9 +21,9 @@ const (
 
 // Expiry says when a credential stops working. It is zero if that is never, or not known.
 type Expiry struct {
-	Ends time.Time `json:"ends,omitzero"`
+	Ends time.Time
 	// WarnFrom is when a person should renew it.
-	WarnFrom time.Time `json:"warnFrom,omitzero"`
+	WarnFrom time.Time
 }
 
 // At is the expiry of something that a person renews. end may be zero.
@@ -51,6 +51,9 @@ func OfChain(chain ...*x509.Certificate) (first Expiry) {
 	return first
 }
 
+// OfPair is the expiry of the certificate that a server or a client shows. What follows it in the file may be unused, so that does not count.
+func OfPair(pair *tls.Certificate) Expiry { return OfChain(pair.Leaf) }
+
 // OfAuthorities is the expiry of certificates of which any one may do, as in a CA file.
 func OfAuthorities(authorities []*x509.Certificate) Expiry {
 	if len(authorities) == 0 {
@@ -65,16 +68,6 @@ func Earliest(a, b Expiry) Expiry {
 		return b
 	}
 	return a
-}
-
-// Certificates returns those of a PEM text, and passes over anything else in it.
-func Certificates(text []byte) (certificates []*x509.Certificate) {
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
-		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
-			certificates = append(certificates, certificate)
-		}
-	}
-	return certificates
 }
 
 // Urgency says how near an expiry is. Each new urgency is worth a new warning.

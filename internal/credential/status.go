@@ -5,19 +5,19 @@ import (
 	"time"
 )
 
-// Status is all that may be told of a credential. It has no secret. The oracle stores its JSON.
+// Status is all that may be told of a credential. It has no secret.
 type Status struct {
 	// Name says what it is, such as "Omni key". It is a label of metrics.
-	Name string `json:"name"`
+	Name string
 	Expiry
 	// Advice says how to renew it.
-	Advice string `json:"advice,omitempty"`
+	Advice string
 	// Refused says why the newest value is not in use. It is empty if that one is.
-	Refused string `json:"refused,omitempty"`
+	Refused string
 }
 
-// Warning is empty unless the credential is due. subject names it for people, such as "the Omni key of the oracle".
-func (s Status) Warning(subject string, now time.Time) string {
+// warning is empty unless the credential is due. subject names it for people, such as "the Omni key of the oracle".
+func (s Status) warning(subject string, now time.Time) string {
 	end := s.Ends.UTC().Format("2006-01-02 at 15:04 UTC")
 	switch s.Urgency(now) {
 	case NotDue:

@@ -146,7 +146,22 @@ func (f *Fleet) watch(ctx context.Context) error {
 			if err := ping(ctx, conn); err != nil {
 				return err
 			}
+			f.noticeHigherRole(ctx, conn)
 		}
+	}
+}
+
+// noticeHigherRole lets the fleet write once a Reader's key has been replaced.
+func (f *Fleet) noticeHigherRole(ctx context.Context, conn *omniconn.Conn) {
+	if _, cannotWrite := f.writer(); cannotWrite == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeDeadline)
+	defer cancel()
+	if role, err := conn.Role(ctx); err == nil && role != omniconn.Reader {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.readOnly = nil
 	}
 }
 

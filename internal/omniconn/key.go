@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/headroom-oracle/headroom/internal/credential"
+	"github.com/headroom-oracle/headroom/internal/userfile"
 )
 
 // keyRetry is the time between two trials of a new key that does not work.
@@ -38,13 +39,22 @@ func (c Config) KeyExpiry() credential.Expiry {
 	return credential.At(key.GetEntity().PrimaryKey.CreationTime.Add(time.Duration(*signature.KeyLifetimeSecs) * time.Second))
 }
 
-// KeyKind describes the keys for this Omni. Put a holder of them in Config.Key.
-func (c Config) KeyKind(needs Role) credential.Kind[string] {
+// HoldKey sets Key to a holder of ServiceAccountKey, to which new keys can be offered.
+func (c *Config) HoldKey(needs Role) { c.Key = credential.Hold(c.keyKind(needs), c.ServiceAccountKey) }
+
+// FollowKeyFile reads ServiceAccountKey from a file, and sets Key to a holder that follows the file.
+func (c *Config) FollowKeyFile(path string, needs Role) (err error) {
+	c.Key, err = credential.FromFiles(c.keyKind(needs), func() (string, error) { return userfile.ReadSecret(path) }, path)
+	c.ServiceAccountKey = c.key()
+	return err
+}
+
+func (c *Config) keyKind(needs Role) credential.Kind[string] {
 	return credential.Kind[string]{
 		Name:       "Omni key",
 		Advice:     "run `omnictl serviceaccount renew NAME`, and put the new key in its file",
 		Expiry:     func(key string) credential.Expiry { return c.WithKey(key).KeyExpiry() },
-		Try:        func(ctx context.Context, key string) error { return c.WithKey(key).try(ctx, needs) },
+		Try:        func(ctx context.Context, key string) error { return c.try(ctx, key, needs) },
 		RetryAfter: keyRetry,
 	}
 }
@@ -55,21 +65,30 @@ func (c Config) WithKey(key string) Config {
 	return c
 }
 
-// try returns nil if Omni takes the key, and is not known to give it too low a role.
-func (c Config) try(ctx context.Context, needs Role) error {
+// try returns nil if Omni takes the key. A Reader's may follow only a Reader's, such as an observer has.
+func (c Config) try(ctx context.Context, key string, needs Role) error {
+	role, err := c.WithKey(key).askRole(ctx, needs)
+	if err != nil || role != Reader || needs == Reader {
+		return err
+	}
+	if before, _ := c.askRole(ctx, needs); before == Reader {
+		return nil
+	}
+	return fmt.Errorf("it has the Reader role: use one made with `omnictl serviceaccount create NAME --use-user-role=false --role %s`", needs)
+}
+
+// askRole returns no role and no error if Omni takes the key, but does not say.
+func (c Config) askRole(ctx context.Context, needs Role) (Role, error) {
 	conn, err := Dial(c, needs)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer conn.Close()
-	if err := conn.Ping(ctx); err != nil || needs == Reader {
-		return err
+	if err := conn.Ping(ctx); err != nil {
+		return "", err
 	}
-	role, err := conn.Role(ctx)
-	if role == Reader {
-		return fmt.Errorf("it has the Reader role: use one made with `omnictl serviceaccount create NAME --use-user-role=false --role %s`", needs)
-	}
-	return err
+	role, _ := conn.Role(ctx)
+	return role, nil
 }
 
 func (c Config) key() string {

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/headroom-oracle/headroom/internal/credential"
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 	"github.com/headroom-oracle/headroom/internal/sim/omnisim"
 )
@@ -31,8 +30,8 @@ func TestAKeyTellsItsExpiry(t *testing.T) {
 func TestAnOpenConnectionFollowsItsKey(t *testing.T) {
 	sim, quiet := startOmni(t), slog.New(slog.DiscardHandler)
 	first := sim.Key(omnisim.Operator)
-	cfg := omniconn.Config{Endpoint: sim.Endpoint()}
-	cfg.Key = credential.Hold(cfg.KeyKind(omniconn.Operator), first)
+	cfg := omniconn.Config{Endpoint: sim.Endpoint(), ServiceAccountKey: first}
+	cfg.HoldKey(omniconn.Operator)
 	conn := dial(t, cfg)
 	watch, err := conn.Watch(t.Context(), classTable())
 	require.NoError(t, err)

@@ -19,9 +19,11 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/notify"
 	"github.com/headroom-oracle/headroom/oracle/internal/source"
 	"github.com/headroom-oracle/headroom/oracle/internal/source/classes"
+	"github.com/headroom-oracle/headroom/oracle/internal/store"
 )
 
 const (
+	storeVariable    = "HEADROOM_STORE"
 	defaultStore     = "headroom.db"
 	defaultMaxAge    = time.Minute
 	defaultSettle    = 15 * time.Second
@@ -129,7 +131,7 @@ func (c Config) CheckReload(next Config) error {
 	}
 	var changed []string
 	for _, host := range c.Ledger.Hosts {
-		if other, stays := next.Sources[host.Name]; stays && !reflect.DeepEqual(c.Sources[host.Name], other) {
+		if other, stays := next.Sources[host.Name]; stays && !reflect.DeepEqual(withoutCredentials(c.Sources[host.Name]), withoutCredentials(other)) {
 			changed = append(changed, host.Platform)
 		}
 	}
@@ -138,9 +140,9 @@ func (c Config) CheckReload(next Config) error {
 		"grpcListen":        c.GRPCListen == next.GRPCListen,
 		"tls":               (c.TLS == nil) == (next.TLS == nil),
 		"rateLimit":         c.RateLimit == next.RateLimit,
-		"store":             c.Store == next.Store,
+		"store":             store.WithoutPassword(c.Store) == store.WithoutPassword(next.Store),
 		"maxAge":            c.Ledger.MaxAge == next.Ledger.MaxAge,
-		"omni":              reflect.DeepEqual(c.Omni, next.Omni),
+		"omni":              withoutKey(c.Omni) == withoutKey(next.Omni),
 		"the list of hosts": maps.Equal(providers(c), providers(next)),
 	} {
 		if !same {
@@ -153,24 +155,41 @@ func (c Config) CheckReload(next Config) error {
 	return nil
 }
 
+func withoutCredentials(host source.Host) source.Host {
+	if credentialed, ok := host.(source.CredentialedHost); ok {
+		return credentialed.WithoutCredentials()
+	}
+	return host
+}
+
+func withoutKey(omni *omniconn.Config) omniconn.Config {
+	if omni == nil {
+		return omniconn.Config{}
+	}
+	return omni.WithKey("")
+}
+
 func (l *loader) store(given string) string {
 	const setting = "store"
-	store := cmp.Or(l.orVariable(setting, given, "HEADROOM_STORE"), defaultStore)
-	scheme, rest, isURL := strings.Cut(store, "://")
+	if given == "" && l.hasSecretVariable(storeVariable) {
+		given, _ = l.secret(setting, "", storeVariable)
+	}
+	location := cmp.Or(given, defaultStore)
+	scheme, rest, isURL := strings.Cut(location, "://")
 	scheme = strings.ToLower(scheme)
 	switch {
 	case isURL && (scheme == "postgres" || scheme == "postgresql"):
 		return scheme + "://" + rest
-	case isURL || strings.Contains(store, "password="): // Not quoted, for the password's sake.
+	case isURL || strings.Contains(location, "password="): // Not quoted, for the password's sake.
 		l.fail(setting, "give the path of an SQLite file, or a URL that starts with postgres://")
-	case store == ":memory:":
+	case location == ":memory:":
 		l.fail(setting, "grants must outlive the process: give the path of an SQLite file")
 	case l.variables[setting] == "":
 		if l.doc != nil {
-			return l.doc.Resolve(store)
+			return l.doc.Resolve(location)
 		}
 	}
-	return store
+	return location
 }
 
 func (l *loader) duration(setting string, given *userfile.Duration, fallback, least time.Duration) time.Duration {

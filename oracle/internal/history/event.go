@@ -27,6 +27,13 @@ const (
 	ClaimEnded       Kind = "claim-ended"
 	ConfigReloaded   Kind = "config-reloaded"
 	ConfigRejected   Kind = "config-rejected"
+
+	CredentialExpiring Kind = "credential-expiring"
+	CredentialRefused  Kind = "credential-refused"
+	AdapterHeard       Kind = "adapter-heard"
+	AdapterSilent      Kind = "adapter-silent"
+	AdapterBlocked     Kind = "adapter-blocked"
+	AdapterForgotten   Kind = "adapter-forgotten"
 )
 
 // Kinds lists them all.
@@ -34,6 +41,7 @@ func Kinds() []Kind {
 	return []Kind{
 		Granted, GrowthRefused, MachineAdded, MachineRemoved, MachineReclaimed, MachineStuck, MachineStays, DebtArose, HandoverMissed,
 		GuaranteeUnfit, ARCUnderFloor, SourceStale, Frozen, Unfrozen, ClaimMade, ClaimMet, ClaimEnded, ConfigReloaded, ConfigRejected,
+		CredentialExpiring, CredentialRefused, AdapterHeard, AdapterSilent, AdapterBlocked, AdapterForgotten,
 	}
 }
 

@@ -29,10 +29,16 @@ func (s *State) Snapshot(now time.Time) model.Snapshot {
 			snapshot.OverLimit = append(snapshot.OverLimit, model.OverLimit{Host: host, Cluster: cluster, Since: s.limitNotices[host][cluster].Since})
 		}
 	}
-	if s.omni.isRead {
-		snapshot.Omni = new(s.omni.view)
-	}
+	snapshot.Omni = s.Omni()
 	return snapshot
+}
+
+// Omni is the last view of it, or nil. It shares its slices with the state.
+func (s *State) Omni() *model.OmniView {
+	if !s.omni.isRead {
+		return nil
+	}
+	return new(s.omni.view)
 }
 
 // Restore returns a ledger that has been told what the snapshot holds.

@@ -29,6 +29,8 @@ type OmniView struct {
 	Providers map[string]bool
 	// Clusters maps each cluster to the Talos version that it runs.
 	Clusters map[string]TalosVersion
+	// Autoscaled lists the clusters whose annotation asks for an adapter. It has no part in any answer, or in a snapshot.
+	Autoscaled []string
 }
 
 // OfflineProvider says what it means that Omni reports a provider offline, and what to do.

@@ -16,6 +16,8 @@ import (
 
 // scene is an oracle whose answers the test writes, with a monitor that looks at it.
 type scene struct {
+	// Oracle gives the answers that no test writes.
+	Oracle
 	rig      *servicetest.Rig
 	monitor  *Monitor
 	config   model.Config
@@ -33,6 +35,7 @@ func newScene(t *testing.T) *scene {
 		host:   model.Budget{Host: "nas"},
 		dev:    model.Share{Cluster: "dev"},
 	}
+	s.Oracle = s.rig.Service
 	s.monitor = &Monitor{Oracle: s, History: s.rig.Service.History(), Now: s.rig.Now, Log: slog.New(slog.DiscardHandler)}
 	return s
 }

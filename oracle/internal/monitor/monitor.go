@@ -2,14 +2,17 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
 	"strings"
 	"time"
 
+	"github.com/headroom-oracle/headroom/internal/credential"
 	"github.com/headroom-oracle/headroom/oracle/internal/history"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/roster"
 )
 
 const (
@@ -32,6 +35,9 @@ type Oracle interface {
 	Sets() []model.Set
 	Shares() []model.Share
 	Forecast() model.Forecast
+	Omni() *model.OmniView
+	Roster() *roster.Roster
+	Credentials() []credential.InUse
 }
 
 // Monitor reports a condition when it begins, and not again until it has ended.
@@ -70,7 +76,7 @@ func (m *Monitor) Run(ctx context.Context) {
 		m.Look()
 		// With many hosts a look is slow, and must stay a small part of the load.
 		pause = max(interval, 50*time.Since(began))
-		if err := m.History.Flush(ctx); err != nil && err.Error() != failure && ctx.Err() == nil {
+		if err := cmp.Or(m.History.Flush(ctx), m.Oracle.Roster().Flush(ctx)); err != nil && err.Error() != failure && ctx.Err() == nil {
 			failure = err.Error()
 			m.Log.Warn("the history cannot be stored; trying again", "error", err)
 		}
@@ -86,6 +92,8 @@ func (m *Monitor) Look() {
 	m.lookAtARC(capacity.Hosts, config.Hosts, shares)
 	m.lookAtDebts(shares, config.Policy, func(host string) bool { return fresh[host] || host == "" && isOmniFresh })
 	m.lookAtMachines(machines, fresh)
+	m.lookAtCredentials()
+	m.lookAtAdapters(isOmniFresh)
 	if isOmniFresh {
 		m.lookAtReadyMade()
 	}

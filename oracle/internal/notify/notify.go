@@ -5,9 +5,9 @@ package notify
 import (
 	"context"
 	"log/slog"
-	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -37,6 +37,7 @@ func DefaultKinds() []history.Kind {
 	return []history.Kind{
 		history.GrowthRefused, history.HandoverMissed, history.GuaranteeUnfit, history.ARCUnderFloor,
 		history.MachineStuck, history.SourceStale, history.ConfigRejected,
+		history.CredentialExpiring, history.CredentialRefused, history.AdapterSilent, history.AdapterBlocked,
 	}
 }
 
@@ -49,29 +50,32 @@ type Notifier struct {
 }
 
 type queue struct {
-	Receiver
-	events  chan history.Event
-	stop    context.CancelFunc
-	dropped int
+	// receiver keeps its name. The rest may change between two tries of one event.
+	receiver atomic.Pointer[Receiver]
+	events   chan history.Event
+	stop     context.CancelFunc
+	dropped  int
 }
 
 // New returns a notifier without receivers.
 func New(log *slog.Logger) *Notifier { return &Notifier{log: log} }
 
-// Configure replaces the receivers. One that is unchanged keeps its queue.
+// Configure replaces the receivers. One that keeps its name keeps its queue, so a new secret loses no event.
 func (n *Notifier) Configure(receivers []Receiver) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	old := n.queues
 	n.queues = nil
 	for _, r := range receivers {
-		if i := slices.IndexFunc(old, func(q *queue) bool { return reflect.DeepEqual(q.Receiver, r) }); i >= 0 {
+		if i := slices.IndexFunc(old, func(q *queue) bool { return q.receiver.Load().Name == r.Name }); i >= 0 {
+			old[i].receiver.Store(&r)
 			n.queues = append(n.queues, old[i])
 			old = slices.Delete(old, i, i+1)
 			continue
 		}
 		ctx, stop := context.WithCancel(context.Background())
-		q := &queue{Receiver: r, events: make(chan history.Event, queueLength), stop: stop}
+		q := &queue{events: make(chan history.Event, queueLength), stop: stop}
+		q.receiver.Store(&r)
 		n.queues = append(n.queues, q)
 		n.workers.Go(func() { n.deliver(ctx, q) })
 	}
@@ -95,7 +99,8 @@ func (n *Notifier) Notify(event history.Event) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, q := range n.queues {
-		if !slices.Contains(q.Kinds, event.Kind) {
+		receiver := q.receiver.Load()
+		if !slices.Contains(receiver.Kinds, event.Kind) {
 			continue
 		}
 		select {
@@ -103,7 +108,7 @@ func (n *Notifier) Notify(event history.Event) {
 			q.dropped = 0
 		default:
 			if q.dropped++; q.dropped == 1 {
-				n.log.Warn("a receiver is too far behind, and misses events until it catches up", "receiver", q.Name)
+				n.log.Warn("a receiver is too far behind, and misses events until it catches up", "receiver", receiver.Name)
 			}
 		}
 	}
@@ -115,16 +120,21 @@ func (n *Notifier) deliver(ctx context.Context, q *queue) {
 		case <-ctx.Done():
 			return
 		case event := <-q.events:
+			var receiver *Receiver
+			send := func() (struct{}, error) {
+				receiver = q.receiver.Load()
+				return struct{}{}, receiver.send(ctx, event)
+			}
 			warned := false
-			_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, q.send(ctx, event) },
+			_, err := backoff.Retry(ctx, send,
 				backoff.WithMaxElapsedTime(retryFor), backoff.WithNotify(func(err error, _ time.Duration) {
 					if !warned {
 						warned = true
-						n.log.Warn("a notification failed; trying again", "receiver", q.Name, "error", q.redact(err))
+						n.log.Warn("a notification failed; trying again", "receiver", receiver.Name, "error", receiver.redact(err))
 					}
 				}))
 			if err != nil && ctx.Err() == nil {
-				n.log.Warn("a notification was given up", "receiver", q.Name, "event", event.ID, "error", q.redact(err))
+				n.log.Warn("a notification was given up", "receiver", receiver.Name, "event", event.ID, "error", receiver.redact(err))
 			}
 		}
 	}

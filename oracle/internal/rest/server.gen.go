@@ -36,9 +36,15 @@ type ServerInterface interface {
 	// ListClusters Each cluster's terms, use and debts
 	// (GET /v1/clusters)
 	ListClusters(w http.ResponseWriter, r *http.Request)
+	// ForgetAdapter Say that a cluster's adapter was stopped on purpose
+	// (DELETE /v1/clusters/{name}/adapter)
+	ForgetAdapter(w http.ResponseWriter, r *http.Request, name string)
 	// SetDemand Say what a cluster's waiting pods need
 	// (PUT /v1/clusters/{name}/demand)
 	SetDemand(w http.ResponseWriter, r *http.Request, name string)
+	// ListCredentials When the keys and certificates of the oracle and the adapters expire
+	// (GET /v1/credentials)
+	ListCredentials(w http.ResponseWriter, r *http.Request)
 	// ListEvents What has happened
 	// (GET /v1/events)
 	ListEvents(w http.ResponseWriter, r *http.Request, params ListEventsParams)
@@ -131,9 +137,21 @@ func (_ Unimplemented) ListClusters(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ForgetAdapter Say that a cluster's adapter was stopped on purpose
+// (DELETE /v1/clusters/{name}/adapter)
+func (_ Unimplemented) ForgetAdapter(w http.ResponseWriter, r *http.Request, name string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // SetDemand Say what a cluster's waiting pods need
 // (PUT /v1/clusters/{name}/demand)
 func (_ Unimplemented) SetDemand(w http.ResponseWriter, r *http.Request, name string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListCredentials When the keys and certificates of the oracle and the adapters expire
+// (GET /v1/credentials)
+func (_ Unimplemented) ListCredentials(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -445,6 +463,32 @@ func (siw *ServerInterfaceWrapper) ListClusters(w http.ResponseWriter, r *http.R
 	handler.ServeHTTP(w, r)
 }
 
+// ForgetAdapter operation middleware
+func (siw *ServerInterfaceWrapper) ForgetAdapter(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ForgetAdapter(w, r, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // SetDemand operation middleware
 func (siw *ServerInterfaceWrapper) SetDemand(w http.ResponseWriter, r *http.Request) {
 
@@ -462,6 +506,20 @@ func (siw *ServerInterfaceWrapper) SetDemand(w http.ResponseWriter, r *http.Requ
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.SetDemand(w, r, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListCredentials operation middleware
+func (siw *ServerInterfaceWrapper) ListCredentials(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListCredentials(w, r)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -1167,6 +1225,12 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Put(options.BaseURL+"/v1/clusters/{name}/demand", wrapper.SetDemand)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/clusters/{name}/adapter", wrapper.ForgetAdapter)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/credentials", wrapper.ListCredentials)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/forecast", wrapper.GetForecast)

@@ -28,7 +28,13 @@ func (s *server) Explain(w http.ResponseWriter, r *http.Request, class string, p
 }
 
 func (s *server) ListClusters(w http.ResponseWriter, r *http.Request) {
-	s.answer(w, r, restv1.ClusterList{Clusters: each(s.service.Shares(), toCluster)}, nil)
+	clusters := each(s.service.Clusters(), toCluster)
+	for i, cluster := range clusters {
+		if adapter, listed := s.service.Roster().Of(cluster.Name); listed {
+			clusters[i].Adapter = new(toAdapter(adapter))
+		}
+	}
+	s.answer(w, r, restv1.ClusterList{Clusters: clusters}, nil)
 }
 
 func (s *server) GetForecast(w http.ResponseWriter, r *http.Request) {

@@ -6,7 +6,9 @@ import (
 	"google.golang.org/grpc"
 
 	pb "github.com/headroom-oracle/headroom/api/headroomv1"
+	"github.com/headroom-oracle/headroom/oracle/internal/access"
 	"github.com/headroom-oracle/headroom/oracle/internal/admission"
+	"github.com/headroom-oracle/headroom/oracle/internal/roster"
 	"github.com/headroom-oracle/headroom/oracle/internal/service"
 )
 
@@ -49,7 +51,12 @@ func (o *oracle) Watch(request *pb.WatchRequest, stream grpc.ServerStreamingServ
 		update = updates.Next()
 		return update.Outdated
 	}
+	isAdapter := isFromReleasedAdapter(stream.Context(), request.GetCluster())
 	return follow(stream.Context(), next, func() error {
+		if isAdapter {
+			// A watch goes on whatever the roster makes of it.
+			_ = o.service.HearAdapter(access.CallerFrom(stream.Context()), request.GetCluster(), roster.Report{})
+		}
 		message := &pb.WatchResponse{Capacity: toCapacity(update.Capacity)}
 		if request.GetCluster() != "" {
 			message.Share = toShare(update.Share)

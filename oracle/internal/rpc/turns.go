@@ -15,7 +15,7 @@ func (o *oracle) GetShare(_ context.Context, request *pb.GetShareRequest) (*pb.G
 	if request.GetCluster() == "" {
 		return nil, model.Refuse(model.CodeInvalid, "cluster is missing: name one")
 	}
-	return &pb.GetShareResponse{Share: toShare(o.service.Share(request.GetCluster()))}, nil
+	return &pb.GetShareResponse{Share: toShare(o.service.Share(request.GetCluster())), Adapter: o.adapterOf(request.GetCluster())}, nil
 }
 
 func (o *oracle) Explain(ctx context.Context, request *pb.ExplainRequest) (*pb.ExplainResponse, error) {

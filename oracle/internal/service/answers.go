@@ -1,6 +1,7 @@
 package service
 
 import (
+	"slices"
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/explain"
@@ -9,7 +10,9 @@ import (
 
 // Capacity answers for every class and host, as for a cluster if one is named.
 func (s *Service) Capacity(cluster string) model.Capacity {
-	return s.read().capacity(cluster)
+	capacity := s.read().capacity(cluster)
+	capacity.Warnings = slices.Concat(capacity.Warnings, s.reminders())
+	return capacity
 }
 
 func (r reading) capacity(cluster string) model.Capacity {
@@ -68,11 +71,17 @@ func (s *Service) Machines() []model.Machine { return s.read().state.Machines() 
 
 // Sets lists Omni's MachineSets. Callers must not change it.
 func (s *Service) Sets() []model.Set {
-	if omni := s.Snapshot().Omni; omni != nil {
+	if omni := s.Omni(); omni != nil {
 		return omni.Sets
 	}
 	return nil
 }
+
+// Omni is the last view of it, or nil. Callers must not change it.
+func (s *Service) Omni() *model.OmniView { return s.read().state.Omni() }
+
+// Now is the service's time.
+func (s *Service) Now() time.Time { return s.opts.Now() }
 
 // Config is the configuration in force. Callers must not change it.
 func (s *Service) Config() *model.Config { return s.read().state.Config() }

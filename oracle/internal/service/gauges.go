@@ -36,7 +36,7 @@ func registerGauges(meter metric.Meter, s *Service) (metric.Registration, error)
 		age:      gauge("headroom.view.age", "s", "The age of the last view of a source."),
 		stale:    gauge("headroom.view.stale", "", "1 while a source's view is too old to grant on, or missing."),
 	}
-	turns := newTurnGauges(gauge)
+	turns, reminders := newTurnGauges(gauge), newReminderGauges(gauge)
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
@@ -45,6 +45,7 @@ func registerGauges(meter metric.Meter, s *Service) (metric.Registration, error)
 		capacity := r.capacity("")
 		g.observe(o, capacity, r.now)
 		turns.observe(o, r, capacity)
+		reminders.observe(o, s.Credentials(), s.roster.List(), r.now)
 		return nil
 	}, all...)
 }
@@ -79,11 +80,7 @@ func (g gauges) observe(o metric.Observer, capacity model.Capacity, now time.Tim
 }
 
 func (g gauges) observeView(o metric.Observer, f model.Freshness, now time.Time, labels ...attribute.KeyValue) {
-	stale := 0.0
-	if f.Stale {
-		stale = 1
-	}
-	o.ObserveFloat64(g.stale, stale, metric.WithAttributes(labels...))
+	o.ObserveFloat64(g.stale, oneIf(f.Stale), metric.WithAttributes(labels...))
 	if !f.AsOf.IsZero() {
 		o.ObserveFloat64(g.age, now.Sub(f.AsOf).Seconds(), metric.WithAttributes(labels...))
 	}

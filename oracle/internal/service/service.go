@@ -6,6 +6,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -14,16 +15,19 @@ import (
 
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/headroom-oracle/headroom/internal/credential"
 	"github.com/headroom-oracle/headroom/oracle/internal/history"
 	"github.com/headroom-oracle/headroom/oracle/internal/hypervisors"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/roster"
 	"github.com/headroom-oracle/headroom/oracle/internal/store"
 )
 
 // Store keeps reservations, freezes and claims across restarts.
 type Store interface {
 	history.Store
+	roster.Store
 	CreatedAt() time.Time
 	Leading() error
 	Check(ctx context.Context) error
@@ -40,7 +44,7 @@ type Store interface {
 	Prune(ctx context.Context, endedBefore time.Time) error
 }
 
-// Options are all required.
+// Options are all required, but for Credentials.
 type Options struct {
 	Config model.Config
 	Store  Store
@@ -53,6 +57,8 @@ type Options struct {
 	Rebootstrap func()
 	// Notify gets each new event, and must not block.
 	Notify func(history.Event)
+	// Credentials lists the oracle's own.
+	Credentials func() []credential.InUse
 }
 
 // Service is the oracle behind REST and gRPC.
@@ -61,6 +67,7 @@ type Service struct {
 	counters counters
 	keys     keyLocks
 	history  *history.Log
+	roster   *roster.Roster
 	// freezing makes a change of the freezes and its write one step.
 	freezing sync.Mutex
 	// claiming does the same for the claims.
@@ -94,7 +101,8 @@ func Start(ctx context.Context, opts Options) (*Service, error) {
 	freezes, freezesErr := opts.Store.Freezes(ctx)
 	claims, claimsErr := opts.Store.Claims(ctx)
 	past, historyErr := history.Open(ctx, opts.Store, opts.Notify)
-	if err := cmp.Or(chargedErr, freezesErr, claimsErr, historyErr); err != nil {
+	adapters, rosterErr := roster.Open(ctx, opts.Store, opts.Now())
+	if err := cmp.Or(chargedErr, freezesErr, claimsErr, historyErr, rosterErr); err != nil {
 		return nil, err
 	}
 	created := opts.Store.CreatedAt()
@@ -105,6 +113,7 @@ func Start(ctx context.Context, opts Options) (*Service, error) {
 	s := &Service{
 		opts:    opts,
 		history: past,
+		roster:  adapters,
 		ledger:  ledger.New(opts.Config, hypervisors.Platform, created, charged),
 		journal: newJournal(),
 		failing: map[string]string{},
@@ -127,6 +136,7 @@ func Start(ctx context.Context, opts Options) (*Service, error) {
 func Replay(snapshot model.Snapshot) *Service {
 	s := &Service{
 		opts:    Options{Now: func() time.Time { return snapshot.At }},
+		roster:  &roster.Roster{},
 		ledger:  ledger.Restore(snapshot, hypervisors.Platform),
 		journal: newJournal(),
 	}
@@ -141,7 +151,7 @@ func Replay(snapshot model.Snapshot) *Service {
 func (s *Service) Close() error {
 	s.stop()
 	s.workers.Wait()
-	if err := s.history.Flush(context.Background()); err != nil {
+	if err := errors.Join(s.history.Flush(context.Background()), s.roster.Flush(context.Background())); err != nil {
 		s.opts.Log.Warn("the last of the history could not be stored", "error", err)
 	}
 	return s.counters.gauges.Unregister()

@@ -223,6 +223,50 @@ func init() {
 		snapshothostConfig.ChargeAllThin = source.ChargeAllThin
 		return snapshothostConfig
 	}
+	omniViewFrom = func(source omniView) model.OmniView {
+		var modelOmniView model.OmniView
+		modelOmniView.Bootstrapped = timeTimeToTimeTime(source.Bootstrapped)
+		modelOmniView.AfterGap = source.AfterGap
+		modelOmniView.AsOf = timeTimeToTimeTime(source.AsOf)
+		if source.Classes != nil {
+			modelOmniView.Classes = make([]model.Class, len(source.Classes))
+			for i := 0; i < len(source.Classes); i++ {
+				modelOmniView.Classes[i] = snapshotclassToModelClass(source.Classes[i])
+			}
+		}
+		if source.Sets != nil {
+			modelOmniView.Sets = make([]model.Set, len(source.Sets))
+			for j := 0; j < len(source.Sets); j++ {
+				modelOmniView.Sets[j] = snapshotsetToModelSet(source.Sets[j])
+			}
+		}
+		if source.RequestSets != nil {
+			modelOmniView.RequestSets = make([]model.RequestSet, len(source.RequestSets))
+			for k := 0; k < len(source.RequestSets); k++ {
+				modelOmniView.RequestSets[k] = snapshotrequestSetToModelRequestSet(source.RequestSets[k])
+			}
+		}
+		if source.Requests != nil {
+			modelOmniView.Requests = make([]model.MachineRequest, len(source.Requests))
+			for l := 0; l < len(source.Requests); l++ {
+				modelOmniView.Requests[l] = snapshotmachineRequestToModelMachineRequest(source.Requests[l])
+			}
+		}
+		if source.ReadyMade != nil {
+			modelOmniView.ReadyMade = make([]model.ReadyMadeMachine, len(source.ReadyMade))
+			for m := 0; m < len(source.ReadyMade); m++ {
+				modelOmniView.ReadyMade[m] = snapshotreadyMadeMachineToModelReadyMadeMachine(source.ReadyMade[m])
+			}
+		}
+		modelOmniView.Providers = source.Providers
+		if source.Clusters != nil {
+			modelOmniView.Clusters = make(map[string]model.TalosVersion, len(source.Clusters))
+			for key, value := range source.Clusters {
+				modelOmniView.Clusters[key] = snapshottalosVersionToModelTalosVersion(value)
+			}
+		}
+		return modelOmniView
+	}
 	partFrom = func(source part) model.Part {
 		var modelPart model.Part
 		modelPart.Resource = snapshotpartToModelResource(source)
@@ -683,47 +727,7 @@ func pModelReplacementToPSnapshotreplacement(source *model.Replacement) *replace
 func pSnapshotomniViewToPModelOmniView(source *omniView) *model.OmniView {
 	var pModelOmniView *model.OmniView
 	if source != nil {
-		var modelOmniView model.OmniView
-		modelOmniView.Bootstrapped = timeTimeToTimeTime((*source).Bootstrapped)
-		modelOmniView.AfterGap = (*source).AfterGap
-		modelOmniView.AsOf = timeTimeToTimeTime((*source).AsOf)
-		if (*source).Classes != nil {
-			modelOmniView.Classes = make([]model.Class, len((*source).Classes))
-			for i := 0; i < len((*source).Classes); i++ {
-				modelOmniView.Classes[i] = snapshotclassToModelClass((*source).Classes[i])
-			}
-		}
-		if (*source).Sets != nil {
-			modelOmniView.Sets = make([]model.Set, len((*source).Sets))
-			for j := 0; j < len((*source).Sets); j++ {
-				modelOmniView.Sets[j] = snapshotsetToModelSet((*source).Sets[j])
-			}
-		}
-		if (*source).RequestSets != nil {
-			modelOmniView.RequestSets = make([]model.RequestSet, len((*source).RequestSets))
-			for k := 0; k < len((*source).RequestSets); k++ {
-				modelOmniView.RequestSets[k] = snapshotrequestSetToModelRequestSet((*source).RequestSets[k])
-			}
-		}
-		if (*source).Requests != nil {
-			modelOmniView.Requests = make([]model.MachineRequest, len((*source).Requests))
-			for l := 0; l < len((*source).Requests); l++ {
-				modelOmniView.Requests[l] = snapshotmachineRequestToModelMachineRequest((*source).Requests[l])
-			}
-		}
-		if (*source).ReadyMade != nil {
-			modelOmniView.ReadyMade = make([]model.ReadyMadeMachine, len((*source).ReadyMade))
-			for m := 0; m < len((*source).ReadyMade); m++ {
-				modelOmniView.ReadyMade[m] = snapshotreadyMadeMachineToModelReadyMadeMachine((*source).ReadyMade[m])
-			}
-		}
-		modelOmniView.Providers = (*source).Providers
-		if (*source).Clusters != nil {
-			modelOmniView.Clusters = make(map[string]model.TalosVersion, len((*source).Clusters))
-			for key, value := range (*source).Clusters {
-				modelOmniView.Clusters[key] = snapshottalosVersionToModelTalosVersion(value)
-			}
-		}
+		modelOmniView := omniViewFrom((*source))
 		pModelOmniView = &modelOmniView
 	}
 	return pModelOmniView

@@ -36,6 +36,8 @@ var (
 	reservationOf func(model.Reservation) reservation
 
 	snapshotFrom func(File) model.Snapshot
+	// goverter:ignore Autoscaled
+	omniViewFrom func(omniView) model.OmniView
 	// goverter:map . Policy
 	configFrom func(config) model.Config
 	// goverter:map . Terms

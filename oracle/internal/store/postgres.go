@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -28,25 +29,24 @@ type postgres struct {
 	*lease
 	name   string
 	writer *sql.DB
+	// location gives the URL for a new connection.
+	location atomic.Pointer[func() string]
 }
 
 func openPostgres(ctx context.Context, s *Store, location string, how opening) error {
-	config, err := pgx.ParseConfig(location)
+	config, err := connectionConfig(location)
 	if err != nil {
-		// The parser's error can quote the password.
-		return errors.New("store: the PostgreSQL URL is malformed, or names a file that cannot be read: write it like postgres://user:password@host/database, with special characters percent-encoded")
+		return err
 	}
-	config.ConnectTimeout = trustTime
-	config.RuntimeParams["application_name"] = "headroom"
-	// A leader that is paused inside a transaction must not keep its locks.
-	config.RuntimeParams["idle_in_transaction_session_timeout"] = fmt.Sprint(trustTime.Milliseconds())
+	p := &postgres{name: fmt.Sprintf("%s:%d/%s", config.Host, config.Port, config.Database)}
+	p.location.Store(new(func() string { return location }))
 	pool := func(connections int) *sql.DB {
-		db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(requireDurableCommits))
+		db := stdlib.OpenDB(*config, stdlib.OptionBeforeConnect(p.readLocationAgain), stdlib.OptionAfterConnect(requireDurableCommits))
 		db.SetMaxOpenConns(connections)
 		db.SetMaxIdleConns(connections)
 		return db
 	}
-	p := &postgres{lease: newLease(pool(1)), name: fmt.Sprintf("%s:%d/%s", config.Host, config.Port, config.Database), writer: pool(1)}
+	p.lease, p.writer = newLease(pool(1)), pool(1)
 	s.backend, s.writer, s.readers = p, p.writer, pool(maxReaders)
 	if err := p.acquire(ctx, how); err != nil {
 		return standbyOr(err)

@@ -47,7 +47,7 @@ func (s *Store) SaveFreezes(ctx context.Context, freezes []model.Freeze) error {
 // History implements history.Store.
 func (s *Store) History(ctx context.Context) ([]history.Event, []history.Sample, error) {
 	events, eventsErr := readRecords[history.Event](ctx, s, "events", "position")
-	samples, samplesErr := readRecords[history.Sample](ctx, s, "samples", "position")
+	samples, samplesErr := readRecords[history.Sample](ctx, s, fmt.Sprint("samples WHERE position < ", rosterPosition), "position")
 	return events, samples, errors.Join(eventsErr, samplesErr)
 }
 

@@ -7,7 +7,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 )
 
@@ -66,7 +65,7 @@ func Reopen(ctx context.Context, location string, now time.Time) (*Store, error)
 
 func openAt(ctx context.Context, location string, how opening) (*Store, error) {
 	s, open := &Store{}, openSQLite
-	if scheme, _, _ := strings.Cut(strings.ToLower(location), "://"); scheme == "postgres" || scheme == "postgresql" {
+	if IsPostgres(location) {
 		open = openPostgres
 	}
 	err := open(ctx, s, location, how)

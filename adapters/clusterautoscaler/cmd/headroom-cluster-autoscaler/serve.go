@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -16,9 +17,12 @@ import (
 	"github.com/headroom-oracle/headroom/adapters/clusterautoscaler/internal/provider"
 	"github.com/headroom-oracle/headroom/internal/adapter"
 	"github.com/headroom-oracle/headroom/internal/cli"
+	"github.com/headroom-oracle/headroom/internal/credential"
 	"github.com/headroom-oracle/headroom/internal/fleet"
 	"github.com/headroom-oracle/headroom/internal/telemetry"
 )
+
+const owner = "cluster-autoscaler"
 
 func serve(ctx context.Context, cfg config.Config, observe bool, log *slog.Logger) error {
 	signals, err := telemetry.Start(ctx, "headroom-cluster-autoscaler", cli.Version(), log)
@@ -27,7 +31,7 @@ func serve(ctx context.Context, cfg config.Config, observe bool, log *slog.Logge
 	}
 	defer signals.Close(ctx, log)
 	shared, err := adapter.New(adapter.Options{
-		Owner:    "cluster-autoscaler",
+		Owner:    owner,
 		Dial:     adapter.AsOperator(cfg.Omni),
 		Timeouts: cfg.Timeouts,
 		Observe:  observe,
@@ -40,6 +44,8 @@ func serve(ctx context.Context, cfg config.Config, observe bool, log *slog.Logge
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	running, ctx := errgroup.WithContext(ctx)
+	omniKey := credential.Ring{cfg.Omni.Key}
+	running.Go(func() error { omniKey.Run(ctx, log); return nil })
 	var listening net.ListenConfig
 	for _, cluster := range cfg.Clusters {
 		listener, err := listening.Listen(ctx, "tcp", cluster.Listen)
@@ -61,7 +67,17 @@ func serve(ctx context.Context, cfg config.Config, observe bool, log *slog.Logge
 			cluster.Kube = link.Client
 			running.Go(func() error { link.Run(ctx); return nil })
 		}
-		p := provider.New(shared.AddCluster(cluster.Access), cluster.Groups)
+		served := shared.AddCluster(cluster.Access)
+		running.Go(func() error { cluster.Credentials.Run(ctx, served.Log); return nil })
+		if !observe {
+			cluster.Link.Scales(cluster.Name)
+			presence := adapter.Presence{
+				Oracle: cluster.Oracle, Cluster: cluster.Name, Kind: owner,
+				Standing: served.Standing, Credentials: slices.Concat(omniKey, cluster.Credentials),
+			}
+			running.Go(func() error { presence.Run(ctx, served.Log); return nil })
+		}
+		p := provider.New(served, cluster.Groups)
 		p.PriorityCutoff = cluster.PriorityCutoff
 		server := p.Server(cluster.TLS)
 		running.Go(func() error { p.Run(ctx); return nil })

@@ -10,6 +10,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/adapters/clusterautoscaler/internal/provider"
 	"github.com/headroom-oracle/headroom/internal/adapter"
+	"github.com/headroom-oracle/headroom/internal/credential"
 	"github.com/headroom-oracle/headroom/internal/fleet"
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 	"github.com/headroom-oracle/headroom/internal/userfile"
@@ -33,7 +34,11 @@ type Config struct {
 // Cluster is one listener.
 type Cluster struct {
 	adapter.Access
-	Listen string
+	// Link is the Oracle of Access.
+	Link *adapter.OracleLink
+	// Credentials are the cluster's own, which are all but the Omni key. They follow their files while they run.
+	Credentials credential.Ring
+	Listen      string
 	// TLS is nil on loopback without certificates.
 	TLS    *tls.Config
 	Groups []provider.Group
@@ -113,10 +118,11 @@ func (s clusterSection) load(doc *userfile.Document, at string, oracle adapter.O
 	if err := fleet.CheckClusterName(s.Name); err != nil {
 		return c, doc.Errorf(at+".name", "%w", err)
 	}
-	if c.TLS, err = s.TLS.load(doc, at, c.Listen); err != nil {
+	var ofListener, ofKube credential.Ring
+	if c.TLS, ofListener, err = s.TLS.load(doc, at, c.Listen); err != nil {
 		return c, err
 	}
-	if c.Kube, err = s.kube(doc); err != nil {
+	if c.Kube, ofKube, err = s.kube(doc); err != nil {
 		return c, doc.Errorf(at+".kubeconfig", "%w", err)
 	}
 	if c.AutoscalerKubeconfig, err = s.autoscalerKubeconfig(doc); err != nil {
@@ -137,6 +143,9 @@ func (s clusterSection) load(doc *userfile.Document, at string, oracle adapter.O
 		c.Groups = append(c.Groups, group)
 	}
 	oracle.TokenFile = cmp.Or(s.OracleTokenFile, oracle.TokenFile)
-	c.Oracle, err = oracle.Dial(doc)
-	return c, err
+	if c.Link, err = oracle.Dial(doc); err != nil {
+		return c, err
+	}
+	c.Oracle, c.Credentials = c.Link, slices.Concat(c.Link.Credentials, ofKube, ofListener)
+	return c, nil
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/headroom-oracle/headroom/internal/credential"
 	"github.com/headroom-oracle/headroom/internal/loopback"
 	"github.com/headroom-oracle/headroom/internal/userfile"
 )
@@ -29,36 +30,58 @@ func hostOf(address string) (string, error) {
 func collide(a, b string) bool { return a == b && !strings.HasSuffix(a, ":0") }
 
 // load insists on client certificates off loopback: the protocol has no other way to tell who may delete nodes.
-func (s *tlsSection) load(doc *userfile.Document, at, listen string) (*tls.Config, error) {
+// The settings follow the files while the ring runs.
+func (s *tlsSection) load(doc *userfile.Document, at, listen string) (*tls.Config, credential.Ring, error) {
 	host, err := hostOf(listen)
 	switch {
 	case err != nil:
-		return nil, doc.Errorf(at+".listen", "%w", err)
+		return nil, nil, doc.Errorf(at+".listen", "%w", err)
 	case s == nil && loopback.IsHost(host):
-		return nil, nil
+		return nil, nil, nil
 	case s == nil:
-		return nil, doc.Errorf(at+".listen", "%s can be reached from other machines: add tls with certFile, keyFile and clientCAFile, or listen on 127.0.0.1", listen)
+		return nil, nil, doc.Errorf(at+".listen", "%s can be reached from other machines: add tls with certFile, keyFile and clientCAFile, or listen on 127.0.0.1", listen)
 	}
-	pems := map[string][]byte{}
 	for _, file := range [][2]string{{"certFile", s.CertFile}, {"keyFile", s.KeyFile}, {"clientCAFile", s.ClientCAFile}} {
 		if file[1] == "" {
-			return nil, doc.Errorf(at+".tls", "needs %s too: Cluster Autoscaler speaks mutual TLS or none", file[0])
+			return nil, nil, doc.Errorf(at+".tls", "needs %s too: Cluster Autoscaler speaks mutual TLS or none", file[0])
 		}
-		text, err := userfile.ReadSecret(doc.Resolve(file[1]))
-		if err != nil {
-			return nil, doc.Errorf(at+".tls."+file[0], "%w", err)
-		}
-		pems[file[0]] = []byte(text)
 	}
-	pair, err := tls.X509KeyPair(pems["certFile"], pems["keyFile"])
+	pair, err := credential.FromFiles(credential.Kind[*tls.Certificate]{
+		Name: "listener certificate", Advice: "replace tls.certFile and tls.keyFile", Expiry: credential.OfPair,
+	}, func() (*tls.Certificate, error) { return s.readPair(doc, at) }, doc.Resolve(s.CertFile), doc.Resolve(s.KeyFile))
+	if err != nil {
+		return nil, nil, err
+	}
+	clientCAFile := doc.Resolve(s.ClientCAFile)
+	clients, err := credential.FromFiles(credential.Kind[[]*x509.Certificate]{
+		Name: "client CA file", Advice: "give the autoscaler a new certificate, and add its authority to tls.clientCAFile", Expiry: credential.OfAuthorities,
+	}, func() ([]*x509.Certificate, error) { return credential.ReadAuthorities(clientCAFile) }, clientCAFile)
+	if err != nil {
+		return nil, nil, doc.Errorf(at+".tls.clientCAFile", "%w", err)
+	}
+	inUse := func() *tls.Config {
+		return &tls.Config{
+			Certificates: []tls.Certificate{*pair.Get()}, MinVersion: tls.VersionTLS12,
+			ClientCAs: credential.Pool(clients.Get()), ClientAuth: tls.RequireAndVerifyClientCert,
+		}
+	}
+	config := inUse()
+	config.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) { return inUse(), nil }
+	return config, credential.Ring{pair, clients}, nil
+}
+
+func (s *tlsSection) readPair(doc *userfile.Document, at string) (*tls.Certificate, error) {
+	certPEM, err := userfile.ReadSecret(doc.Resolve(s.CertFile))
+	if err != nil {
+		return nil, doc.Errorf(at+".tls.certFile", "%w", err)
+	}
+	keyPEM, err := userfile.ReadSecret(doc.Resolve(s.KeyFile))
+	if err != nil {
+		return nil, doc.Errorf(at+".tls.keyFile", "%w", err)
+	}
+	pair, err := tls.X509KeyPair([]byte(certPEM), []byte(keyPEM))
 	if err != nil {
 		return nil, doc.Errorf(at+".tls", "certFile must hold a PEM certificate, and keyFile its PEM key without a passphrase (%w)", err)
 	}
-	clients := x509.NewCertPool()
-	if !clients.AppendCertsFromPEM(pems["clientCAFile"]) {
-		return nil, doc.Errorf(at+".tls.clientCAFile", "holds no certificate: give the PEM authority that signed the autoscaler's")
-	}
-	return &tls.Config{
-		Certificates: []tls.Certificate{pair}, ClientCAs: clients, ClientAuth: tls.RequireAndVerifyClientCert, MinVersion: tls.VersionTLS12,
-	}, nil
+	return &pair, nil
 }

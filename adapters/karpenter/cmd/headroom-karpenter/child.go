@@ -47,6 +47,10 @@ func runChild(ctx context.Context, cfg config, flags childFlags, observe bool, l
 		return err
 	}
 	defer signals.Close(ctx, log)
+	if !observe {
+		cfg.oracle.Scales(flags.cluster)
+	}
+	go cfg.credentials().Run(ctx, log)
 	ctrl.NewManager = newQuietManager
 	with := setup{adapter: cfg.adapterOptions(observe, log), cluster: cfg.access(flags.cluster), signature: rivals.Signature}
 	return child.Run(ctx, child.Options{

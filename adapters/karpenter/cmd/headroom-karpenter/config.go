@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/karpenter/pkg/operator/options"
 
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/footprint"
-	"github.com/headroom-oracle/headroom/api/client"
 	"github.com/headroom-oracle/headroom/internal/adapter"
 	"github.com/headroom-oracle/headroom/internal/cli"
 	"github.com/headroom-oracle/headroom/internal/fleet"
@@ -47,7 +46,7 @@ type config struct {
 	cluster        string
 	listen         string
 	omni           omniconn.Config
-	oracle         *client.Client
+	oracle         *adapter.OracleLink
 	timeouts       adapter.Timeouts
 	trustNodeNames bool
 }

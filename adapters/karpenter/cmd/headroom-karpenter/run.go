@@ -22,6 +22,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/catalog"
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/child"
+	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/footprint"
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/observer"
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/provider"
 	"github.com/headroom-oracle/headroom/adapters/karpenter/internal/v1alpha1"
@@ -36,12 +37,14 @@ import (
 const confirmInterval = 250 * time.Millisecond
 
 func run(stop context.Context, cfg config, kubeconfig string, observe bool, log *slog.Logger) error {
-	access, err := kubeAccess(kubeconfig)
+	access, credentials, err := renewableKubeAccess(kubeconfig)
 	if err != nil {
 		return err
 	}
 	if observe {
 		access.Wrap(observer.ReadOnly)
+	} else {
+		cfg.oracle.Scales(cfg.cluster)
 	}
 	if err := checkAccess(stop, access); err != nil {
 		return err
@@ -51,11 +54,20 @@ func run(stop context.Context, cfg config, kubeconfig string, observe bool, log 
 		return err
 	}
 	defer signals.Close(stop, log)
+	// A replica that does not lead must renew them too, or it could not take over.
+	credentials = append(cfg.credentials(), credentials...)
+	go credentials.Run(stop, log)
 	return runKarpenter(stop, access, setup{
 		adapter: cfg.adapterOptions(observe, log),
 		cluster: cfg.access(cfg.cluster),
-		attach: func(_ context.Context, m manager.Manager, _ *adapter.Cluster) error {
-			return m.AddMetricsServerExtraHandler("/metrics/headroom", signals.Handler())
+		attach: func(_ context.Context, m manager.Manager, cluster *adapter.Cluster) error {
+			if err := m.AddMetricsServerExtraHandler("/metrics/headroom", signals.Handler()); err != nil || observe {
+				return err
+			}
+			presence := adapter.Presence{
+				Oracle: cfg.oracle, Cluster: cfg.cluster, Kind: footprint.Owner, Standing: cluster.Standing, Credentials: credentials,
+			}
+			return m.Add(manager.RunnableFunc(func(ctx context.Context) error { presence.Run(ctx, cluster.Log); return nil }))
 		},
 	})
 }

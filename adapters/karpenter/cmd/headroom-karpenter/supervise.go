@@ -36,6 +36,7 @@ func supervise(cmd *cobra.Command, cfg config, karpenterFlags []string, observe 
 	s := supervisor.New(supervisor.Options{
 		Dial:     cfg.adapterOptions(observe, log).Dial,
 		Command:  command,
+		Announce: cfg.announcer(log),
 		Leftover: cfg.timeouts.LeftoverWait(),
 		Observe:  observe,
 		Log:      log,
@@ -53,6 +54,7 @@ func supervise(cmd *cobra.Command, cfg config, karpenterFlags []string, observe 
 	health := &http.Server{Handler: s.Routes(signals.Handler(s)), ReadHeaderTimeout: 10 * time.Second}
 	context.AfterFunc(ctx, func() { _ = health.Close() })
 	running.Go(func() error { return health.Serve(listener) })
+	running.Go(func() error { cfg.credentials().Run(ctx, log); return nil })
 	running.Go(func() error { s.Run(ctx); return nil })
 	if err := running.Wait(); !errors.Is(err, http.ErrServerClosed) {
 		return err

@@ -32,6 +32,8 @@ type Options struct {
 	Dial func() (*omniconn.Conn, error)
 	// Command describes a cluster's child, which speaks as package link says.
 	Command func(cluster string) *exec.Cmd
+	// Announce, if set, runs for as long as a cluster has a child. It is not called for an observer.
+	Announce func(ctx context.Context, cluster string, status func() link.Status)
 	// Leftover is how long a class must look abandoned before it is swept up.
 	Leftover time.Duration
 	// Observe writes nothing.
@@ -110,6 +112,9 @@ func (s *Supervisor) round(ctx context.Context) (work []func()) {
 			k := newKeeper(link.Order{Cluster: cluster, Stale: s.gap != nil}, s.opts, s.patience, stop)
 			s.keepers[name] = k
 			work = append(work, func() { k.run(ctx) })
+			if s.opts.Announce != nil && !s.opts.Observe {
+				work = append(work, func() { s.opts.Announce(ctx, name, func() link.Status { return k.news().Status }) })
+			}
 		}
 	}
 	return work

@@ -27,9 +27,15 @@ type mirror struct {
 	statuses    *omniconn.Table[requestStatus]
 	machines    *omniconn.Table[machine]
 	providers   *omniconn.Table[providerStatus]
-	clusters    *omniconn.Table[model.TalosVersion]
+	clusters    *omniconn.Table[cluster]
 	// refusals holds, by UUID, why Talos refused a machine's first config.
 	refusals *omniconn.Table[string]
+}
+
+type cluster struct {
+	name         string
+	talos        model.TalosVersion
+	wantsAdapter bool
 }
 
 type requestStatus struct {
@@ -49,10 +55,8 @@ func newMirror(platforms classes.Platforms) mirror {
 		statuses:    omniconn.NewTable(toRequestStatus),
 		machines:    omniconn.NewTable(toMachine),
 		providers:   omniconn.NewTable(toProviderStatus),
-		clusters: omniconn.NewTable(func(cluster *omnires.Cluster) model.TalosVersion {
-			return toTalosVersion(cluster.TypedSpec().Value.GetTalosVersion())
-		}),
-		refusals: omniconn.NewTable(toRefusal),
+		clusters:    omniconn.NewTable(toCluster),
+		refusals:    omniconn.NewTable(toRefusal),
 	}
 }
 
@@ -63,7 +67,12 @@ func (m mirror) tables() []omniconn.AnyTable {
 // view joins the tables. It leaves the times and the providers to the caller.
 func (m mirror) view() model.OmniView {
 	view := model.OmniView{
-		Sets: m.sets.List(), RequestSets: m.requestSets.List(), Requests: m.requests.List(), Clusters: m.clusters.Map(),
+		Sets: m.sets.List(), RequestSets: m.requestSets.List(), Requests: m.requests.List(), Clusters: map[string]model.TalosVersion{},
+	}
+	for _, c := range m.clusters.List() {
+		if view.Clusters[c.name] = c.talos; c.wantsAdapter {
+			view.Autoscaled = append(view.Autoscaled, c.name)
+		}
 	}
 	// One copy serves both uses: a node that fills its set must also take its machine.
 	setOfNode := m.setOfNode.Map()
@@ -93,6 +102,15 @@ func (m mirror) view() model.OmniView {
 var handoverStages = map[string]model.Handover{
 	omniconn.HandoverCordoned: model.HandoverCordoned,
 	omniconn.HandoverEvicting: model.HandoverEvicting,
+}
+
+// toCluster counts an annotation that is written wrongly, since its owner expects an adapter and must hear that there is none.
+func toCluster(res *omnires.Cluster) cluster {
+	wanted, mistake := omniconn.Autoscales(res)
+	return cluster{
+		name: res.Metadata().ID(), talos: toTalosVersion(res.TypedSpec().Value.GetTalosVersion()),
+		wantsAdapter: (wanted || mistake != nil) && !tearingDown(res),
+	}
 }
 
 func toSet(res *omnires.MachineSet) model.Set {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/headroom-oracle/headroom/internal/credential"
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 	"github.com/headroom-oracle/headroom/internal/sleep"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
@@ -48,11 +49,15 @@ func New(cfg omniconn.Config, platforms classes.Platforms, maxAge time.Duration,
 	if maxAge < time.Millisecond {
 		return nil, fmt.Errorf("maxAge is %s: use a longer time, such as 60s", maxAge)
 	}
+	cfg.HoldKey(omniconn.Reader)
 	return &Source{
 		cfg: cfg, platforms: platforms, maxAge: maxAge, refreshEvery: refreshEvery, log: log,
 		restart: make(chan struct{}, 1), providers: presence{offlineAfter: offlineAfter},
 	}, nil
 }
+
+// Key holds the key in use. Run takes up one that is offered to it, and no watch breaks for that.
+func (s *Source) Key() *credential.Holder[string] { return s.cfg.Key }
 
 // Rebootstrap asks for watches that begin after this call. It does not block.
 func (s *Source) Rebootstrap() {
@@ -66,6 +71,9 @@ func (s *Source) Rebootstrap() {
 // bootstrapped, after changes, and whenever Omni proves to be alive; and fail
 // for each failure, after which it tries again. Both run on Run's goroutine.
 func (s *Source) Run(ctx context.Context, publish func(model.OmniView), fail func(error)) {
+	var renewing sync.WaitGroup
+	defer renewing.Wait()
+	renewing.Go(func() { s.cfg.Key.Run(ctx, s.log) })
 	retry := backoff.NewExponentialBackOff()
 	retry.InitialInterval = firstRetry
 	retry.MaxInterval = min(max(s.maxAge/4, firstRetry), slowestRetry)

@@ -1,6 +1,6 @@
 import { el, fill, size } from "./dom.js";
 import { drawHost } from "./hosts.js";
-import { drawClasses, drawEvents, drawMachines, drawReservations } from "./tables.js";
+import { drawAdapters, drawClasses, drawCredentials, drawEvents, drawMachines, drawReservations } from "./tables.js";
 import { clock, drawUsage, drawWeek } from "./time.js";
 
 const refreshEvery = 2000;
@@ -39,7 +39,7 @@ function drawAlerts(texts) {
   fill("alerts", texts.map((text) => el("p", { className: "alert" }, text)));
 }
 
-function draw([capacity, { machines }, { reservations }, { clusters }, forecast, usage, { events }, { freezes }]) {
+function draw([capacity, { machines }, { reservations }, { clusters }, forecast, usage, { events }, { freezes }, { credentials }]) {
   const chosen = clusterField.value;
   fill("cluster", el("option", { value: "" }, "anyone"), clusters.map(({ name }) => el("option", { value: name }, name)));
   clusterField.value = clusters.some(({ name }) => name === chosen) ? chosen : "";
@@ -50,6 +50,8 @@ function draw([capacity, { machines }, { reservations }, { clusters }, forecast,
   fill("week", drawWeek(forecast));
   fill("usage", drawUsage(usage, forecast.timezone));
   fill("machines", drawMachines(machines));
+  fill("adapters", drawAdapters(clusters));
+  fill("credentials", drawCredentials(credentials));
   fill("reservations", drawReservations(reservations));
   fill("events", drawEvents(events));
   lastAnswer = new Date();
@@ -61,7 +63,7 @@ function draw([capacity, { machines }, { reservations }, { clusters }, forecast,
 // The token is forgotten, and with it all that it showed.
 function askForToken(why) {
   sessionStorage.removeItem("token");
-  for (const id of ["clock", "hosts", "cluster", "classes", "week", "usage", "machines", "reservations", "events"]) fill(id);
+  for (const id of ["clock", "hosts", "cluster", "classes", "week", "usage", "machines", "adapters", "credentials", "reservations", "events"]) fill(id);
   drawAlerts(why ? [why] : []);
   main.hidden = signOut.hidden = true;
   signIn.hidden = false;
@@ -73,7 +75,7 @@ async function refresh() {
   signOut.hidden = !sessionStorage.getItem("token");
   try {
     const answers = await Promise.all([
-      `capacity?cluster=${encodeURIComponent(clusterField.value)}`, "machines", "reservations?state=held", "clusters", "forecast", "usage", "events?limit=50", "freezes",
+      `capacity?cluster=${encodeURIComponent(clusterField.value)}`, "machines", "reservations?state=held", "clusters", "forecast", "usage", "events?limit=50", "freezes", "credentials",
     ].map(ask));
     if (mine !== round) return;
     draw(answers);

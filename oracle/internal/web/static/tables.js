@@ -34,6 +34,24 @@ export function drawReservations(reservations) {
   ]), "No room is held.");
 }
 
+const badIf = (isBad, text) => (isBad ? el("span", { className: "bad" }, text) : text);
+const date = (at) => new Date(at).toLocaleDateString(undefined, { dateStyle: "medium" });
+const dateAndTime = (at) => new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
+
+export function drawAdapters(clusters) {
+  return table(["Cluster", "Adapter", "State", "Last heard"], clusters.filter((c) => c.adapter).map(({ name, adapter: a }) => [
+    name, [a.kind, a.version].filter(Boolean).join(" "),
+    badIf(a.state === "silent" || a.trouble, a.trouble ? "cannot scale" : a.state), a.heardAt ? dateAndTime(a.heardAt) : "never",
+  ]), "No adapter has been heard.");
+}
+
+export function drawCredentials(credentials) {
+  return table(["What", "Used by", "For", "Expires"], credentials.map((c) => [
+    badIf(c.refused, c.refused ? `${c.name} (a change was refused)` : c.name), c.holder, c.host ?? c.clusters.join(", "),
+    badIf(c.due, c.expiresAt ? date(c.expiresAt) : ""),
+  ]), "No key or certificate is in use.");
+}
+
 // The events that were folded into one may have had other figures than the last.
 function describeEvent({ message, firstMessage, repeats }) {
   if (!repeats) return message;
