@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -33,7 +32,7 @@ type StatusController struct {
 	Kube    client.Client
 	Cluster *adapter.Cluster
 	Log     *slog.Logger
-	// Signature, if set, is the reason given while instance types are offered.
+	// Signature, if set, is added to the reason of the condition InstanceTypesOffered.
 	Signature string
 
 	// logged holds the problems that each node class had when it was last resolved. Reconcile never runs twice at once.
@@ -90,9 +89,9 @@ func (c *StatusController) workOutStatus(ctx context.Context, nodeClass *v1alpha
 		conditions.SetFalse(v1alpha1.ConditionValid, "UnusableEntries", summary(problems))
 	}
 	if nodeClass.Status.OffersAny() {
-		conditions.SetTrueWithReason(v1alpha1.ConditionOffered, cmp.Or(c.Signature, v1alpha1.ConditionOffered), "")
+		conditions.SetTrueWithReason(v1alpha1.ConditionOffered, v1alpha1.ConditionOffered+c.Signature, "")
 	} else {
-		conditions.SetFalse(v1alpha1.ConditionOffered, "NoInstanceTypes", summary(problems))
+		conditions.SetFalse(v1alpha1.ConditionOffered, "NoInstanceTypes"+c.Signature, summary(problems))
 	}
 }
 

@@ -113,8 +113,8 @@ func TestAProbeFindsOnlyAnAdapterThatAnswers(t *testing.T) {
 			if err := kube.Status().Patch(ctx, object, patch); err != nil || !rivalRuns.Load() {
 				return err
 			}
-			// Every release answers so.
-			object.(*v1alpha1.OmniNodeClass).StatusConditions().SetTrue(v1alpha1.ConditionOffered)
+			// The first release answers so to a node class that has only sized.
+			object.(*v1alpha1.OmniNodeClass).StatusConditions().SetFalse(v1alpha1.ConditionOffered, "NoInstanceTypes", "")
 			return kube.Status().Update(ctx, object)
 		},
 	}).Build()

@@ -3,8 +3,11 @@ package rivals
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/awslabs/operatorpkg/status"
 	"k8s.io/apimachinery/pkg/api/meta"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -17,8 +20,8 @@ import (
 // A headroom-karpenter without leader election holds no lease. But every release of it rewrites each OmniNodeClass's
 // conditions within two seconds of finding them other than it would have them. So we sign one, and see whether that lasts.
 const (
-	// Signature is the reason that we give for the condition InstanceTypesOffered.
-	Signature = "OfferedByOneAdapter"
+	// Signature ends the reason that we give for the condition InstanceTypesOffered.
+	Signature = "ByOneAdapter"
 	// AnswerTime is how long a signature must last to show that no other adapter runs.
 	AnswerTime = 6 * time.Second
 )
@@ -27,14 +30,11 @@ func overwriter(nodeClass string) string {
 	return "another headroom-karpenter writes the status of OmniNodeClass " + nodeClass
 }
 
-// signatureOf says whether a node class offers anything, without which no adapter can add a node from it.
-func signatureOf(nodeClass *v1alpha1.OmniNodeClass) (offers, signed bool) {
-	for _, condition := range nodeClass.Status.Conditions {
-		if condition.Type == v1alpha1.ConditionOffered && condition.IsTrue() {
-			return true, condition.Reason == Signature
-		}
-	}
-	return false, false
+// unsignedAt is the index of the condition that an adapter has written without our signature, or -1.
+func unsignedAt(nodeClass *v1alpha1.OmniNodeClass) int {
+	return slices.IndexFunc(nodeClass.Status.Conditions, func(c status.Condition) bool {
+		return c.Type == v1alpha1.ConditionOffered && !c.IsUnknown() && !strings.HasSuffix(c.Reason, Signature)
+	})
 }
 
 // Probe signs the node classes, and says what shows another headroom-karpenter, if anything does.
@@ -46,7 +46,7 @@ func Probe(ctx context.Context, kube client.Client, answerTime time.Duration) (s
 	}
 	for _, nodeClass := range nodeClasses {
 		signed := nodeClass.DeepCopy()
-		signed.StatusConditions().SetTrueWithReason(v1alpha1.ConditionOffered, Signature, "")
+		signed.Status.Conditions[unsignedAt(signed)].Reason += Signature
 		if err := kube.Status().Patch(ctx, signed, client.MergeFrom(&nodeClass)); client.IgnoreNotFound(err) != nil {
 			return "", fmt.Errorf("write the status of OmniNodeClass %s: %w", nodeClass.Name, err)
 		}
@@ -66,7 +66,7 @@ func unsigned(ctx context.Context, kube client.Reader) (found []v1alpha1.OmniNod
 		return nil, fmt.Errorf("list OmniNodeClasses: %w", err)
 	}
 	for _, nodeClass := range list.Items {
-		if offers, signed := signatureOf(&nodeClass); offers && !signed {
+		if unsignedAt(&nodeClass) >= 0 {
 			found = append(found, nodeClass)
 		}
 	}
@@ -81,10 +81,8 @@ func WatchSignatures(ctx context.Context, informers cache.Informers, found func(
 		return err
 	}
 	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{UpdateFunc: func(_, changed any) {
-		if nodeClass, ok := changed.(*v1alpha1.OmniNodeClass); ok {
-			if offers, signed := signatureOf(nodeClass); offers && !signed {
-				found(overwriter(nodeClass.Name))
-			}
+		if nodeClass, ok := changed.(*v1alpha1.OmniNodeClass); ok && unsignedAt(nodeClass) >= 0 {
+			found(overwriter(nodeClass.Name))
 		}
 	}})
 	return err
