@@ -44,6 +44,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A machine of {{ $labels.cluster }}/{{ $labels.group }} has failed or does not join. See headroom machines.
+      - alert: HeadroomReplacementStopped
+        expr: headroom_adapter_replacement{stage="stopped"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Cluster {{ $labels.cluster }} replaces no more machines, since a new one has failed. See headroom machines.
       - alert: HeadroomAdapterBlocked
         expr: headroom_adapter_blocked == 1
         for: 10m

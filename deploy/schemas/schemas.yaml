@@ -47,7 +47,7 @@ shared:
       type: object
       propertyNames:
         enum: [join, giveUp, orphan, disconnect, removal, leftover, debt, debtCheck, handover, budgetWait,
-               callOff, drainRetry, drainPatience, warmRetry, warmGrace, nodeCheck, podCheck, demandCheck, kubeconfig]
+               callOff, drainRetry, drainPatience, warmRetry, warmGrace, nodeCheck, podCheck, demandCheck, underused, kubeconfig]
       additionalProperties: *duration
     trustNodeNames: {type: boolean}
     observe: {type: boolean}

@@ -18,6 +18,7 @@ import (
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 	"github.com/headroom-oracle/headroom/internal/oraclefeed"
 	"github.com/headroom-oracle/headroom/internal/predictor"
+	"github.com/headroom-oracle/headroom/internal/replace"
 )
 
 // Options describe one adapter process.
@@ -82,6 +83,10 @@ func (a *Adapter) AddCluster(access Access) *Cluster {
 	})
 	c.Predictor = predictor.New(c.Cluster, c.Kube, a.waits.Fleet, c.Log)
 	c.Handover = handover.New(c.Cluster, c.feed, c.Kube, a.waits.Handover, c.Log)
+	c.Replacer = replace.New(replace.Parts{
+		Cluster: c.Cluster, Feed: c.feed, Handover: c.Handover, Kube: c.Kube,
+		AddSurroundings: (&surroundings{cluster: c}).addTo, Waits: a.waits.Replace, Log: c.Log,
+	})
 	c.WaitingPods = newWaitingPods(c)
 	c.Demand = newDemand(c)
 	a.clusters = append(a.clusters, c)

@@ -10,6 +10,7 @@ import (
 	"github.com/headroom-oracle/headroom/internal/kubeview"
 	"github.com/headroom-oracle/headroom/internal/oraclefeed"
 	"github.com/headroom-oracle/headroom/internal/predictor"
+	"github.com/headroom-oracle/headroom/internal/replace"
 )
 
 // Cluster is all that an adapter needs to serve one cluster.
@@ -23,6 +24,7 @@ type Cluster struct {
 	// These do nothing until the adapter runs or calls them.
 	Predictor   *predictor.Predictor
 	Handover    *handover.Handover
+	Replacer    *replace.Replacer
 	WaitingPods *WaitingPods
 	Demand      *Demand
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/internal/demand"
 	"github.com/headroom-oracle/headroom/internal/oraclefeed"
+	"github.com/headroom-oracle/headroom/internal/replace"
 	"github.com/headroom-oracle/headroom/internal/rounds"
 )
 
@@ -56,7 +57,7 @@ func (d *Demand) Next(ctx context.Context) bool {
 			d.sentAt, d.unwanted = time.Time{}, false
 		case <-time.After(d.cluster.Waits.DemandCheck):
 		}
-		if !d.unwanted {
+		if !d.unwanted || d.cluster.Replacer.Progress().Request.Set != "" {
 			return true
 		}
 	}
@@ -78,10 +79,12 @@ func (d *Demand) Report(ctx context.Context, outlook Outlook) {
 		d.withdraw(ctx)
 		return
 	}
+	replacing := d.cluster.Replacer.Progress()
 	if d.cluster.Blocked() != nil {
-		outlook = Outlook{}
+		outlook, replacing = Outlook{}, replace.Progress{}
 	}
-	report, err := d.measure(ctx, outlook)
+	report, err := d.measure(ctx, outlook, replacing.Expected)
+	report.Replacement = replacing.Request
 	if err == nil && d.isNews(report) {
 		err = d.send(ctx, report)
 	}
@@ -90,19 +93,22 @@ func (d *Demand) Report(ctx context.Context, outlook Outlook) {
 
 // withdraw takes back the last report, and then says no more. Another adapter may be reporting by now.
 func (d *Demand) withdraw(ctx context.Context) {
-	if d.sent.IsWaiting() {
+	if d.sent.IsWaiting() || d.sent.Replacement.Set != "" {
 		d.warning.Report(ctx, d.send(ctx, oraclefeed.Demand{}))
 	}
 }
 
 // isNews holds for any report of waiting pods. The oracle counts each machine that
 // the cluster gains as demand met, so even the same figures tell it something.
+// It also holds during a replacement, which needs the oracle's verdict afresh.
 func (d *Demand) isNews(report oraclefeed.Demand) bool {
-	return report.IsWaiting() || d.sent.IsWaiting() || !maps.Equal(report.Pods, d.sent.Pods) || time.Since(d.sentAt) >= demandRefresh
+	replaces := report.Replacement.Set != "" || d.sent.Replacement.Set != ""
+	return replaces || report.IsWaiting() || d.sent.IsWaiting() || !maps.Equal(report.Pods, d.sent.Pods) || time.Since(d.sentAt) >= demandRefresh
 }
 
 func (d *Demand) send(ctx context.Context, report oraclefeed.Demand) error {
-	err := d.cluster.feed.SetDemand(ctx, report)
+	verdict, err := d.cluster.feed.SetDemand(ctx, report)
+	d.cluster.Replacer.Heard(report.Replacement, verdict)
 	if errors.Is(err, oraclefeed.ErrTakesNoDemand) {
 		if !d.explained {
 			d.cluster.Log.InfoContext(ctx, "the oracle takes no demand: upgrade it if you want to use lend or priority")

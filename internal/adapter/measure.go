@@ -21,8 +21,8 @@ const (
 	mostSets = 5000
 )
 
-// measure works out a report from the view of Kubernetes.
-func (d *Demand) measure(ctx context.Context, outlook Outlook) (report oraclefeed.Demand, err error) {
+// measure works out a report from the view of Kubernetes. successor, if set, is a Node for which room is kept already.
+func (d *Demand) measure(ctx context.Context, outlook Outlook, successor *corev1.Node) (report oraclefeed.Demand, err error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
 	pods, err := d.cluster.Kube.Pods(ctx)
@@ -49,6 +49,11 @@ func (d *Demand) measure(ctx context.Context, outlook Outlook) (report oraclefee
 		return report, err
 	}
 	addArrivals(&cluster, machines, outlook.Options, d.cluster.Waits.Fleet.Join)
+	if successor != nil {
+		expected := *successor
+		expected.Name = ""
+		cluster.Arriving = append(cluster.Arriving, &expected)
+	}
 	report.Classes, report.Shapes = machinesNeeded(cluster, outlook)
 	return report, nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/headroom-oracle/headroom/internal/fleet"
 	"github.com/headroom-oracle/headroom/internal/handover"
 	"github.com/headroom-oracle/headroom/internal/kubeaccess"
+	"github.com/headroom-oracle/headroom/internal/replace"
 	"github.com/headroom-oracle/headroom/internal/userfile"
 )
 
@@ -30,6 +31,7 @@ type Timeouts struct {
 	NodeCheck     userfile.Duration `yaml:"nodeCheck"`
 	PodCheck      userfile.Duration `yaml:"podCheck"`
 	DemandCheck   userfile.Duration `yaml:"demandCheck"`
+	Underused     userfile.Duration `yaml:"underused"`
 	Kubeconfig    userfile.Duration `yaml:"kubeconfig"`
 }
 
@@ -37,6 +39,7 @@ type Timeouts struct {
 type Waits struct {
 	Fleet    fleet.Waits
 	Handover handover.Waits
+	Replace  replace.Waits
 
 	// WarmRetry is the time between two tries to start warm machines.
 	WarmRetry time.Duration
@@ -74,7 +77,7 @@ func (t Timeouts) waits() Waits {
 	const shortestCheck = time.Second
 	// A storage operator takes a few seconds to answer a cordon, whatever the adapter's pace.
 	const shortestBudgetWait = 5 * time.Second
-	return Waits{
+	w := Waits{
 		Fleet: fleet.Waits{
 			Join:       or(t.Join, 15*time.Minute),
 			GiveUp:     or(t.GiveUp, leftover),
@@ -100,4 +103,9 @@ func (t Timeouts) waits() Waits {
 		// A report must be renewed well before it lapses.
 		DemandCheck: min(max(or(t.DemandCheck, paced(5*time.Second)), shortestCheck), demandRefresh),
 	}
+	w.Replace = replace.Waits{
+		Settle: w.Handover.Debt, Look: w.PodCheck, Underused: or(t.Underused, paced(10*time.Minute)),
+		Retry: w.Handover.DrainRetry, Patience: w.Handover.DrainPatience, Join: w.Fleet.Join, Removal: w.Fleet.Removal,
+	}
+	return w
 }

@@ -38,6 +38,14 @@ func (l Limits) Take(pool string, capacity corev1.ResourceList) {
 	}
 }
 
+// GiveBack is the reverse of Take.
+func (l Limits) GiveBack(pool string, capacity corev1.ResourceList) {
+	for name, left := range l[pool] {
+		left.Add(useOf(name, capacity))
+		l[pool][name] = left
+	}
+}
+
 func useOf(name corev1.ResourceName, capacity corev1.ResourceList) resource.Quantity {
 	if name == ResourceNodes {
 		return *resource.NewQuantity(1, resource.DecimalSI)

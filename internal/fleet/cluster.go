@@ -42,6 +42,7 @@ type Cluster struct {
 	Creator    Creator
 	Remover    Remover
 	Sets       SetEditor
+	Memo       Memo
 	Orphans    *Orphans
 	Identity   *identity.Check
 
@@ -82,7 +83,7 @@ func (f *Fleet) AddCluster(opts ClusterOptions) *Cluster {
 	c.Machines = newInventory(c)
 	c.Blueprints = Blueprints{cluster: opts.Name, mirror: &f.mirror, layers: patches, feed: opts.Feed}
 	c.Origins = Origins{fleet: f, layers: patches}
-	c.Creator, c.Remover, c.Sets = Creator{c}, Remover{c}, SetEditor{c}
+	c.Creator, c.Remover, c.Sets, c.Memo = Creator{c}, Remover{c}, SetEditor{c}, Memo{c}
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -92,6 +93,12 @@ func (f *Fleet) AddCluster(opts ClusterOptions) *Cluster {
 
 // Name is the cluster's name in Omni.
 func (c *Cluster) Name() string { return c.name }
+
+// Annotation reads an annotation of the Cluster in Omni. It is empty if there is none.
+func (c *Cluster) Annotation(key string) string {
+	cluster, _ := c.fleet.mirror.clusters.Get(c.name)
+	return cluster.annotations[key]
+}
 
 // Fleet is the fleet that the cluster is part of.
 func (c *Cluster) Fleet() *Fleet { return c.fleet }

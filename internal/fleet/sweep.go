@@ -26,6 +26,7 @@ type sweeper struct {
 func (s sweeper) layers(ctx context.Context) error {
 	var errs []error
 	sets := s.cluster.Machines.sets()
+	sets[s.cluster.Memo.id()] = true
 	sweep := func(h header, r resource.Resource) {
 		set := h.labels[omni.LabelMachineSet]
 		abandoned := s.cluster.ownership.isLabelledOurs(h) && !h.tearingDown && !sets[set]

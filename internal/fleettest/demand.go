@@ -23,6 +23,9 @@ type demands struct {
 	mu      sync.Mutex
 	reports []*headroomv1.Demand
 	refusal error
+	// kept and obstacle answer each replacement.
+	kept     bool
+	obstacle string
 }
 
 // SetDemand implements OracleClient.
@@ -30,7 +33,14 @@ func (o *Oracle) SetDemand(_ context.Context, request *headroomv1.SetDemandReque
 	o.demands.mu.Lock()
 	defer o.demands.mu.Unlock()
 	o.demands.reports = append(o.demands.reports, request.GetDemand())
-	return &headroomv1.SetDemandResponse{}, o.demands.refusal
+	return &headroomv1.SetDemandResponse{ReplacementKept: o.demands.kept, ReplacementObstacle: o.demands.obstacle}, o.demands.refusal
+}
+
+// AnswerReplacements sets the verdict on each replacement. Until then there is none, as from an oracle of the first release.
+func (o *Oracle) AnswerReplacements(kept bool, obstacle string) {
+	o.demands.mu.Lock()
+	defer o.demands.mu.Unlock()
+	o.demands.kept, o.demands.obstacle = kept, obstacle
 }
 
 // RefuseDemand makes each report of demand fail.

@@ -44,8 +44,12 @@ type Site struct {
 	Cluster *adapter.Cluster
 	// Log is the fleet's. Logged returns what it has taken.
 	Log *slog.Logger
+	// Timeouts may be changed before a Restart.
+	Timeouts adapter.Timeouts
 
 	t       testing.TB
+	observe bool
+	stop    func()
 	adapter *adapter.Adapter
 	output  output
 }
@@ -56,7 +60,7 @@ func New(t testing.TB, observe bool) *Site {
 	world, err := sim.Start(t.Context(), sim.Config{})
 	require.NoError(t, err)
 	t.Cleanup(world.Close)
-	s := &Site{Host: world.Hosts[0], Omni: world.Omni, Oracle: newOracle(), Kube: fake.NewSimpleClientset(), t: t}
+	s := &Site{Host: world.Hosts[0], Omni: world.Omni, Oracle: newOracle(), Kube: fake.NewSimpleClientset(), t: t, observe: observe, stop: func() {}}
 	s.Log = slog.New(slog.NewTextHandler(&s.output, nil))
 	t.Cleanup(s.Omni.OnNode(s.registerNode))
 
@@ -67,29 +71,57 @@ func New(t testing.TB, observe bool) *Site {
 	s.Await(func(c *assert.CollectT) { assert.NotEmpty(c, s.nodes(c)) })
 
 	const moment = userfile.Duration(time.Millisecond)
-	s.adapter, err = adapter.New(adapter.Options{
-		Owner:   "test",
-		Observe: observe,
-		Log:     s.Log,
-		Dial:    adapter.AsOperator(omniconn.Config{Endpoint: s.Omni.Endpoint(), ServiceAccountKey: s.Omni.Key(omnisim.Operator)}),
-		Timeouts: adapter.Timeouts{
-			Orphan: moment, Debt: moment, DebtCheck: moment, BudgetWait: moment, CallOff: moment, DrainPatience: moment,
-			NodeCheck: userfile.Duration(time.Second),
-		},
-	})
-	require.NoError(t, err)
+	s.Timeouts = adapter.Timeouts{
+		Orphan: moment, Debt: moment, DebtCheck: moment, BudgetWait: moment, CallOff: moment, DrainPatience: moment,
+		NodeCheck: userfile.Duration(time.Second),
+	}
 	s.Kube.PrependReactor("list", "pods", s.listPodsByNode)
-	s.Cluster = s.adapter.AddCluster(adapter.Access{Name: cluster, Oracle: s.Oracle, Kube: s.Kube})
+	s.newAdapter()
 	return s
+}
+
+func (s *Site) newAdapter() {
+	var err error
+	s.adapter, err = adapter.New(adapter.Options{
+		Owner:    "test",
+		Observe:  s.observe,
+		Log:      s.Log,
+		Dial:     adapter.AsOperator(omniconn.Config{Endpoint: s.Omni.Endpoint(), ServiceAccountKey: s.Omni.Key(omnisim.Operator)}),
+		Timeouts: s.Timeouts,
+	})
+	require.NoError(s.t, err)
+	s.Cluster = s.adapter.AddCluster(adapter.Access{Name: cluster, Oracle: s.Oracle, Kube: s.Kube})
 }
 
 // Run starts the fleet, and returns once machines can be added. The fleet ends with the test.
 func (s *Site) Run() {
 	s.t.Helper()
-	var running sync.WaitGroup
-	running.Go(func() { s.adapter.Run(s.t.Context()) })
-	s.t.Cleanup(running.Wait)
+	s.start()
 	s.Await(func(c *assert.CollectT) { assert.Positive(c, s.Cluster.Room("small").Fits) })
+}
+
+// Restart puts a new Cluster in place of the old one, as a new process would. It returns once that has read Omni and heard the oracle.
+func (s *Site) Restart() {
+	s.t.Helper()
+	s.stop()
+	s.newAdapter()
+	s.start()
+	s.Await(func(c *assert.CollectT) {
+		assert.NoError(c, s.Cluster.Blocked())
+		assert.True(c, s.Cluster.HasHeardOracle())
+	})
+}
+
+func (s *Site) start() {
+	ctx, cancel := context.WithCancel(s.t.Context())
+	var running sync.WaitGroup
+	current := s.adapter
+	running.Go(func() { current.Run(ctx) })
+	s.stop = func() {
+		cancel()
+		running.Wait()
+	}
+	s.t.Cleanup(s.stop)
 }
 
 // Await waits until check finds nothing wrong.

@@ -31,6 +31,8 @@ type drain struct {
 	events   *events
 	// patience is how long a setback may last.
 	patience time.Duration
+	// replaces says that it began for a replacement, and not for a debt.
+	replaces bool
 
 	// These say how far the drain has come.
 	foundNode, cordoned, announced, evicting, reportedEmpty bool

@@ -8,6 +8,8 @@
 //     for others, and starts a drain for the rest. It also judges which drains may begin to evict.
 //  4. It takes each drain one step further: cordon, wait for the deadline, evict, wait until the node is empty.
 //
+// A machine that is being replaced counts as one that is owed at once.
+//
 // Nothing runs between two rounds. So a gap in the view of Omni, the oracle or Kubernetes pauses
 // a drain simply by leaving out its step: the node stays cordoned, and no pod is evicted.
 package handover
@@ -79,6 +81,8 @@ type Handover struct {
 	// awaiting holds the machines that stay cordoned while a new oracle learns the site. It is nil before the first round.
 	awaiting map[string]bool
 
+	replacement Replacement
+
 	reviewDue bool
 	// lastKept is when a machine was last marked to stay.
 	lastKept time.Time
@@ -127,7 +131,7 @@ func (h *Handover) Round(ctx context.Context, autoscaler Autoscaler) []fleet.Mac
 	machines := h.cluster.Machines.List()
 	now := situation{
 		machines:   machines,
-		debts:      timeDebts(machines, h.feed.Latest(), &h.timers, h.waits),
+		debts:      timeDebts(machines, h.report(), &h.timers, h.waits),
 		autoscaler: autoscaler,
 		stalled:    h.timeRemovals(machines, autoscaler),
 	}
@@ -182,7 +186,7 @@ func (h *Handover) endDrains(ctx context.Context, now situation) {
 			h.reviewDue = true
 			staysBecause = h.failures.reason(name)
 		case now.debts[name].over:
-			staysBecause = "it is no longer owed"
+			staysBecause = d.whyOver()
 		default:
 			continue
 		}
@@ -233,7 +237,7 @@ func (h *Handover) takeLastLooks(ctx context.Context, lookEmpty []fleet.Machine)
 	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
 	empty, err := filterSideBySide(lookEmpty, func(m fleet.Machine) (bool, error) { return h.drains[m.Name].isEmpty(ctx, m) })
-	report := h.feed.Latest()
+	report := h.report()
 	for _, m := range empty {
 		d := h.drains[m.Name]
 		if _, owed := report.Debt(m.Name); owed && report.CanJudge(m.Name, m.Class) && d.reportEmpty() {

@@ -56,7 +56,10 @@ func (h *Handover) startDrain(ctx context.Context, m fleet.Machine, owed debt) {
 	}
 	h.log.InfoContext(ctx, "handing over a machine", "machine", m.Name, "node", m.NodeName, "for", owed.purpose, "notice", owed.notice.Round(time.Second))
 	h.uncordoner.expectCordon(m.Name)
-	h.drains[m.Name] = &drain{kube: h.kube, machines: h.cluster.Machines, sets: h.cluster.Sets, events: &h.events, patience: h.waits.DrainPatience}
+	h.drains[m.Name] = &drain{
+		kube: h.kube, machines: h.cluster.Machines, sets: h.cluster.Sets, events: &h.events,
+		patience: h.waits.DrainPatience, replaces: m.Name == h.replacement.Machine,
+	}
 }
 
 // timeRemovals returns the machines whose removal by the autoscaler has stalled. A budget can block its drain for ever.

@@ -28,21 +28,25 @@ type Demand struct {
 	Classes map[string]int
 	Shapes  map[Resized]int
 	// Pods counts, by set, the pods that a drain would evict.
-	Pods map[string]int
+	Pods        map[string]int
+	Replacement Replacement
 }
 
 // IsWaiting says that some machine is needed.
 func (d Demand) IsWaiting() bool { return len(d.Classes) > 0 || len(d.Shapes) > 0 }
 
-// SetDemand replaces the cluster's demand.
-func (f *Feed) SetDemand(ctx context.Context, demand Demand) error {
+// SetDemand replaces the cluster's demand. The verdict means something only if that has a replacement.
+func (f *Feed) SetDemand(ctx context.Context, demand Demand) (Verdict, error) {
 	ctx, cancel := context.WithTimeout(ctx, demandTimeout)
 	defer cancel()
-	_, err := f.oracle.SetDemand(ctx, &headroomv1.SetDemandRequest{Cluster: f.cluster, Demand: demand.message(f.Latest())})
-	if status.Code(err) == codes.Unimplemented {
-		return ErrTakesNoDemand
+	reply, err := f.oracle.SetDemand(ctx, &headroomv1.SetDemandRequest{Cluster: f.cluster, Demand: demand.message(f.Latest())})
+	switch {
+	case status.Code(err) == codes.Unimplemented:
+		return tooOld, ErrTakesNoDemand
+	case err != nil:
+		return Verdict{}, err
 	}
-	return err
+	return verdictOf(reply), nil
 }
 
 // Returned yields each time that the oracle answers after an absence. It may then have forgotten the demand.
@@ -58,7 +62,7 @@ func (f *Feed) noteReturn() {
 }
 
 func (d Demand) message(latest Report) *headroomv1.Demand {
-	message := &headroomv1.Demand{Machines: narrowed(d.Classes), Pods: narrowed(d.Pods)}
+	message := &headroomv1.Demand{Machines: narrowed(d.Classes), Pods: narrowed(d.Pods), Replacement: d.Replacement.message(latest)}
 	for resized, count := range d.Shapes {
 		base := latest.classes[resized.Class]
 		message.Shapes = withShape(message.Shapes, base.GetHost(), resized.shape(base), count)

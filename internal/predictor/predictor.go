@@ -109,12 +109,17 @@ func (p *Predictor) Outdated(spec fleet.Spec) func(fleet.Machine) bool {
 		if wanted.Revision == "" {
 			return false
 		}
-		if origin, recorded := m.Origin(); recorded {
-			return origin.Build != wanted
-		}
-		build, known := p.builds.of(m.Name)
+		build, known := p.BuildOf(m)
 		return known && build != wanted
 	}
+}
+
+// BuildOf returns what a machine was built from. For a set without a record of that, it is known only once the predictor has run.
+func (p *Predictor) BuildOf(m fleet.Machine) (build fleet.Build, known bool) {
+	if origin, recorded := m.Origin(); recorded {
+		return origin.Build, true
+	}
+	return p.builds.of(m.Name)
 }
 
 // Announce logs those warnings of a group or node class that it did not have at the last call.

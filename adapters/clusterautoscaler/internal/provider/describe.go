@@ -23,7 +23,7 @@ func (p *Provider) floor(g Group, t targets) int {
 
 // describeCurrent reports max = target + what fits, so that the autoscaler never asks for more.
 func (p *Provider) describeCurrent(g Group, t targets) *externalgrpc.Group {
-	room := p.room(g)
+	room := p.cluster.Replacer.LeftForOthers(p.room(g))
 	least := max(p.floor(g, t)-t.outdated, 0)
 	most := max(min(t.current+room.Fits, g.Max-t.outdated), least)
 	count := fmt.Sprintf("%d of at most %d machines of class %s", t.total(), g.Max, g.Class)
@@ -44,7 +44,7 @@ func (p *Provider) describeOutdated(g Group, t targets) *externalgrpc.Group {
 	least := min(max(p.floor(g, t)-t.current, 0), t.outdated)
 	return &externalgrpc.Group{
 		Id: id, MinSize: int32(least), MaxSize: int32(t.outdated),
-		Debug: fmt.Sprintf("%s: %d machines made before the class, patches, labels or taints of group %s changed; each stays until it is unneeded",
+		Debug: fmt.Sprintf("%s: %d machines made before the class, patches, labels or taints of group %s changed; each stays until it is unneeded or replaced",
 			id, t.outdated, g.Group),
 	}
 }

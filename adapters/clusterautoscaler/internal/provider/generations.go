@@ -33,15 +33,19 @@ func (g Group) settingsDigest() string {
 	return fmt.Sprintf("%x", sum[:6])
 }
 
+// hasOtherSettings is false for a machine of the first release, which recorded none.
+func hasOtherSettings(m fleet.Machine, digest string) bool {
+	then, recorded := m.Annotations[annotationSettings]
+	return recorded && then != digest
+}
+
 // shownAs returns a function that gives the ID under which a machine of the group is shown.
 // A machine stays where it was ordered until it has joined, since the autoscaler waits for it there.
 func (p *Provider) shownAs(g Group) func(fleet.Machine) string {
 	builtOtherwise := p.cluster.Predictor.Outdated(g.Spec)
 	settings := g.settingsDigest()
 	return func(m fleet.Machine) string {
-		settingsThen, recorded := m.Annotations[annotationSettings]
-		settingsChanged := recorded && settingsThen != settings
-		outdated := builtOtherwise(m) || settingsChanged
+		outdated := builtOtherwise(m) || hasOtherSettings(m, settings)
 		if outdated && m.Joined && g.problem == nil {
 			return g.Group + outdatedSuffix
 		}

@@ -3,44 +3,55 @@ package provider
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/headroom-oracle/headroom/internal/fleet"
-	"github.com/headroom-oracle/headroom/internal/handover"
 )
 
-// handOver runs one round of the handover, and removes the machines that it has emptied.
+// handOver runs one round of replacement and handover, and removes the machines that they have emptied.
 func (p *Provider) handOver(ctx context.Context) {
-	for _, m := range p.cluster.Handover.Round(ctx, handover.Autoscaler{Keeps: p.keptMachines()}) {
+	for _, m := range p.cluster.Replacer.Round(ctx, p.autoscaler(ctx)) {
 		if err := p.removeEmptied(ctx, m); err != nil {
-			p.cluster.Log.WarnContext(ctx, "a machine that is owed could not be removed", "machine", m.Name, "error", err)
+			p.cluster.Log.WarnContext(ctx, "a machine that has been drained could not be removed", "machine", m.Name, "error", err)
 		}
 	}
 }
 
 // keptMachines says why each machine that must stay does. A group keeps its oldest, up to its min.
+// One that is being replaced counts as the newest, and its successor may take its place even in a group that is below its min.
 func (p *Provider) keptMachines() map[string]string {
-	mins := map[string]int{}
+	groups := map[string]Group{}
 	for _, g := range p.groups() {
-		mins[g.Group] = g.Min
+		groups[g.Group] = g
+	}
+	replacing := p.cluster.Replacer.Progress()
+	machines := slices.DeleteFunc(p.cluster.Machines.List(), func(m fleet.Machine) bool { return m.Removing })
+	if i := slices.IndexFunc(machines, func(m fleet.Machine) bool { return m.Name == replacing.Old }); i >= 0 {
+		machines = slices.Concat(machines[:i], machines[i+1:], machines[i:i+1])
 	}
 	kept, older := map[string]string{}, map[string]int{}
-	for _, m := range p.cluster.Machines.List() {
-		if m.Removing {
-			continue
-		}
-		switch least, configured := mins[m.Group]; {
+	var successorsGroup string
+	for _, m := range machines {
+		switch g, configured := groups[m.Group]; {
 		case !configured:
 			kept[m.Name] = "its group is not configured"
-		case older[m.Group] < least:
-			kept[m.Name] = fmt.Sprintf("group %s has a min of %d", m.Group, least)
+		case m.Name == replacing.Old && m.Group == successorsGroup:
+		case older[m.Group] < g.Min:
+			kept[m.Name] = hasMin(g)
 		}
 		older[m.Group]++
+		if m.Name == replacing.New {
+			successorsGroup = m.Group
+		}
 	}
 	return kept
 }
 
 func (p *Provider) removeEmptied(ctx context.Context, m fleet.Machine) error {
-	const why = "it is owed to another cluster"
+	why := "it is owed to another cluster"
+	if p.cluster.Replacer.Progress().Old == m.Name {
+		why = "it is being replaced"
+	}
 	p.shrinking.Lock()
 	defer p.shrinking.Unlock()
 	// The autoscaler may have removed another machine of the group since the round began.

@@ -64,8 +64,9 @@ func (p *Provider) NodeGroupForNode(_ context.Context, query *externalgrpc.NodeQ
 	}
 	machine, _ := p.cluster.Machines.Get(name)
 	t := p.targetsOf(g)
-	if machine.Pinned != "" {
-		// The autoscaler judges a node by the min in this reply, and would drain it in vain.
+	if machine.Pinned != "" || p.cluster.Replacer.Progress().Involves(name) {
+		// The autoscaler judges a node by the min in this reply. It would drain a pinned one in vain,
+		// and would remove a replacement while that is still empty.
 		g.Min = max(g.Min, t.total())
 	}
 	if p.shownAs(g)(machine) == g.Group {

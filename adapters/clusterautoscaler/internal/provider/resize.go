@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"google.golang.org/grpc/codes"
@@ -54,6 +55,7 @@ func (p *Provider) grow(ctx context.Context, g Group, count int) (missing []stri
 	}
 	spec := p.spec(g)
 	spec.Annotations = map[string]string{annotationSettings: g.settingsDigest()}
+	maps.Copy(spec.Annotations, g.Annotations)
 	if spec, err = p.cluster.Origins.Of(spec, p.size(g)).RecordedOn(spec); err != nil {
 		return names, err
 	}
@@ -117,10 +119,14 @@ func (p *Provider) checkTainted(ctx context.Context, set, nodeName string) error
 	if node == nil {
 		return errors.New("the adapter's Kubernetes has no such Node: check that the autoscaler does not run on a copy")
 	}
-	if !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == taintToBeDeleted }) {
+	if !isToBeDeleted(node) {
 		return fmt.Errorf("it lacks the taint %s in the adapter's Kubernetes: check that the autoscaler does not run on a copy", taintToBeDeleted)
 	}
 	return nil
+}
+
+func isToBeDeleted(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == taintToBeDeleted })
 }
 
 // checkMin refuses to take a group below its min, or below what is to be warm.

@@ -25,7 +25,7 @@ func (p *Provider) warmUp(ctx context.Context) (tried bool) {
 	defer p.resizing.Unlock()
 	for _, g := range p.groups() {
 		missing := g.warm - p.target(g.Group)
-		count := min(missing, p.cluster.Room(g.Class).Fits)
+		count := min(missing, p.cluster.Replacer.LeftForOthers(p.cluster.Room(g.Class)).Fits)
 		if count <= 0 || g.problem != nil {
 			continue
 		}

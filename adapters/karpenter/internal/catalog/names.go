@@ -56,6 +56,14 @@ func Find(status v1alpha1.Status, name string) (v1alpha1.InstanceType, bool) {
 	return v1alpha1.InstanceType{}, false
 }
 
+// IsAboveCeiling says that a size, which a node may still have, is no longer made.
+func IsAboveCeiling(status v1alpha1.Status, t v1alpha1.InstanceType) bool {
+	allows := func(sizes v1alpha1.SizeRange) bool {
+		return sizes.Ceiling.Class == t.Class && isWithin(t, sizes.Ceiling)
+	}
+	return t.Sized && !slices.ContainsFunc(status.Sized, allows)
+}
+
 func named(types []v1alpha1.InstanceType, name string) (v1alpha1.InstanceType, bool) {
 	if i := slices.IndexFunc(types, func(t v1alpha1.InstanceType) bool { return t.Name == name }); i >= 0 {
 		return types[i], true

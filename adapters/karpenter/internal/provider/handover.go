@@ -11,24 +11,29 @@ import (
 	"github.com/headroom-oracle/headroom/internal/handover"
 )
 
-// handOver runs one round of the handover, and deletes the NodeClaims of the machines that it has emptied.
+// handOver runs one round of replacement and handover, and deletes the NodeClaims of the machines that they have emptied.
 //
 // Karpenter would drain the node of a deleted NodeClaim itself, but that can be neither paused nor called back.
 // So the claim goes last. Karpenter then finds nothing to evict, and calls Delete.
 func (p *Provider) handOver(ctx context.Context) {
 	claims, err := p.claimsBySet(ctx, p.kube)
 	if err != nil {
-		p.cluster.Handover.Skip(ctx, fmt.Errorf("list NodeClaims: %w", err))
+		p.cluster.Replacer.Skip(ctx, fmt.Errorf("list NodeClaims: %w", err))
 		return
 	}
-	for _, m := range p.cluster.Handover.Round(ctx, plansFor(p.cluster.Machines.List(), claims)) {
+	autoscaler, err := p.autoscaler(ctx, claims)
+	if err != nil {
+		p.cluster.Replacer.Skip(ctx, err)
+		return
+	}
+	for _, m := range p.cluster.Replacer.Round(ctx, autoscaler) {
 		claim := claims[m.Name]
 		if claim == nil {
 			continue
 		}
 		err := p.kube.Delete(ctx, claim, client.Preconditions{UID: &claim.UID})
 		if client.IgnoreNotFound(err) != nil {
-			p.cluster.Log.WarnContext(ctx, "the NodeClaim of a machine that is owed could not be deleted", "machine", m.Name, "error", err)
+			p.cluster.Log.WarnContext(ctx, "the NodeClaim of a machine that has been drained could not be deleted", "machine", m.Name, "error", err)
 		}
 	}
 }

@@ -100,7 +100,7 @@ func (p *Provider) GetInstanceTypes(ctx context.Context, nodePool *karpv1.NodePo
 	}
 	var types []*cloudprovider.InstanceType
 	for _, entry := range m.entries {
-		offer := m.offers.OfferEntry(entry, !entry.OnlyInUse && p.room(ctx, nodeClass, entry.InstanceType).Fits > 0)
+		offer := m.offers.OfferEntry(entry, !entry.OnlyInUse && p.freeRoom(ctx, nodeClass, entry.InstanceType).Fits > 0)
 		for _, zone := range zones[entry.Name] {
 			catalog.KeepZone(offer, zone)
 		}
@@ -138,6 +138,11 @@ func (p *Provider) room(ctx context.Context, nodeClass *v1alpha1.OmniNodeClass, 
 		return oraclefeed.Room{Reason: reason}
 	}
 	return catalog.Room(ctx, p.cluster, t)
+}
+
+// freeRoom is what Karpenter may plan with. It leaves out the room that is kept for a replacement.
+func (p *Provider) freeRoom(ctx context.Context, nodeClass *v1alpha1.OmniNodeClass, t v1alpha1.InstanceType) oraclefeed.Room {
+	return p.cluster.Replacer.LeftForOthers(p.room(ctx, nodeClass, t))
 }
 
 // find says "not found" only on a current view, since Karpenter then lets go of the node.

@@ -33,6 +33,7 @@ const (
 )
 
 // WarmKeeper starts the machines that the oracle wants warm, and keeps Karpenter from removing them.
+// It also keeps Karpenter away from the two machines of a replacement.
 //
 // It nominates their nodes again and again, as Karpenter does with a node that a pod is about to use.
 // That lasts only seconds, and only in memory. So unlike a do-not-disrupt mark it
@@ -166,8 +167,11 @@ func ranks(conditions ...bool) []int {
 }
 
 func (w *WarmKeeper) nominate(ctx context.Context, claims []karpv1.NodeClaim, kept map[string]string) {
+	replacing := w.provider.cluster.Replacer.Progress()
 	for _, claim := range claims {
-		if id := claim.Status.ProviderID; kept[claim.Name] != "" && id != "" {
+		id := claim.Status.ProviderID
+		set, _ := w.provider.cluster.Names.SetOf(id)
+		if id != "" && (kept[claim.Name] != "" || replacing.Involves(set)) {
 			w.nodes.NominateNodeForPod(ctx, id)
 			w.nominated[id] = true
 		}

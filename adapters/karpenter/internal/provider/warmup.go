@@ -44,7 +44,8 @@ func (w *WarmKeeper) startClass(ctx context.Context, pools []pool, limits demand
 	for _, way := range ways {
 		for started < min(count, way.fits) && limits.Allow(way.pool.Name, way.offer.Capacity) {
 			w.startedAt = time.Now()
-			claim := way.newClaim(class)
+			claim := way.pool.newClaim(way.offer)
+			metav1.SetMetaDataAnnotation(&claim.ObjectMeta, annotationWarm, class)
 			if err := w.provider.kube.Create(ctx, claim); err != nil {
 				return fmt.Errorf("create a NodeClaim of class %s: %w", class, err)
 			}
@@ -76,7 +77,7 @@ func (w *WarmKeeper) waysToStart(ctx context.Context, pools []pool, class string
 			if pl.nodeOf(t, offers, offer) == nil || !offer.Offerings[0].Available {
 				continue
 			}
-			found := way{pl, offer, w.provider.room(ctx, pl.nodeClass, t).Fits}
+			found := way{pl, offer, w.provider.freeRoom(ctx, pl.nodeClass, t).Fits}
 			if len(pl.Spec.Template.Spec.Taints) == 0 {
 				open = append(open, found)
 			} else {
@@ -88,14 +89,13 @@ func (w *WarmKeeper) waysToStart(ctx context.Context, pools []pool, class string
 }
 
 // newClaim is what Karpenter would make from the pool's template, if it had chosen this type.
-func (way way) newClaim(class string) *karpv1.NodeClaim {
-	template := provisioning.NewNodeClaimTemplate(way.pool.NodePool)
-	template.InstanceTypeOptions = cloudprovider.InstanceTypes{way.offer}
+func (pl pool) newClaim(offer *cloudprovider.InstanceType) *karpv1.NodeClaim {
+	template := provisioning.NewNodeClaimTemplate(pl.NodePool)
+	template.InstanceTypeOptions = cloudprovider.InstanceTypes{offer}
 	claim := template.ToNodeClaim()
 	for i := range claim.Spec.Requirements {
 		// The API server refuses a claim that asks for a choice among more types than it lists.
 		claim.Spec.Requirements[i].MinValues = nil
 	}
-	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, annotationWarm, class)
 	return claim
 }
