@@ -30,6 +30,9 @@ func startRoll(t *testing.T, spec v1alpha1.Spec) fixture {
 	f := startWith(t, site)
 	f.Restart()
 	f.provider = New(f.kube, f.Cluster)
+	if len(spec.Sized) > 0 {
+		f.SetHost(homelab, homelab)
+	}
 	spec.Extends = "dev-workers"
 	f.setSpec(spec)
 	f.addPool("default", func(*karpv1.NodePool) {})
@@ -204,4 +207,38 @@ func TestASwapFollowsTheNodePoolAndGetsTheRoom(t *testing.T) {
 		}
 	})
 	assert.Equal(t, "small", f.typeFor(f.untilOrdered()))
+}
+
+var anySize = v1alpha1.Spec{Sized: []v1alpha1.SizedTerm{{Base: "small"}}}
+
+func TestTheSuccessorOfACutMachineHasItsSize(t *testing.T) {
+	f := startRoll(t, anySize)
+	claim, _ := f.addBusy("web", "4Gi")
+	require.Equal(t, "small-1c-5g", claim.Labels[corev1.LabelInstanceTypeStable], "no rung has this size")
+	require.NoError(t, f.Omni.AddPatch(omnisim.Patch{ID: "tuning", Cluster: "dev", Set: "dev-workers", Data: "machine: {nodeLabels: {a: b}}"}))
+	f.optIn("outdated")
+	assert.Equal(t, "small-1c-5g", f.typeFor(f.untilOrdered()))
+}
+
+func TestASuccessorIsCutToThePodsWhereTheOldSizeIsAboveTheCeiling(t *testing.T) {
+	f := startRoll(t, anySize)
+	claim, _ := f.addBusy("web", "30Gi")
+	f.AddSizedPod("cache", claim.Status.NodeName, "3Gi", nil)
+	f.setSpec(v1alpha1.Spec{Extends: "dev-workers", Sized: []v1alpha1.SizedTerm{{Base: "small", MaxMemory: quantity("16Gi")}}})
+	require.NoError(t, f.Omni.AddPatch(omnisim.Patch{ID: "tuning", Cluster: "dev", Set: "dev-workers", Data: "machine: {nodeLabels: {a: b}}"}))
+	f.optIn("outdated")
+	assert.Equal(t, "small-1c-5g", f.typeFor(f.untilOrdered()))
+}
+
+func TestAnUnderusedMachineIsSwappedForOneThatIsCutToItsPods(t *testing.T) {
+	f := startRoll(t, anySize)
+	claim, set := f.addBusy("web", "30Gi")
+	f.AddSizedPod("cache", claim.Status.NodeName, "3Gi", nil)
+	f.SetHost(homelab, fleettest.Amount{CPUs: 4})
+	f.Oracle.AnswerReplacements(true, "")
+	f.optIn("underused")
+	f.until(func(c *assert.CollectT) { assert.Empty(c, f.claims()) })
+	require.NoError(t, f.Cluster.Remover.Remove(t.Context(), set, "its NodeClaim was deleted"))
+	f.SetHost(homelab, homelab)
+	assert.Equal(t, "small-1c-5g", f.typeFor(f.untilOrdered()))
 }
