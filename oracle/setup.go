@@ -15,13 +15,21 @@ type Finding = model.Finding
 // Problem is the level of a finding that keeps something from working.
 const Problem = model.LevelProblem
 
-// Doctor checks a configuration against its sources. The error is for one that cannot be loaded.
-func Doctor(ctx context.Context, file string, getenv func(string) string) ([]Finding, error) {
+// These are for Doctor's questions to the running oracle.
+type (
+	// Listener is what a configuration says about reaching its oracle.
+	Listener = doctor.Listener
+	// Running is what that oracle says.
+	Running = doctor.Running
+)
+
+// Doctor checks a configuration against its sources, and then the oracle that runs with it. The error is for one that cannot be loaded.
+func Doctor(ctx context.Context, file string, getenv func(string) string, ask doctor.AskOracle) ([]Finding, error) {
 	cfg, err := config.Load(file, getenv)
 	if err != nil {
 		return nil, err
 	}
-	return doctor.Check(ctx, cfg), nil
+	return doctor.Check(ctx, cfg, ask), nil
 }
 
 // These describe a run of `headroom init`.

@@ -34,6 +34,8 @@ type connection struct {
 	caFile         string
 	allowCleartext bool
 	timeout        time.Duration
+	// defaultToken is sent if no flag or variable gives one.
+	defaultToken string
 }
 
 func (c *connection) addFlags(cmd *cobra.Command) {
@@ -52,6 +54,8 @@ type endpoint struct {
 	token   string
 	roots   *x509.CertPool
 	timeout time.Duration
+	// serverName, if set, is looked for in the certificate in place of the URL's host.
+	serverName string
 }
 
 // open returns a client of the server. Of several, it takes the leader, or the first if none leads.
@@ -146,7 +150,7 @@ func (c *connection) token() (string, error) {
 	if !isHeaderText(token) {
 		return "", fmt.Errorf("the token in %s is not one line of ASCII: check its content and encoding", source)
 	}
-	return token, nil
+	return cmp.Or(token, c.defaultToken), nil
 }
 
 // tokenFileSetting names the flag or the variable that gave the token's file.
@@ -178,7 +182,7 @@ func (e endpoint) Do(request *http.Request) (*http.Response, error) {
 	if e.token != "" {
 		request.Header.Set("Authorization", "Bearer "+e.token)
 	}
-	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: e.roots}, DisableKeepAlives: true}
+	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: e.roots, ServerName: e.serverName}, DisableKeepAlives: true}
 	if !loopback.IsHost(e.url.Hostname()) {
 		transport.Proxy = http.ProxyFromEnvironment
 	}

@@ -210,7 +210,7 @@ func TestInitAddsAHostAndKeepsTheUsersLines(t *testing.T) {
 	added, keptTail := strings.CutSuffix(added, "\n# Renew in May."+tail)
 	assert.True(t, keptHead && keptTail, readFile(t, file))
 	assert.Regexp(t, `(?s)- name: nas2.*providerID: "east".*defaultPool: "quick"`, added)
-	assert.Regexp(t, "ok +host nas2 +TrueNAS .* answers", variables{}.run(t, "doctor", "--config", file).stdout)
+	assert.Regexp(t, "ok +host nas2 +TrueNAS .* answers", variables{}.run(t, "doctor", "--config", file, "--server", closedPort(t)).stdout)
 }
 
 func TestAddingAHostThatBreaksTheFileChangesNothing(t *testing.T) {

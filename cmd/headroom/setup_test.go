@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -56,7 +57,8 @@ func TestInitWritesWhatDoctorAndServeTake(t *testing.T) {
 		"# guarantee", "guarantee", "# shifts", "shifts", "#   - {", "  - {").Replace(written))
 	findings := variables{}.want(t, cli.ExitOK, "doctor", "--config", file).stdout
 	assert.Contains(t, findings, "every guarantee of the week ahead fits")
-	assert.NotRegexp(t, "(?m)^warning", strings.ReplaceAll(findings, "warning  host nas      its certificate is valid only", ""))
+	assert.Regexp(t, "warning +oracle +neither it nor its adapters were checked", findings)
+	assert.NotRegexp(t, "(?m)^warning", regexp.MustCompile("warning +(host nas +its certificate is valid only|oracle +neither)").ReplaceAllString(findings, ""))
 	user := variables{}.spawn(t, "serve", "--config", file).client(t)
 	assert.Len(t, answer[restv1.ClusterList](t, user.with("HEADROOM_TOKEN_FILE", filepath.Join(dir, "admin.token")), cli.ExitOK, "clusters").Clusters, 2)
 }
@@ -74,12 +76,13 @@ func TestInitAndDoctorMeasureTheHostAndWarnOfItsCertificate(t *testing.T) {
 	assert.Contains(t, readFile(t, file), "systemReserve: 23Gi", "the system's 2, the apps' 18, and 2.2 that ZFS keeps free")
 
 	nas.SetAppMemory(28 * nassim.GiB)
-	findings := variables{}.want(t, cli.ExitOK, "doctor", "--config", file).stdout
+	user := variables{"HEADROOM_LISTEN": anyPort}
+	findings := user.want(t, cli.ExitOK, "doctor", "--config", file).stdout
 	assert.Regexp(t, "warning +host nas +the system and its apps use 29.9 GiB", findings)
 	assert.Regexp(t, "warning +host nas +TrueNAS will replace its default certificate", findings)
 
 	nas.SetNetdataDown(true)
-	assert.Regexp(t, "warning +host nas +TrueNAS has sent no live memory figures", variables{}.want(t, cli.ExitOK, "doctor", "--config", file).stdout)
+	assert.Regexp(t, "warning +host nas +TrueNAS has sent no live memory figures", user.want(t, cli.ExitOK, "doctor", "--config", file).stdout)
 }
 
 func TestDoctorFindsEachMistake(t *testing.T) {

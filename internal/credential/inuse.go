@@ -33,7 +33,7 @@ func (c InUse) Subject() string {
 }
 
 // ExpiryWarning is empty unless it is due.
-func (c InUse) ExpiryWarning(now time.Time) string { return c.warning(c.Subject(), now) }
+func (c InUse) ExpiryWarning(now time.Time) string { return c.Warning(c.Subject(), now) }
 
 // RefusalWarning is empty if its newest value is in use.
 func (c InUse) RefusalWarning() string {

@@ -45,7 +45,7 @@ func warnOfExpiry(ctx context.Context, c Followed, log *slog.Logger) {
 		status, now := c.Status(), time.Now()
 		urgency := status.Urgency(now)
 		if urgency != warned && urgency != NotDue {
-			log.WarnContext(ctx, "credential expiring", "detail", status.warning("the "+status.Name, now))
+			log.WarnContext(ctx, "credential expiring", "detail", status.Warning("the "+status.Name, now))
 		}
 		if warned = urgency; !sleep.For(ctx, warnInterval) {
 			return

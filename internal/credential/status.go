@@ -16,8 +16,8 @@ type Status struct {
 	Refused string
 }
 
-// warning is empty unless the credential is due. subject names it for people, such as "the Omni key of the oracle".
-func (s Status) warning(subject string, now time.Time) string {
+// Warning is empty unless the credential is due. subject names it for people, such as "the Omni key of the oracle".
+func (s Status) Warning(subject string, now time.Time) string {
 	end := s.Ends.UTC().Format("2006-01-02 at 15:04 UTC")
 	switch s.Urgency(now) {
 	case NotDue:

@@ -21,6 +21,17 @@ func (c *Conn) Explain(err error) error {
 	return err
 }
 
+// IsDenial says whether an error from State is about the key, and not about reaching Omni.
+func IsDenial(err error) bool {
+	if err == nil {
+		return false
+	}
+	says := func(text string) bool { return strings.Contains(err.Error(), text) }
+	// gRPC turns the 401 or 403 of a proxy on the way into the same codes.
+	isOmnis := !says("unexpected HTTP status")
+	return isOmnis && (says("code = Unauthenticated ") || says("code = PermissionDenied ") || says("failed to sign"))
+}
+
 // advice goes by an error's text, which is all that COSI and gRPC's transport
 // keep of most causes.
 func (c *Conn) advice(err error) string {

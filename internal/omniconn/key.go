@@ -17,6 +17,9 @@ import (
 // keyRetry is the time between two trials of a new key that does not work.
 const keyRetry = 10 * time.Second
 
+// RenewKey says what to do about a key that expires.
+const RenewKey = "run `omnictl serviceaccount renew NAME`, and put the new key in its file"
+
 // KeyExpiry says when the key stops working. It is zero for a key that has no end or cannot be read. It makes no connection.
 func (c Config) KeyExpiry() credential.Expiry {
 	account, err := c.account()
@@ -52,7 +55,7 @@ func (c *Config) FollowKeyFile(path string, needs Role) (err error) {
 func (c *Config) keyKind(needs Role) credential.Kind[string] {
 	return credential.Kind[string]{
 		Name:       "Omni key",
-		Advice:     "run `omnictl serviceaccount renew NAME`, and put the new key in its file",
+		Advice:     RenewKey,
 		Expiry:     func(key string) credential.Expiry { return c.WithKey(key).KeyExpiry() },
 		Try:        func(ctx context.Context, key string) error { return c.try(ctx, key, needs) },
 		RetryAfter: keyRetry,

@@ -80,6 +80,14 @@ func (s *Server) Restart() {
 	s.running = true
 }
 
+// RequirePasswordOf restarts the server, which from then on asks this user for its password.
+func (s *Server) RequirePasswordOf(user string) {
+	s.t.Helper()
+	rules := fmt.Sprintf("host all %s 127.0.0.1/32 scram-sha-256\nhost all headroom 127.0.0.1/32 trust\n", user)
+	require.NoError(s.t, os.WriteFile(filepath.Join(s.dir, "data", "pg_hba.conf"), []byte(rules), 0o600))
+	s.Restart()
+}
+
 // Dump returns what pg_dump writes with the given options.
 func (s *Server) Dump(options ...string) string {
 	s.t.Helper()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/blang/semver/v4"
 
+	"github.com/headroom-oracle/headroom/internal/credential"
 	"github.com/headroom-oracle/headroom/internal/omniconn"
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
 	"github.com/headroom-oracle/headroom/oracle/internal/explain"
@@ -17,7 +18,7 @@ import (
 type findings struct{ model.Findings }
 
 // Check needs no running oracle, and changes nothing.
-func Check(ctx context.Context, cfg config.Config) model.Findings {
+func Check(ctx context.Context, cfg config.Config, ask AskOracle) model.Findings {
 	var f findings
 	s := take(ctx, cfg)
 	if cfg.TLS != nil {
@@ -42,12 +43,14 @@ func Check(ctx context.Context, cfg config.Config) model.Findings {
 	}
 	warnings := explain.Forecast(l.State, now).Warnings
 	for _, warning := range warnings {
-		f.Add(model.LevelProblem, "clusters", "%s", warning)
+		f.Add(model.LevelProblem, "clusters", "%s%s", warning, s.nearestCluster(warning.Cluster))
 	}
 	allRead := s.omniErr == nil && !slices.ContainsFunc(s.hosts, func(h hostSurvey) bool { return h.err != nil })
 	if len(warnings) == 0 && len(cfg.Ledger.Clusters) > 0 && allRead {
 		f.Add(model.LevelOK, "clusters", "every guarantee of the week ahead fits")
 	}
+	f.checkClusterNames(s)
+	f.checkRunning(ctx, s, ask)
 	return f.Findings
 }
 
@@ -87,6 +90,7 @@ func (f *findings) checkOmni(s survey) {
 	} else {
 		f.Add(model.LevelWarning, subject, "the key has the role %q, and the oracle only reads: use `omnictl serviceaccount create headroom --use-user-role=false --role Reader`", s.omni.Role)
 	}
+	f.addExpiry(subject, "the key", credential.Status{Expiry: s.cfg.Omni.KeyExpiry(), Advice: omniconn.RenewKey}, time.Now())
 	if s.cfg.Omni.InsecureSkipVerify {
 		f.Add(model.LevelWarning, subject, "its certificate is not checked: drop insecureSkipVerify, and point SSL_CERT_FILE at its CA")
 	}

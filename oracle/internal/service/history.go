@@ -90,9 +90,12 @@ func (s *Service) Reconfigure(cfg model.Config) {
 	s.Record(history.Topic{Kind: history.ConfigReloaded}, "the configuration was reloaded")
 }
 
+// ConfigRefused starts the warning of a file that is not in force. `doctor` looks for it.
+const ConfigRefused = "the configuration file was refused, and the one before stays in force: "
+
 // RejectConfig notes why the file is not in force, until the next Reconfigure.
 func (s *Service) RejectConfig(err error) {
-	message := "the configuration file was refused, and the one before stays in force: " + err.Error()
+	message := ConfigRefused + err.Error()
 	s.update(func(time.Time) { s.rejected = message })
 	s.Record(history.Topic{Kind: history.ConfigRejected}, message)
 }

@@ -13,6 +13,8 @@ type Inspection struct {
 	View    model.OmniView
 	Role    omniconn.Role
 	Version string
+	// Misannotated says, by cluster, why its annotation for the adapter is not understood.
+	Misannotated map[string]string
 }
 
 // Inspect connects, reads once and hangs up.
@@ -30,6 +32,12 @@ func (s *Source) Inspect(ctx context.Context) (in Inspection, err error) {
 	watch.Stop()
 	in.View, _ = s.view(mirror)
 	in.View.Bootstrapped, in.View.AsOf = began, began
+	in.Misannotated = map[string]string{}
+	for _, c := range mirror.clusters.List() {
+		if c.mistake != "" {
+			in.Misannotated[c.name] = c.mistake
+		}
+	}
 	in.Role, _ = conn.Role(ctx)
 	in.Version, _ = conn.Version(ctx)
 	return in, nil

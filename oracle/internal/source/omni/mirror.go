@@ -36,6 +36,8 @@ type cluster struct {
 	name         string
 	talos        model.TalosVersion
 	wantsAdapter bool
+	// mistake says why its annotation is not understood.
+	mistake string
 }
 
 type requestStatus struct {
@@ -107,10 +109,14 @@ var handoverStages = map[string]model.Handover{
 // toCluster counts an annotation that is written wrongly, since its owner expects an adapter and must hear that there is none.
 func toCluster(res *omnires.Cluster) cluster {
 	wanted, mistake := omniconn.Autoscales(res)
-	return cluster{
+	c := cluster{
 		name: res.Metadata().ID(), talos: toTalosVersion(res.TypedSpec().Value.GetTalosVersion()),
 		wantsAdapter: (wanted || mistake != nil) && !tearingDown(res),
 	}
+	if mistake != nil && c.wantsAdapter {
+		c.mistake = mistake.Error()
+	}
+	return c
 }
 
 func toSet(res *omnires.MachineSet) model.Set {

@@ -57,6 +57,7 @@ func (c Config) findings(in Inspection, subject string, omni *model.OmniView) (f
 	default:
 		f.Add(model.LevelOK, subject, "the key can only read")
 	}
+	f.AddExpiry(subject, "the key", in.KeyExpiry.Ends, time.Now())
 	if in.Skew != nil && in.Skew.Abs() > mostSkew {
 		warn("its clock is %s from this machine's, and at 5 minutes Omni refuses keys: turn on NTP on both", in.Skew.Abs().Round(time.Second))
 	}
