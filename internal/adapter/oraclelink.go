@@ -43,6 +43,12 @@ func (l *OracleLink) Scales(cluster string) {
 	l.scaled[cluster] = true
 }
 
+// Address is that of the oracle, as the file gives it.
+func (l *OracleLink) Address() string { return l.config.Address }
+
+// HasCAFile says whether the file names the oracle's authorities.
+func (l *OracleLink) HasCAFile() bool { return l.authorities != nil }
+
 func (l *OracleLink) scaledClusters() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()

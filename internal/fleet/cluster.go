@@ -127,8 +127,14 @@ func (c *Cluster) writer() (*omniconn.Conn, error) {
 	if err = cmp.Or(err, c.Current()); err != nil {
 		return nil, err
 	}
-	if cluster, _ := c.fleet.mirror.clusters.Get(c.name); has(cluster.annotations, omni.ClusterLocked) {
+	if c.IsLocked() {
 		return nil, fmt.Errorf("cluster %s %w: run `omnictl cluster unlock %[1]s` to let it scale", c.name, ErrLocked)
 	}
 	return conn, nil
+}
+
+// IsLocked says whether someone has locked the cluster in Omni.
+func (c *Cluster) IsLocked() bool {
+	cluster, _ := c.fleet.mirror.clusters.Get(c.name)
+	return has(cluster.annotations, omni.ClusterLocked)
 }

@@ -87,6 +87,9 @@ func (c *Check) FreshNodes(ctx context.Context) ([]*corev1.Node, error) {
 	return nodes, c.members.check(nodes)
 }
 
+// Compare returns nil if these Nodes are the cluster's. It does not see through a restored copy that has the same control planes.
+func (c *Check) Compare(nodes []*corev1.Node) error { return c.members.check(nodes) }
+
 // NoteControlPlane takes a control plane that the autoscaler has shown. The autoscaler has
 // a kubeconfig of its own, which may be wrong where the adapter's is right or missing.
 func (c *Check) NoteControlPlane(nodeName string) {

@@ -48,7 +48,8 @@ func TestTheManualsExamplesLoad(t *testing.T) {
 				_, err := newChart(t, kube, chart).helm(text, "template")
 				assert.NoError(t, err, page)
 			case program != "":
-				run(program, "--check", "--config", harness.WriteFile(t, site.Dir, "example.yaml", text))
+				// The examples name hosts that are not ours to call.
+				run(program, "--check", "--offline", "--config", harness.WriteFile(t, site.Dir, "example.yaml", text))
 			case strings.HasPrefix(first, "apiVersion:"):
 				kube.Apply(text)
 			default:

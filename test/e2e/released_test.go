@@ -163,9 +163,10 @@ func TestAdaptersReadTheFilesOfARelease(t *testing.T) {
 		harness.WriteFile(t, dir, sim.OperatorKeyFile, simulated.Key(omnisim.Operator))
 		harness.WriteFile(t, dir, "scaler.token", strings.Repeat("x", 32))
 		for _, name := range []string{"cluster-autoscaler", "karpenter"} {
-			file := harness.WriteFile(t, dir, name+".yaml", read(name+".yaml"))
-			output, err := exec.Command(harness.Build(t, "headroom-"+name), "--config", file, "--check").CombinedOutput()
-			assert.NoError(t, err, "%s", output)
+			// That release's --check needed no network, so it must pass while nothing answers.
+			nobody := strings.NewReplacer("127.0.0.1:7481", harness.FreeAddress(t), "127.0.0.1:8099", harness.FreeAddress(t))
+			result := runCheck(t, "headroom-"+name, harness.WriteFile(t, dir, name+".yaml", nobody.Replace(read(name+".yaml"))))
+			result.require(0, "NOT CHECKED +omni", "INCOMPLETE")
 		}
 	})
 }

@@ -2,13 +2,13 @@
 package main
 
 import (
-	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/headroom-oracle/headroom/adapters/clusterautoscaler/internal/config"
 	"github.com/headroom-oracle/headroom/internal/cli"
+	"github.com/headroom-oracle/headroom/internal/preflight"
 )
 
 func main() {
@@ -23,8 +23,11 @@ Each machine is reserved with the oracle first, and is a MachineSet of its own.`
 	}
 	file := root.Flags().String("config", "", "the configuration `file`")
 	observe := root.Flags().Bool("observe", false, "log what would be done, and write nothing")
-	check := root.Flags().Bool("check", false, "read the configuration, print its groups and exit")
+	checking := preflight.AddFlags(root)
 	root.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := checking.Validate(); err != nil {
+			return err
+		}
 		if *file == "" {
 			return cli.Usagef("--config is missing: name the adapter's file")
 		}
@@ -32,17 +35,11 @@ Each machine is reserved with the oracle first, and is a MachineSet of its own.`
 		if err != nil {
 			return err
 		}
-		if !*check {
+		if !checking.Check {
 			return serve(cmd.Context(), cfg, *observe, cli.Logger(cmd))
 		}
-		for _, cluster := range cfg.Clusters {
-			fmt.Fprintf(cmd.OutOrStdout(), "cluster %s on %s\n", cluster.Name, cluster.Listen)
-			for _, g := range cluster.Groups {
-				fmt.Fprintf(cmd.OutOrStdout(), "  group %s: %d to %d, class %q, extends %q, labels %v, %d taints\n",
-					g.Group, g.Min, g.Max, g.Class, g.Extends, g.Labels, len(g.Taints))
-			}
-		}
-		return nil
+		printGroups(cmd.OutOrStdout(), cfg)
+		return checking.Report(cmd, func() preflight.Findings { return check(cmd.Context(), cfg, *observe) })
 	}
 	os.Exit(cli.Main(root))
 }

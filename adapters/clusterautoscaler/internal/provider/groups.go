@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/headroom-oracle/headroom/internal/adapter"
 	"github.com/headroom-oracle/headroom/internal/fleet"
 	"github.com/headroom-oracle/headroom/internal/oraclefeed"
 	"github.com/headroom-oracle/headroom/internal/talosnode"
@@ -43,19 +44,12 @@ type Group struct {
 // groups lists the file's groups, and then those that annotations ask for.
 func (p *Provider) groups() []Group {
 	groups := slices.Clone(p.configured)
-	for _, set := range p.cluster.Blueprints.WorkerSets() {
-		class, _ := p.cluster.Fleet().Class(set.Class)
-		name := fleet.LabelValue(set.ID)
-		taken := slices.ContainsFunc(groups, func(g Group) bool { return g.Extends == set.ID || g.Group == name })
-		annotated := class.Annotations[annotationMin] != "" || class.Annotations[annotationMax] != ""
-		if annotated && !taken {
-			g := annotatedGroup(name, set, class)
-			if g.problem != nil {
-				// Nobody knows its min, so it keeps what it has.
-				g.Min = len(p.machines(name))
-			}
-			groups = append(groups, g)
+	for _, g := range AnnotatedGroups(p.cluster, p.configured) {
+		if g.problem != nil {
+			// Nobody knows its min, so it keeps what it has.
+			g.Min = len(p.machines(g.Group))
 		}
+		groups = append(groups, g)
 	}
 	for i := range groups {
 		g := &groups[i]
@@ -63,6 +57,23 @@ func (p *Provider) groups() []Group {
 		g.Spec, g.problem = resolved, cmp.Or(g.problem, err)
 	}
 	p.shareOutWarm(groups)
+	return groups
+}
+
+// Problem says why the group cannot grow, or is nil.
+func (g Group) Problem() error { return g.problem }
+
+// AnnotatedGroups lists the groups that annotations ask for, unless a configured group has their set or name.
+func AnnotatedGroups(cluster *adapter.Cluster, configured []Group) (groups []Group) {
+	for _, set := range cluster.Blueprints.WorkerSets() {
+		class, _ := cluster.Fleet().Class(set.Class)
+		name := fleet.LabelValue(set.ID)
+		taken := slices.ContainsFunc(configured, func(g Group) bool { return g.Extends == set.ID || g.Group == name })
+		annotated := class.Annotations[annotationMin] != "" || class.Annotations[annotationMax] != ""
+		if annotated && !taken {
+			groups = append(groups, annotatedGroup(name, set, class))
+		}
+	}
 	return groups
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/headroom-oracle/headroom/internal/cli"
+	"github.com/headroom-oracle/headroom/internal/preflight"
 )
 
 func main() {
@@ -31,7 +32,7 @@ flags after --. To list them: headroom-karpenter -- --help`,
 	}
 	file := root.Flags().String("config", "", "the configuration `file`")
 	observe := root.Flags().Bool("observe", false, "log what would be done: write nothing to Omni or Kubernetes")
-	check := root.Flags().Bool("check", false, "read the configuration and exit")
+	checking := preflight.AddFlags(root)
 	kubeconfig := root.PersistentFlags().String("kubeconfig", "", "the cluster's kubeconfig `file` (default $KUBECONFIG, or the pod's own access)")
 	supervised := addChildFlags(root)
 	root.RunE = func(cmd *cobra.Command, args []string) error {
@@ -42,6 +43,9 @@ flags after --. To list them: headroom-karpenter -- --help`,
 		if err := useKarpenterFlags(cmd, args); err != nil {
 			return err
 		}
+		if err := checking.Validate(); err != nil {
+			return err
+		}
 		if *file == "" {
 			return cli.Usagef("--config is missing: name the adapter's file")
 		}
@@ -49,13 +53,12 @@ flags after --. To list them: headroom-karpenter -- --help`,
 		if err != nil {
 			return err
 		}
-		if *check {
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "cluster %s, with Omni at %s\n", cfg.cluster, cfg.omni)
-			return err
-		}
 		switch {
 		case cfg.servesAll() && *kubeconfig != "":
 			return cli.Usagef("--kubeconfig goes only with `cluster: NAME`: with `clusters: annotated`, Omni gives each cluster's")
+		case checking.Check:
+			printSummary(cmd.OutOrStdout(), cfg)
+			return checking.Report(cmd, func() preflight.Findings { return check(cmd.Context(), cfg, *kubeconfig, *observe) })
 		case supervised.cluster != "":
 			return runChild(cmd.Context(), cfg, *supervised, *observe, cli.Logger(cmd))
 		case cfg.servesAll():

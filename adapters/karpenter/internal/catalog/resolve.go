@@ -104,16 +104,21 @@ func (r *resolver) describe(name string, lineage v1alpha1.Lineage, shape *v1alph
 	return t, false
 }
 
-func (r *resolver) addClasses(term v1alpha1.ClassTerm) {
-	names := []string{term.Name}
-	if term.Name == "" {
-		names = nil
-		for _, class := range r.cluster.Fleet().Classes() {
-			if !class.Generated && labels.SelectorFromValidatedSet(term.MatchLabels).Matches(labels.Set(class.Labels)) {
-				names = append(names, class.Name)
-			}
+// ClassesOf lists the classes that a term selects. One that it names need not exist.
+func ClassesOf(omni *fleet.Fleet, term v1alpha1.ClassTerm) (names []string) {
+	if term.Name != "" {
+		return []string{term.Name}
+	}
+	for _, class := range omni.Classes() {
+		if !class.Generated && labels.SelectorFromValidatedSet(term.MatchLabels).Matches(labels.Set(class.Labels)) {
+			names = append(names, class.Name)
 		}
 	}
+	return names
+}
+
+func (r *resolver) addClasses(term v1alpha1.ClassTerm) {
+	names := ClassesOf(r.cluster.Fleet(), term)
 	if len(names) == 0 {
 		r.complain("no class in Omni has the labels %s", labels.Set(term.MatchLabels))
 	}

@@ -11,6 +11,12 @@ import (
 // MaxClusters is the most that one supervisor serves. Each takes a process, and some of the oracle's streams.
 const MaxClusters = 32
 
+// WouldServe returns the clusters that a new supervisor would grow, and why it would refuse others that ask.
+func WouldServe(clusters []footprint.Cluster) (served map[string]footprint.Cluster, refused map[string]string) {
+	// An observer leaves out the clusters that are only being left.
+	return choose(clusters, nil, true)
+}
+
 // choose returns the clusters that get a child, and why those that ask for one in vain do not.
 // busy names the clusters whose child has not finished.
 func choose(clusters []footprint.Cluster, busy map[string]bool, observe bool) (served map[string]footprint.Cluster, refused map[string]string) {
