@@ -165,7 +165,8 @@ func TestTheStoresPasswordIsRenewedInPlace(t *testing.T) {
 	}
 	s := newSite(t, withTokens)
 	s.write("store.url", withPassword("first-secret"))
-	s.variables = map[string]string{"HEADROOM_STORE_FILE": s.path("store.url")}
+	// The chart sets both.
+	s.variables = map[string]string{"HEADROOM_STORE_FILE": s.path("store.url"), "HEADROOM_STORE": withPassword("first-secret")}
 	s.start()
 
 	// The file may come before the server.

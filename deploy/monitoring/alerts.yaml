@@ -56,3 +56,27 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Cluster {{ $labels.cluster }} cannot grow because of {{ $labels.by }}. See its adapter's log.
+      - alert: HeadroomAdapterSilent
+        expr: headroom_adapter_silent == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The adapter of cluster {{ $labels.cluster }} is silent, so it neither grows nor gives room back. See the adapter's log.
+      # This fires a month ahead, or in the last tenth of a short life.
+      - alert: HeadroomCredentialExpiring
+        expr: max by (credential, holder, host) (headroom_credential_expiring) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: It is time to renew the {{ $labels.credential }} ({{ $labels.holder }}{{ with $labels.host }}, host {{ . }}{{ end }}). See headroom credentials.
+      - alert: HeadroomCredentialAboutToExpire
+        expr: min by (credential, holder, host) (headroom_credential_expiry_timestamp_seconds and headroom_credential_expiring == 1) - time() < 3 * 86400
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: The {{ $labels.credential }} ({{ $labels.holder }}{{ with $labels.host }}, host {{ . }}{{ end }}) has under three days left, or has expired. See headroom credentials.
+      - alert: HeadroomCredentialRefused
+        expr: max by (credential, holder, host) (headroom_credential_refused) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A new {{ $labels.credential }} ({{ $labels.holder }}{{ with $labels.host }}, host {{ . }}{{ end }}) does not work, so the old one stays in use. See headroom credentials.

@@ -48,6 +48,9 @@ func TestTheOracleChartRunsOnEitherStore(t *testing.T) {
 		oracle := r.run(pod, 0, harness.Build(t, "headroom"), ":7480", address, ":7481", harness.FreeAddress(t))
 		awaitProbe(t, address, pod.Containers[0].LivenessProbe.HTTPGet.Path)
 		awaitProbe(t, address, "/readyz")
+		if strings.HasPrefix(store, "postgres") {
+			assert.Contains(t, pod.Containers[0].Env, corev1.EnvVar{Name: "HEADROOM_STORE_FILE", Value: "/etc/store/uri"}, "only a file follows its Secret")
+		}
 		assert.Zero(t, oracle.Terminate())
 	}
 

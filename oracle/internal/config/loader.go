@@ -108,7 +108,8 @@ func (l *loader) secret(setting, path, variable string) (secret string, ok bool)
 func (l *loader) secretVariable(setting, variable string) (string, error) {
 	value, path := l.orVariable(setting, "", variable), l.orVariable(setting, "", variable+"_FILE")
 	switch {
-	case value != "" && path != "":
+	// The chart sets both forms for the store, since its image may be too old to read the file.
+	case value != "" && path != "" && variable != storeVariable:
 		return "", fmt.Errorf("%s is set too: unset one", variable)
 	case path != "":
 		l.noteFile(path)

@@ -36,6 +36,8 @@ spec:
             - {name: HEADROOM_LISTEN, value: ":7480"}
             - {name: HEADROOM_GRPC_LISTEN, value: ":7481"}
             {{- if $postgres }}
+            # The file follows a new password. The variable is for an image of the first release, which reads no such file.
+            - {name: HEADROOM_STORE_FILE, value: {{ printf "/etc/store/%s" .Values.postgres.key | quote }}}
             - name: HEADROOM_STORE
               valueFrom: {secretKeyRef: {name: {{ quote $postgres }}, key: {{ quote .Values.postgres.key }}}}
             {{- else }}
@@ -58,12 +60,20 @@ spec:
             failureThreshold: 1
           volumeMounts:
             - {name: config, mountPath: /etc/headroom, readOnly: true}
-            {{- if not $postgres }}
+            {{- if $postgres }}
+            - {name: store, mountPath: /etc/store, readOnly: true}
+            {{- else }}
             - {name: store, mountPath: /data}
             {{- end }}
       volumes:
         {{- include "common.configVolume" . | nindent 8 }}
-        {{- if not $postgres }}
+        {{- if $postgres }}
+        - name: store
+          secret:
+            secretName: {{ quote $postgres }}
+            defaultMode: 0440
+            items: [{key: {{ quote .Values.postgres.key }}, path: {{ quote .Values.postgres.key }}}]
+        {{- else }}
         - name: store
           persistentVolumeClaim: {claimName: {{ include "common.name" . }}}
         {{- end }}
