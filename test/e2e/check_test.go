@@ -16,6 +16,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/internal/sim"
 	"github.com/headroom-oracle/headroom/internal/sim/omnisim"
+	"github.com/headroom-oracle/headroom/internal/testcert"
 	"github.com/headroom-oracle/headroom/test/harness"
 )
 
@@ -113,6 +114,21 @@ func TestAdapterCheckFindsWrongKeysAndTokens(t *testing.T) {
 	check("batch", site.Omni.Key(omnisim.None)).require(1, "problem +omni .*--role Operator")
 	site.Omni.RemoveKey(ending)
 	check("batch", ending).require(1, "problem +omni .*rejects the key")
+}
+
+func TestAdapterCheckFindsAWrongCAFile(t *testing.T) {
+	t.Parallel()
+	site := harness.StartSite(t, 64)
+	site.AddCluster("dev")
+	s := secure(t, site)
+	harness.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, "ready\n", s.get(c, "/readyz")) })
+	file := s.adapterFile(fmt.Sprintf("clusters: [{name: dev, groups: [%s]}]", workers))
+	runCheck(t, autoscalerProgram, file).require(0, "ok +cluster dev +the token may scale it")
+
+	stranger, err := testcert.NewCA()
+	require.NoError(t, err)
+	s.write("oracle-ca.pem", string(stranger.PEM()))
+	runCheck(t, autoscalerProgram, file).require(1, "problem +cluster dev +the oracle's certificate is not trusted")
 }
 
 func TestAdapterCheckSaysWhatItCouldNotAsk(t *testing.T) {
