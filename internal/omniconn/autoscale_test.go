@@ -16,7 +16,8 @@ func TestTheAnnotationIsReadAsPeopleWriteIt(t *testing.T) {
 		cluster.Metadata().Annotations().Set(omniconn.AnnotationAutoscale, value)
 		return omniconn.Autoscales(cluster)
 	}
-	for value, want := range map[string]bool{"true": true, "True": true, "yes": true, `"true"`: true, " on\n": true, "false": false, "NO": false} {
+	const padded = " on\n"
+	for value, want := range map[string]bool{"true": true, "True": true, "yes": true, `"true"`: true, padded: true, "false": false, "NO": false} {
 		got, err := read(value)
 		require.NoError(t, err, value)
 		assert.Equal(t, want, got, value)

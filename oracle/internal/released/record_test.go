@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -40,9 +41,12 @@ func recordInit(t *testing.T, path string) {
 		"TRUENAS_HOST": nas.URL(), "TRUENAS_API_KEY": nas.APIKey(), "TRUENAS_FINGERPRINT": nas.Fingerprint(),
 		"OMNI_ENDPOINT": world.Omni.Endpoint(), "OMNI_SERVICE_ACCOUNT_KEY": world.Omni.Key(omnisim.Reader),
 	}
-	files, _, err := oracle.Suggest(t.Context(), func(name string) string { return variables[name] })
+	dir := t.TempDir()
+	_, err := oracle.Init(t.Context(), oracle.SetupRequest{Dir: dir, Getenv: func(name string) string { return variables[name] }})
 	require.NoError(t, err)
-	write(t, path, files["headroom.yaml"])
+	written, err := os.ReadFile(filepath.Join(dir, "headroom.yaml"))
+	require.NoError(t, err)
+	write(t, path, written)
 }
 
 func recordSQLite(t *testing.T, dir string) {

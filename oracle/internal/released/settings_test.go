@@ -1,12 +1,14 @@
 package released
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/headroom-oracle/headroom/internal/providerdata"
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
+	"github.com/headroom-oracle/headroom/oracle/internal/history"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/platform/declared"
 	"github.com/headroom-oracle/headroom/oracle/internal/source/truenas"
@@ -49,7 +51,13 @@ type dialect struct {
 	MemoryUnit, DiskUnit model.Bytes
 }
 
+// laterDefaults are the kinds of event that a receiver without `events` has gained. Every release has called the kinds an open list.
+var laterDefaults = []history.Kind{history.CredentialExpiring, history.CredentialRefused, history.AdapterSilent, history.AdapterBlocked}
+
 func settingsOf(t *testing.T, cfg config.Config) settings {
+	for i, receiver := range cfg.Receivers {
+		cfg.Receivers[i].Kinds = slices.DeleteFunc(slices.Clone(receiver.Kinds), func(kind history.Kind) bool { return slices.Contains(laterDefaults, kind) })
+	}
 	s := settings{
 		Config: cfg, TLS: cfg.TLS != nil,
 		TrueNAS: map[string]truenas.Config{}, Declared: map[string]declaredSize{}, Dialects: map[string]dialect{},

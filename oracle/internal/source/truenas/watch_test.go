@@ -63,7 +63,7 @@ func TestAStormOfCuesIsBounded(t *testing.T) {
 	pings := nas.Calls("core.ping")
 	require.Eventually(t, func() bool { o.Refresh(); return nas.Calls("core.ping") > pings+50 }, patience, tick)
 	assert.Equal(t, 1+cueBurst, nas.Calls("vm.query"))
-	assert.LessOrEqual(t, nas.Traffic().MostConcurrent, 5)
+	assert.LessOrEqual(t, nas.Traffic().MostConcurrent, 6, "four calls of a read, a ping, and the question about the key's expiry")
 }
 
 func TestAnIdleHostGetsAtMost40CallsAMinute(t *testing.T) {
