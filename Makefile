@@ -45,7 +45,7 @@ in-modules = modules='$(MODULES)'; failed=; \
 	done; \
 	[ -z "$$failed" ] || { echo "$@ failed in:$$failed" >&2; exit 1; }
 
-.PHONY: help demo build install images charts publish dist test e2e-cluster-autoscaler e2e-karpenter faults bench \
+.PHONY: help demo build install nas images charts publish dist test e2e-cluster-autoscaler e2e-karpenter e2e-one-box faults bench \
 	lint generate check-generated check-api generators test-programs
 
 help: ## List the targets
@@ -62,6 +62,12 @@ build: ## Compile every module, and put the programs in bin/
 
 install: ## Put the three programs in PREFIX/bin
 	$(static-build) -o "$(patsubst ~/%,$(HOME)/%,$(PREFIX))/bin/" $(addprefix ./,$(PROGRAMS))
+
+nas: ## Pack the TrueNAS app's two programs for ARCH into dist/headroom-nas.tar.gz
+	rm -rf dist/headroom
+	GOOS=linux GOARCH=$(ARCH) $(static-build) -o dist/headroom/bin/ ./cmd/headroom ./adapters/karpenter/cmd/headroom-karpenter
+	chmod -R 755 dist/headroom
+	COPYFILE_DISABLE=1 tar -C dist -czf dist/headroom-nas.tar.gz headroom
 
 images: ## Build container images for ARCH as archives in dist/images; needs no Docker
 	GOOS=linux GOARCH=$(ARCH) $(static-build) -o bin/linux-$(ARCH)/ $(addprefix ./,$(PROGRAMS))
@@ -92,6 +98,9 @@ e2e-cluster-autoscaler: test-programs ## Run its scenarios; CLUSTER_AUTOSCALER_B
 
 e2e-karpenter: test-programs ## Run its scenarios
 	go test ./test/e2e -v -count 1 $(patient) -run Karpenter $(TESTFLAGS)
+
+e2e-one-box: test-programs ## Run the folder that init writes, with two clusters
+	go test ./test/e2e -v -count 1 $(patient) -run OneBox $(TESTFLAGS)
 
 faults: test-programs ## Simulate a million steps, kill the oracle 200 times, soak and fuzz
 	go test ./oracle/internal/faults -v -count 1 $(patient) -steps 1000000 -mutations $(TESTFLAGS)

@@ -107,6 +107,14 @@ func WriteFile(t testing.TB, dir, name, content string) string {
 	return path
 }
 
+// ReadFile returns a file's text.
+func ReadFile(t testing.TB, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(text)
+}
+
 // TrustOmni returns the variable that makes a program trust the simulated Omni's Kubernetes proxy.
 func TrustOmni(t testing.TB) string {
 	t.Helper()

@@ -41,20 +41,34 @@ type Site struct {
 // By the oracle's defaults, a host of 64 GiB has 51.5 GiB for guests.
 func StartSite(t testing.TB, memoryGiB int64, env ...string) *Site {
 	t.Helper()
+	s := StartSiteWithoutOracle(t, memoryGiB)
+	s.config = sim.OracleConfig{Listen: FreeAddress(t), GRPCListen: FreeAddress(t)}
+	s.RESTURL = "http://" + s.config.Listen
+	s.Oracle = Start(t, env, Build(t, "headroom"), "serve", "--config", s.Configure(""))
+	s.Connect(client.Config{Address: s.config.GRPCListen})
+	return s
+}
+
+// StartSiteWithoutOracle is for a test that starts the oracle itself, and then calls Connect.
+func StartSiteWithoutOracle(t testing.TB, memoryGiB int64) *Site {
+	t.Helper()
 	world, err := sim.Start(t.Context(), sim.Config{Hosts: []sim.HostConfig{{NAS: nassim.Config{Memory: memoryGiB * nassim.GiB, Cores: 32}}}})
 	require.NoError(t, err)
 	t.Cleanup(world.Close)
 	s := &Site{Host: world.Hosts[0], Omni: world.Omni, Dir: t.TempDir(), t: t, world: world}
 	s.AddClass("tiny", 1, 2)
 	s.AddClass("worker", 4, 8)
-	s.config = sim.OracleConfig{Listen: FreeAddress(t), GRPCListen: FreeAddress(t)}
-	s.RESTURL = "http://" + s.config.Listen
-	s.Oracle = Start(t, env, Build(t, "headroom"), "serve", "--config", s.Configure(""))
-	s.Client, err = client.New(client.Config{Address: s.config.GRPCListen})
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, s.Client.Close()) })
-	s.awaitOracle()
 	return s
+}
+
+// Connect gives the site its client, and waits for the oracle's first fresh answer.
+func (s *Site) Connect(config client.Config) {
+	s.t.Helper()
+	var err error
+	s.Client, err = client.New(config)
+	require.NoError(s.t, err)
+	s.t.Cleanup(func() { assert.NoError(s.t, s.Client.Close()) })
+	s.awaitOracle()
 }
 
 func (s *Site) awaitOracle() {
@@ -116,6 +130,9 @@ func (s *Site) AddCluster(name string) {
 	s.t.Helper()
 	require.NoError(s.t, s.Omni.AddCluster(name))
 	s.AddSet(omnisim.Set{ID: name + "-control-planes", Cluster: name, Class: "tiny", Count: 1, ControlPlane: true})
+	if s.Client == nil {
+		return
+	}
 	Eventually(s.t, func(c *assert.CollectT) {
 		reply, err := s.Client.ListMachines(s.t.Context(), &headroomv1.ListMachinesRequest{})
 		require.NoError(c, err)
