@@ -21,7 +21,7 @@ import (
 type Config struct {
 	// Endpoint is a URL: https://, or http:// or grpc:// for no TLS.
 	Endpoint string
-	// ServiceAccountKey is the base64 text that omnictl prints.
+	// ServiceAccountKey is the base64 text that omnictl prints, with or without the lines around it.
 	ServiceAccountKey  string
 	InsecureSkipVerify bool
 	// Key, if set, takes the place of ServiceAccountKey. Open connections follow it.
@@ -95,19 +95,18 @@ func (c Config) address() (string, error) {
 }
 
 func (c Config) account() (*serviceaccount.ServiceAccount, error) {
-	const variable = serviceaccount.OmniServiceAccountKeyEnvVar + "="
 	key := c.key()
 	switch {
 	case key == "":
 		return nil, errors.New("the service account key is missing: make one with `omnictl serviceaccount create`")
-	case strings.Contains(key, variable):
-		return nil, errors.New("the service account key has other text around it: keep only what follows " + variable)
+	case strings.Contains(key, keyPrefix):
+		return nil, errors.New("there are several service account keys: keep only the line with the one to use")
 	}
 	// The decoder's errors can quote the key, so they are dropped.
 	account, err := serviceaccount.Decode(key)
 	if err != nil || account.Name == "" || !account.Key.IsPrivate() {
 		return nil, errors.New("the service account key is cut short or is not one: " +
-			"give all the base64 text that `omnictl serviceaccount create` printed after " + variable)
+			"give all the base64 text that `omnictl serviceaccount create` printed after " + keyPrefix)
 	}
 	return account, nil
 }

@@ -63,7 +63,7 @@ func TestValidate(t *testing.T) {
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
 	for bad, want := range map[string]string{
-		"": "missing", key[:len(key)/2]: "cut short", "OMNI_SERVICE_ACCOUNT_KEY=" + key: "keep only what follows",
+		"": "missing", key[:len(key)/2]: "cut short", strings.Repeat("OMNI_SERVICE_ACCOUNT_KEY="+key+"\n", 2): "several",
 		base64.StdEncoding.EncodeToString([]byte(`{"name": "a", "pgp_key": ""}`)): "cut short",
 	} {
 		err := omniconn.Config{Endpoint: "https://omni.lan", ServiceAccountKey: bad}.Validate()

@@ -96,9 +96,9 @@ func (c Config) askRole(ctx context.Context, needs Role) (Role, error) {
 
 func (c Config) key() string {
 	if c.Key != nil {
-		return c.Key.Get()
+		return BareKey(c.Key.Get())
 	}
-	return c.ServiceAccountKey
+	return BareKey(c.ServiceAccountKey)
 }
 
 // signer signs each call with the key that is then in use. Omni checks a stream only as it opens, so a new key breaks no watch.
