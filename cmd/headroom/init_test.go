@@ -129,6 +129,7 @@ func TestInitWritesAnAppThatKeepsEachKeyToItsProgram(t *testing.T) {
 
 	before := contents(t, dir)
 	assert.Contains(t, variables{}.want(t, cli.ExitFailure, world.initApp(dir)...).stderr, "is set up already")
+	assert.Contains(t, variables{}.want(t, cli.ExitFailure, world.initApp(filepath.Join(dir, "oracle"))...).stderr, "must not hold the Operator key")
 	assert.Equal(t, before, contents(t, dir))
 }
 
@@ -141,6 +142,11 @@ func TestInitRefusesAnAppThatCouldNotRunAndWritesNothing(t *testing.T) {
 		"--omni-key-file: .*role Operator, and the oracle must have Reader":           {"--omni-key-file", world.keyFile(omnisim.Operator)},
 		"--omni-key-file: .*role Admin":                                               {"--omni-key-file", world.keyFile(omnisim.Admin)},
 		"--omni-operator-key-file: .*role Reader, and the adapter must have Operator": {"--omni-operator-key-file", world.keyFile(omnisim.Reader)},
+		"--omni: endpoint is not a URL":                                               {"--omni=omni.lan"},
+		"--truenas-key-file is missing":                                               {"--truenas-key-file="},
+		"--truenas-key-file: nope.key does not exist":                                 {"--truenas-key-file=nope.key"},
+		"TrueNAS rejected the API key":                                                {"--truenas-key-file", writeFile(t, t.TempDir(), "other.key", world.Hosts[1].NAS.APIKey())},
+		"is not trusted.* with --fingerprint":                                         {"--fingerprint="},
 		"--omni-key-file is missing":                                                  {"--omni-key-file="},
 		"need --omni-operator-key-file":                                               {"--omni-operator-key-file="},
 		`PROVIDER_ID .* may be any of "east", "west": .*--provider-id`:                nil,
@@ -276,6 +282,63 @@ func TestInitAsksInATerminalAndShowsNoKey(t *testing.T) {
 		assert.NotContains(t, screen, secret[:20])
 	}
 	assert.Contains(t, strings.ToLower(strings.ReplaceAll(files["oracle/headroom.yaml"], ":", "")), strings.ToLower(strings.ReplaceAll(nas.Fingerprint(), ":", "")))
+}
+
+// omnictlOutput is all that `omnictl serviceaccount create` prints.
+func omnictlOutput(key string) string {
+	return "Created service account \"headroom\" with public key ID \"0123\"\n\n" +
+		"Set the following environment variables to use the service account:\n" +
+		"OMNI_ENDPOINT=https://omni.lan\nOMNI_SERVICE_ACCOUNT_KEY=" + key + "\n\n" +
+		"Note: Store the service account key securely, it will not be displayed again\n"
+}
+
+// pasted is what a terminal sends for a paste.
+func pasted(text string) string {
+	return "\x1b[200~" + strings.ReplaceAll(text, "\n", "\r") + "\x1b[201~"
+}
+
+func TestInitInATerminalKeepsTheOtherAnswersAfterAMistake(t *testing.T) {
+	t.Parallel()
+	world, dir := startTwoHosts(t), t.TempDir()
+	world.buildMachineOn(0)
+	nas, reader, operator := world.Hosts[0].NAS, world.Omni.Key(omnisim.Reader), world.Omni.Key(omnisim.Operator)
+	screen, code := converse(t, []string{"init", dir, "--programs", writePrograms(t, elf.EM_X86_64)},
+		[2]string{`Write the app\? .*: `, "y"},
+		[2]string{"TrueNAS's address: ", nas.URL()},
+		[2]string{`API key \(not shown\): `, "1-mistyped"},
+		[2]string{"Omni's URL: ", "omni.lan"},
+		[2]string{`Reader's key \(not shown\): `, pasted(omnictlOutput(reader))},
+		[2]string{`(?s)not a URL.*Omni's URL \[omni.lan\]: `, world.Omni.Endpoint()},
+		[2]string{`Reader's key, or Enter for the same \(not shown\): `, ""},
+		[2]string{`Operator's key \(not shown\): `, pasted("export OMNI_ENDPOINT=https://omni.lan\nexport OMNI_SERVICE_ACCOUNT_KEY=" + operator)},
+		[2]string{`Trust this certificate\? .*: `, "yes"},
+		[2]string{`(?s)Correct your answers.*TrueNAS's address \[.*\]: `, ""},
+		[2]string{`API key, or Enter for the same \(not shown\): `, pasted(nas.APIKey() + "\n")},
+	)
+	require.Equal(t, cli.ExitOK, code, screen)
+	files := contents(t, dir)
+	for name, secret := range map[string]string{"oracle/truenas.key": nas.APIKey(), "oracle/omni-reader.key": reader, "adapter/omni-operator.key": operator} {
+		assert.Equal(t, secret+"\n", files[name])
+		assert.NotContains(t, screen, secret[:20])
+	}
+}
+
+func TestInitTakesKeyFilesAsPeopleSaveThem(t *testing.T) {
+	t.Parallel()
+	world := startTwoHosts(t)
+	world.buildMachineOn(0)
+	nasKey, reader, operator := world.Hosts[0].NAS.APIKey(), world.Omni.Key(omnisim.Reader), world.Omni.Key(omnisim.Operator)
+	onWindows := func(text string) string { return "\ufeff" + strings.ReplaceAll(text+"\n", "\n", "\r\n") }
+	dir, keys := t.TempDir(), t.TempDir()
+	variables{}.want(t, cli.ExitOK, world.initApp(dir,
+		"--truenas-key-file", writeFile(t, keys, "truenas.key", onWindows(nasKey)),
+		"--omni-key-file", writeFile(t, keys, "reader.key", onWindows(omnictlOutput(reader))),
+		"--omni-operator-key-file", writeFile(t, keys, "operator.key", onWindows("OMNI_SERVICE_ACCOUNT_KEY="+operator)),
+	)...)
+	files := contents(t, dir)
+	assert.Equal(t, nasKey+"\n", files["oracle/truenas.key"])
+	assert.Equal(t, reader+"\n", files["oracle/omni-reader.key"])
+	assert.Equal(t, operator+"\n", files["adapter/omni-operator.key"])
 }
 
 func TestInitInATerminalTrustsNothingUnaskedAndLeavesScriptsAlone(t *testing.T) {

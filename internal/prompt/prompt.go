@@ -58,9 +58,20 @@ func (t *Terminal) Line(label, suggested string) (string, error) {
 	return cmp.Or(answer, suggested), err
 }
 
-// Secret asks for one line of up to 4,096 characters, and does not show it.
+// Secret asks for a line of up to 4,096 characters, and does not show it.
+// Lines that are pasted together count as one answer, so none of them answers the next question or reaches the shell.
 func (t *Terminal) Secret(label string) (string, error) {
-	return t.read(func() (string, error) { return t.editor.ReadPassword(label + " (not shown): ") })
+	return t.read(func() (string, error) {
+		t.editor.SetBracketedPasteMode(true)
+		defer t.editor.SetBracketedPasteMode(false)
+		answer, err := t.editor.ReadPassword(label + " (not shown): ")
+		for errors.Is(err, term.ErrPasteIndicator) {
+			var line string
+			line, err = t.editor.ReadPassword("Pasted. Press Enter to go on: ")
+			answer += "\n" + line
+		}
+		return answer, err
+	})
 }
 
 // read takes over the editing of the line, since macOS's own stops at 1,024 characters, and an Omni key is longer.

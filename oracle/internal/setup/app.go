@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -82,6 +83,9 @@ func (j *job) initApp(ctx context.Context) (Result, error) {
 	// What can fail without a key comes first, so that nobody pastes three keys in vain.
 	if err := j.App.check(); err != nil {
 		return Result{}, err
+	}
+	if _, err := os.Stat(filepath.Join(j.Dir, configName)); err == nil {
+		return Result{}, fmt.Errorf("%s is an oracle's directory, which must not hold the Operator key: name another", j.Dir)
 	}
 	var f folder
 	if err := addPrograms(&f, j.App); err != nil {
@@ -158,7 +162,7 @@ func (j *job) placeApp(host doctor.Suggestion, omni *omniconn.Config) (*appLayou
 	l.IsInPlace = l.NASDir == dir
 	l.IsOwned = l.IsInPlace && os.Geteuid() == 0
 
-	for _, name := range []string{l.NASName, hostnameOf(omni.Endpoint)} {
+	for _, name := range slices.Compact([]string{l.NASName, hostnameOf(omni.Endpoint)}) {
 		switch {
 		case strings.HasSuffix(name, ".local"):
 			j.warn("app", "a container cannot look up %s by multicast DNS: unless your DNS server knows that name, use another or an IP address", name)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/headroom-oracle/headroom/internal/cli"
+	"github.com/headroom-oracle/headroom/internal/prompt"
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
 	"github.com/headroom-oracle/headroom/oracle/internal/doctor"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
@@ -21,22 +22,46 @@ type untrusted interface {
 	Fingerprint() string
 }
 
-// sight reads the host and Omni. It offers to pin a certificate that is not trusted.
+// sight reads the host and Omni. If that fails, the person may correct their answers, and so need not paste every key again.
 func (j *job) sight(ctx context.Context, existing *config.Config) (config.Config, doctor.Sighting, error) {
+	for {
+		cfg, sighting, err := j.sightOnce(ctx, existing)
+		canCorrect := j.wasAsked(nasAddress) || j.wasAsked(nasKey)
+		hasLeft := ctx.Err() != nil || errors.Is(err, prompt.ErrAbandoned)
+		if err == nil || !canCorrect || hasLeft {
+			return cfg, sighting, err
+		}
+		j.Person.Say(cli.Printable(err.Error()) + "\nCorrect your answers, or press Ctrl-C to leave.")
+		address := j.answers[nasAddress]
+		if err := j.correctHost(); err != nil {
+			return cfg, sighting, err
+		}
+		// Another address has another certificate.
+		if j.answers[nasAddress] != address {
+			delete(j.answers, nasFingerprint)
+		}
+	}
+}
+
+// sightOnce offers to pin a certificate that is not trusted.
+func (j *job) sightOnce(ctx context.Context, existing *config.Config) (config.Config, doctor.Sighting, error) {
 	cfg, err := j.load(existing)
 	if err != nil {
 		return cfg, doctor.Sighting{}, err
 	}
 	sighting, err := doctor.Sight(ctx, cfg)
 	certificate, isUntrusted := errors.AsType[untrusted](err)
-	if !isUntrusted || j.Person == nil || j.has("TRUENAS_CA") {
+	if !isUntrusted {
 		return cfg, sighting, err
+	}
+	if j.Person == nil || j.has("TRUENAS_CA") {
+		return cfg, sighting, fmt.Errorf("%w. Give init the fingerprint with --fingerprint, or the CA with --truenas-ca-file", err)
 	}
 	if trusts, askErr := j.askToTrust(certificate.Fingerprint()); !trusts {
 		return cfg, sighting, cmp.Or(askErr, err)
 	}
 	j.answers[nasFingerprint] = certificate.Fingerprint()
-	return j.sight(ctx, existing)
+	return j.sightOnce(ctx, existing)
 }
 
 // hostWishes say how to settle a host's names.

@@ -38,6 +38,9 @@ func (j *job) omniKey(ctx context.Context, role omniconn.Role) (string, error) {
 		if err == nil {
 			err = j.checkRole(ctx, key, role)
 		}
+		if mistake, isWrong := errors.AsType[*omniconn.SettingError](err); isWrong && mistake.Setting == omniconn.SettingEndpoint {
+			return "", fmt.Errorf("--omni: %w", mistake)
+		}
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", a.flag, err)
 		}
@@ -46,26 +49,40 @@ func (j *job) omniKey(ctx context.Context, role omniconn.Role) (string, error) {
 	if j.Person == nil {
 		return "", cli.Usagef("%s is missing: give a file with the key that `%s` prints", a.flag, howToMake(role))
 	}
+	return j.askForOmniKey(ctx, role)
+}
+
+// askForOmniKey asks until Omni accepts a key, since leaving would lose the answers so far.
+func (j *job) askForOmniKey(ctx context.Context, role omniconn.Role) (string, error) {
+	a := accounts[role]
 	j.Person.Say(fmt.Sprintf("Make a key for %s, and paste what follows %s=:\n  %s", a.user, readerKey, howToMake(role)))
 	for {
-		key, err := j.Person.Secret(fmt.Sprintf("The %s's key", role))
-		if err != nil {
+		if err := j.askSecret(a.variable, fmt.Sprintf("The %s's key", role)); err != nil {
 			return "", err
 		}
-		key = strings.TrimPrefix(key, readerKey+"=")
-		if err = j.checkRole(ctx, key, role); !errors.Is(err, errBadKey) {
-			j.answers[a.variable] = key
+		key := omniconn.BareKey(j.answers[a.variable])
+		err := j.checkRole(ctx, key, role)
+		if err == nil || ctx.Err() != nil {
 			return key, err
 		}
 		j.Person.Say(cli.Printable(err.Error()))
+		switch {
+		case errors.Is(err, errBadKey):
+			delete(j.answers, a.variable)
+		case j.wasAsked(omniEndpoint):
+			if err := j.askForEndpoint(); err != nil {
+				return "", err
+			}
+		}
 	}
 }
 
 func (j *job) givenKey(variable string) (string, error) {
 	if path := j.variable(variable + "_FILE"); path != "" {
-		return userfile.ReadSecret(path)
+		text, err := userfile.ReadSecret(path)
+		return omniconn.BareKey(text), err
 	}
-	return strings.TrimSpace(j.variable(variable)), nil
+	return omniconn.BareKey(strings.TrimSpace(j.variable(variable))), nil
 }
 
 // checkRole keeps a key that can write away from the oracle, and one that cannot away from the adapter.
@@ -73,8 +90,12 @@ func (j *job) checkRole(ctx context.Context, key string, wanted omniconn.Role) e
 	// A value that is no boolean is reported when the configuration is loaded.
 	insecure, _ := userfile.ParseBool(j.variable("OMNI_INSECURE_SKIP_VERIFY"))
 	cfg := omniconn.Config{Endpoint: j.variable(omniEndpoint), ServiceAccountKey: key, InsecureSkipVerify: insecure}
-	if mistake, isWrong := errors.AsType[*omniconn.SettingError](cfg.Validate()); isWrong && mistake.Setting == omniconn.SettingKey {
+	switch mistake, isWrong := errors.AsType[*omniconn.SettingError](cfg.Validate()); {
+	case !isWrong:
+	case mistake.Setting == omniconn.SettingKey:
 		return fmt.Errorf("%w: %w", errBadKey, mistake)
+	default:
+		return fmt.Errorf("Omni's %w", mistake)
 	}
 	conn, err := omniconn.Dial(cfg, wanted)
 	if err != nil {

@@ -49,7 +49,7 @@ func (l oracleLayout) addFiles(f *folder, dir string) {
 	f.addSecret(path.Join(dir, "admin.token"), newToken())
 	l.Host.addFiles(f, dir)
 	if l.Omni != nil {
-		f.addSecret(path.Join(dir, "omni-reader.key"), l.Omni.ServiceAccountKey)
+		f.addSecret(path.Join(dir, "omni-reader.key"), omniconn.BareKey(l.Omni.ServiceAccountKey))
 	}
 }
 

@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os/exec"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/internal/cli"
 	"github.com/headroom-oracle/headroom/internal/omniconn"
+	"github.com/headroom-oracle/headroom/internal/userfile"
 )
 
 // The variables that a question can stand in for.
@@ -18,6 +20,12 @@ const (
 	omniEndpoint   = "OMNI_ENDPOINT"
 	readerKey      = "OMNI_SERVICE_ACCOUNT_KEY"
 	operatorKey    = "OMNI_OPERATOR_KEY"
+)
+
+// These questions are asked again if TrueNAS cannot be read.
+const (
+	nasAddressLabel = "TrueNAS's address"
+	nasKeyLabel     = "TrueNAS's API key"
 )
 
 // Person answers questions.
@@ -63,16 +71,31 @@ func (j *job) confirm(label, suggested string) (bool, error) {
 	}
 }
 
-// insist asks until there is an answer, unless the variable is set.
-func (j *job) insist(variable, explanation string, ask func() (string, error)) (err error) {
-	if j.has(variable) {
-		return nil
+func (j *job) wasAsked(variable string) bool { return j.answers[variable] != "" }
+
+// askLine asks until there is an answer. It suggests the earlier one, if there is any.
+func (j *job) askLine(variable, label, suggested string) error {
+	for {
+		answer, err := j.Person.Line(label, cmp.Or(j.answers[variable], suggested))
+		if err != nil || answer != "" {
+			j.answers[variable] = answer
+			return err
+		}
 	}
-	j.Person.Say(explanation)
-	for j.answers[variable] == "" && err == nil {
-		j.answers[variable], err = ask()
+}
+
+// askSecret asks until there is an answer. An empty one keeps the earlier one, if there is any.
+func (j *job) askSecret(variable, label string) error {
+	if j.wasAsked(variable) {
+		label += ", or Enter for the same"
 	}
-	return err
+	for {
+		answer, err := j.Person.Secret(label)
+		j.answers[variable] = cmp.Or(answer, j.answers[variable])
+		if err != nil || j.wasAsked(variable) {
+			return err
+		}
+	}
 }
 
 func (j *job) askForApp() (bool, error) {
@@ -83,9 +106,17 @@ func (j *job) askForApp() (bool, error) {
 
 // completeHost asks for what is needed to read TrueNAS.
 func (j *job) completeHost() error {
+	if file := j.variable(nasKey + "_FILE"); file != "" {
+		if _, err := userfile.ReadSecret(file); err != nil {
+			return fmt.Errorf("--truenas-key-file: %w", err)
+		}
+	}
 	if j.Person == nil {
-		if !j.has(nasAddress) {
+		switch {
+		case !j.has(nasAddress):
 			return cli.Usagef("--truenas is missing: give the NAS's address, and its key with --truenas-key-file")
+		case !j.has(nasKey):
+			return cli.Usagef("--truenas-key-file is missing: give a file with the API key of a user whose only role is Readonly Admin")
 		}
 		return nil
 	}
@@ -95,12 +126,30 @@ func (j *job) completeHost() error {
 			"If its web interface redirects to HTTPS, or listens only on some addresses, give its name instead."
 		suggested = "http://127.0.0.1"
 	}
-	err := j.insist(nasAddress, explanation, func() (string, error) { return j.Person.Line("TrueNAS's address", suggested) })
-	if err != nil {
-		return err
+	if !j.has(nasAddress) {
+		j.Person.Say(explanation)
+		if err := j.askLine(nasAddress, nasAddressLabel, suggested); err != nil {
+			return err
+		}
 	}
-	return j.insist(nasKey, "In TrueNAS, add a user whose only role is Readonly Admin, and create an API key for it.",
-		func() (string, error) { return j.Person.Secret("TrueNAS's API key") })
+	if j.has(nasKey) {
+		return nil
+	}
+	j.Person.Say("In TrueNAS, add a user whose only role is Readonly Admin, and create an API key for it.")
+	return j.askSecret(nasKey, nasKeyLabel)
+}
+
+// correctHost repeats those questions about TrueNAS that were asked.
+func (j *job) correctHost() error {
+	if j.wasAsked(nasAddress) {
+		if err := j.askLine(nasAddress, nasAddressLabel, ""); err != nil {
+			return err
+		}
+	}
+	if j.wasAsked(nasKey) {
+		return j.askSecret(nasKey, nasKeyLabel)
+	}
+	return nil
 }
 
 // offerOmni asks for Omni, which the oracle can do without.
@@ -125,8 +174,14 @@ func (j *job) completeEndpoint() error {
 	if j.Person == nil && !j.has(omniEndpoint) {
 		return cli.Usagef("--omni is missing: give Omni's URL, and the Reader's key with --omni-key-file")
 	}
-	return j.insist(omniEndpoint, "Give Omni's URL, such as https://omni.lan.", func() (string, error) { return j.Person.Line("Omni's URL", "") })
+	if j.has(omniEndpoint) {
+		return nil
+	}
+	j.Person.Say("Give Omni's URL, such as https://omni.lan.")
+	return j.askForEndpoint()
 }
+
+func (j *job) askForEndpoint() error { return j.askLine(omniEndpoint, "Omni's URL", "") }
 
 // askToTrust offers to pin a certificate that nobody vouches for.
 func (j *job) askToTrust(fingerprint string) (bool, error) {
