@@ -95,11 +95,11 @@ func (j *job) checkRole(ctx context.Context, key string, wanted omniconn.Role) e
 	case mistake.Setting == omniconn.SettingKey:
 		return fmt.Errorf("%w: %w", errBadKey, mistake)
 	default:
-		return fmt.Errorf("Omni's %w", mistake)
+		return mistake
 	}
 	conn, err := omniconn.Dial(cfg, wanted)
 	if err != nil {
-		return fmt.Errorf("Omni's %w", err)
+		return err
 	}
 	defer conn.Close()
 	ctx, cancel := context.WithTimeout(ctx, patience)
