@@ -13,7 +13,7 @@ type policy struct{ outdated, underused bool }
 
 // parsePolicy allows nothing if any word is unknown.
 func parsePolicy(text string) (p policy, err error) {
-	for _, word := range strings.Fields(strings.ReplaceAll(text, ",", " ")) {
+	for word := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
 		switch strings.ToLower(word) {
 		case "outdated":
 			p.outdated = true

@@ -117,7 +117,8 @@ func (r *Replacer) Skip(ctx context.Context, why error) {
 // step says whether the plan's drain may go on in this round. Each view logs its own gaps.
 func (r *Replacer) step(ctx context.Context, autoscaler Autoscaler) (mayDrain bool, err error) {
 	p, known := r.current()
-	if !known || r.parts.Cluster.Current() != nil {
+	isCurrent := r.parts.Cluster.Current() == nil
+	if !known || !isCurrent {
 		r.timers.Skip()
 		r.underuse.Skip()
 		return false, nil

@@ -94,7 +94,7 @@ func (w *world) makeClaim(c *claim) {
 	}
 	w.log("a claim is made for %d GiB or %d machines of %q", c.gib, c.count, c.cluster)
 	// The oracle says so if the claim can start only later.
-	c.stored, c.from = status.Claim, status.Claim.From
+	c.stored, c.from = status.Claim, status.From
 	w.claims, w.news = append(w.claims, c), append(w.news, now)
 	o.loadClaims()
 }

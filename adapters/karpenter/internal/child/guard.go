@@ -53,7 +53,7 @@ func (g *guard) run(ctx context.Context) error {
 		now, err := g.round(ctx)
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // A round that was cut short is no reason to stop.
 		case lacksInstall(err):
 			return fmt.Errorf("the adapter's rights or CRDs have gone, and are installed again (%w)", err)
 		case err != nil:
