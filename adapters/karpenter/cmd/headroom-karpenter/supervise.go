@@ -79,8 +79,9 @@ func childCommand(cmd *cobra.Command, karpenterFlags []string) (func(cluster str
 	shared = slices.Concat(shared, []string{"--"}, karpenterFlags, []string{"--disable-leader-election", "--disable-cluster-state-observability"})
 	return func(cluster string) *exec.Cmd {
 		child := exec.Command(program, append([]string{"--" + flagChildFor + "=" + cluster}, shared...)...)
-		// Go's memory grows with its threads, and a NAS has many cores. The user's own variable comes later, and wins.
-		child.Env = append([]string{"GOMAXPROCS=2"}, os.Environ()...)
+		// Memory is what a NAS lacks. Go's grows with its threads, and with the garbage that it lets pile up.
+		// The user's own variables come later, and win.
+		child.Env = append([]string{"GOMAXPROCS=2", "GOGC=50"}, os.Environ()...)
 		return child
 	}, nil
 }
