@@ -38,7 +38,8 @@ storage_disk_size: 5`: {CPUs: 8, Memory: 16 * model.GiB, Disks: []model.Disk{
 			{Pool: "tank", Prefix: "data/cold", Size: 20 * model.GiB},
 		}},
 	} {
-		assert.Equal(t, model.Class{Name: "c", ProviderID: "truenas", Shape: want}, onTrueNAS.FromSpec("c", provisioned(data)).Class)
+		class := model.Class{Name: "c", ProviderID: "truenas", Shape: want, DataDisk: strings.Contains(data, "storage_disk_size")}
+		assert.Equal(t, class, onTrueNAS.FromSpec("c", provisioned(data)).Class)
 	}
 }
 
