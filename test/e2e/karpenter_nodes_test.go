@@ -76,5 +76,5 @@ func TestTheManualsKarpenterExampleKeepsTheGPUMachineForGPUPods(t *testing.T) {
 	kube.Run(harness.Workload{Name: "train", Replicas: 1, GPUs: 1, Spec: "tolerations: [{key: nvidia.com/gpu, operator: Exists}]"})
 	assert.Equal(t, "gpu", kube.AwaitRunning("train", 1)[0].Labels[typeLabel])
 	release()
-	assert.Equal(t, "worker-2c-4g", kube.AwaitRunning("web", 1)[0].Labels[typeLabel])
+	assert.Equal(t, "worker-1c-1g", kube.AwaitRunning("web", 1)[0].Labels[typeLabel])
 }

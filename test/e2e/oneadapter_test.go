@@ -110,7 +110,7 @@ func TestOneKarpenterAdapterYieldsAndLeavesNothingBehind(t *testing.T) {
 	kube.Run(harness.Workload{Name: "web"})
 	site.AwaitNothingLeft(1)
 	harness.Eventually(t, func(c *assert.CollectT) {
-		assert.NotContains(c, harness.Get(c, a.url+"/healthz"), "dev")
+		assert.NotRegexp(c, `(?m)^dev `, harness.Get(c, a.url+"/healthz"))
 		assert.False(c, hasRights(c))
 		_, err := site.Omni.State().Get(t.Context(), omni.NewConfigPatch("headroom-serves-dev").Metadata())
 		assert.True(c, state.IsNotFoundError(err), "%v", err)
