@@ -37,6 +37,9 @@ func waitingPodsGetRoom(t *testing.T, autoscale func(site *harness.Site, dev *ha
 	borrower := startAdapter(t, site, "batch", workers, adapterOptions{cluster: fmt.Sprintf("kubeconfig: %q", batch.Kubeconfig)})
 	autoscale(site, dev)
 	borrower.awaitMax("workers", 5)
+	// An adapter that has just started counts its machines' pods only once its autoscaler has called.
+	_, err := borrower.Refresh(t.Context(), empty)
+	require.NoError(t, err)
 	require.NoError(t, borrower.grow("workers", 4))
 	// All four have joined before one of them is left empty.
 	for _, replicas := range []int{4, 3} {
