@@ -110,7 +110,7 @@ func (w *world) unusedGrants(cluster string) (total size) {
 // leastFree is the room that is surely free at a moment. Machines that are leaving count as gone, and nothing counts twice.
 func (w *world) leastFree(moment time.Time) size {
 	_, claims := w.keptForClaims(moment)
-	free := w.capacity.minus(claims).minus(size{memory: w.memoryUse().outside() + w.floorShift.riseAt(moment)})
+	free := w.capacity.minus(claims).minus(size{memory: w.mostOutsideNow() + w.floorShift.riseAt(moment)})
 	for _, cluster := range clusterNames {
 		free = free.minus(w.useAt(cluster, moment)).minus(w.unusedGrants(cluster))
 	}

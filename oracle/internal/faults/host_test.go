@@ -144,10 +144,15 @@ func (w *world) lasting(figure func(memoryUse) int) int {
 	return 0
 }
 
+// mostOutsideNow also counts the outsiders that have ended since the last read, as no oracle can know of that yet.
+func (w *world) mostOutsideNow() int {
+	return max(w.memoryUse().outside(), w.lastShown().outside())
+}
+
 // passingUse is the memory that outsiders take now, beyond what they took at some read within the patience.
 // An oracle that has just started cannot tell how long an outsider has been there, so only its own reads count.
 func (w *world) passingUse() size {
-	ownReads, now := w.shown[w.oracle.firstRead:], w.memoryUse().outside()
+	ownReads, now := w.shown[w.oracle.firstRead:], w.mostOutsideNow()
 	least := now
 	for _, use := range slices.Backward(ownReads) {
 		if w.lastShown().at.Sub(use.at) >= patience {
