@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"go/parser"
+	"go/token"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -106,7 +108,7 @@ var mutations = map[string]mutation{
 		trap{sieges, 1, "host has no true cause"},
 	},
 	"a cluster gives way only for its own reasons": {
-		"oracle/internal/debt/scene.go", "Reclaim.On(s.Host, reason)", "Reclaim.On(s.Host, reason) || $OFF && s.Policy.Clusters[cluster].Reclaim.Any()",
+		"oracle/internal/debt/scene.go", "Reclaim.On(s.Host, reason)", "Reclaim.On(s.Host, reason) || $OFF && s.Policy.Of(cluster).Reclaim.Any()",
 		trap{rivals, 1, "has not opted in"},
 	},
 	"equals take nothing from each other": {
@@ -174,11 +176,11 @@ var mutations = map[string]mutation{
 		trap{rivals, 13, "priority, which has no true cause"},
 	},
 	"a claim is met only once its room is free": {
-		"oracle/internal/ledger/claimsmet.go", "case free < needed:", "case !$OFF && free < needed:",
+		"oracle/internal/ledger/claimsmet.go", "switch needed, startable :=", "if $OFF { free = 1 << 60 }; switch needed, startable :=",
 		trap{squeezes, 1, "is called met"},
 	},
 	"a claim stands behind the guarantees": {
-		"oracle/internal/debt/host.go", "then.Free = then.Free.Minus(entitled.Unused)", "if !$OFF { then.Free = then.Free.Minus(entitled.Unused) }",
+		"oracle/internal/debt/host.go", "then.Free = then.Free.Minus(entitled.Unused)", "if $OFF { continue }; then.Free = then.Free.Minus(entitled.Unused)",
 		trap{squeezes, 9, "takes guaranteed room"},
 	},
 	"the willing pay a lender first": {
@@ -272,6 +274,8 @@ func mutatedSources(t *testing.T) map[string]string {
 			"%s must have `%s` once: point the mutation %q at the line that now holds its rule", m.file, m.intact, name)
 		mutated := strings.ReplaceAll(m.mutated, "$OFF", fmt.Sprintf("(mutation == %q)", name))
 		sources[path] = strings.Replace(sources[path], m.intact, mutated, 1)
+		_, err := parser.ParseFile(token.NewFileSet(), m.file, sources[path], 0)
+		require.NoError(t, err, "the mutation %q no longer fits its line", name)
 
 		dir := filepath.Dir(path)
 		sources[filepath.Join(dir, "mutation.go")] = fmt.Sprintf(`package %s; import "os"; var mutation = os.Getenv(%q)`, filepath.Base(dir), mutationVariable)
