@@ -2,7 +2,6 @@ package deploy
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -24,9 +23,7 @@ import (
 )
 
 func read(t *testing.T, path ...string) string {
-	text, err := os.ReadFile(filepath.Join(path...))
-	require.NoError(t, err)
-	return string(text)
+	return harness.ReadFile(t, filepath.Join(path...))
 }
 
 func awaitProbe(t *testing.T, address, path string) {

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -57,9 +56,8 @@ func TestKarpenterKeepsTheUsersLabelsAndOffersHugePages(t *testing.T) {
 
 func TestTheManualsKarpenterExampleKeepsTheGPUMachineForGPUPods(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile(filepath.Join(harness.Root(), "docs/karpenter.md"))
-	require.NoError(t, err)
-	example := regexp.MustCompile("(?s)```yaml\n(apiVersion:.*?)```").FindSubmatch(page)
+	page := harness.ReadFile(t, filepath.Join(harness.Root(), "docs/karpenter.md"))
+	example := regexp.MustCompile("(?s)```yaml\n(apiVersion:.*?)```").FindStringSubmatch(page)
 	require.NotNil(t, example)
 	site := harness.StartSite(t, 64)
 	addGPUMachine(t, site)
@@ -67,7 +65,7 @@ func TestTheManualsKarpenterExampleKeepsTheGPUMachineForGPUPods(t *testing.T) {
 	site.AddSet(omnisim.Set{ID: "dev-workers", Cluster: "dev", Class: "worker"})
 	release := site.LeaveRoomFor("tiny", 0)
 	k := startKarpenter(t, site, kube, "dev", justWorkers)
-	kube.Apply(string(example[1]))
+	kube.Apply(example[1])
 
 	kube.Run(harness.Workload{Name: "web", Replicas: 1})
 	harness.Eventually(t, func(c *assert.CollectT) { assert.NotEmpty(c, kube.Events(c, "NoHeadroom")) })

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"maps"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -43,9 +42,7 @@ func withEachRelease(t *testing.T, check func(t *testing.T, read func(file strin
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			t.Parallel()
 			check(t, func(file string) string {
-				text, err := os.ReadFile(filepath.Join(dir, file))
-				require.NoError(t, err)
-				return string(text)
+				return harness.ReadFile(t, filepath.Join(dir, file))
 			})
 		})
 	}

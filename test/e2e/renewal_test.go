@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -153,16 +152,15 @@ func (s *securedSite) renewAll(adapter *harness.Process, processes int) {
 
 // renewKubeconfig gives the file another user with the same rights, and takes them from the first.
 func renewKubeconfig(t *testing.T, adapter *harness.Process, kube *harness.Kube, path, role string) {
-	next, err := os.ReadFile(kube.KubeconfigOf("successor"))
-	require.NoError(t, err)
+	next := harness.ReadFile(t, kube.KubeconfigOf("successor"))
 	bindings := kube.RbacV1().ClusterRoleBindings()
-	_, err = bindings.Create(t.Context(), &rbacv1.ClusterRoleBinding{
+	_, err := bindings.Create(t.Context(), &rbacv1.ClusterRoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: "successor"},
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: "successor"}},
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
 	}, metav1.CreateOptions{})
 	require.NoError(t, err)
-	harness.WriteFile(t, filepath.Dir(path), filepath.Base(path), string(next))
+	harness.WriteFile(t, filepath.Dir(path), filepath.Base(path), next)
 	awaitTakenUp(t, adapter, 1, "kubeconfig")
 	require.NoError(t, bindings.Delete(t.Context(), role, metav1.DeleteOptions{}))
 }
