@@ -46,7 +46,7 @@ in-modules = modules='$(MODULES)'; failed=; \
 	[ -z "$$failed" ] || { echo "$@ failed in:$$failed" >&2; exit 1; }
 
 .PHONY: help demo build install nas images charts publish dist test e2e-cluster-autoscaler e2e-karpenter e2e-one-box faults bench \
-	lint generate check-generated check-api generators test-programs
+	lint check-page generate check-generated check-api generators test-programs
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-23s %s\n", $$1, $$2}' Makefile
@@ -112,6 +112,7 @@ faults: test-programs ## Simulate a million steps, kill the oracle 200 times, so
 bench: ## Measure speed and memory; see docs/benchmarks.md
 	go test ./test/bench -v -run '^$$' -bench . -benchtime 1x $(patient)
 	go test ./test/e2e -run '^$$' -bench . -benchtime 80x -count 5
+	go test ./test/page -run '^$$' -bench . -benchtime 1x
 	go test -p 1 ./oracle/internal/ledger ./oracle/internal/bench -run '^$$' -bench . -benchtime 1x
 
 test-programs:
@@ -120,6 +121,10 @@ test-programs:
 lint: ## Run golangci-lint
 	@$(need) $(GOLANGCI_LINT)
 	@$(call in-modules,golangci-lint run $(PACKAGES))
+
+check-page: ## Check the types of the page's scripts, and that its copy of lit-html is npm's
+	@sh .ci/need-programs "$(TOOLS)" page
+	cd oracle/internal/web && npm run --silent check
 
 generate: generators ## Regenerate code from the OpenAPI and protobuf files, the snapshot's converters and the charts' schemas
 	@$(call in-modules,go generate $(PACKAGES))

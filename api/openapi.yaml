@@ -688,6 +688,7 @@ components:
         wouldHaveToGo: {type: array, items: {$ref: "#/components/schemas/Machine"}, description: "A small set of machines, none guaranteed, whose room would do. Empty if there is none."}
         moreAt: {type: string, format: date-time, description: "When moreFits will fit, by the holds, freezes and shifts that are known."}
         moreFits: {type: integer, x-go-type-skip-optional-pointer: true}
+        allAt: {type: string, format: date-time, description: "When count will fit, likewise. Absent if they fit now."}
         summary: {type: string, description: "For people; its wording may change."}
 
     Holder:
@@ -1002,6 +1003,8 @@ components:
         subject: {type: string, x-go-type-skip-optional-pointer: true, description: "The machine, freeze, claim, limit or count concerned, or a debt's purpose."}
         reason: {type: string, x-go-type-skip-optional-pointer: true, description: "That of the debt concerned."}
         intended: {type: boolean, x-go-type-skip-optional-pointer: true, description: "The terms intend this refusal, so it is sent to no receiver."}
+        count: {type: integer, x-go-type-skip-optional-pointer: true, description: "How many machines were wanted, in a refusal."}
+        link: {type: string, x-go-type-skip-optional-pointer: true, description: "Only in a webhook, and if pageURL is set: where the page says more."}
         cpus: {type: integer, format: int64, x-go-type-skip-optional-pointer: true}
         memory: {type: integer, format: int64, x-go-type-skip-optional-pointer: true}
 
@@ -1018,6 +1021,19 @@ components:
       properties:
         at: {type: string, format: date-time}
         memory: {type: object, additionalProperties: {type: integer, format: int64}, description: "That of each cluster's workers."}
+        caches:
+          type: object
+          additionalProperties: {$ref: "#/components/schemas/Cache"}
+          x-go-type-skip-optional-pointer: true
+          description: By host, where the ARC was measured.
+
+    Cache:
+      type: object
+      description: A host's ARC at its lowest against its floor, within the five minutes of a sample.
+      required: [arc, floor]
+      properties:
+        arc: {type: integer, format: int64}
+        floor: {type: integer, format: int64}
 
     Problem:
       type: object

@@ -94,6 +94,12 @@ type CPUBudget struct {
 	VMs     int64   `json:"vms"`
 }
 
+// Cache A host's ARC at its lowest against its floor, within the five minutes of a sample.
+type Cache struct {
+	ARC   int64 `json:"arc"`
+	Floor int64 `json:"floor"`
+}
+
 // Capacity Classes share the room, so their counts do not add up.
 type Capacity struct {
 	Classes []Fit  `json:"classes"`
@@ -332,7 +338,10 @@ type Event struct {
 	At      time.Time `json:"at"`
 	Class   string    `json:"class,omitempty"`
 	Cluster string    `json:"cluster,omitempty"`
-	CPUs    int64     `json:"cpus,omitempty"`
+
+	// Count How many machines were wanted, in a refusal.
+	Count int   `json:"count,omitempty"`
+	CPUs  int64 `json:"cpus,omitempty"`
 
 	// FirstMessage That of the first, if they were not all the same.
 	FirstMessage string `json:"firstMessage,omitempty"`
@@ -347,7 +356,10 @@ type Event struct {
 	// Kind An open list; see the manual.
 	Kind   string    `json:"kind"`
 	LastAt time.Time `json:"lastAt"`
-	Memory int64     `json:"memory,omitempty"`
+
+	// Link Only in a webhook, and if pageURL is set: where the page says more.
+	Link   string `json:"link,omitempty"`
+	Memory int64  `json:"memory,omitempty"`
 
 	// Message That of the last event that was folded into it.
 	Message string `json:"message"`
@@ -372,7 +384,9 @@ type EventList struct {
 
 // Explanation defines model for Explanation.
 type Explanation struct {
-	Count int `json:"count"`
+	// AllAt When count will fit, likewise. Absent if they fit now.
+	AllAt *time.Time `json:"allAt,omitempty"`
+	Count int        `json:"count"`
 
 	// Fit How many more machines of a class or shape would be granted now.
 	Fit Fit `json:"fit"`
@@ -779,6 +793,9 @@ type ReservationState string
 // Sample defines model for Sample.
 type Sample struct {
 	At time.Time `json:"at"`
+
+	// Caches By host, where the ARC was measured.
+	Caches map[string]Cache `json:"caches,omitempty"`
 
 	// Memory That of each cluster's workers.
 	Memory map[string]int64 `json:"memory"`

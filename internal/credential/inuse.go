@@ -33,7 +33,9 @@ func (c InUse) Subject() string {
 }
 
 // ExpiryWarning is empty unless it is due.
-func (c InUse) ExpiryWarning(now time.Time) string { return c.Warning(c.Subject(), now) }
+func (c InUse) ExpiryWarning(now time.Time, zone *time.Location) string {
+	return c.warningIn(zone, c.Subject(), now)
+}
 
 // RefusalWarning is empty if its newest value is in use.
 func (c InUse) RefusalWarning() string {

@@ -18,7 +18,11 @@ type Status struct {
 
 // Warning is empty unless the credential is due. subject names it for people, such as "the Omni key of the oracle".
 func (s Status) Warning(subject string, now time.Time) string {
-	end := s.Ends.UTC().Format("2006-01-02 at 15:04 UTC")
+	return s.warningIn(time.UTC, subject, now)
+}
+
+func (s Status) warningIn(zone *time.Location, subject string, now time.Time) string {
+	end := s.Ends.In(zone).Format("2006-01-02 at 15:04 MST")
 	switch s.Urgency(now) {
 	case NotDue:
 		return ""

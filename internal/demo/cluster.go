@@ -82,7 +82,7 @@ func (c *cluster) remove(w *worker) error {
 
 // step does what an adapter and its autoscaler would do next.
 func (c *cluster) step(ctx context.Context, stage Stage) error {
-	if err := c.reportDemand(ctx, stage.Scaler); err != nil {
+	if err := errors.Join(c.reportAdapter(ctx, stage.Scaler), c.reportDemand(ctx, stage.Scaler)); err != nil {
 		return err
 	}
 	reply, err := stage.Scaler.GetShare(ctx, &headroomv1.GetShareRequest{Cluster: c.name})
@@ -94,6 +94,12 @@ func (c *cluster) step(ctx context.Context, stage Stage) error {
 	for _, class := range c.classes() {
 		err = errors.Join(err, c.scale(ctx, stage, class, max(c.needs[class], int(share.GetWarm()[class]))))
 	}
+	return err
+}
+
+// reportAdapter keeps the oracle from taking the adapter for silent.
+func (c *cluster) reportAdapter(ctx context.Context, oracle headroomv1.OracleClient) error {
+	_, err := oracle.ReportAdapter(ctx, &headroomv1.ReportAdapterRequest{Cluster: c.name, Report: &headroomv1.AdapterReport{Kind: "make-believe"}})
 	return err
 }
 

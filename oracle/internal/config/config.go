@@ -82,7 +82,7 @@ func Load(path string, getenv func(string) string) (Config, error) {
 	if cfg.RateLimit = valueOr(f.RateLimit, defaultRateLimit); cfg.RateLimit < minRateLimit {
 		l.fail("rateLimit", "%d is too low for the page and the adapters: give at least %d calls a second", cfg.RateLimit, minRateLimit)
 	}
-	cfg.Receivers = l.receivers(f.Notifications)
+	cfg.Receivers = l.receivers(f.Notifications, l.pageURL(f.PageURL))
 	l.ledger(f, &cfg)
 	if f.Omni != nil {
 		cfg.Omni = l.omni(*f.Omni)

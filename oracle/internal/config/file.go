@@ -31,6 +31,7 @@ type file struct {
 	OtherClusters otherClustersSection      `yaml:"otherClusters"`
 	Freezes       []freezeSection           `yaml:"freezes"`
 	Notifications []notificationSection     `yaml:"notifications"`
+	PageURL       string                    `yaml:"pageURL"`
 }
 
 type tlsSection struct {

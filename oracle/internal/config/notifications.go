@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ type notificationSection struct {
 	Events     []string `yaml:"events"`
 }
 
-func (l *loader) receivers(sections []notificationSection) (receivers []notify.Receiver) {
+func (l *loader) receivers(sections []notificationSection, pageURL string) (receivers []notify.Receiver) {
 	if len(sections) > maxReceivers {
 		l.fail("notifications", "there are over %d receivers: list fewer", maxReceivers)
 		return nil
@@ -27,7 +28,7 @@ func (l *loader) receivers(sections []notificationSection) (receivers []notify.R
 	names := firstUses{}
 	for i, section := range sections {
 		at := fmt.Sprintf("notifications[%d]", i)
-		r := notify.Receiver{Name: section.Name, URL: section.URL, Kinds: l.kinds(at+".events", section.Events)}
+		r := notify.Receiver{Name: section.Name, URL: section.URL, Kinds: l.kinds(at+".events", section.Events), PageURL: pageURL}
 		l.name(at+".name", r.Name)
 		l.unique(names, at+".name", r.Name, "give each receiver a name of its own")
 		ok := (section.URL == "") != (section.URLFile == "")
@@ -47,6 +48,23 @@ func (l *loader) receivers(sections []notificationSection) (receivers []notify.R
 		receivers = append(receivers, r)
 	}
 	return receivers
+}
+
+// pageURL ends in a slash, since the page loads its files by relative paths.
+func (l *loader) pageURL(given string) string {
+	if given == "" {
+		return ""
+	}
+	page, err := url.Parse(strings.TrimSpace(given))
+	if err != nil || page.Scheme != "http" && page.Scheme != "https" || page.Host == "" {
+		l.fail("pageURL", "this is no web address: write it like https://nas.lan:7480")
+		return ""
+	}
+	if page.User != nil || page.RawQuery != "" || page.Fragment != "" {
+		l.fail("pageURL", "every receiver gets this address: leave out the user, the query and what follows #")
+		return ""
+	}
+	return strings.TrimSuffix(page.String(), "/") + "/"
 }
 
 func (l *loader) kinds(at string, names []string) (kinds []history.Kind) {

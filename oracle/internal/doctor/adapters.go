@@ -62,7 +62,7 @@ func (f *findings) checkAdapter(a roster.Adapter, now time.Time) {
 		f.Add(model.LevelWarning, subject, "it has the annotation or an adapter's machines, but no adapter has been heard yet: "+
 			"start one, or see its log and run it with --check")
 	case a.State == roster.Silent:
-		f.Add(model.LevelProblem, subject, "%s", a.SilenceWarning())
+		f.Add(model.LevelProblem, subject, "%s", a.SilenceWarning(time.UTC))
 	case a.State == roster.Stopped:
 		f.Add(model.LevelWarning, subject, "its adapter was stopped on purpose, so it neither grows nor gives room back: start it when you want that again")
 	case a.Trouble != "":

@@ -22,7 +22,7 @@ func Class(state *ledger.State, class, cluster string, count int, now time.Time)
 	if err != nil {
 		return model.Explanation{}, err
 	}
-	return explain(state, fit, cluster, count, now), nil
+	return Fit(state, fit, cluster, count, now), nil
 }
 
 // Shape answers for one VM of a shape that is no class. The error is a *model.Refusal.
@@ -31,7 +31,7 @@ func Shape(state *ledger.State, host string, shape model.Shape, cluster string, 
 	if err != nil {
 		return model.Explanation{}, err
 	}
-	return explain(state, fit, cluster, 1, now), nil
+	return Fit(state, fit, cluster, 1, now), nil
 }
 
 // question is a wish for machines that do not fit.
@@ -45,7 +45,8 @@ type question struct {
 	now   time.Time
 }
 
-func explain(state *ledger.State, fit model.Fit, cluster string, count int, now time.Time) model.Explanation {
+// Fit answers for count machines of a class or shape, given how many of them this state lets the cluster have.
+func Fit(state *ledger.State, fit model.Fit, cluster string, count int, now time.Time) model.Explanation {
 	e := model.Explanation{Fit: fit, Count: count}
 	commons, isKnown := state.CommonsOf(fit)
 	if node, isNode := commons.(ledger.Node); isKnown && !isNode {

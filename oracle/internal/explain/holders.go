@@ -48,6 +48,27 @@ func nodeHolders(node ledger.Node) []model.Holder {
 	return all.list()
 }
 
+// MemoryOwners divides the memory that is charged on each host, as the holders of an explanation do.
+func MemoryOwners(state *ledger.State) map[string]model.MemoryOwners {
+	byHost := map[string]model.MemoryOwners{}
+	for node := range state.Nodes() {
+		owners := model.MemoryOwners{Clusters: map[string]model.Bytes{}}
+		for charge := range node.Book.Charges() {
+			memory := node.Book.SizeOfEach(charge).Times(charge.Count).Memory()
+			switch {
+			case charge.Cluster != "":
+				owners.Clusters[charge.Cluster] = model.Sum(owners.Clusters[charge.Cluster], memory)
+			case charge.Line == model.LineHeld:
+				owners.OtherHolds = model.Sum(owners.OtherHolds, memory)
+			default:
+				owners.OtherVMs = model.Sum(owners.OtherVMs, memory)
+			}
+		}
+		byHost[node.Host()] = owners
+	}
+	return byHost
+}
+
 // readyMadeHolders are those who have, or are promised, a machine of the class. Their amounts are the machines' hardware.
 func readyMadeHolders(stock ledger.Commons, fit model.Fit) []model.Holder {
 	all := holders{}

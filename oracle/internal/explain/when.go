@@ -19,25 +19,38 @@ func (q question) explainWhen(e *model.Explanation, occupancy share.Occupancy) [
 		return []string{"Nothing will fit until the freeze is lifted."}
 	}
 	future := q.newProjection(occupancy, thaw)
-	return append(future.explainDebts(), future.explainMore(e))
+	return append(future.explainDebts(), future.explainMore(e)...)
 }
 
 // explainMore tries each instant at which a hold expires, a freeze ends, or the terms change.
-func (p projection) explainMore(e *model.Explanation) string {
-	cfg := p.state.Config()
-	start := cfg.Calendar.Time(p.now)
+// It says when more will first fit, and when all will if that is later.
+func (p projection) explainMore(e *model.Explanation) (sentences []string) {
+	start := p.state.Config().Calendar.Time(p.now)
 	for _, at := range p.instants(start) {
 		fits := p.fitsAt(at)
-		if fits <= p.fit.Fits {
-			continue
+		isFirstGain, allFit := e.MoreAt.IsZero() && fits > p.fit.Fits, fits >= p.count
+		if isFirstGain {
+			e.MoreAt, e.MoreFits = at, fits
 		}
-		e.MoreAt, e.MoreFits = at, fits
-		if at.Equal(start) {
-			return fmt.Sprintf("There will be room for %d once the machines that are leaving or owed have gone.", fits)
+		if isFirstGain || allFit {
+			sentences = append(sentences, p.describeRoom(fits, at, start))
 		}
-		return fmt.Sprintf("From %s there will be room for %d.", cfg.Clock(at), fits)
+		if allFit {
+			e.AllAt = at
+			break
+		}
 	}
-	return "No hold, freeze or shift that is known will make more room."
+	if e.MoreAt.IsZero() {
+		return []string{"No hold, freeze or shift that is known will make more room."}
+	}
+	return sentences
+}
+
+func (p projection) describeRoom(fits int, at, start time.Time) string {
+	if at.Equal(start) {
+		return fmt.Sprintf("There will be room for %d once the machines that are leaving or owed have gone.", fits)
+	}
+	return fmt.Sprintf("From %s there will be room for %d.", p.state.Config().Clock(at), fits)
 }
 
 // thaw is the real time at which the asker's last freeze ends, or now if it has none.

@@ -58,6 +58,8 @@ type Event struct {
 	// Repeats counts the events on the same topic that were folded into this one, the last at LastAt.
 	Repeats int       `json:"repeats,omitempty"`
 	LastAt  time.Time `json:"lastAt"`
+	// Count is how many machines were wanted, in a refusal.
+	Count int `json:"count,omitempty"`
 	// CPUs and Memory are the size of a machine that was added or removed.
 	CPUs   int64 `json:"cpus,omitempty"`
 	Memory int64 `json:"memory,omitempty"`
@@ -68,7 +70,7 @@ func (e *Event) fold(later Event) {
 	if e.FirstMessage == "" && later.Message != e.Message {
 		e.FirstMessage = e.Message
 	}
-	e.Message = later.Message
+	e.Message, e.Count = later.Message, later.Count
 	e.LastAt = later.At
 	e.Repeats++
 }
@@ -93,4 +95,12 @@ type Topic struct {
 type Sample struct {
 	At     time.Time        `json:"at"`
 	Memory map[string]int64 `json:"memory"`
+	// Caches has the hosts whose ARC was measured.
+	Caches map[string]Cache `json:"caches,omitempty"`
+}
+
+// Cache is a host's ARC at its lowest against its floor, within the interval of a sample.
+type Cache struct {
+	ARC   int64 `json:"arc"`
+	Floor int64 `json:"floor"`
 }

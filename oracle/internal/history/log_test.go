@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -23,10 +24,14 @@ type shelf struct {
 func (s *shelf) History(context.Context) ([]Event, []Sample, error) { return s.events, s.samples, nil }
 
 func (s *shelf) SaveHistory(_ context.Context, events []Event, samples []Sample, _ int64, _ time.Time) error {
-	if s.err == nil {
-		s.events, s.samples = append(s.events, events...), append(s.samples, samples...)
+	if s.err != nil {
+		return s.err
 	}
-	return s.err
+	s.events = append(s.events, events...)
+	for _, sample := range samples {
+		s.samples = append(slices.DeleteFunc(s.samples, func(old Sample) bool { return old.At.Equal(sample.At) }), sample)
+	}
+	return nil
 }
 
 func TestRepeatsAreFoldedAlsoAcrossARestart(t *testing.T) {
@@ -78,4 +83,20 @@ func TestGivenBackIsMeasuredAgainstEachClustersPeakOfTheLastDay(t *testing.T) {
 	}
 	assert.Len(t, log.Usage().Samples, 288)
 	assert.InDelta(t, 2*10*12, log.Usage().GivenBack, 0.01)
+}
+
+func TestASampleKeepsTheLowestARCOfItsIntervalAcrossARestart(t *testing.T) {
+	store := &shelf{}
+	log, err := Open(t.Context(), store, func(Event) {})
+	require.NoError(t, err)
+	for minute, cache := range []Cache{{ARC: 30, Floor: 24}, {ARC: 20, Floor: 24}, {ARC: 25, Floor: 40}, {ARC: 18, Floor: 24}, {ARC: 50, Floor: 24}, {ARC: 9, Floor: 8}} {
+		log.Sample(Sample{At: noon.Add(time.Duration(minute) * time.Minute), Caches: map[string]Cache{"nas": cache}})
+		require.NoError(t, log.Flush(t.Context()))
+	}
+	log, err = Open(t.Context(), store, func(Event) {})
+	require.NoError(t, err)
+	samples := log.Usage().Samples
+	require.Len(t, samples, 2)
+	assert.Equal(t, Cache{ARC: 25, Floor: 40}, samples[0].Caches["nas"])
+	assert.Equal(t, Cache{ARC: 9, Floor: 8}, samples[1].Caches["nas"])
 }

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"maps"
 	"slices"
 	"time"
 )
@@ -15,18 +16,32 @@ type Usage struct {
 	GivenBack float64
 }
 
-// Sample keeps the first sample of each interval.
+// Sample keeps the first sample of each interval. Later ones can only lower its caches, so that no dip is lost.
 func (l *Log) Sample(s Sample) {
 	s.At = s.At.Truncate(SampleInterval)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if n := len(l.samples); n > 0 && s.At.Equal(l.samples[n-1].At) {
+		l.samples[n-1].Caches = lowest(l.samples[n-1].Caches, s.Caches)
 		return
 	}
 	l.samples = append(slices.DeleteFunc(l.samples, func(old Sample) bool {
 		return s.At.Sub(old.At) >= 24*time.Hour || !old.At.Before(s.At)
 	}), s)
-	l.unsavedSamples++
+	// The one before is stored again, since its caches are final now.
+	l.unsavedSamples = max(l.unsavedSamples+1, 2)
+}
+
+// lowest takes for each host the cache that stands lower against its floor. It changes neither map.
+func lowest(first, later map[string]Cache) map[string]Cache {
+	merged := make(map[string]Cache, len(first))
+	maps.Copy(merged, first)
+	for host, cache := range later {
+		if known, isKnown := merged[host]; !isKnown || cache.ARC-cache.Floor < known.ARC-known.Floor {
+			merged[host] = cache
+		}
+	}
+	return merged
 }
 
 // Usage counts nothing for a time without a sample.

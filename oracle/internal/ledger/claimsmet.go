@@ -75,7 +75,7 @@ func (s *State) obstacleTo(claim model.Claim, now time.Time) string {
 	commons, fit, err := s.commonsOfClaim(claim, now)
 	switch {
 	case now.Round(0).Before(claim.From):
-		return "it starts at " + s.cfg.Clock(claim.From)
+		return "it starts at " + s.cfg.ClockOf(claim.From)
 	case err != nil:
 		return err.Error()
 	}

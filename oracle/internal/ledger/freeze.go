@@ -56,7 +56,7 @@ func (s *State) describeFreeze(freeze model.Freeze) string {
 	var end string
 	switch {
 	case !freeze.Until.IsZero():
-		end = s.cfg.Clock(freeze.Until)
+		end = s.cfg.ClockOf(freeze.Until)
 	case freeze.FromFile:
 		end = "the freeze is taken out of the configuration"
 	default:

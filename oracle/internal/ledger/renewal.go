@@ -58,7 +58,7 @@ func (s *State) checkRenewal(r model.Reservation, ttl time.Duration, now time.Ti
 	if refusal.Code == model.CodeNotFound {
 		refusal.Code = model.CodeConflict
 	}
-	refusal.Message = fmt.Sprintf("hold %s is not renewed, and still ends at %s: %s", r.ID, s.cfg.Clock(r.ExpiresAt), refusal.Message)
+	refusal.Message = fmt.Sprintf("hold %s is not renewed, and still ends at %s: %s", r.ID, s.cfg.ClockOf(r.ExpiresAt), refusal.Message)
 	return refusal.About(r.ID)
 }
 

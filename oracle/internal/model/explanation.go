@@ -15,6 +15,8 @@ type Explanation struct {
 	// MoreAt is when, within a week, MoreFits machines will fit by what is already known. It is zero for never.
 	MoreAt   time.Time
 	MoreFits int
+	// AllAt is when Count machines will fit, likewise.
+	AllAt time.Time
 	// Summary is all this in a few sentences.
 	Summary string
 }
@@ -25,4 +27,12 @@ type Holder struct {
 	IsCluster bool
 	Machines  int
 	Amount
+}
+
+// MemoryOwners divides the three charged lines of a host's memory.
+type MemoryOwners struct {
+	// Clusters count their control planes, orders and reservations too.
+	Clusters map[string]Bytes
+	// OtherVMs and OtherHolds belong to no cluster. Claims that are met count as holds.
+	OtherVMs, OtherHolds Bytes
 }

@@ -72,6 +72,12 @@ type Machine struct {
 	Error string
 }
 
+// StuckMachine has been on its way in or out for too long.
+type StuckMachine struct {
+	Machine
+	InStateSince time.Time
+}
+
 // IsWorker says that the machine counts towards a cluster's share.
 func (m *Machine) IsWorker() bool { return m.Cluster != "" && !m.ControlPlane }
 

@@ -30,6 +30,9 @@ func (p *Policy) Of(cluster string) ClusterPolicy {
 // Clock writes a calendar time as the operator writes shifts, such as "Mon 22:00 CET".
 func (p Policy) Clock(at time.Time) string { return at.In(p.Timezone.Get()).Format("Mon 15:04 MST") }
 
+// ClockOf is Clock for a real instant, such as the end of a hold.
+func (p Policy) ClockOf(instant time.Time) string { return p.Clock(p.Calendar.Time(instant)) }
+
 // ClusterPolicy is one cluster's terms, and the shifts that override them.
 type ClusterPolicy struct {
 	Reclaim Reclaim

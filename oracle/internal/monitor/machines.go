@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/history"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
@@ -18,6 +19,7 @@ func (m *Monitor) lookAtMachines(machines []model.Machine, fresh map[string]bool
 		built[host] = map[string]model.Machine{}
 	}
 	sets := map[string]bool{}
+	var stuck []model.StuckMachine
 	for _, machine := range machines {
 		sets[machine.Set] = true
 		if machine.Host != "" && machine.State == model.MachineState(model.VMRunning) && m.Now().Sub(m.owed[machine.Set].at) > settleGrace {
@@ -26,7 +28,9 @@ func (m *Monitor) lookAtMachines(machines []model.Machine, fresh map[string]bool
 		if !fresh[machine.Host] || machine.Line == model.LineHeld {
 			continue
 		}
-		m.lookForTrouble(machine)
+		if since, isStuck := m.lookForTrouble(machine); isStuck {
+			stuck = append(stuck, model.StuckMachine{Machine: machine, InStateSince: since})
+		}
 		if known, ok := m.built[machine.Host][machine.Request]; ok {
 			// Omni forgets the owner before the host forgets the VM.
 			built[machine.Host][machine.Request] = known
@@ -34,6 +38,7 @@ func (m *Monitor) lookAtMachines(machines []model.Machine, fresh map[string]bool
 			built[machine.Host][machine.Request] = machine
 		}
 	}
+	m.Oracle.SetStuck(stuck)
 	for host, now := range built {
 		if before, read := m.built[host]; read {
 			m.recordMissing(now, before, func(model.Machine) history.Kind { return history.MachineAdded })
@@ -84,12 +89,16 @@ func (m *Monitor) recordHandover(owed owedMachine, event history.Event) {
 	m.History.Record(event)
 }
 
-func (m *Monitor) lookForTrouble(machine model.Machine) {
+// lookForTrouble reports a machine that has failed or is stuck. For a stuck one, it returns when its wait began.
+func (m *Monitor) lookForTrouble(machine model.Machine) (since time.Time, isStuck bool) {
 	topic := topicOf(history.MachineStuck, machine)
 	switch machine.State {
 	case model.MachineFailed:
 		m.report(topic, m.Now(), 0, "machine %s of cluster %s has failed, and keeps its room until it is removed: %s", topic.Subject, machine.Cluster, machine.Error)
 	case model.MachineWanted, model.MachineProvisioning, model.MachineRemoving:
 		m.report(topic, m.Now(), stuckAfter, "machine %s of cluster %s has been %s for %s: see the provider's log", topic.Subject, machine.Cluster, machine.State, stuckAfter)
+		since = m.is[topic].since
+		return since, m.Now().Sub(since) >= stuckAfter
 	}
+	return time.Time{}, false
 }

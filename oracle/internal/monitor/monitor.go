@@ -38,6 +38,7 @@ type Oracle interface {
 	Omni() *model.OmniView
 	Roster() *roster.Roster
 	Credentials() []credential.InUse
+	SetStuck(machines []model.StuckMachine)
 }
 
 // Monitor reports a condition when it begins, and not again until it has ended.
@@ -101,14 +102,23 @@ func (m *Monitor) Look() {
 		m.report(history.Topic{Kind: history.GuaranteeUnfit, Host: warning.Host, Cluster: warning.Cluster, Class: warning.Class}, m.Now(), settleGrace, "%s", warning)
 	}
 	if len(fresh) == len(capacity.Hosts) {
-		sample := history.Sample{At: forecast.Periods[0].From, Memory: map[string]int64{}}
-		for _, machine := range machines {
-			if machine.Cluster != "" && !machine.ControlPlane && machine.Line == model.LineVMs {
-				sample.Memory[machine.Cluster] += int64(machine.Shape.Memory)
-			}
-		}
-		m.History.Sample(sample)
+		m.History.Sample(sampleOf(forecast.Periods[0].From, capacity.Hosts, machines))
 	}
+}
+
+func sampleOf(at time.Time, hosts []model.Budget, machines []model.Machine) history.Sample {
+	sample := history.Sample{At: at, Memory: map[string]int64{}, Caches: map[string]history.Cache{}}
+	for _, machine := range machines {
+		if machine.IsWorker() && machine.Line == model.LineVMs {
+			sample.Memory[machine.Cluster] += int64(machine.Shape.Memory)
+		}
+	}
+	for _, host := range hosts {
+		if host.Memory.ARC > 0 {
+			sample.Caches[host.Host] = history.Cache{ARC: int64(host.Memory.ARC), Floor: int64(host.Memory.ARCFloor)}
+		}
+	}
+	return sample
 }
 
 // report notes that a condition holds at now, and records it once it has held for a time.

@@ -34,12 +34,18 @@ func TestEachConditionIsReportedOnceWhenItBegins(t *testing.T) {
 	only := func(kind history.Kind) []history.Kind { return []history.Kind{kind} }
 
 	assert.Empty(t, after(0, true))
+	assert.Empty(t, rig.Service.Overview("").Stuck)
+	ordered := rig.Now()
 	assert.Equal(t, only(history.MachineStuck), after(stuckAfter, true))
 	assert.Empty(t, after(time.Hour, true))
+	if stuck := rig.Service.Overview("").Stuck; assert.Len(t, stuck, 1) {
+		assert.Equal(t, ordered, stuck[0].InStateSince)
+	}
 
 	omni.Requests = []model.MachineRequest{{ID: "w-1", Set: "w", ProviderID: "truenas"}}
 	nas.VMs = []model.VM{{Name: "w_1", RequestID: "w-1", State: model.VMRunning, CPUs: 2, Memory: 4 * model.GiB}}
 	assert.Equal(t, only(history.MachineAdded), after(time.Second, true))
+	assert.Empty(t, rig.Service.Overview("").Stuck)
 	assert.Equal(t, []history.Kind{history.SourceStale, history.SourceStale}, after(time.Hour, false), "and no machine is taken for gone")
 
 	omni.Sets[0].Count, omni.Requests = 0, nil

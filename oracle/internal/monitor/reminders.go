@@ -14,13 +14,16 @@ const (
 	troubleGrace = 10 * time.Minute
 )
 
+// zone is the oracle's, in which all its messages give times.
+func (m *Monitor) zone() *time.Location { return m.Oracle.Config().Timezone.Get() }
+
 func (m *Monitor) lookAtCredentials() {
 	for _, c := range m.Oracle.Credentials() {
 		topic := history.Topic{Host: c.Host}
 		if len(c.Clusters) > 0 {
 			topic.Cluster = c.Clusters[0]
 		}
-		if warning := c.ExpiryWarning(m.Now()); warning != "" {
+		if warning := c.ExpiryWarning(m.Now(), m.zone()); warning != "" {
 			// Each new urgency is a new topic, and so a reminder. The grace lets all clusters that share a key report it.
 			topic.Kind, topic.Subject = history.CredentialExpiring, fmt.Sprintf("%s: %s", c.Name, c.Urgency(m.Now()))
 			m.report(topic, m.Now(), settleGrace, "%s", warning)
@@ -39,7 +42,7 @@ func (m *Monitor) lookAtAdapters(isOmniFresh bool) {
 		omni = nil
 	}
 	for _, adapter := range m.Oracle.Roster().Review(omni, m.Now()) {
-		m.warn(history.Topic{Kind: history.AdapterSilent, Cluster: adapter.Cluster}, adapter.SilenceWarning())
+		m.warn(history.Topic{Kind: history.AdapterSilent, Cluster: adapter.Cluster}, adapter.SilenceWarning(m.zone()))
 	}
 	for _, adapter := range m.Oracle.Roster().List() {
 		// An Omni that is down blocks every adapter, and is reported once, as a stale source.

@@ -101,7 +101,7 @@ func TestASilenceIsToldOnceEvenAcrossRestarts(t *testing.T) {
 	adapter, _ := s.Service.Roster().Of("dev")
 	assert.Equal(t, roster.Silent, adapter.State)
 	assert.WithinDuration(t, heardAt, adapter.HeardAt, time.Minute)
-	assert.Equal(t, []string{adapter.SilenceWarning()}, s.Service.Capacity("").Warnings)
+	assert.Equal(t, []string{adapter.SilenceWarning(time.UTC)}, s.Service.Capacity("").Warnings)
 
 	s.running["dev"] = roster.Report{Kind: "karpenter"}
 	s.expect(time.Hour, "adapter-heard: the karpenter adapter of cluster dev is back")

@@ -30,6 +30,8 @@ type Receiver struct {
 	// Secret signs a webhook.
 	Secret string
 	Kinds  []history.Kind
+	// PageURL is where people reach the oracle's page. Without it, no link is sent.
+	PageURL string
 }
 
 // DefaultKinds are those that need a person.

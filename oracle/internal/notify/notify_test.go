@@ -132,3 +132,19 @@ func TestURLsAreCheckedAndNeverQuoted(t *testing.T) {
 	}
 	assert.NotContains(t, Receiver{URL: "https://example.com/hooks/hunter%32"}.redact(errors.New(`Post "https://example.com/hooks/hunter2": EOF`)), "hunter")
 }
+
+func TestAMessageLinksToThePage(t *testing.T) {
+	url, got := listen(t)
+	const page = "https://nas.lan:7480/"
+	n := start(t, Receiver{URL: strings.Replace(url, "http", "ntfy", 1) + "/headroom?scheme=http", PageURL: page})
+	for fragment, event := range map[string]history.Event{
+		"":                                   missed,
+		"#explain=etl&cluster=batch&count=3": {Topic: history.Topic{Kind: history.GrowthRefused, Class: "etl", Cluster: "batch"}, Count: 3},
+		"#explain=a%26b&cluster=%40all+%3C&count=1": {Topic: history.Topic{Kind: history.GrowthRefused, Class: "a&b", Cluster: "@all <"}},
+		"#waiting=batch": {Topic: history.Topic{Kind: history.GrowthRefused, Cluster: "batch"}},
+	} {
+		event.Message = "refused"
+		n.Notify(event)
+		assert.Equal(t, "refused\n"+page+fragment, (<-got).body)
+	}
+}

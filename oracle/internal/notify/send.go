@@ -71,6 +71,9 @@ func (r Receiver) send(ctx context.Context, event history.Event) error {
 	}
 	// A VM's name must not be able to call out to a whole channel.
 	message := strings.NewReplacer("<", "‹", ">", "›", "@", "＠").Replace(event.Message)
+	if link := r.linkTo(event); link != "" {
+		message += "\n" + link
+	}
 	sent := make(chan error, 1)
 	go func() { sent <- service.Send(message, &types.Params{"title": "Headroom: " + string(event.Kind)}) }()
 	select {
@@ -84,7 +87,10 @@ func (r Receiver) send(ctx context.Context, event history.Event) error {
 
 // post follows the Standard Webhooks specification, so that its libraries can check the signature.
 func (r Receiver) post(ctx context.Context, event history.Event) error {
-	body, err := json.Marshal(event)
+	body, err := json.Marshal(struct {
+		history.Event
+		Link string `json:"link,omitempty"`
+	}{event, r.linkTo(event)})
 	if err != nil {
 		return backoff.Permanent(err)
 	}

@@ -85,16 +85,25 @@ func (s *server) streamEvents(w http.ResponseWriter, r *http.Request, filter his
 }
 
 func (s *server) GetUsage(w http.ResponseWriter, r *http.Request) {
-	usage := s.service.History().Usage()
-	s.answer(w, r, restv1.Usage{GivenBackGiBHours: usage.GivenBack, Samples: each(usage.Samples, func(sample history.Sample) restv1.Sample {
-		return restv1.Sample{At: sample.At.UTC(), Memory: sample.Memory}
-	})}, nil)
+	s.answer(w, r, toUsage(s.service.History().Usage()), nil)
+}
+
+func toUsage(usage history.Usage) restv1.Usage {
+	return restv1.Usage{GivenBackGiBHours: usage.GivenBack, Samples: each(usage.Samples, toSample)}
+}
+
+func toSample(sample history.Sample) restv1.Sample {
+	caches := make(map[string]restv1.Cache, len(sample.Caches))
+	for host, cache := range sample.Caches {
+		caches[host] = restv1.Cache{ARC: cache.ARC, Floor: cache.Floor}
+	}
+	return restv1.Sample{At: sample.At.UTC(), Memory: sample.Memory, Caches: caches}
 }
 
 func toEvent(e history.Event) restv1.Event {
 	return restv1.Event{
 		ID: e.ID, Kind: string(e.Kind), At: e.At.UTC(), LastAt: e.LastAt.UTC(), Repeats: e.Repeats, Message: e.Message, FirstMessage: e.FirstMessage,
 		Host: e.Host, Cluster: e.Cluster, Class: e.Class, Actor: e.Actor, Subject: e.Subject, CPUs: e.CPUs, Memory: e.Memory,
-		Reason: e.Reason, Intended: e.Intended,
+		Count: e.Count, Reason: e.Reason, Intended: e.Intended,
 	}
 }

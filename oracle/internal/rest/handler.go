@@ -5,6 +5,7 @@ package rest
 
 import (
 	"cmp"
+	"compress/gzip"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -85,6 +86,9 @@ func NewHandler(svc *service.Service, options Options) http.Handler {
 	aliases := ServerInterfaceWrapper{Handler: s, ErrorHandlerFunc: s.badParameter}
 	routes.Get("/capacity", aliases.GetCapacity)
 	routes.Get("/capacity/{class}", aliases.GetClass)
+	forPage := traced.With(middleware.Compress(gzip.BestSpeed))
+	forPage.Get(overviewPath, s.serveOverview)
+	forPage.Get(demandPath, s.serveDemandExplanations)
 	return router
 }
 

@@ -44,7 +44,7 @@ func (s *server) authenticate(next http.Handler) http.Handler {
 
 // needsCaller is false for most reads: every role may make them, and passing the caller on costs a copy of the request.
 func needsCaller(r *http.Request) bool {
-	return r.Method != http.MethodGet || r.URL.Path == readinessPath || r.URL.Path == eventsPath
+	return r.Method != http.MethodGet || slices.Contains([]string{readinessPath, eventsPath, overviewPath}, r.URL.Path)
 }
 
 func isPublic(path string) bool {

@@ -18,23 +18,32 @@ func (s *server) Explain(w http.ResponseWriter, r *http.Request, class string, p
 		e, err = s.service.Explain(class, given(params.Cluster), count)
 		return err
 	})
-	s.answer(w, r, restv1.Explanation{
+	s.answer(w, r, toExplanation(e), err)
+}
+
+func toExplanation(e model.Explanation) restv1.Explanation {
+	return restv1.Explanation{
 		Fit: toFit(e.Fit), Count: e.Count, Shortfall: toAmount(e.Shortfall), WouldHaveToGo: each(e.WouldHaveToGo, toMachine),
-		MoreAt: optionalTime(e.MoreAt), MoreFits: e.MoreFits, Summary: e.Summary,
+		MoreAt: optionalTime(e.MoreAt), MoreFits: e.MoreFits, AllAt: optionalTime(e.AllAt), Summary: e.Summary,
 		Holders: each(e.Holders, func(h model.Holder) restv1.Holder {
 			return restv1.Holder{Name: h.Name, IsCluster: h.IsCluster, Machines: h.Machines, Amount: toAmount(h.Amount)}
 		}),
-	}, err)
+	}
 }
 
 func (s *server) ListClusters(w http.ResponseWriter, r *http.Request) {
-	clusters := each(s.service.Clusters(), toCluster)
+	s.answer(w, r, restv1.ClusterList{Clusters: s.toClusters(s.service.Clusters())}, nil)
+}
+
+// toClusters adds each cluster's adapter to its standing.
+func (s *server) toClusters(shares []model.Share) []restv1.Cluster {
+	clusters := each(shares, toCluster)
 	for i, cluster := range clusters {
 		if adapter, listed := s.service.Roster().Of(cluster.Name); listed {
 			clusters[i].Adapter = new(toAdapter(adapter))
 		}
 	}
-	s.answer(w, r, restv1.ClusterList{Clusters: clusters}, nil)
+	return clusters
 }
 
 func (s *server) GetForecast(w http.ResponseWriter, r *http.Request) {

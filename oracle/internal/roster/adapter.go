@@ -50,7 +50,7 @@ func (a Adapter) Subject() string {
 }
 
 // SilenceWarning is empty unless it is silent.
-func (a Adapter) SilenceWarning() string {
+func (a Adapter) SilenceWarning(zone *time.Location) string {
 	const advice = "so the cluster neither grows nor gives room back: " +
 		"see the adapter's log, or run `headroom forget-adapter %s` if it was stopped on purpose"
 	switch {
@@ -60,7 +60,7 @@ func (a Adapter) SilenceWarning() string {
 		return fmt.Sprintf("cluster %s has the annotation headroom.dev/autoscale or an adapter's machines, but no adapter has been heard, "+advice,
 			a.Cluster, a.Cluster)
 	default:
-		return fmt.Sprintf("%s has been silent since %s, "+advice, a.Subject(), a.HeardAt.UTC().Format("2006-01-02 15:04 UTC"), a.Cluster)
+		return fmt.Sprintf("%s has been silent since %s, "+advice, a.Subject(), a.HeardAt.In(zone).Format("2006-01-02 15:04 MST"), a.Cluster)
 	}
 }
 

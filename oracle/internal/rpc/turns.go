@@ -29,7 +29,7 @@ func (o *oracle) Explain(ctx context.Context, request *pb.ExplainRequest) (*pb.E
 		return err
 	})
 	if err == nil && request.GetPodsWait() && e.Fit.Fits < e.Count {
-		err = o.service.RecordRefusal(access.CallerFrom(ctx), request.GetCluster(), e.Fit, e.Summary)
+		err = o.service.RecordRefusal(access.CallerFrom(ctx), request.GetCluster(), e)
 	}
 	if err != nil {
 		return nil, err

@@ -55,8 +55,9 @@ func (s *Service) ForgetAdapter(caller access.Caller, cluster string) (roster.Ad
 }
 
 // Clusters is Shares, with the clusters that have nothing but an adapter too.
-func (s *Service) Clusters() []model.Share {
-	r := s.read()
+func (s *Service) Clusters() []model.Share { return s.clustersAt(s.read()) }
+
+func (s *Service) clustersAt(r reading) []model.Share {
 	standings := r.state.Standings(r.now)
 	shares := standings.All()
 	for _, adapter := range s.roster.List() {
@@ -78,11 +79,12 @@ func (s *Service) Credentials() []credential.InUse {
 
 // reminders say what a person must do about credentials and adapters.
 func (s *Service) reminders() (texts []string) {
+	zone := s.Config().Timezone.Get()
 	for _, c := range s.Credentials() {
-		texts = append(texts, c.ExpiryWarning(s.opts.Now()), c.RefusalWarning())
+		texts = append(texts, c.ExpiryWarning(s.opts.Now(), zone), c.RefusalWarning())
 	}
 	for _, adapter := range s.roster.List() {
-		texts = append(texts, adapter.SilenceWarning(), adapter.TroubleWarning())
+		texts = append(texts, adapter.SilenceWarning(zone), adapter.TroubleWarning())
 	}
 	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
 }

@@ -34,8 +34,9 @@ type Claim struct {
 }
 
 // Claims lists those that have not ended, oldest first.
-func (s *Service) Claims() (claims []Claim) {
-	r := s.read()
+func (s *Service) Claims() []Claim { return s.read().liveClaims() }
+
+func (r reading) liveClaims() (claims []Claim) {
 	for _, status := range r.state.ClaimStatuses(r.now) {
 		claims = append(claims, r.storedClaim(status))
 	}

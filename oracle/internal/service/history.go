@@ -31,11 +31,11 @@ func (s *Service) recordGrant(r model.Reservation) {
 
 // RecordRefusal notes that a caller wanted more than fits. An adapter never asks for what it
 // knows not to fit, so it reports waiting pods instead.
-func (s *Service) RecordRefusal(caller access.Caller, cluster string, fit model.Fit, why string) error {
+func (s *Service) RecordRefusal(caller access.Caller, cluster string, e model.Explanation) error {
 	if err := mayChange(caller, cluster); err != nil {
 		return err
 	}
-	s.recordRefusal(caller, cluster, fit, why, s.isIntended(fit, cluster))
+	s.recordRefusal(caller, cluster, e, s.isIntended(e.Fit, cluster))
 	return nil
 }
 
@@ -44,16 +44,17 @@ func (s *Service) isIntended(fit model.Fit, cluster string) bool {
 	return r.state.IsIntended(fit, cluster, r.now)
 }
 
-func (s *Service) recordRefusal(caller access.Caller, cluster string, fit model.Fit, why string, isIntended bool) {
-	s.Record(history.Topic{
-		Kind: history.GrowthRefused, Host: fit.Host, Cluster: cluster, Class: fit.Class,
-		Actor: caller.Name, Subject: string(fit.LimitedBy), Intended: isIntended,
-	}, whom(cluster)+" was refused: "+why)
+func (s *Service) recordRefusal(caller access.Caller, cluster string, e model.Explanation, isIntended bool) {
+	topic := history.Topic{
+		Kind: history.GrowthRefused, Host: e.Fit.Host, Cluster: cluster, Class: e.Fit.Class,
+		Actor: caller.Name, Subject: string(e.Fit.LimitedBy), Intended: isIntended,
+	}
+	s.history.Record(history.Event{Topic: topic, At: s.opts.Now(), Count: e.Count, Message: whom(cluster) + " was refused: " + e.Summary})
 }
 
 func (s *Service) recordClaimMade(c model.ClaimStatus) {
 	policy := s.Config().Policy
-	message := fmt.Sprintf("%s was made, from %s until %s", describeClaim(c.Claim), policy.Clock(c.From), policy.Clock(c.Until))
+	message := fmt.Sprintf("%s was made, from %s until %s", describeClaim(c.Claim), policy.ClockOf(c.From), policy.ClockOf(c.Until))
 	s.Record(topicOfClaim(history.ClaimMade, c.Claim, c.Owner), model.Because(message, c.Note))
 }
 

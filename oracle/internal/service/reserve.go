@@ -34,7 +34,8 @@ func (s *Service) Reserve(ctx context.Context, caller access.Caller, request mod
 		isIntended := hasFigures && s.isIntended(*refusal.Fit, request.Cluster)
 		s.countRefusal(ctx, refusal, isIntended)
 		if hasFigures {
-			s.recordRefusal(caller, request.Cluster, *refusal.Fit, refusal.Message, isIntended)
+			wanted := max(request.Count, len(request.Names))
+			s.recordRefusal(caller, request.Cluster, model.Explanation{Fit: *refusal.Fit, Count: wanted, Summary: refusal.Message}, isIntended)
 		}
 	}
 	return r, err

@@ -76,6 +76,8 @@ type Service struct {
 	// published is what readers work on, so that they never take mu.
 	published atomic.Pointer[published]
 	rounds    rounds
+	// stuck is what the monitor last found.
+	stuck atomic.Pointer[[]model.StuckMachine]
 
 	// mu is held for each change, and guards the fields below it.
 	mu      sync.Mutex

@@ -1,104 +1,124 @@
-import { el, fill, size } from "./dom.js";
-import { drawHost } from "./hosts.js";
-import { drawAdapters, drawClasses, drawCredentials, drawEvents, drawMachines, drawReservations } from "./tables.js";
-import { clock, drawUsage, drawWeek } from "./time.js";
+// The page's loop: ask the oracle, draw its answer, and ask again.
+
+import { readAddress } from "./address.js";
+import { Clock } from "./clock.js";
+import { colourClusters } from "./colours.js";
+import { closeDialog } from "./dialog.js";
+import { askWhy } from "./explain.js";
+import { drawPage, drawSections, drawSignIn } from "./layout.js";
+import { asFailure, call, forgetToken, hasToken, keepToken } from "./oracle.js";
+import { render } from "./vendor/lit-html.js";
 
 const refreshEvery = 2000;
-const main = document.querySelector("main");
-const [signIn, signOut, tokenField, clusterField] = ["sign-in", "sign-out", "token", "cluster"].map((id) => document.getElementById(id));
-let timer, lastAnswer, round = 0;
+const root = /** @type {HTMLElement} */ (document.getElementById("page"));
 
-async function ask(path) {
-  const token = sessionStorage.getItem("token");
-  const reply = await fetch(`v1/${path}`, { headers: token ? { Authorization: `Bearer ${token}` } : {}, signal: AbortSignal.timeout(10_000) });
-  const body = await reply.json();
-  if (!reply.ok) throw Object.assign(new Error(body.detail), { status: reply.status });
-  return body;
+/**
+ * What the oracle last said, and to which address.
+ * @type {{overview: Overview, answer: Answer | undefined, time: Clock, address: Address} | undefined}
+ */
+let heard;
+let alert = "";
+let needsToken = false;
+/** Whether the section that the address names has still to be brought into sight. */
+let mustScroll = true;
+/** Counts the refreshes, so that the late reply to an earlier one is dropped. */
+let round = 0;
+let timer = 0;
+
+function draw() {
+  const view = heard && { ...heard.overview, time: heard.time, address: readAddress(), colourOf: colourClusters(heard.overview) };
+  const sections = view && drawSections(view, heard && isSameQuestion(heard.address, view.address) ? heard.answer : undefined);
+  const content = needsToken ? drawSignIn(signIn) : sections;
+  render(drawPage({ view, alert, signOut: hasToken() ? signOut : undefined, content }), root);
 }
 
-function describeDebt(cluster, debt, timezone) {
-  // A debt without a host is of ready-made machines.
-  const amount = debt.host ? size(debt.amount.memory) : "ready-made machines";
-  const due = `${debt.overdue ? "since" : "by"} ${clock(debt.by, timezone)}`;
-  const owed = `${cluster} owes ${amount} for ${debt.purpose}, ${due}: ${debt.machines.map((m) => m.name).join(", ")}`;
-  return [owed, ...debt.staying.map((m) => `${m.name} stays: ${m.stays}`)].join(". ");
-}
-
-function alertsOf(capacity, clusters, forecast, freezes) {
-  return [
-    ...(capacity.warnings ?? []),
-    capacity.omni?.stale && `Stale, so nothing is granted: ${capacity.omni.reason}`,
-    ...capacity.hosts.flatMap((host) => [host.stale && `Stale, so nothing is granted: ${host.reason}`, ...host.warnings.map((warning) => `${host.name}: ${warning}`)]),
-    ...freezes.map((f) => `Growth of ${[f.cluster, f.host].filter(Boolean).join(" on ")} is frozen${f.note ? `: ${f.note}` : ""}`),
-    ...clusters.flatMap(({ name, debts }) => debts.map((debt) => describeDebt(name, debt, forecast.timezone))),
-    ...forecast.warnings,
-  ].filter(Boolean);
-}
-
-function drawAlerts(texts) {
-  fill("alerts", texts.map((text) => el("p", { className: "alert" }, text)));
-}
-
-function draw([capacity, { machines }, { reservations }, { clusters }, forecast, usage, { events }, { freezes }, { credentials }]) {
-  const chosen = clusterField.value;
-  fill("cluster", el("option", { value: "" }, "anyone"), clusters.map(({ name }) => el("option", { value: name }, name)));
-  clusterField.value = clusters.some(({ name }) => name === chosen) ? chosen : "";
-  fill("clock", `${clock(forecast.periods[0].from, forecast.timezone)} ${forecast.timezone}`);
-  drawAlerts(alertsOf(capacity, clusters, forecast, freezes));
-  fill("hosts", capacity.hosts.map((host) => drawHost(host, machines)));
-  fill("classes", drawClasses(capacity.classes));
-  fill("week", drawWeek(forecast));
-  fill("usage", drawUsage(usage, forecast.timezone));
-  fill("machines", drawMachines(machines));
-  fill("adapters", drawAdapters(clusters));
-  fill("credentials", drawCredentials(credentials));
-  fill("reservations", drawReservations(reservations));
-  fill("events", drawEvents(events));
-  lastAnswer = new Date();
-  main.hidden = false;
-  main.className = "";
-  signIn.hidden = true;
-}
-
-// The token is forgotten, and with it all that it showed.
-function askForToken(why) {
-  sessionStorage.removeItem("token");
-  for (const id of ["clock", "hosts", "cluster", "classes", "week", "usage", "machines", "adapters", "credentials", "reservations", "events"]) fill(id);
-  drawAlerts(why ? [why] : []);
-  main.hidden = signOut.hidden = true;
-  signIn.hidden = false;
+/**
+ * @param {Address} a
+ * @param {Address} b
+ */
+function isSameQuestion(a, b) {
+  return a.explain === b.explain && a.cluster === b.cluster && a.count === b.count && a.waiting === b.waiting;
 }
 
 async function refresh() {
   clearTimeout(timer);
   const mine = ++round;
-  signOut.hidden = !sessionStorage.getItem("token");
+  const address = readAddress();
   try {
-    const answers = await Promise.all([
-      `capacity?cluster=${encodeURIComponent(clusterField.value)}`, "machines", "reservations?state=held", "clusters", "forecast", "usage", "events?limit=50", "freezes", "credentials",
-    ].map(ask));
+    /** @type {[Overview, Answer | undefined]} */
+    const [overview, answer] = await Promise.all([call("GET", `page/overview?${new URLSearchParams({ cluster: address.cluster })}`), askWhy(address)]);
     if (mine !== round) return;
-    draw(answers);
+    if (heard && heard.overview.build !== overview.build) return location.reload();
+    heard = { overview, answer, address, time: new Clock(overview.clock) };
+    alert = "";
+    needsToken = false;
   } catch (error) {
     if (mine !== round) return;
-    if (error.status === 401) return askForToken(!signOut.hidden && "The oracle does not know that token.");
-    main.className = "stale";
-    drawAlerts([`The oracle does not answer (${error.message}).${lastAnswer ? ` This is how things stood at ${lastAnswer.toLocaleTimeString()}.` : ""}`]);
+    const { code, message } = asFailure(error);
+    if (code === "unauthenticated") return askForToken(hasToken() ? "The oracle does not know that token." : "");
+    const stood = heard ? ` This is how things stood at ${heard.time.heardAt}.` : "";
+    alert = `The oracle does not answer: ${message}. The page keeps trying.${stood}`;
   }
   if (!document.hidden) timer = setTimeout(refresh, refreshEvery);
+  draw();
+  if (mustScroll && heard) scrollTo(address);
 }
 
-signIn.addEventListener("submit", (event) => {
-  event.preventDefault();
-  // A header can carry only ASCII, so anything else must fail as a wrong token.
-  sessionStorage.setItem("token", tokenField.value.trim().replace(/[^ -~]/g, "?"));
-  tokenField.value = "";
+/** @param {Address} address */
+function scrollTo({ go, explain, waiting }) {
+  mustScroll = false;
+  const heading = document.getElementById(`${go || (explain || waiting ? "why" : "")}-title`);
+  heading?.focus({ preventScroll: true });
+  heading?.scrollIntoView();
+}
+
+/**
+ * Forgets the token, and with it all that it showed.
+ * @param {string} why
+ */
+function askForToken(why) {
+  forgetToken();
+  closeDialog();
+  heard = undefined;
+  alert = why;
+  needsToken = true;
+  draw();
+  document.getElementById("token")?.focus();
+}
+
+/**
+ * @param {string} token
+ * @param {boolean} onThisDevice
+ */
+function signIn(token, onThisDevice) {
+  keepToken(token, onThisDevice);
+  mustScroll = true;
   refresh();
-});
-signOut.addEventListener("click", () => {
-  sessionStorage.removeItem("token");
+}
+
+function signOut() {
+  askForToken("");
   refresh();
+}
+
+function followLink() {
+  draw();
+  scrollTo(readAddress());
+  mustScroll = !heard;
+  refresh();
+}
+
+window.addEventListener("hashchange", followLink);
+// A link to the present address changes nothing, and should still lead there.
+document.addEventListener("click", ({ target }) => {
+  if (target instanceof HTMLAnchorElement && target.href === location.href) followLink();
 });
-clusterField.addEventListener("change", refresh);
-document.addEventListener("visibilitychange", refresh);
+window.addEventListener("choice", () => {
+  draw();
+  if (!heard || !isSameQuestion(heard.address, readAddress())) refresh();
+});
+window.addEventListener("acted", refresh);
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
+// Ages and countdowns move on between the answers, and without them.
+setInterval(() => document.hidden || draw(), 1000);
 refresh();

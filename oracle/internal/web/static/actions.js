@@ -1,0 +1,223 @@
+// What an admin can do. Each action asks for its fields, previews its effect, and then makes one call.
+
+import { drawMachineNames } from "./machines.js";
+import { call } from "./oracle.js";
+import { classNames, clusterNames, hostNames, options } from "./parts.js";
+import { html } from "./vendor/lit-html.js";
+import { purposeOf, scopeOf, sentence } from "./words.js";
+
+/** @typedef {{className?: string, cluster?: string, count?: number}} Suggestion What the fields start with. */
+
+/**
+ * The fields that are filled in, as the body of a request.
+ * @param {FormData} form
+ * @returns {Record<string, string | number>}
+ */
+function bodyOf(form) {
+  const filled = [...form].map(([name, value]) => [name, String(value).trim()]).filter(([, value]) => value);
+  return Object.fromEntries(filled.map(([name, value]) => [name, name === "count" ? Number(value) : value]));
+}
+
+/**
+ * @param {string} label
+ * @param {string} name
+ * @param {Markup} choices
+ */
+const select = (label, name, choices) => html`<label>${label} <select name=${name}>${choices}</select></label>`;
+
+/**
+ * @param {string} label
+ * @param {string} name
+ * @param {{value?: string, hint?: string, isOptional?: boolean}} settings
+ */
+function input(label, name, { value = "", hint = "", isOptional = false }) {
+  return html`
+    <label>
+      <span>${label} <span class="muted">${hint}</span></span>
+      <input name=${name} value=${value} ?required=${!isOptional} autocomplete="off" autocapitalize="off">
+    </label>`;
+}
+
+/**
+ * @param {string} label
+ * @param {number} count
+ */
+const countField = (label, count) => html`<label>${label} <input name="count" type="number" min="1" value=${count} required></label>`;
+
+const noteField = input("Note", "note", { hint: "(optional)", isOptional: true });
+
+/** @param {View} view */
+function claimTimeFields({ time }) {
+  return [
+    input("Starts", "from", { hint: `(now, or such as 22:00 in ${time.timezone})`, isOptional: true }),
+    input("Lasts", "ttl", { value: "2h", hint: "(such as 2h, or until 09:00 or 2027-01-31 18:00)" }),
+    noteField,
+  ];
+}
+
+/**
+ * @param {View} view
+ * @param {string} host
+ * @returns {Action}
+ */
+export function claimMemory(view, host) {
+  const fields = [
+    select("Host", "host", options(hostNames(view), host)),
+    input("Memory", "memory", { hint: "(such as 16Gi)" }),
+    claimTimeFields(view),
+  ];
+  return { title: "Claim memory for a VM of your own", verb: "Claim", fields, plan: (form) => planClaim(view, form) };
+}
+
+/**
+ * @param {View} view
+ * @param {Suggestion} suggestion
+ * @returns {Action}
+ */
+export function claimMachines(view, { className = "", cluster = "", count = 1 }) {
+  const fields = [
+    select("Cluster", "cluster", options(clusterNames(view), cluster)),
+    select("Class", "class", options(classNames(view), className)),
+    countField("Machines in all, with those that it has", count),
+    claimTimeFields(view),
+  ];
+  return { title: "Claim machines for a cluster", verb: "Claim", fields, plan: (form) => planClaim(view, form) };
+}
+
+/**
+ * @param {View} view
+ * @param {FormData} form
+ * @returns {Plan}
+ */
+function planClaim({ time }, form) {
+  const { ttl, ...rest } = bodyOf(form);
+  const lasts = String(ttl ?? "");
+  const body = lasts.includes(":") ? { ...rest, until: lasts.replace(/^until\s*/i, "") } : { ...rest, ttl };
+  return {
+    async preview() {
+      /** @type {Claim} */
+      const claim = await call("POST", "v1/claims?dryRun=true", { body });
+      const drained = html`<p><b>These would be drained and removed:</b></p>${drawMachineNames(claim.drains)}`;
+      const says = html`
+        <p>This claims ${purposeOf(claim)}, from ${time.formatInstant(claim.from)} until ${time.countdownToInstant(claim.until)}.</p>
+        ${claim.drains.length ? drained : html`<p><b>As things stand, nothing would be drained.</b></p>`}
+        ${(claim.warnings ?? []).map((warning) => html`<p class="alert">${sentence(warning)}</p>`)}`;
+      return { says, drains: claim.drains.map((machine) => machine.name) };
+    },
+    async carryOut(key) {
+      /** @type {Claim} */
+      const claim = await call("POST", "v1/claims", { body, key });
+      return `The claim to ${purposeOf(claim)} is ${claim.met ? "met" : "made. The top of the page shows it until it is met"}.`;
+    },
+  };
+}
+
+/**
+ * @param {View} view
+ * @param {Suggestion} suggestion
+ * @returns {Action}
+ */
+export function hold(view, { className = "", cluster = "", count = 1 }) {
+  const fields = [
+    select("Class", "class", options(classNames(view), className)),
+    countField("Machines", count),
+    select("For", "cluster", options(clusterNames(view), cluster, "no cluster")),
+    input("Lasts", "ttl", { value: "1h", hint: "(such as 10m or 48h)" }),
+    noteField,
+  ];
+  /** @param {Reservation} held */
+  const describe = (held) => `${held.count} × ${held.class} until ${view.time.countdownToInstant(held.expiresAt)}`;
+  return {
+    title: "Hold room",
+    verb: "Hold",
+    fields,
+    plan: (form) => ({
+      async preview() {
+        const held = describe(await call("POST", "v1/reservations?dryRun=true", { body: bodyOf(form) }));
+        return { says: html`<p>This holds room for ${held}.</p><p><b>That room is free now, so nothing is drained for it.</b></p>`, drains: [] };
+      },
+      carryOut: async (key) => `Room is held for ${describe(await call("POST", "v1/reservations", { body: bodyOf(form), key }))}.`,
+    }),
+  };
+}
+
+/**
+ * @param {View} view
+ * @param {{host?: string, cluster?: string}} suggestion
+ * @returns {Action}
+ */
+export function freeze(view, { host = "", cluster = "" }) {
+  const fields = [
+    select("Cluster", "cluster", options(clusterNames(view), cluster, "every cluster")),
+    select("Host", "host", options(hostNames(view), host, "every host")),
+    input("Lasts", "ttl", { hint: "(such as 2h, or empty for until it is lifted)", isOptional: true }),
+    noteField,
+  ];
+  return { title: "Freeze growth", verb: "Freeze", fields, plan: planFreeze };
+}
+
+/**
+ * Freezes have no idempotency key, so one that appears after the preview is taken for this one if it is alike.
+ * @param {FormData} form
+ * @returns {Plan}
+ */
+function planFreeze(form) {
+  const body = /** @type {Schemas["FreezeRequest"]} */ (bodyOf(form));
+  const scope = scopeOf(body) || "nothing";
+  const alike = async () => {
+    /** @type {Schemas["FreezeList"]} */
+    const { freezes } = await call("GET", "v1/freezes");
+    return freezes.filter(({ host, cluster, note }) => host === body.host && cluster === body.cluster && note === body.note).map(({ id }) => id);
+  };
+  /** @type {string[]} */
+  let before = [];
+  return {
+    async preview() {
+      before = await alike();
+      const says = html`
+        <p>This stops the growth of ${scope} ${body.ttl ? `for ${body.ttl}` : "until it is lifted"}. Pods that need a new machine will wait.</p>
+        <p><b>Nothing is drained for it.</b></p>`;
+      return { says, drains: [] };
+    },
+    async carryOut() {
+      const isMade = (await alike()).some((id) => !before.includes(id));
+      if (!isMade) await call("POST", "v1/freezes", { body });
+      return `Growth of ${scope} is frozen.`;
+    },
+  };
+}
+
+/**
+ * An action that ends something, and so has no fields.
+ * @param {{verb: string, path: string, id: string, says: string, outcome: string}} ending
+ * @returns {Action}
+ */
+function end({ verb, path, id, says, outcome }) {
+  /** @type {Plan} */
+  const plan = {
+    preview: async () => ({ says: html`<p>${says}</p>`, drains: [] }),
+    carryOut: () => call("DELETE", `${path}/${encodeURIComponent(id)}`).then(() => outcome),
+  };
+  return { title: verb, verb, plan: () => plan };
+}
+
+/** @param {Reservation} held */
+export function release({ id, count, class: className }) {
+  const says = `This gives up the room for ${count} × ${className}, and any cluster can then take it. Nothing is drained for it.`;
+  return end({ verb: "Release", path: "v1/reservations", id, says, outcome: "The room is released." });
+}
+
+/** @param {Claim} claim */
+export function endClaim(claim) {
+  const effect = claim.cluster
+    ? `What ${claim.cluster} has beyond its own terms then counts as borrowed, and may be drained if it is owed.`
+    : "Any cluster can then take that room. Nothing is drained for it.";
+  const says = `This ends the claim to ${purposeOf(claim)}. ${effect}`;
+  return end({ verb: "End claim", path: "v1/claims", id: claim.id, says, outcome: "The claim has ended." });
+}
+
+/** @param {Freeze} lifted */
+export function unfreeze(lifted) {
+  const says = `This lets ${scopeOf(lifted)} grow again. Its waiting pods can then get room, which other clusters may come to owe.`;
+  return end({ verb: "Unfreeze", path: "v1/freezes", id: lifted.id, says, outcome: "The freeze is lifted." });
+}
