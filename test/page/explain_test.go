@@ -66,7 +66,7 @@ func TestANotificationLeadsToTheExplanationThatTheCommandLineGives(t *testing.T)
 func TestAWrongLinkSaysWhatIsWrongWithIt(t *testing.T) {
 	b := startSite(t, "").open(readerToken, "")
 	for address, says := range map[string]string{
-		"#explain=wroker":               "tiny and worker",
+		"#explain=wroker":               "use one of tiny, worker",
 		"#explain=a%2Fb%3Fc":            `"a/b?c"`,
 		"#explain=worker&count=many":    "parameter count is missing or malformed",
 		"#explain=worker&count=0":       "ask for 1 to 1000",
