@@ -44,7 +44,7 @@ func (s sources) run(ctx context.Context, svc *service.Service) {
 	var running sync.WaitGroup
 	for name, host := range s.hosts {
 		sink := source.Sink{
-			Publish:      func(view model.NodeView) { svc.ObserveHost(name, view) },
+			Publish:      func(view model.HostView) { svc.ObserveHost(name, view) },
 			Fail:         func(err error) { svc.FailHost(name, err) },
 			PlannedDisks: func() []model.Disk { return svc.PlannedDisks(name) },
 		}

@@ -3,10 +3,6 @@ package providerdata
 import (
 	"fmt"
 	"strings"
-
-	"go.yaml.in/yaml/v4"
-
-	"github.com/headroom-oracle/headroom/internal/bytesize"
 )
 
 // Fields names where another provider's data has a machine's size. A path has dots, and passes through lists.
@@ -16,55 +12,43 @@ type Fields struct {
 	Memory      string
 }
 
-// Sizes are in the provider's own units.
-type Sizes struct {
-	CPUs, Memory int64
-	Disks        []int64
-}
-
-// KnownFields are those of Sidero's providers, by the name that the configuration uses. All count in MiB and GiB.
-func KnownFields() map[string]Fields {
-	fields := func(cpus, disks string) Fields {
-		return Fields{CPUs: strings.Fields(cpus), Disks: strings.Fields(disks), Memory: "memory"}
-	}
-	return map[string]Fields{
-		"proxmox":  fields("cores sockets", "disk_size additional_disks.disk_size"),
-		"vsphere":  fields("cpu", "disk_size"),
-		"libvirt":  fields("cores", "disk_size additional_disks.size"),
-		"kubevirt": fields("cores", "disk_size"),
-	}
-}
-
-// Read needs the first CPU field and memory, since a provider's defaults are not known here.
-func (f Fields) Read(text string) (Sizes, error) {
+// Read is a Dialect, in the provider's own units. It needs the first CPU field and memory, since a provider's defaults are not known here.
+func (f Fields) Read(text string) (Machine, error) {
 	var data map[string]any
-	if len(text) > maxDataSize || yaml.Unmarshal([]byte(text), &data) != nil {
-		return Sizes{}, fmt.Errorf("providerdata cannot be read: it must be YAML or JSON of up to %s", bytesize.Format(maxDataSize))
+	if err := decodeOther(text, &data); err != nil {
+		return Machine{}, err
 	}
 	var failure error
 	read := func(path string, required bool) []int64 {
 		values, ok := numbersAt(data, strings.Split(path, "."))
-		if !ok || len(values) > maxExtraDisks || required && len(values) != 1 {
+		if len(values) > mostDisks {
+			failure = fmt.Errorf("providerdata has over %d values at %s: give a VM fewer disks", mostDisks, path)
+			return []int64{1}
+		}
+		if !ok || required && len(values) != 1 {
 			failure = fmt.Errorf("providerdata needs a whole number above 0 at %s: set it, or correct the host's declared fields", path)
 			return []int64{1}
 		}
 		return values
 	}
-	sizes := Sizes{CPUs: 1, Memory: read(f.Memory, true)[0]}
+	machine := Machine{CPUs: 1, Memory: read(f.Memory, true)[0]}
 	for i, path := range f.CPUs {
 		for _, factor := range read(path, i == 0) {
-			// No host has this many, and the product cannot overflow.
-			const absurd = 1 << 20
-			sizes.CPUs = min(sizes.CPUs, absurd) * min(factor, absurd)
+			machine.CPUs = multiplyCPUs(machine.CPUs, factor)
 		}
 	}
 	for _, path := range f.Disks {
-		sizes.Disks = append(sizes.Disks, read(path, false)...)
+		for _, size := range read(path, false) {
+			machine.Disks = append(machine.Disks, Volume{Size: size})
+		}
+	}
+	if len(f.Disks) > 0 && len(machine.Disks) == 0 {
+		machine.refuse("providerdata has no disk at %s, so its cost is not known: give its size", strings.Join(f.Disks, " or "))
 	}
 	if failure != nil {
-		return Sizes{}, failure
+		return Machine{}, failure
 	}
-	return sizes, nil
+	return machine, nil
 }
 
 // numbersAt skips what is absent or 0.

@@ -84,7 +84,7 @@ func TestBeforeTheFirstRead(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, healthv1.HealthCheckResponse_NOT_SERVING, first.Status)
 
-	svc.ObserveHost("nas", model.NodeView{Began: time.Now(), Memory: 64 * model.GiB, Cores: 8})
+	svc.ObserveHost("nas", model.HostView{Began: time.Now(), Memory: 64 * model.GiB, Cores: 8})
 	second, err := health.Recv()
 	require.NoError(t, err)
 	assert.Equal(t, healthv1.HealthCheckResponse_SERVING, second.Status)

@@ -24,7 +24,7 @@ var (
 type site struct {
 	config model.Config
 	omni   model.OmniView
-	host   model.NodeView
+	host   model.HostView
 }
 
 func clusterName(i int) string { return fmt.Sprint("cluster-", i) }
@@ -45,7 +45,7 @@ func newSite(clusters int, now time.Time) site {
 			},
 		},
 		omni: model.OmniView{Bootstrapped: now, AsOf: now, Classes: []model.Class{small}},
-		host: model.NodeView{
+		host: model.HostView{
 			Began: now, Memory: small.Shape.Memory.Times(2 * room), Cores: small.Shape.CPUs * room,
 			Pools: []model.Pool{{Name: "tank"}}, Datasets: []model.Dataset{{Name: "tank", Available: 100 * model.TiB}},
 		},

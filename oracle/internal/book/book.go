@@ -21,7 +21,7 @@ type Book struct {
 	cfg      model.HostConfig
 	platform platform.Platform
 
-	view   model.NodeView
+	view   model.HostView
 	isRead bool
 	meter  meter.Meter
 	use    model.MemoryUse
@@ -30,8 +30,8 @@ type Book struct {
 	orders  []platform.Order
 	dropped []droppedOrder
 
-	// node is what the platform makes of the view and the orders.
-	node platform.Node
+	// host is what the platform makes of the view and the orders.
+	host platform.Host
 	// charges are the VMs and the orders, and withoutHolds is their sum.
 	charges      []Charge
 	withoutHolds sums
@@ -55,7 +55,7 @@ func (b *Book) Config() model.HostConfig { return b.cfg }
 func (b *Book) IsRead() bool { return b.isRead }
 
 // View is the last view, or empty.
-func (b *Book) View() model.NodeView { return b.view }
+func (b *Book) View() model.HostView { return b.view }
 
 // ReadAt is when the last read began, or zero.
 func (b *Book) ReadAt() time.Time { return b.view.Began }
@@ -71,7 +71,7 @@ func (b *Book) WithConfig(cfg model.HostConfig) *Book {
 }
 
 // WithView takes in a view, which is either a new read or the last one with a newer sample.
-func (b *Book) WithView(view model.NodeView) (_ *Book, isNewRead bool) {
+func (b *Book) WithView(view model.HostView) (_ *Book, isNewRead bool) {
 	isNewRead = !b.isRead || view.Began.After(b.view.Began)
 	next := *b
 	next.view, next.isRead = view, true
@@ -93,10 +93,10 @@ func (b Book) recounted() *Book {
 	for _, dropped := range b.dropped {
 		orders = append(orders, dropped.Order)
 	}
-	b.node = b.platform.Node(b.cfg, b.view, orders)
+	b.host = b.platform.Interpret(b.cfg, b.view, orders)
 	b.charges = b.chargesOf(orders)
 
-	b.withoutHolds = newSums(b.node.Growth)
+	b.withoutHolds = newSums(b.host.Growth)
 	costs := b.diskCosts()
 	for i := range b.charges {
 		charge := &b.charges[i]
@@ -124,7 +124,7 @@ func (b *Book) Charges() iter.Seq[*Charge] {
 }
 
 // SizeOf is the room that one machine takes here, with its overhead and what its disks reserve.
-func (b *Book) SizeOf(shape model.Shape) model.Room { return b.sizeOf(shape, b.node.DiskCost) }
+func (b *Book) SizeOf(shape model.Shape) model.Room { return b.sizeOf(shape, b.host.DiskCost) }
 
 func (b *Book) sizeOf(shape model.Shape, costOf diskCosts) model.Room {
 	size := model.Room{
@@ -139,7 +139,7 @@ func (b *Book) sizeOf(shape model.Shape, costOf diskCosts) model.Room {
 
 // Obstacles say why a machine could not be built here, however empty the node were.
 func (b *Book) Obstacles(shape model.Shape, interfaces []string) platform.Obstacles {
-	return b.node.Obstacles(shape, interfaces)
+	return b.host.Obstacles(shape, interfaces)
 }
 
 // diskCosts gives the cost of a disk.
@@ -151,7 +151,7 @@ func (b *Book) diskCosts() diskCosts {
 	return func(disk model.Disk) platform.DiskCost {
 		cost, isKnown := known[disk]
 		if !isKnown {
-			cost = b.node.DiskCost(disk)
+			cost = b.host.DiskCost(disk)
 			known[disk] = cost
 		}
 		return cost

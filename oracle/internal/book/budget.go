@@ -22,7 +22,7 @@ func (b *Book) Budget(now time.Time) model.Budget {
 
 func (b *Book) warnings(budget model.Budget, now time.Time) (warnings []string) {
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
-	aboutMemory, aboutDisks := b.node.Warnings(budget, now)
+	aboutMemory, aboutDisks := b.host.Warnings(budget, now)
 
 	if over := -budget.Memory.Free - b.memoryOfDeparted(); over > 0 {
 		warn("memory is overcommitted by %s: stop or shrink a VM, or ARC will fall under its floor", over)

@@ -37,9 +37,9 @@ func (b *Book) SizeOfEach(charge *Charge) model.Room {
 
 // chargesOf charges each order and each VM once.
 func (b *Book) chargesOf(orders []platform.Order) []Charge {
-	charges := make([]Charge, 0, len(orders)+len(b.node.Unordered))
+	charges := make([]Charge, 0, len(orders)+len(b.host.Unordered))
 	for i, order := range orders {
-		progress := b.node.Progress[i]
+		progress := b.host.Progress[i]
 		charge := Charge{Machine: order.Machine, unbuilt: progress.Unbuilt}
 		charge.Line = model.LinePending
 		if progress.VM != nil {
@@ -47,7 +47,7 @@ func (b *Book) chargesOf(orders []platform.Order) []Charge {
 		}
 		charges = append(charges, charge)
 	}
-	for _, guest := range b.node.Unordered {
+	for _, guest := range b.host.Unordered {
 		if guest.TakesRoom() {
 			row := model.Machine{Count: 1, State: model.MachineProvisioning, Request: guest.RequestID}
 			charges = append(charges, b.withVM(Charge{Machine: row}, guest))

@@ -19,7 +19,7 @@ type spaceDemand struct {
 // demandsOf adds up a VM's disks for each space that they are in.
 func (b *Book) demandsOf(shape model.Shape) (demands []spaceDemand) {
 	for _, disk := range shape.Disks {
-		cost := b.node.DiskCost(disk)
+		cost := b.host.DiskCost(disk)
 		for _, space := range cost.Spaces {
 			i := slices.IndexFunc(demands, func(d spaceDemand) bool { return d.Name == space.Name })
 			if i < 0 {
@@ -58,7 +58,7 @@ func (t Tally) spaceBound(demand spaceDemand) model.Bound {
 		kept, rule = keepFree, "keepFree"
 	}
 	fits := model.HowMany(free-kept, demand.each)
-	growth := t.book.node.Growth[demand.Name]
+	growth := t.book.host.Growth[demand.Name]
 	return model.Bound{Fits: fits, Reason: func() string {
 		reason := fmt.Sprintf("%s has %s free, of which %s stays for %s, and each VM reserves %s",
 			demand.Name, max(free, 0), kept, rule, demand.each)
@@ -75,7 +75,7 @@ func (t Tally) refundIn(pool string) model.Bytes {
 
 // keepFreeIn is the part of a space that is never promised. That is 0 unless it is a whole pool.
 func (b *Book) keepFreeIn(space string) model.Bytes {
-	for _, pool := range b.node.Pools {
+	for _, pool := range b.host.Pools {
 		if pool.Name == space {
 			return b.cfg.KeepFree.Of(model.Sum(pool.Used, pool.Available))
 		}
@@ -84,8 +84,8 @@ func (b *Book) keepFreeIn(space string) model.Bytes {
 }
 
 func (t Tally) poolBudgets() []model.PoolBudget {
-	budgets := make([]model.PoolBudget, 0, len(t.book.node.Pools))
-	for _, pool := range t.book.node.Pools {
+	budgets := make([]model.PoolBudget, 0, len(t.book.host.Pools))
+	for _, pool := range t.book.host.Pools {
 		budget := model.PoolBudget{Pool: pool.Name, Total: model.Sum(pool.Used, pool.Available), Used: model.Sum(pool.Used), Problem: pool.Problem}
 		budget.KeepFree = t.book.cfg.KeepFree.Of(budget.Total)
 		budget.Lines = t.spaces[pool.Name].OutOf(budget.Total - budget.Used - budget.KeepFree + t.refundIn(pool.Name))

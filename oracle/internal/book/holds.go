@@ -86,7 +86,7 @@ func (b *Book) addHold(total *sums, held *hold) {
 	if held.Count > 0 {
 		charge := held.Charge
 		charge.size = b.SizeOf(charge.Shape)
-		total.add(&charge, b.node.DiskCost)
+		total.add(&charge, b.host.DiskCost)
 	}
 }
 

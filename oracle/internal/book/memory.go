@@ -12,7 +12,7 @@ const leastSystemUse = 2 * model.GiB
 // systemExcess is how far a system that uses so much, and the RAM that it keeps free, pass systemReserve.
 func (b *Book) systemExcess(systemUse model.Bytes) model.Bytes {
 	systemUse = max(systemUse, min(leastSystemUse, b.cfg.SystemReserve))
-	return max(0, model.Sum(systemUse, b.node.KeptFree)-b.cfg.SystemReserve)
+	return max(0, model.Sum(systemUse, b.host.KeptFree)-b.cfg.SystemReserve)
 }
 
 // memoryBudget keeps merely suspected use out of Free, since debts are worked out from that.
@@ -44,7 +44,7 @@ func (t Tally) memoryBound(shape model.Shape, obstacle string) model.Bound {
 	}
 	load := t.load
 	load.Untouched = t.book.use.Untouched
-	return model.Tightest(t.memoryBudgetBound(shape), t.book.node.MemoryGate(shape, load))
+	return model.Tightest(t.memoryBudgetBound(shape), t.book.host.MemoryGate(shape, load))
 }
 
 func (t Tally) memoryBudgetBound(shape model.Shape) model.Bound {
@@ -62,8 +62,8 @@ func (t Tally) memoryBudgetBound(shape model.Shape) model.Bound {
 		if budget.SystemUse > budget.SystemReserve {
 			reason += fmt.Sprintf("; the system and its apps use %s more than systemReserve", budget.SystemUse-budget.SystemReserve)
 		}
-		if budget.SystemExcess > 0 && b.node.KeptFree > 0 {
-			reason += fmt.Sprintf("; %s keeps %s free", b.node.KeptFreeBy, b.node.KeptFree)
+		if budget.SystemExcess > 0 && b.host.KeptFree > 0 {
+			reason += fmt.Sprintf("; %s keeps %s free", b.host.KeptFreeBy, b.host.KeptFree)
 		}
 		if doubtCostsAMachine := fits < model.HowMany(budget.Free, each); doubtCostsAMachine {
 			reason += fmt.Sprintf("; %s is held back, since it is not yet clear whether VMs or apps use it", budget.InDoubt)

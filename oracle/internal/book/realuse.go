@@ -7,7 +7,7 @@ import (
 
 // RealUse is the memory that the last view proves to be taken. It leaves out all that is pending, held or merely suspected.
 func (b *Book) RealUse() strain.Reading {
-	r := strain.Reading{At: b.view.Began, Sampled: b.view.Live.NotBefore, KeptFree: b.node.KeptFree, Reserve: b.cfg.SystemReserve}
+	r := strain.Reading{At: b.view.Began, Sampled: b.view.Live.NotBefore, KeptFree: b.host.KeptFree, Reserve: b.cfg.SystemReserve}
 	if b.view.Live.Arrived.After(r.At) {
 		r.At = b.view.Live.Arrived
 	}

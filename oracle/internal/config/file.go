@@ -43,6 +43,7 @@ type hostSection struct {
 	Name        string `yaml:"name"`
 	ProviderID  string `yaml:"providerID"`
 	DefaultPool string `yaml:"defaultPool"`
+	SpareNodes  int    `yaml:"spareNodes"`
 
 	hypervisors.Sections `yaml:",inline"`
 

@@ -84,6 +84,7 @@ func (l *loader) host(at string, section hostSection, hypervisor hypervisors.Nam
 		SystemReserve: model.Bytes(valueOr(section.Memory.SystemReserve, userfile.Size(defaultSystemReserve))),
 		VMOverhead:    model.Bytes(valueOr(section.Memory.VMOverhead, userfile.Size(defaultVMOverhead))),
 		Patience:      time.Duration(valueOr(section.Memory.Patience, userfile.Duration(defaultPatience))),
+		SpareNodes:    section.SpareNodes,
 		CPURatio:      valueOr(section.CPU.Ratio, defaultCPURatio),
 		KeepFree:      model.Portion(valueOr(section.Disk.KeepFree, portion{Percent: defaultKeepFreePercent})),
 		ChargeAllThin: valueOr(section.Disk.Thin, thinPolicy{}).all,
@@ -95,6 +96,9 @@ func (l *loader) host(at string, section hostSection, hypervisor hypervisors.Nam
 	}
 	if host.CPURatio <= 0 || host.CPURatio > maxCPURatio {
 		l.fail(at+".cpu.ratio", "%g is out of range: give the vCPUs per logical core, above 0 and at most %d", host.CPURatio, maxCPURatio)
+	}
+	if host.SpareNodes < 0 || host.SpareNodes > 0 && hypervisor.Name == hypervisors.Default {
+		l.fail(at+".spareNodes", "counts the nodes that may fail, on a host that has several: give 1 or more there, or leave it out")
 	}
 	if host.Patience > maxPatience {
 		l.fail(at+".memory.patience", "%s is too long: use up to %s", host.Patience, maxPatience)

@@ -49,7 +49,7 @@ func TestMistakesInPolicyAreNamed(t *testing.T) {
 		"pageURL: 'https://ops:hunter2@nas.lan'":                                                    "leave out the user",
 		"notifications: [{name: a, url: 'slack://hunter2@x'}]":                                      "notifications[0].url",
 		"notifications: [{name: a, url: 'ntfy://example.com/a', events: [x]}]":                      "no kind of event",
-		"  - {name: b, providerID: b, declared: {cores: 1, memory: 1Gi, disk: 1Gi, provider: xen}}": "kubevirt, libvirt, proxmox, vsphere",
+		"  - {name: b, providerID: b, declared: {cores: 1, memory: 1Gi, disk: 1Gi, provider: xen}}": "kubevirt, libvirt, nutanix, proxmox, vsphere",
 	} {
 		_, err := f.load(oneHost+text, nil)
 		require.ErrorContains(t, err, want, text)

@@ -15,7 +15,7 @@ import (
 // Sighting is one read of a TrueNAS host that is to be set up, and of Omni.
 type Sighting struct {
 	Connection truenas.Config
-	View       model.NodeView
+	View       model.HostView
 	// Omni is empty if the configuration has none.
 	Omni model.OmniView
 

@@ -60,7 +60,7 @@ func (s *survey) readOmni(ctx context.Context) {
 
 // ledger holds what could be read, as if it were fresh. It knows no reservations.
 func (s survey) ledger(now time.Time) *ledger.Ledger {
-	snapshot := model.Snapshot{At: now, Config: s.cfg.Ledger, Hosts: map[string]model.NodeView{}}
+	snapshot := model.Snapshot{At: now, Config: s.cfg.Ledger, Hosts: map[string]model.HostView{}}
 	if snapshot.Config.Omni = s.hasOmni(); s.hasOmni() {
 		snapshot.Omni = &s.omni.View
 		snapshot.Omni.AsOf = now

@@ -49,7 +49,7 @@ type question struct {
 func Fit(state *ledger.State, fit model.Fit, cluster string, count int, now time.Time) model.Explanation {
 	e := model.Explanation{Fit: fit, Count: count}
 	commons, isKnown := state.CommonsOf(fit)
-	if node, isNode := commons.(ledger.Node); isKnown && !isNode {
+	if node, isHost := commons.(ledger.OnHost); isKnown && !isHost {
 		e.Holders = readyMadeHolders(commons, fit)
 	} else if isKnown && node.Book.IsRead() {
 		e.Holders = nodeHolders(node)

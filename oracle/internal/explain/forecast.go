@@ -22,7 +22,7 @@ func Forecast(state *ledger.State, now time.Time) model.Forecast {
 	end := start.Add(week)
 	changes := slices.Insert(state.Timetable().Changes(start, end.Add(-time.Nanosecond)), 0, state.Timetable().At(start))
 	var nodes []*nodeForecast
-	for node := range state.Nodes() {
+	for node := range state.Hosts() {
 		nodes = append(nodes, newNodeForecast(node, cfg.Calendar))
 	}
 
@@ -62,7 +62,7 @@ func Forecast(state *ledger.State, now time.Time) model.Forecast {
 
 // nodeForecast has what stays the same about a node all week.
 type nodeForecast struct {
-	ledger.Node
+	ledger.OnHost
 	terms *ledger.Terms
 	// forClusters is the room that is free or that clusters use. Holds of no cluster add to it as they end.
 	forClusters model.Room
@@ -71,9 +71,9 @@ type nodeForecast struct {
 	neverFits map[[2]int64]string
 }
 
-func newNodeForecast(node ledger.Node, calendar model.Calendar) *nodeForecast {
+func newNodeForecast(node ledger.OnHost, calendar model.Calendar) *nodeForecast {
 	tally := node.Book.Tally()
-	n := &nodeForecast{Node: node, terms: node.Terms().WithoutLending(), forClusters: tally.Free(), neverFits: map[[2]int64]string{}}
+	n := &nodeForecast{OnHost: node, terms: node.Terms().WithoutLending(), forClusters: tally.Free(), neverFits: map[[2]int64]string{}}
 	for _, use := range tally.Use() {
 		n.forClusters.Add(use)
 	}

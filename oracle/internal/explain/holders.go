@@ -40,7 +40,7 @@ func (h holders) list() (list []model.Holder) {
 	return list
 }
 
-func nodeHolders(node ledger.Node) []model.Holder {
+func nodeHolders(node ledger.OnHost) []model.Holder {
 	all := holders{}
 	for charge := range node.Book.Charges() {
 		all.add(&charge.Machine, charge.Count, node.Book.SizeOfEach(charge))
@@ -51,7 +51,7 @@ func nodeHolders(node ledger.Node) []model.Holder {
 // MemoryOwners divides the memory that is charged on each host, as the holders of an explanation do.
 func MemoryOwners(state *ledger.State) map[string]model.MemoryOwners {
 	byHost := map[string]model.MemoryOwners{}
-	for node := range state.Nodes() {
+	for node := range state.Hosts() {
 		owners := model.MemoryOwners{Clusters: map[string]model.Bytes{}}
 		for charge := range node.Book.Charges() {
 			memory := node.Book.SizeOfEach(charge).Times(charge.Count).Memory()

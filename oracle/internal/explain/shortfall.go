@@ -82,7 +82,7 @@ type standing struct {
 }
 
 func (q question) standingAt(moment share.Moment, occupancy share.Occupancy) standing {
-	if node, isNode := q.commons.(ledger.Node); isNode {
+	if node, isHost := q.commons.(ledger.OnHost); isHost {
 		tally := node.TallyAt(moment)
 		entitlements, own := ledger.EntitlementsOn(tally, moment, q.asker)
 		return standing{tally.Free(), entitlements.SumKeptFrom(q.asker), own}
@@ -143,7 +143,7 @@ func (q question) explainRemoval(occupancy share.Occupancy, toGo []*share.Occupa
 	for _, occupant := range toGo {
 		names = append(names, occupant.Name)
 	}
-	if node, isNode := q.commons.(ledger.Node); isNode {
+	if node, isHost := q.commons.(ledger.OnHost); isHost {
 		after := occupancy.Without(share.Among(toGo))
 		for _, left := range node.Book.Tally().Assuming(after.Freed, after.Use).Limits(q.fit.Shape) {
 			if left.Fits < q.count {

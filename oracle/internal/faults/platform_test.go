@@ -9,8 +9,8 @@ import (
 // plainDisks is TrueNAS, except that a disk takes exactly its size. The world can then count in whole GiB.
 type plainDisks struct{ truenas.Platform }
 
-func (p plainDisks) Node(cfg model.HostConfig, view model.NodeView, orders []platform.Order) platform.Node {
-	node := p.Platform.Node(cfg, view, orders)
+func (p plainDisks) Interpret(cfg model.HostConfig, view model.HostView, orders []platform.Order) platform.Host {
+	node := p.Platform.Interpret(cfg, view, orders)
 	node.Rules = plainDiskRules{node.Rules}
 	return node
 }

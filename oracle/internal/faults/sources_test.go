@@ -30,7 +30,7 @@ type sources struct {
 	afterGap     bool
 
 	// reading is the read of the host that is under way, and phase how far it has come.
-	reading, lastRead model.NodeView
+	reading, lastRead model.HostView
 	phase             int
 	// useRead is the truth behind the memory figures of that read.
 	useRead memoryUse
@@ -131,7 +131,7 @@ func (o *oracle) repeatRead() {
 	}
 }
 
-func (o *oracle) showHost(view model.NodeView) {
+func (o *oracle) showHost(view model.HostView) {
 	o.ledger.ObserveHost(o.hostName, view)
 	o.hostShown = time.Now()
 }
@@ -145,7 +145,7 @@ func (o *oracle) readHost() {
 	o.phase++
 	if o.phase == 1 {
 		total := model.GiB.Times(2 * int64(w.capacity[memory]))
-		o.reading = model.NodeView{Began: o.now(), Memory: total, Cores: hostCores, Pools: []model.Pool{{Name: "tank"}}}
+		o.reading = model.HostView{Began: o.now(), Memory: total, Cores: hostCores, Pools: []model.Pool{{Name: "tank"}}}
 	}
 	switch {
 	case o.phase == 3:

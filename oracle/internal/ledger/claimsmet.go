@@ -19,7 +19,7 @@ func (s *State) NewlyMet(now time.Time) (met []model.Claim) {
 			continue
 		}
 		claim.MetAt = now.Round(0)
-		if n, isOnHost := s.LandingNode(claim.Host); isOnHost {
+		if n, isOnHost := s.OnHost(claim.Host); isOnHost {
 			claim.Baseline = n.Book.OutsideOmni() + n.Book.MemoryInDoubt() + claimedMemory(n.Book)
 		}
 		met = append(met, claim)
@@ -37,7 +37,7 @@ func (s *State) NewlyMet(now time.Time) (met []model.Claim) {
 // They count as such once they are passed to SetClaims. Otherwise they would wait for a VM that never starts, and keep their room twice.
 func (s *State) WithoutShareOf(ended []model.Claim, now time.Time) (changed []model.Claim) {
 	for _, claim := range s.Claims(now) {
-		n, isOnHost := s.LandingNode(claim.Host)
+		n, isOnHost := s.OnHost(claim.Host)
 		isEnding := slices.ContainsFunc(ended, func(other model.Claim) bool { return other.ID == claim.ID })
 		if !isOnHost || isEnding || !claim.IsMet() {
 			continue
@@ -89,7 +89,7 @@ func (s *State) obstacleTo(claim model.Claim, now time.Time) string {
 		return ""
 	}
 
-	b := commons.(Node).Book
+	b := commons.(OnHost).Book
 	// The scene counts the machines that are leaving as gone, and a claim must wait until they are.
 	free := scene.MemoryForClaim(creditorOf(claim, b)) - scene.Occupancy.Freed.Memory()
 	switch needed, startable := sizeOfClaim(claim, b), b.View().Startable; {

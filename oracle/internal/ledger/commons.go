@@ -9,7 +9,7 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/share"
 )
 
-// Commons is room that clusters share under their terms: a [Node], or the [Stock] of ready-made machines.
+// Commons is room that clusters share under their terms: a [OnHost], or the [Stock] of ready-made machines.
 type Commons interface {
 	// Host is empty for the stock.
 	Host() string
@@ -36,13 +36,13 @@ func (s *State) CommonsOf(fit model.Fit) (Commons, bool) {
 	if fit.ReadyMade {
 		return Stock{s}, s.cfg.Omni
 	}
-	return s.LandingNode(fit.Host)
+	return s.OnHost(fit.Host)
 }
 
 // allCommons yields every node, and then the stock if there is one.
 func (s *State) allCommons() iter.Seq[Commons] {
 	return func(yield func(Commons) bool) {
-		for n := range s.Nodes() {
+		for n := range s.Hosts() {
 			if !yield(n) {
 				return
 			}
@@ -56,7 +56,7 @@ func (s *State) allCommons() iter.Seq[Commons] {
 // Debts lists what is owed wherever the views are fresh, and the provider could remove a machine.
 func (s *State) Debts(now time.Time) (debts []model.Debt) {
 	for commons := range s.allCommons() {
-		if n, isNode := commons.(Node); isNode && !n.mayOwe(now) {
+		if n, isHost := commons.(OnHost); isHost && !n.mayOwe(now) {
 			continue
 		}
 		if !commons.freshness(now).Stale {

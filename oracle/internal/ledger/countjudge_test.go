@@ -12,7 +12,7 @@ import (
 // It knows one pool, with one quota at k8s, and one running VM.
 type countJudge struct {
 	cfg model.HostConfig
-	nas model.NodeView
+	nas model.HostView
 }
 
 const mebibyte = 1 << 20

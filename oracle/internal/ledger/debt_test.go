@@ -107,7 +107,7 @@ func (w town) ledger() *ledger.Ledger {
 	}
 	l := ledger.New(cfg, hypervisors.Platform, time.Time{}, holds)
 	l.ObserveOmni(omni, townNoon)
-	l.ObserveHost("nas", model.NodeView{Began: townNoon, Memory: model.Bytes(total[0]) * model.GiB, Cores: int64(total[1])})
+	l.ObserveHost("nas", model.HostView{Began: townNoon, Memory: model.Bytes(total[0]) * model.GiB, Cores: int64(total[1])})
 	return l
 }
 

@@ -96,7 +96,7 @@ func (s *State) demandCounts(cluster string) bool {
 // stayingUse is the room of a cluster's workers and reservations that are not leaving, by host.
 func (s *State) stayingUse(cluster string) map[string]model.Room {
 	use := map[string]model.Room{}
-	for n := range s.Nodes() {
+	for n := range s.Hosts() {
 		if n.Book.Tally().Use()[cluster] == nil {
 			continue
 		}

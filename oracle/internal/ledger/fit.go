@@ -100,7 +100,7 @@ func (s *State) fitClass(class model.Class, cluster string, now time.Time) model
 			"set it as a host's providerID if it builds VMs there", class.ProviderID))
 	}
 	h, _ := s.hosts.Get(placed.host)
-	if problem := h.book().Obstacles(model.Shape{}, class.Interfaces).Network; problem != "" {
+	if problem := h.book.Obstacles(model.Shape{}, class.Interfaces).Network; problem != "" {
 		fit.Shape = placed.shape
 		return withFreshness(withLimits(fit, none(model.LimitClass, "%s", problem)), s.freshness(h, now))
 	}
@@ -108,7 +108,7 @@ func (s *State) fitClass(class model.Class, cluster string, now time.Time) model
 }
 
 func (s *State) fitOnHost(fit model.Fit, hostName string, shape model.Shape, cluster string, now time.Time) model.Fit {
-	n, _ := s.LandingNode(hostName)
+	n, _ := s.OnHost(hostName)
 	cfg := n.Book.Config()
 	fit.Host, fit.Shape = hostName, cfg.Resolve(shape)
 	if !n.Book.IsRead() {

@@ -23,7 +23,7 @@ type bench struct {
 	t    *testing.T
 	now  time.Time
 	cfg  model.Config
-	nas  model.NodeView
+	nas  model.HostView
 	omni model.OmniView
 	ids  int
 }
@@ -46,7 +46,7 @@ func unreadBench(t *testing.T, edits ...func(*bench)) *bench {
 			}},
 			MaxAge: time.Minute, Omni: true, Settle: settle,
 		},
-		nas: model.NodeView{
+		nas: model.HostView{
 			Memory: 64 * model.GiB, Cores: 24, Pools: []model.Pool{{Name: "tank"}},
 			Datasets: []model.Dataset{{Name: "tank", Available: 2 * model.TiB, Used: model.TiB}},
 		},

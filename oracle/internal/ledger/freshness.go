@@ -17,7 +17,7 @@ func (s *State) CheckReady(now time.Time) error {
 		return model.Refuse(model.CodeStale, "%s", s.omniFreshness(now).Reason)
 	}
 	for h := range s.hosts.Values() {
-		if !h.book().IsRead() || h.book().ReadAt().Before(s.omni.rejoined) {
+		if !h.book.IsRead() || h.book.ReadAt().Before(s.omni.rejoined) {
 			return model.Refuse(model.CodeStale, "%s", s.hostFreshness(*h, now).Reason)
 		}
 	}
@@ -45,7 +45,7 @@ func (r lastRead) freshness(maxAge time.Duration, now time.Time) model.Freshness
 }
 
 func (s *State) hostFreshness(h host, now time.Time) model.Freshness {
-	read := lastRead{"host " + h.name, h.book().IsRead(), h.book().ReadAt(), h.failure}
+	read := lastRead{"host " + h.name, h.book.IsRead(), h.book.ReadAt(), h.failure}
 	fresh := read.freshness(s.cfg.MaxAge, now)
 	if !fresh.Stale && read.at.Before(s.omni.rejoined) {
 		fresh.Stale = true

@@ -17,10 +17,8 @@ func (s *State) moveHorizon(now time.Time) {
 	inForce := s.horizon.Terms[0]
 	for _, name := range s.hostNames() {
 		s.changeHost(name, func(h *host) {
-			for i, n := range h.nodes {
-				b := s.chargeClaims(underFloor(n.Book, inForce.FloorOf(s.catalog.hosts[name])))
-				h.nodes[i].Book, h.nodes[i].horizon = b, s.termsOn(b).measureAll(s.horizon)
-			}
+			h.book = s.chargeClaims(underFloor(h.book, inForce.FloorOf(s.catalog.hosts[name])))
+			h.horizon = s.termsOn(h.book).measureAll(s.horizon)
 		})
 	}
 	// A change that time has brought dates from its own instant. One that a new file or claim brings dates from now.

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"slices"
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/book"
@@ -13,27 +12,21 @@ import (
 // host is what one Omni provider builds on.
 type host struct {
 	name string
-	// nodes has one entry on every platform so far.
-	nodes []node
+	book *book.Book
+	// horizon holds its quotas for State.horizon, so that a count need not measure them.
+	horizon []share.Moment
+	// strains are by node. A host that is not counted node by node has one, under the empty name.
+	strains map[string]nodeStrain
 	// failure says why the last read failed, if it did.
 	failure string
 }
 
-// node is one machine of a hypervisor.
-type node struct {
-	*book.Book
-	// horizon holds its quotas for State.horizon, so that a count need not measure them.
-	horizon []share.Moment
-	strain  strain.Gauge
+// nodeStrain follows how much of a node's memory is lastingly taken.
+type nodeStrain struct {
+	strain.Gauge
 	// shortSince is the calendar time since which its memory has been lastingly short, or zero.
 	shortSince time.Time
 }
-
-// landing is the index of the node on which the host's next machine is built, and which its view describes.
-// A platform with several nodes has to choose here.
-func (h host) landing() int { return 0 }
-
-func (h host) book() *book.Book { return h.nodes[h.landing()].Book }
 
 func (s *State) hostNames() (names []string) {
 	for h := range s.hosts.Values() {
@@ -48,16 +41,14 @@ func (s *State) changeHost(name string, change func(*host)) {
 	if !exists {
 		return
 	}
-	h.nodes = slices.Clone(h.nodes)
 	change(&h)
 	hosts := s.hosts.Draft()
 	hosts.Set(name, h)
 	s.hosts = hosts.Done()
 }
 
-// changeBook replaces the book in which a host's machines land.
 func (s *State) changeBook(hostName string, change func(*book.Book) *book.Book) {
-	s.changeHost(hostName, func(h *host) { h.nodes[h.landing()].Book = change(h.book()) })
+	s.changeHost(hostName, func(h *host) { h.book = change(h.book) })
 }
 
 func (s *State) changeEveryBook(change func(*book.Book) *book.Book) {
@@ -68,20 +59,19 @@ func (s *State) changeEveryBook(change func(*book.Book) *book.Book) {
 
 // ObserveHost takes a view of the named host, and says whether it is a new read.
 // One that began before the last is ignored.
-func (l *Ledger) ObserveHost(name string, view model.NodeView) (isNewRead bool) {
+func (l *Ledger) ObserveHost(name string, view model.HostView) (isNewRead bool) {
 	s := l.next()
 	s.changeHost(name, func(h *host) {
-		n := &h.nodes[h.landing()]
-		if view.Began.Before(n.ReadAt()) {
+		if view.Began.Before(h.book.ReadAt()) {
 			return
 		}
-		if n.Book, isNewRead = n.WithView(view); isNewRead {
+		if h.book, isNewRead = h.book.WithView(view); isNewRead {
 			h.failure = ""
 		}
-		n.Book = s.chargeClaims(n.Book)
-		s.observeStrain(h, n)
+		h.book = s.chargeClaims(h.book)
+		s.observeStrain(h)
 		// What a disk costs may have changed, and with it the size of every quota.
-		n.horizon = s.termsOn(n.Book).measureAll(s.horizon)
+		h.horizon = s.termsOn(h.book).measureAll(s.horizon)
 	})
 	return isNewRead
 }
@@ -94,7 +84,7 @@ func (l *Ledger) FailHost(name, reason string) {
 // HostsAwaitingRead lists the hosts whose answers wait for a read that begins now.
 func (s *State) HostsAwaitingRead() (names []string) {
 	for h := range s.hosts.Values() {
-		if h.book().AwaitsRead() || h.book().ReadAt().Before(s.omni.rejoined) {
+		if h.book.AwaitsRead() || h.book.ReadAt().Before(s.omni.rejoined) {
 			names = append(names, h.name)
 		}
 	}
@@ -110,7 +100,7 @@ func (s *State) PlannedDisks(hostName string) (disks []model.Disk) {
 	for _, class := range s.catalog.classesOn[hostName] {
 		disks = append(disks, s.catalog.place(class.ProviderID, class.Shape).shape.Disks...)
 	}
-	for held := range h.book().Holds() {
+	for held := range h.book.Holds() {
 		disks = append(disks, held.Shape.Disks...)
 	}
 	return disks

@@ -20,7 +20,7 @@ func (s *State) IsIntended(fit model.Fit, cluster string, now time.Time) bool {
 		return false
 	}
 	t := turn{state: s, host: commons.Host(), asker: cluster, horizon: commons.Horizon(now)}
-	if n, isNode := commons.(Node); isNode {
+	if n, isHost := commons.(OnHost); isHost {
 		t.use, t.free = n.Book.Tally().Use(), n.Book.Tally().FreeSoon()
 		usualFloor := s.catalog.hosts[t.host].ARCFloor.Of(n.Book.View().Memory)
 		t.takenByHost = model.MemoryRoom(n.Book.Floor() - usualFloor + s.claimsMetOn(n, now))
@@ -45,7 +45,7 @@ func (s *State) IsIntended(fit model.Fit, cluster string, now time.Time) bool {
 }
 
 // claimsMetOn is the memory of a host's claims that are met, whether they still hold it or a VM has taken it.
-func (s *State) claimsMetOn(n Node, now time.Time) (total model.Bytes) {
+func (s *State) claimsMetOn(n OnHost, now time.Time) (total model.Bytes) {
 	for _, claim := range s.Claims(now) {
 		if claim.Host == n.Host() && claim.IsMet() {
 			total = model.Sum(total, sizeOfClaim(claim, n.Book))
@@ -55,7 +55,7 @@ func (s *State) claimsMetOn(n Node, now time.Time) (total model.Bytes) {
 }
 
 func (s *State) hasLeavers(commons Commons) bool {
-	if n, isNode := commons.(Node); isNode {
+	if n, isHost := commons.(OnHost); isHost {
 		return len(n.Book.Tally().FreeSoon().Minus(n.Book.Tally().Free()).Beyond(nil)) > 0
 	}
 	return len(s.omni.awaySince) > 0 || len(commons.Occupancy().Freed) > 0

@@ -29,7 +29,7 @@ type State struct {
 
 	clock     clock
 	timetable *schedule.Timetable
-	// horizon is the one for which each node has its quotas ready.
+	// horizon is the one for which each host has its quotas ready.
 	horizon schedule.Horizon
 }
 
@@ -49,8 +49,7 @@ func New(cfg model.Config, platforms Platforms, storeCreated time.Time, charged 
 	s := &State{cfg: &cfg, catalog: newCatalog(&cfg, nil), timetable: schedule.New(&cfg, nil, cfg.Calendar.Time(storeCreated))}
 	hosts := s.hosts.Draft()
 	for _, hostConfig := range cfg.Hosts {
-		only := node{Book: book.New(hostConfig, platforms(hostConfig.Platform))}
-		hosts.Set(hostConfig.Name, host{name: hostConfig.Name, nodes: []node{only}})
+		hosts.Set(hostConfig.Name, host{name: hostConfig.Name, book: book.New(hostConfig, platforms(hostConfig.Platform))})
 	}
 	s.hosts = hosts.Done()
 	s.omni.awaitEarlierWrites(storeCreated, cfg.Settle)

@@ -45,7 +45,7 @@ func (s *State) quotasExceeded(commons Commons, now time.Time) (exceeded []share
 		if quota.Limit == nil || !s.cfg.Clusters[quota.Cluster].Reclaim.For(model.ReasonLimit) {
 			continue
 		}
-		if n, isNode := commons.(Node); isNode && len(inForce.Entitlement(quota.Cluster, n.Book.Tally().Use()).OverLimit()) == 0 {
+		if n, isHost := commons.(OnHost); isHost && len(inForce.Entitlement(quota.Cluster, n.Book.Tally().Use()).OverLimit()) == 0 {
 			continue
 		}
 		if scene == nil {

@@ -32,7 +32,7 @@ func (s *State) fitForWholeTTL(fit model.Fit, request model.Request, now time.Ti
 
 // fitBesideOwnHolds keeps a cluster from using its guarantee twice: once for a hold, which cannot be
 // asked back, and once for machines, which would not be asked back since they are guaranteed.
-func (n Node) fitBesideOwnHolds(fit model.Fit, cluster string, now time.Time) model.Fit {
+func (n OnHost) fitBesideOwnHolds(fit model.Fit, cluster string, now time.Time) model.Fit {
 	if _, hasTerms := n.state.cfg.Clusters[cluster]; !hasTerms || fit.Fits == 0 {
 		return fit
 	}

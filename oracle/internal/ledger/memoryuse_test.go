@@ -29,7 +29,7 @@ type liveHost struct {
 	// collected is a sample that has not arrived, and reading a read that has not ended.
 	collected   model.LiveMemory
 	collectedAt time.Time
-	reading     model.NodeView
+	reading     model.HostView
 }
 
 // newLiveHost has been measured with its guests, which have touched all their memory.
@@ -77,7 +77,7 @@ func (h *liveHost) deliver() {
 
 func (h *liveHost) beginRead() {
 	h.wait(time.Millisecond)
-	h.reading = model.NodeView{Began: h.now, VMs: slices.Clone(h.guests)}
+	h.reading = model.HostView{Began: h.now, VMs: slices.Clone(h.guests)}
 }
 
 func (h *liveHost) endRead() {

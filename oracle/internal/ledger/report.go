@@ -30,23 +30,23 @@ func (s *State) Capacity(cluster string, now time.Time) model.Capacity {
 }
 
 func (s *State) budget(h host, now time.Time) model.Budget {
-	budget := h.book().Budget(now)
+	budget := h.book.Budget(now)
 	budget.Freshness = s.hostFreshness(h, now)
-	if !h.book().IsRead() {
+	if !h.book.IsRead() {
 		return budget
 	}
 	var lastRead []string
 	if h.failure != "" && !budget.Stale {
 		lastRead = []string{"the last read failed: " + h.failure}
 	}
-	budget.Warnings = slices.Concat(h.book().View().Warnings, lastRead, budget.Warnings, s.hostlessWarnings())
+	budget.Warnings = slices.Concat(h.book.View().Warnings, lastRead, budget.Warnings, s.hostlessWarnings())
 	return budget
 }
 
 // Machines lists everything that is charged, by host, line and name.
 func (s *State) Machines() []model.Machine {
 	rows := s.readyMadeRows()
-	for n := range s.Nodes() {
+	for n := range s.Hosts() {
 		for charge := range n.Book.Charges() {
 			rows = append(rows, charge.Machine)
 		}

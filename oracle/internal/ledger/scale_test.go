@@ -15,16 +15,16 @@ import (
 )
 
 // fleetOf has on each host 50 VMs that Omni ordered, a class, and a cluster with a guarantee.
-func fleetOf(hosts int, now time.Time) (*ledger.Ledger, model.OmniView, model.NodeView) {
+func fleetOf(hosts int, now time.Time) (*ledger.Ledger, model.OmniView, model.HostView) {
 	cfg := model.Config{MaxAge: time.Hour, Omni: true, Policy: model.Policy{Clusters: map[string]model.ClusterPolicy{}}}
-	omni, views := model.OmniView{Bootstrapped: now, AsOf: now}, map[string]model.NodeView{}
+	omni, views := model.OmniView{Bootstrapped: now, AsOf: now}, map[string]model.HostView{}
 	for i := range hosts {
 		name := fmt.Sprint("h", i)
 		cfg.Hosts = append(cfg.Hosts, model.HostConfig{Name: name, ProviderID: name, DefaultPool: "tank", CPURatio: 4})
 		cfg.Clusters[name] = model.ClusterPolicy{Terms: model.Terms{Guarantee: map[string]int{name: 55}}}
 		omni.Classes = append(omni.Classes, model.Class{Name: name, ProviderID: name, Shape: small.Shape})
 		omni.Sets = append(omni.Sets, model.Set{ID: name, Cluster: name, Class: name, Count: 50})
-		view := model.NodeView{Began: now, Memory: 512 * model.GiB, Cores: 64, Pools: []model.Pool{{Name: "tank"}}, Datasets: []model.Dataset{{Name: "tank", Available: 10 * model.TiB}}}
+		view := model.HostView{Began: now, Memory: 512 * model.GiB, Cores: 64, Pools: []model.Pool{{Name: "tank"}}, Datasets: []model.Dataset{{Name: "tank", Available: 10 * model.TiB}}}
 		for vm := range 50 {
 			id := fmt.Sprint(name, "-", vm)
 			omni.Requests = append(omni.Requests, model.MachineRequest{ID: id, Set: name, ProviderID: name, Shape: small.Shape})
@@ -53,7 +53,7 @@ type manyHosts struct {
 	*ledger.Ledger
 	hosts int
 	omni  model.OmniView
-	view  model.NodeView
+	view  model.HostView
 }
 
 // microsOf is the mean time of some work.

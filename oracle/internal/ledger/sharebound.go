@@ -13,13 +13,13 @@ import (
 // mostNamedKeepers is how many of those for whom room is kept a reason names.
 const mostNamedKeepers = 5
 
-func (n Node) shareBound(horizon []share.Moment, fit model.Fit, asker string) (_ model.Bound, inForce bool) {
+func (n OnHost) shareBound(horizon []share.Moment, fit model.Fit, asker string) (_ model.Bound, inForce bool) {
 	return n.shareBoundOn(n.TallyAt, horizon, fit.Shape, asker)
 }
 
 // shareBoundOn is what the asker's own limit, and the room that is kept from it, allow at every moment of a horizon.
 // tallyAt gives the node's charges at each moment.
-func (n Node) shareBoundOn(tallyAt func(share.Moment) book.Tally, horizon []share.Moment, shape model.Shape, asker string) (_ model.Bound, inForce bool) {
+func (n OnHost) shareBoundOn(tallyAt func(share.Moment) book.Tally, horizon []share.Moment, shape model.Shape, asker string) (_ model.Bound, inForce bool) {
 	if !slices.ContainsFunc(horizon, share.Moment.HasTerms) {
 		return model.Bound{}, false
 	}
@@ -107,7 +107,7 @@ func describeKept(entitlements share.Table, asker string, limit model.Limit) str
 }
 
 // FitsAssuming implements Commons.
-func (n Node) FitsAssuming(occupancy share.Occupancy, horizon []share.Moment, fit model.Fit, asker string) int {
+func (n OnHost) FitsAssuming(occupancy share.Occupancy, horizon []share.Moment, fit model.Fit, asker string) int {
 	assumed := n.Book.Tally().Assuming(occupancy.Freed, occupancy.Use)
 	tallyAt := func(moment share.Moment) book.Tally { return assumed.WithFloorRaisedBy(moment.FloorRise) }
 	fits := model.NoBound

@@ -15,13 +15,13 @@ import (
 func (s *State) Snapshot(now time.Time) model.Snapshot {
 	snapshot := model.Snapshot{
 		At: now, Config: *s.cfg, Reservations: s.Reservations(), Freezes: s.storedFreezes,
-		Hosts: map[string]model.NodeView{}, Memory: map[string]model.MemoryUse{}, Lasting: map[string]model.LastingUse{},
+		Hosts: map[string]model.HostView{}, Memory: map[string]model.MemoryUse{}, Lasting: map[string]model.LastingUse{},
 		Claims: s.Claims(now), Demands: s.demands.byCluster,
 	}
 	for h := range s.hosts.Values() {
-		if b := h.book(); b.IsRead() {
+		if b := h.book; b.IsRead() {
 			snapshot.Hosts[h.name], snapshot.Memory[h.name] = b.View(), b.MemoryUse()
-			snapshot.Lasting[h.name] = h.nodes[h.landing()].strain.Lasting()
+			snapshot.Lasting[h.name] = h.strains[""].Lasting()
 		}
 	}
 	for _, host := range slices.Sorted(maps.Keys(s.limitNotices)) {
@@ -55,7 +55,7 @@ func Restore(snapshot model.Snapshot, platforms Platforms) *Ledger {
 		if use, isRecorded := snapshot.Memory[name]; isRecorded {
 			l.next().changeBook(name, func(b *book.Book) *book.Book { return b.WithMemoryUse(use) })
 		}
-		l.next().changeHost(name, func(h *host) { h.nodes[h.landing()].strain = strain.Showing(snapshot.Lasting[name]) })
+		l.next().changeHost(name, func(h *host) { h.strains = map[string]nodeStrain{"": {Gauge: strain.Showing(snapshot.Lasting[name])}} })
 	}
 	s := l.next()
 	s.clock.tick(snapshot.At)

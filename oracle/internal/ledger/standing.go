@@ -34,7 +34,7 @@ func (s *State) Standings(now time.Time) *Standings {
 	for _, debt := range s.Debts(now) {
 		standings.debts[debt.Cluster] = append(standings.debts[debt.Cluster], debt)
 	}
-	for n := range s.Nodes() {
+	for n := range s.Hosts() {
 		entitlements := share.Entitlements(n.Horizon(now)[0], n.Book.Tally().Use(), nil)
 		standings.onHosts = append(standings.onHosts, hostStanding{n.Host(), entitlements})
 	}

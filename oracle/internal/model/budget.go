@@ -37,16 +37,36 @@ type Budget struct {
 	CPU      CPUBudget
 	Pools    []PoolBudget
 	Warnings []string
+	// Nodes is nil unless the host is counted node by node. The budgets above are then their sums.
+	Nodes []NodeBudget
+}
+
+// NodeBudget is the account of one node. A machine that any of several nodes might get is charged on each.
+type NodeBudget struct {
+	Name, Problem string
+	Memory        MemoryBudget
+	CPU           CPUBudget
+	// Pools are its own storages. The shared ones are only in the host's budget.
+	Pools   []PoolBudget
+	Devices []DeviceBudget
+}
+
+// DeviceBudget counts the devices of one name.
+type DeviceBudget struct {
+	Name        string
+	Total, Free int64
 }
 
 // MemoryBudget divides a host's RAM. Total is the sum of ARCFloor,
-// SystemReserve, SystemExcess and the four Lines.
+// SystemReserve, SystemExcess, SetAside and the four Lines.
 type MemoryBudget struct {
 	Total         Bytes
 	ARCFloor      Bytes
 	SystemReserve Bytes
 	// SystemExcess is how far the system, its apps and the RAM that ZFS keeps free pass SystemReserve.
 	SystemExcess Bytes
+	// SetAside is kept for the failure of a node, or is free on a node that cannot be used.
+	SetAside Bytes
 	Lines[Bytes]
 	// SystemUse is what the system and its apps are proved to use, or 0. It is the last measurement, however old.
 	SystemUse Bytes

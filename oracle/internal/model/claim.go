@@ -19,6 +19,8 @@ type Claim struct {
 	// A host's claim frees Memory for something that Omni does not make.
 	Host   string
 	Memory Bytes
+	// Node is where that memory is, on a host that is counted node by node.
+	Node string
 	// From and Until go by the wall clock, since that is what the admin was told.
 	From, Until time.Time
 	Note        string

@@ -23,6 +23,10 @@ type Class struct {
 	Interfaces []string
 	// DataDisk says that one of the disks is for Longhorn's replicas.
 	DataDisk bool
+	// PinOf names the class of which this one is a copy that an adapter has pinned to a node.
+	PinOf string
+	// IsEstimate says that a warning tells why its count may be off.
+	IsEstimate bool
 	// Warnings name things that work but are probably not meant.
 	Warnings []string
 }
@@ -44,6 +48,7 @@ type Shape struct {
 	MinMemory Bytes
 	// Disks holds the root disk, then the others in the provider's order.
 	Disks []Disk
+	Siting
 }
 
 // Disk is one disk of a VM.
@@ -52,7 +57,9 @@ type Disk struct {
 	Pool string
 	// Prefix is the provider's dataset_prefix, or empty.
 	Prefix string
-	Size   Bytes
+	// Selector, in place of Pool, is an expression that chooses among the storages of the VM's node.
+	Selector string
+	Size     Bytes
 }
 
 // StartMemory is the memory that a VM asks for as it starts.
@@ -66,7 +73,7 @@ func (s Shape) StartMemory() Bytes {
 // Equal says that two shapes have the same sizes, and their disks in the same places.
 func (s Shape) Equal(other Shape) bool {
 	return s.CPUs == other.CPUs && s.Memory == other.Memory && s.MinMemory == other.MinMemory &&
-		slices.Equal(s.Disks, other.Disks)
+		slices.Equal(s.Disks, other.Disks) && s.Siting.equal(other.Siting)
 }
 
 // Larger returns the smallest shape that has room for either s or other.
@@ -74,14 +81,16 @@ func (s Shape) Larger(other Shape) Shape {
 	if s.Equal(other) {
 		return s
 	}
-	out := Shape{CPUs: max(s.CPUs, other.CPUs), Memory: max(s.Memory, other.Memory)}
+	out := Shape{CPUs: max(s.CPUs, other.CPUs), Memory: max(s.Memory, other.Memory), Siting: s.either(other.Siting)}
 	if need := max(s.StartMemory(), other.StartMemory()); need < out.Memory {
 		out.MinMemory = need
 	}
 	// Pair disks of one dataset, largest with largest; the rest are added.
 	unpaired := largestFirst(other.Disks)
 	for _, disk := range largestFirst(s.Disks) {
-		twin := slices.IndexFunc(unpaired, func(d Disk) bool { return d.Pool == disk.Pool && d.Prefix == disk.Prefix })
+		twin := slices.IndexFunc(unpaired, func(d Disk) bool {
+			return d.Pool == disk.Pool && d.Prefix == disk.Prefix && d.Selector == disk.Selector
+		})
 		if twin >= 0 {
 			disk.Size = max(disk.Size, unpaired[twin].Size)
 			unpaired = slices.Delete(unpaired, twin, twin+1)
@@ -106,8 +115,9 @@ func (s Shape) Key(owner string) string {
 		key = strconv.AppendQuote(key, disk.Pool)
 		key = strconv.AppendQuote(key, disk.Prefix)
 		key = strconv.AppendInt(key, int64(disk.Size), 36)
+		key = appendText(key, disk.Selector)
 	}
-	return string(key)
+	return string(s.appendKey(key))
 }
 
 // Batch is a number of machines of one class, as they would be on one node.

@@ -38,6 +38,8 @@ type HostConfig struct {
 	SystemReserve Bytes
 	// VMOverhead is what each VM costs beyond its configured memory.
 	VMOverhead Bytes
+	// SpareNodes is how many nodes may fail with room for their guests left on the others.
+	SpareNodes int
 	// CPURatio is the number of vCPUs allowed per logical core.
 	CPURatio float64
 	// KeepFree is the part of each pool that is never promised.
@@ -54,30 +56,43 @@ type FloorShift struct {
 
 // Resolve returns the shape with the host's default pool filled in.
 func (c HostConfig) Resolve(shape Shape) Shape {
-	if !slices.ContainsFunc(shape.Disks, func(d Disk) bool { return d.Pool == "" }) {
+	if !slices.ContainsFunc(shape.Disks, Disk.namesNoPlace) {
 		return shape
 	}
 	shape.Disks = slices.Clone(shape.Disks)
 	for i := range shape.Disks {
-		if shape.Disks[i].Pool == "" {
+		if shape.Disks[i].namesNoPlace() {
 			shape.Disks[i].Pool = c.DefaultPool
 		}
 	}
 	return shape
 }
 
+func (d Disk) namesNoPlace() bool { return d.Pool == "" && d.Selector == "" }
+
 // Portion is a part of some total: the larger of a size and a percentage.
 type Portion struct {
 	Size    Bytes
 	Percent float64
+	// PercentCap is the most that Percent may come to, or 0 for no such bound.
+	PercentCap Bytes
 }
 
 // AtLeast returns the portion that is the larger of the two, of any total.
 func (p Portion) AtLeast(other Portion) Portion {
-	return Portion{Size: max(p.Size, other.Size), Percent: max(p.Percent, other.Percent)}
+	larger := p
+	if other.Percent >= p.Percent && other.Percent > 0 {
+		larger = other
+	}
+	larger.Size = max(p.Size, other.Size)
+	return larger
 }
 
 // Of returns the portion of total. Percentages count to four decimal places.
 func (p Portion) Of(total Bytes) Bytes {
-	return Sum(max(p.Size, Scale(total, int64(p.Percent*1e4+0.5), 1e6)))
+	share := Scale(total, int64(p.Percent*1e4+0.5), 1e6)
+	if p.PercentCap > 0 {
+		share = min(share, p.PercentCap)
+	}
+	return Sum(max(p.Size, share))
 }

@@ -11,6 +11,9 @@ const (
 	LimitCPU      Limit = "cpu"
 	LimitDisk     Limit = "disk"
 	LimitMachines Limit = "machines"
+	LimitDevice   Limit = "device"
+	// LimitNodes means that no node has all that one more machine needs, though each resource alone would allow it.
+	LimitNodes    Limit = "nodes"
 	LimitShare    Limit = "share"
 	LimitFrozen   Limit = "frozen"
 	LimitProvider Limit = "provider"
@@ -38,6 +41,8 @@ type Fit struct {
 	Reason string
 	// TooLarge says that not even an empty host has the memory or cores for one.
 	TooLarge bool
+	// IsEstimate says that the count may be off, for a reason that is among the warnings.
+	IsEstimate bool
 	// LastKnownFits is set while the answer is stale, if there ever was one.
 	LastKnownFits *int
 	// AsOf is the time of the oldest view behind the answer; zero if one was

@@ -44,8 +44,10 @@ const (
 // Machine is one row of charges: Count machines of one Shape.
 type Machine struct {
 	// Name is that of the VM, or else of the request, set or reservation.
-	Name  string
-	Host  string
+	Name string
+	Host string
+	// Node is empty unless the host is counted node by node, and it is known on which the machine is or will be.
+	Node  string
 	Line  Line
 	State MachineState
 	Count int

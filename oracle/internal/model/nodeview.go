@@ -1,105 +1,64 @@
 package model
 
-import "time"
-
-// NodeView is one complete read of one node of a host. The ledger keeps its slices,
-// so a source must not change them afterwards. A source leaves out what its hypervisor does not have.
+// NodeView is one machine of a hypervisor's cluster.
 type NodeView struct {
-	// Began is when the first call of the read was sent. A view that repeats a
-	// read with a newer Live sample keeps that read's Began.
-	Began time.Time
-	// Ended is when the last reply of the read came. Zero stands for Began.
-	Ended time.Time
-	// GuestsChanged is the last time at which a guest may have started or stopped: when the
-	// host told of a change to one, or when its events could be heard again. It is zero if neither has happened.
-	GuestsChanged time.Time
-	// Version is the hypervisor's release, for display.
-	Version string
-	Memory  Bytes
+	Name string
+	// Problem, when set, says why no VM can start there. It reads on from the node's name, such as "is offline".
+	Problem string
+	// Groups has every name by which a class can choose the node, such as that of its cluster.
+	Groups []string
+	// AnyName and InAnyGroup mark a node whose name or groups were not declared. It answers to whichever a class names.
+	AnyName, InAnyGroup bool
+	// Balanced says that the hypervisor would start a VM elsewhere if this node lacked the room.
+	Balanced bool
+
+	Memory Bytes
 	// Cores counts logical cores.
 	Cores int64
-	VMs   []VM
-	Zvols []Zvol
-	Pools []Pool
-	// Datasets holds every visible filesystem, pool roots included. On a large host,
-	// those in which no class builds may be as old as the last walk.
-	Datasets []Dataset
-	// Interfaces are the network interfaces that a VM can be attached to, or nil where the host does not say.
-	Interfaces []string
-	// Startable is the most memory that the hypervisor would let a VM start with, or nil where it does not say.
-	Startable *Bytes
-	// KeptFree is the RAM that ZFS keeps free, by shrinking its cache. It is 0 on a host without ZFS.
-	KeptFree Bytes
-	// Live is the last sample, however old. LiveStopped says that the next one is overdue.
-	Live        LiveMemory
-	LiveStopped bool
-	// Warnings name parts of the host that could not be read.
-	Warnings []string
+	// Failover is the part of Memory that the hypervisor itself keeps for the failure of a node.
+	Failover Bytes
+	// HugePages is the part of Memory that is set aside at boot, and that only VMs with huge pages can use.
+	HugePages Bytes
+	// Devices counts, by the name that classes use, the devices that can each be passed to one VM.
+	Devices map[string]int
+
+	// WithoutZFS says that the node needs no ARC floor. KeptFree and Live are as in a HostView.
+	WithoutZFS bool
+	KeptFree   Bytes
+	Live       LiveMemory
 }
 
-// LiveMemory is a sample of the host's RAM. 0 means unknown.
-type LiveMemory struct {
-	ARC Bytes
-	// Available is the free RAM, which does not include ARC.
-	Available Bytes
-	// The host measured at some instant from NotBefore to Arrived.
-	// Without them, the sample is taken to be of the same instant as the read.
-	NotBefore, Arrived time.Time
-}
-
-// Complete says that the sample has both figures.
-func (m LiveMemory) Complete() bool { return m.ARC > 0 && m.Available > 0 }
-
-// MemoryUse is what a node's live samples tell about RAM, beyond the configured sizes of its VMs.
-//
-// A sample says how much RAM is in use, but not by whom. So the system's part, which includes apps
-// and containers, is what remains if every guest has touched all of its memory.
-type MemoryUse struct {
-	// Measured is the least that the system really uses: no guest can explain it.
-	// It is the only figure here that may cost a cluster a machine.
-	Measured Bytes
-	// Suspected is what the system may use, and at least Measured. It only ever refuses growth.
-	Suspected Bytes
-	// Unlisted is the unexplained use in a sample taken after the host told of a change to its guests,
-	// and before a read showed that change. It may be that of machines which are charged as not yet started.
-	Unlisted Bytes
-	// Untouched is what started guests may still take, and the hypervisor counts as free.
-	Untouched Bytes
-}
-
-// VMState is what a VM does with its RAM.
-type VMState string
-
-// The states of a VM. VMUnknown is any state that does not prove its RAM free.
-const (
-	VMRunning   VMState = "running"
-	VMSuspended VMState = "suspended"
-	VMStopped   VMState = "stopped"
-	VMUnknown   VMState = "unknown"
-)
-
-// VM is a guest of the host, whoever made it.
-type VM struct {
+// Storage is a place for disks. One that each node has for itself is listed once for each of them.
+type Storage struct {
 	Name string
-	// RequestID is the MachineRequest named in the VM's description, if any.
-	RequestID string
-	// UUID is the SMBIOS UUID, in lower case.
-	UUID      string
-	State     VMState
-	Autostart bool
-	// AskID is the number by which its source can ask the host about a VM of unknown state. It is 0 for any other.
-	AskID int64
-	// Incus marks a VM that the provider's memory gates do not see.
-	Incus bool
-	// Passthrough marks a VM with a PCI device, which locks all its RAM as it starts.
-	Passthrough bool
-	// CPUs is vcpus × cores × threads.
-	CPUs      int64
-	Memory    Bytes
-	MinMemory Bytes
-	// Zvols are the dataset names of the VM's disks.
-	Zvols []string
+	// Aliases are other names by which a class can choose it.
+	Aliases []string
+	// AnyName marks the storage of a declared host that lists none. It takes every disk.
+	AnyName bool
+	// Type is the hypervisor's word for it, which a selector can test.
+	Type string
+	// Nodes are those that reach it. Shared says that they all draw on the same space.
+	Nodes  []string
+	Shared bool
+	// Backing is the same for storages that take their room from one pool, and is empty for one that has its own.
+	Backing string
+	// Problem, when set, says why no disk can be created there. It reads on from the storage's name, such as "is disabled".
+	Problem string
+
+	Used, Available Bytes
+	// Growth is what the thin disks that exist may still take of Available.
+	Growth Bytes
+	// Copies is how often a disk is stored, if Available does not allow for that already. 0 means once.
+	Copies int64
+	// BlockSize is that of a new zvol, and 0 unless disks are zvols. Vdevs are then those of its pool.
+	BlockSize Bytes
+	Vdevs     []Vdev
 }
 
-// TakesRoom says that the VM holds its RAM now, or will at the next boot.
-func (vm *VM) TakesRoom() bool { return vm.State != VMStopped || vm.Autostart }
+// Template is what a provider clones VMs from.
+type Template struct {
+	// Names has every name by which a class can choose it.
+	Names []string
+	// Disks are the sizes of its disks, in their order.
+	Disks []Bytes
+}

@@ -36,6 +36,10 @@ type Reservation struct {
 	// Shape is the class as it was at the grant.
 	Shape Shape
 	Count int
+	// Nodes has the node of each machine, in the order of Names. It is nil where any node might get one.
+	Nodes []string
+	// MustPin says that it is up to the writer to have each machine built on its node.
+	MustPin bool
 	// Names are the granted sets of a KindMachines reservation.
 	Names []string
 	// Unseen are the Names still charged here: Omni has not shown them, and a

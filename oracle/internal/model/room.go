@@ -7,14 +7,29 @@ import (
 	"strings"
 )
 
-// Resource is one thing that can run out: a node's memory or vCPUs, the space of one pool, or the machines of a ready-made class.
+// Resource is one thing that can run out: memory, vCPUs, the space of one pool, a kind of device, or the machines of a ready-made class.
 type Resource struct {
 	Limit Limit
-	// Pool names the pool with LimitDisk, and the class with LimitMachines.
+	// Pool names the pool with LimitDisk, the device with LimitDevice, and the class with LimitMachines.
 	Pool string
+	// Node is empty for what a host has as a whole. A host that is counted node by node has each resource twice:
+	// as a whole for the clusters' terms, and on each node or in each storage for what fits.
+	Node string
 }
 
-// The resources that every node has.
+// SharedStorage stands for the Node of a storage that several nodes draw on.
+const SharedStorage = "*"
+
+// HugePages is the Pool of a node's memory that is set aside as huge pages.
+const HugePages = "huge pages"
+
+// MemoryOn is the memory of one node, or with no name that of the whole host.
+func MemoryOn(node string) Resource { return Resource{Limit: LimitMemory, Node: node} }
+
+// ResourceDevice is the devices of one name.
+func ResourceDevice(name string) Resource { return Resource{Limit: LimitDevice, Pool: name} }
+
+// The resources that every host has.
 var (
 	ResourceMemory = Resource{Limit: LimitMemory}
 	ResourceCPU    = Resource{Limit: LimitCPU}
@@ -156,7 +171,7 @@ func (r Room) Fits(each Room) int {
 func (r Room) Amount() Amount {
 	amount := Amount{Memory: r.Memory(), CPUs: r.Of(ResourceCPU)}
 	for _, part := range r {
-		if part.Limit == LimitDisk {
+		if part.Limit == LimitDisk && part.Node == "" {
 			amount.Disk = Sum(amount.Disk, Bytes(part.Amount))
 		}
 	}
@@ -166,20 +181,39 @@ func (r Room) Amount() Amount {
 // String words the room, such as "16 GiB of memory and 4 vCPUs".
 func (r Room) String() string {
 	memoryThenCPUsThenPools := func(a, b Part) int {
-		return cmp.Or(cmp.Compare(a.Pool, b.Pool), cmp.Compare(b.Limit, a.Limit))
+		return cmp.Or(cmp.Compare(a.Pool, b.Pool), cmp.Compare(b.Limit, a.Limit), cmp.Compare(a.Node, b.Node))
 	}
 	var words []string
 	for _, part := range slices.SortedFunc(slices.Values(r), memoryThenCPUsThenPools) {
-		switch part.Limit {
-		case LimitMemory:
-			words = append(words, Bytes(part.Amount).String()+" of memory")
-		case LimitCPU:
-			words = append(words, fmt.Sprint(part.Amount, " vCPUs"))
-		case LimitMachines:
-			words = append(words, fmt.Sprintf("%d of the machines of class %s", part.Amount, part.Pool))
-		default:
-			words = append(words, fmt.Sprintf("%s of pool %s", Bytes(part.Amount), part.Pool))
+		isOnSomeNode := func(other Part) bool { return other.Limit == part.Limit && other.Node != "" }
+		if saysLess := part.Node == "" && slices.ContainsFunc(r, isOnSomeNode); !saysLess {
+			words = append(words, part.String())
 		}
 	}
 	return strings.Join(words, " and ")
+}
+
+// String words the part, such as "16 GiB of memory on node a".
+func (p Part) String() string {
+	var text string
+	switch {
+	case p.Limit == LimitMemory:
+		text = fmt.Sprintf("%s of %s", Bytes(p.Amount), cmp.Or(p.Pool, "memory"))
+	case p.Limit == LimitCPU:
+		text = fmt.Sprint(p.Amount, " vCPUs")
+	case p.Limit == LimitMachines:
+		text = fmt.Sprintf("%d of the machines of class %s", p.Amount, p.Pool)
+	case p.Limit == LimitDevice:
+		text = fmt.Sprintf("%d of device %s", p.Amount, p.Pool)
+	case p.Pool == "":
+		text = fmt.Sprintf("%s of storage", Bytes(p.Amount))
+	case p.Node != "":
+		text = fmt.Sprintf("%s of storage %s", Bytes(p.Amount), p.Pool)
+	default:
+		text = fmt.Sprintf("%s of pool %s", Bytes(p.Amount), p.Pool)
+	}
+	if p.Node == "" || p.Node == SharedStorage {
+		return text
+	}
+	return text + " on node " + p.Node
 }

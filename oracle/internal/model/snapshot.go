@@ -6,7 +6,8 @@ import "time"
 type Snapshot struct {
 	At     time.Time
 	Config Config
-	Hosts  map[string]NodeView
+	Hosts  map[string]HostView
+	// Memory and Lasting are by host, and for a node by NodeKey.
 	// Memory is what each host's samples have told, the earlier ones included.
 	Memory map[string]MemoryUse
 	// Lasting is the use of each host's memory that has outlasted its patience.
@@ -18,6 +19,14 @@ type Snapshot struct {
 	// Demands are by cluster.
 	Demands   map[string]DemandReport
 	OverLimit []OverLimit
+}
+
+// NodeKey names a node among the hosts, whose own names have no slash. Without a node it names the host.
+func NodeKey(host, node string) string {
+	if node == "" {
+		return host
+	}
+	return host + "/" + node
 }
 
 // LastingUse is the least memory that was really taken at any time in a host's last Patience. It is zero until that has been seen.

@@ -18,9 +18,9 @@ type Platform interface {
 	// ReadRequest sizes a machine that Omni has already ordered. It refuses as little as it can,
 	// since a machine without a size is not charged.
 	ReadRequest(providerData string) (model.Shape, error)
-	// Node interprets the last read of a node, beside what Omni wants there.
+	// Interpret says what the last read of a host means, beside what Omni wants there.
 	// Before the first read, the view is empty.
-	Node(cfg model.HostConfig, view model.NodeView, orders []Order) Node
+	Interpret(cfg model.HostConfig, view model.HostView, orders []Order) Host
 }
 
 // Order is a MachineRequest, or those units of a set's count that no request fills yet.
@@ -30,8 +30,8 @@ type Order struct {
 	UUID string
 }
 
-// Node is what a platform makes of one read. It never changes afterwards.
-type Node struct {
+// Host is what a platform makes of one read. It never changes afterwards.
+type Host struct {
 	// Progress has one entry for each order, in the order given.
 	Progress []Progress
 	// Unordered are the VMs that belong to no order.
@@ -44,13 +44,24 @@ type Node struct {
 	KeptFree   model.Bytes
 	KeptFreeBy string
 	Rules
+	// Land is set if the view has nodes. It says how a machine would be built on one of them, however full that is.
+	Land func(shape model.Shape, node *model.NodeView) Landing
 }
 
-// Rules are the questions that are asked of a node for each count.
+// Landing is one machine on one node.
+type Landing struct {
+	// Obstacle, when set, says why the machine cannot be there, and Limit to what that belongs.
+	Obstacle string
+	Limit    model.Limit
+	// Disks are what it takes of the node's storages, each named by Pool. A disk that any of several might get is listed for each.
+	Disks []model.Disk
+}
+
+// Rules are the questions that are asked of a host for each count.
 type Rules interface {
 	// DiskCost is what a new disk takes. The disk's pool has been filled in.
 	DiskCost(disk model.Disk) DiskCost
-	// Obstacles say why a machine could not be built, however empty the node were.
+	// Obstacles say why a machine could not be built, however empty the host were.
 	Obstacles(shape model.Shape, interfaces []string) Obstacles
 	// MemoryGate is how many more machines the provider and the hypervisor would admit, whatever our budget allows.
 	MemoryGate(shape model.Shape, load MemoryLoad) model.Bound
@@ -64,7 +75,7 @@ type Guest struct {
 	Disks []model.Disk
 }
 
-// Progress is how much of an order the node shows.
+// Progress is how much of an order the host shows.
 type Progress struct {
 	// Guest has a nil VM until there is one.
 	Guest
@@ -108,7 +119,7 @@ type Growth struct {
 // Obstacles holds a reason for each part of a machine that could never be built. The others are empty.
 type Obstacles struct{ Memory, CPU, Disk, Network string }
 
-// MemoryLoad is what has been promised of a node's RAM.
+// MemoryLoad is what has been promised of a host's RAM.
 type MemoryLoad struct {
 	// Configured adds up the memory of every machine that is charged, without overhead.
 	Configured model.Bytes

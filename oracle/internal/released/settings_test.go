@@ -51,6 +51,30 @@ type dialect struct {
 	MemoryUnit, DiskUnit model.Bytes
 }
 
+// dialectOf finds out which fields a host reads, from data that has another prime in each.
+func dialectOf(t *testing.T, rules declared.Platform) (d dialect) {
+	shape, err := rules.ReadRequest("{cores: 3, sockets: 5, memory: 7, ram: 11, disk_size: 13, additional_disks: [{disk_size: 17}], volumes: [{size: 19}]}")
+	require.NoError(t, err)
+	fields := []struct {
+		name  string
+		prime model.Bytes
+	}{{"cores", 3}, {"sockets", 5}, {"memory", 7}, {"ram", 11}, {"disk_size", 13}, {"additional_disks.disk_size", 17}, {"volumes.size", 19}}
+	for _, field := range fields {
+		if shape.CPUs%int64(field.prime) == 0 {
+			d.CPUs = append(d.CPUs, field.name)
+		}
+		if shape.Memory%field.prime == 0 {
+			d.Memory, d.MemoryUnit = field.name, shape.Memory/field.prime
+		}
+		for _, disk := range shape.Disks {
+			if disk.Size%field.prime == 0 {
+				d.Disks, d.DiskUnit = append(d.Disks, field.name), disk.Size/field.prime
+			}
+		}
+	}
+	return d
+}
+
 // laterDefaults are the kinds of event that a receiver without `events` has gained. Every release has called the kinds an open list.
 var laterDefaults = []history.Kind{history.CredentialExpiring, history.CredentialRefused, history.AdapterSilent, history.AdapterBlocked}
 
@@ -79,7 +103,7 @@ func settingsOf(t *testing.T, cfg config.Config) settings {
 			found, err := cfg.Sources[host.Name].Examine(t.Context())
 			require.NoError(t, err)
 			s.Declared[host.Name] = declaredSize{found.View.Cores, found.View.Memory, found.View.Datasets[0].Available}
-			s.Dialects[host.ProviderID] = dialect{rules.Fields, rules.MemoryUnit, rules.DiskUnit}
+			s.Dialects[host.ProviderID] = dialectOf(t, rules)
 		}
 	}
 	return s

@@ -37,7 +37,7 @@ type site struct {
 	*ledger.Ledger
 	now     time.Time
 	zone    *time.Location
-	nas     model.NodeView
+	nas     model.HostView
 	classes map[string]model.Shape
 	// simulated says that nas is a read of a simulated host, which shows the VMs of sets by itself.
 	simulated bool
@@ -69,7 +69,7 @@ func loadPolicy(t *testing.T, text string) model.Config {
 }
 
 func newSite(cfg model.Config, memory model.Bytes) *site {
-	return &site{Ledger: ledger.New(cfg, hypervisors.Platform, time.Time{}, nil), classes: maps.Clone(sizes), demands: map[string]model.Demand{}, zone: cfg.Timezone.Location, clusters: slices.Collect(maps.Keys(cfg.Clusters)), nas: model.NodeView{
+	return &site{Ledger: ledger.New(cfg, hypervisors.Platform, time.Time{}, nil), classes: maps.Clone(sizes), demands: map[string]model.Demand{}, zone: cfg.Timezone.Location, clusters: slices.Collect(maps.Keys(cfg.Clusters)), nas: model.HostView{
 		Memory: memory, Cores: 32, Pools: []model.Pool{{Name: "default"}}, Datasets: []model.Dataset{{Name: "default", Available: 8 * model.TiB}},
 	}}
 }
@@ -111,7 +111,7 @@ func (s *site) at(now time.Time) {
 }
 
 // sample is of a host whose guests use all their memory, and whose cache takes the rest.
-func (s *site) sample(nas model.NodeView) model.LiveMemory {
+func (s *site) sample(nas model.HostView) model.LiveMemory {
 	live := model.LiveMemory{Available: model.MiB, ARC: nas.Memory - s.apps - model.MiB, NotBefore: nas.Began.Add(-s.sampleAge), Arrived: nas.Began}
 	for _, vm := range nas.VMs {
 		live.ARC -= vm.Memory

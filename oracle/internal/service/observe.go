@@ -11,7 +11,7 @@ const omniSource = "Omni"
 func hostSource(name string) string { return "host " + name }
 
 // ObserveHost takes a read of the named host.
-func (s *Service) ObserveHost(name string, view model.NodeView) {
+func (s *Service) ObserveHost(name string, view model.HostView) {
 	s.update(func(time.Time) {
 		if s.ledger.ObserveHost(name, view) {
 			s.recovered(hostSource(name))

@@ -19,7 +19,7 @@ type candidates struct {
 }
 
 // vmOf returns the host's VM for a request, or nil.
-func vmOf(request model.MachineRequest, host model.NodeView) *model.VM {
+func vmOf(request model.MachineRequest, host model.HostView) *model.VM {
 	for i, vm := range host.VMs {
 		if vm.RequestID == request.ID || request.UUID != "" && vm.UUID == request.UUID {
 			return &host.VMs[i]
@@ -40,7 +40,7 @@ func hostOf(provider string, hosts []model.HostConfig) string {
 
 // likelyProviders finds the provider that has built VMs on the host.
 // Without such VMs, it leaves out the providers whose machines are elsewhere.
-func likelyProviders(host model.NodeView, omni model.OmniView, others []model.HostConfig) (candidates, error) {
+func likelyProviders(host model.HostView, omni model.OmniView, others []model.HostConfig) (candidates, error) {
 	here, elsewhere := map[string]bool{}, map[string]bool{}
 	for _, request := range omni.Requests {
 		if vmOf(request, host) == nil {
@@ -79,7 +79,7 @@ func likelyProviders(host model.NodeView, omni model.OmniView, others []model.Ho
 
 // likelyPools finds the pool in which the provider has put disks whose class names no pool.
 // Without such disks, it takes the pools that hold any of its machines' disks.
-func likelyPools(host model.NodeView, omni model.OmniView, provider string) (c candidates) {
+func likelyPools(host model.HostView, omni model.OmniView, provider string) (c candidates) {
 	byDefault, byName := map[string]bool{}, map[string]bool{}
 	for _, request := range omni.Requests {
 		vm := vmOf(request, host)

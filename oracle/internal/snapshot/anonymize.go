@@ -7,7 +7,10 @@ import (
 	"slices"
 )
 
-var word = regexp.MustCompile(`[\pL\pN]+`)
+var (
+	word   = regexp.MustCompile(`[\pL\pN]+`)
+	quoted = regexp.MustCompile(`"[^"]*"|'[^']*'`)
+)
 
 // Anonymize replaces every name in a decoded file, and returns the function that it used.
 // It goes word by word, since the ledger finds a request's VM and zvols by parts of their names.
@@ -50,6 +53,9 @@ func rewrite(v reflect.Value, change func(string) string) {
 			case !field.IsExported(), slices.Contains([]string{"Kind", "Platform", "State", "Version", "ReclaimFor", "Handover"}, field.Name):
 			case v.Type() == reflect.TypeFor[part]() && field.Name == "Limit":
 				// This names a resource. The Limit of a cluster's terms names classes.
+			case field.Name == "Selector":
+				// The names in an expression are its quoted texts.
+				value.SetString(quoted.ReplaceAllStringFunc(value.String(), change))
 			case slices.Contains([]string{"Error", "Problem", "Warnings", "Note", "Stays", "Outdated", "ReplacementObstacle"}, field.Name):
 				rewrite(value, leaveOut)
 			default:

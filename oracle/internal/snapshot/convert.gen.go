@@ -138,9 +138,9 @@ func init() {
 		snapshotFile.At = timeTimeToTimeTime(source.At)
 		snapshotFile.Config = configOf(source.Config)
 		if source.Hosts != nil {
-			snapshotFile.Hosts = make(map[string]nodeView, len(source.Hosts))
+			snapshotFile.Hosts = make(map[string]hostView, len(source.Hosts))
 			for key, value := range source.Hosts {
-				snapshotFile.Hosts[key] = modelNodeViewToSnapshotnodeView(value)
+				snapshotFile.Hosts[key] = modelHostViewToSnapshothostView(value)
 			}
 		}
 		if source.Memory != nil {
@@ -218,6 +218,7 @@ func init() {
 		snapshothostConfig.Patience = timeDurationToTimeDuration(source.Patience)
 		snapshothostConfig.SystemReserve = modelBytesToModelBytes(source.SystemReserve)
 		snapshothostConfig.VMOverhead = modelBytesToModelBytes(source.VMOverhead)
+		snapshothostConfig.SpareNodes = source.SpareNodes
 		snapshothostConfig.CPURatio = source.CPURatio
 		snapshothostConfig.KeepFree = modelPortionToSnapshotportion(source.KeepFree)
 		snapshothostConfig.ChargeAllThin = source.ChargeAllThin
@@ -277,6 +278,7 @@ func init() {
 		var snapshotpart part
 		snapshotpart.Limit = string(source.Resource.Limit)
 		snapshotpart.Pool = source.Resource.Pool
+		snapshotpart.Node = source.Resource.Node
 		snapshotpart.Amount = source.Amount
 		return snapshotpart
 	}
@@ -302,6 +304,8 @@ func init() {
 		modelReservation.Host = source.Host
 		modelReservation.Shape = snapshotshapeToModelShape(source.Shape)
 		modelReservation.Count = source.Count
+		modelReservation.Nodes = source.Nodes
+		modelReservation.MustPin = source.MustPin
 		modelReservation.Names = source.Names
 		modelReservation.Unseen = source.Unseen
 		modelReservation.Note = source.Note
@@ -322,6 +326,8 @@ func init() {
 		snapshotreservation.Count = source.Count
 		snapshotreservation.Names = source.Names
 		snapshotreservation.Unseen = source.Unseen
+		snapshotreservation.Nodes = source.Nodes
+		snapshotreservation.MustPin = source.MustPin
 		snapshotreservation.Note = source.Note
 		snapshotreservation.CreatedAt = timeTimeToTimeTime(source.CreatedAt)
 		snapshotreservation.ExpiresAt = timeTimeToTimeTime(source.ExpiresAt)
@@ -349,9 +355,9 @@ func init() {
 		modelSnapshot.At = timeTimeToTimeTime(source.At)
 		modelSnapshot.Config = configFrom(source.Config)
 		if source.Hosts != nil {
-			modelSnapshot.Hosts = make(map[string]model.NodeView, len(source.Hosts))
+			modelSnapshot.Hosts = make(map[string]model.HostView, len(source.Hosts))
 			for key, value := range source.Hosts {
-				modelSnapshot.Hosts[key] = snapshotnodeViewToModelNodeView(value)
+				modelSnapshot.Hosts[key] = snapshothostViewToModelHostView(value)
 			}
 		}
 		if source.Memory != nil {
@@ -418,6 +424,7 @@ func modelClaimToSnapshotclaim(source model.Claim) claim {
 	snapshotclaim.Count = source.Count
 	snapshotclaim.Host = source.Host
 	snapshotclaim.Memory = modelBytesToModelBytes(source.Memory)
+	snapshotclaim.Node = source.Node
 	snapshotclaim.From = timeTimeToTimeTime(source.From)
 	snapshotclaim.Until = timeTimeToTimeTime(source.Until)
 	snapshotclaim.Note = source.Note
@@ -437,6 +444,8 @@ func modelClassToSnapshotclass(source model.Class) class {
 	snapshotclass.Intended = modelShapeToSnapshotshape(source.Intended)
 	snapshotclass.Interfaces = source.Interfaces
 	snapshotclass.DataDisk = source.DataDisk
+	snapshotclass.PinOf = source.PinOf
+	snapshotclass.IsEstimate = source.IsEstimate
 	snapshotclass.Warnings = source.Warnings
 	return snapshotclass
 }
@@ -453,6 +462,7 @@ func modelDiskToSnapshotdisk(source model.Disk) disk {
 	var snapshotdisk disk
 	snapshotdisk.Pool = source.Pool
 	snapshotdisk.Prefix = source.Prefix
+	snapshotdisk.Selector = source.Selector
 	snapshotdisk.Size = modelBytesToModelBytes(source.Size)
 	return snapshotdisk
 }
@@ -467,6 +477,66 @@ func modelFreezeToSnapshotfreeze(source model.Freeze) freeze {
 	snapshotfreeze.CreatedAt = timeTimeToTimeTime(source.CreatedAt)
 	snapshotfreeze.FromFile = source.FromFile
 	return snapshotfreeze
+}
+func modelHostViewToSnapshothostView(source model.HostView) hostView {
+	var snapshothostView hostView
+	snapshothostView.Began = timeTimeToTimeTime(source.Began)
+	snapshothostView.Ended = timeTimeToTimeTime(source.Ended)
+	snapshothostView.GuestsChanged = timeTimeToTimeTime(source.GuestsChanged)
+	snapshothostView.Version = source.Version
+	snapshothostView.Memory = modelBytesToModelBytes(source.Memory)
+	snapshothostView.Cores = source.Cores
+	if source.VMs != nil {
+		snapshothostView.VMs = make([]vm, len(source.VMs))
+		for i := 0; i < len(source.VMs); i++ {
+			snapshothostView.VMs[i] = modelVMToSnapshotvm(source.VMs[i])
+		}
+	}
+	if source.Zvols != nil {
+		snapshothostView.Zvols = make([]zvol, len(source.Zvols))
+		for j := 0; j < len(source.Zvols); j++ {
+			snapshothostView.Zvols[j] = modelZvolToSnapshotzvol(source.Zvols[j])
+		}
+	}
+	if source.Pools != nil {
+		snapshothostView.Pools = make([]pool, len(source.Pools))
+		for k := 0; k < len(source.Pools); k++ {
+			snapshothostView.Pools[k] = poolOf(source.Pools[k])
+		}
+	}
+	if source.Datasets != nil {
+		snapshothostView.Datasets = make([]dataset, len(source.Datasets))
+		for l := 0; l < len(source.Datasets); l++ {
+			snapshothostView.Datasets[l] = modelDatasetToSnapshotdataset(source.Datasets[l])
+		}
+	}
+	snapshothostView.Interfaces = source.Interfaces
+	snapshothostView.Startable = source.Startable
+	snapshothostView.KeptFree = modelBytesToModelBytes(source.KeptFree)
+	snapshothostView.Live = modelLiveMemoryToSnapshotliveMemory(source.Live)
+	snapshothostView.LiveStopped = source.LiveStopped
+	snapshothostView.Warnings = source.Warnings
+	if source.Nodes != nil {
+		snapshothostView.Nodes = make([]nodeView, len(source.Nodes))
+		for m := 0; m < len(source.Nodes); m++ {
+			snapshothostView.Nodes[m] = modelNodeViewToSnapshotnodeView(source.Nodes[m])
+		}
+	}
+	if source.Storages != nil {
+		snapshothostView.Storages = make([]storage, len(source.Storages))
+		for n := 0; n < len(source.Storages); n++ {
+			snapshothostView.Storages[n] = modelStorageToSnapshotstorage(source.Storages[n])
+		}
+	}
+	if source.Templates != nil {
+		snapshothostView.Templates = make([]template, len(source.Templates))
+		for o := 0; o < len(source.Templates); o++ {
+			snapshothostView.Templates[o] = modelTemplateToSnapshottemplate(source.Templates[o])
+		}
+	}
+	snapshothostView.Pins = source.Pins
+	snapshothostView.SwapsToDisk = source.SwapsToDisk
+	return snapshothostView
 }
 func modelLastingUseToSnapshotlastingUse(source model.LastingUse) lastingUse {
 	var snapshotlastingUse lastingUse
@@ -505,42 +575,20 @@ func modelMemoryUseToSnapshotmemoryUse(source model.MemoryUse) memoryUse {
 }
 func modelNodeViewToSnapshotnodeView(source model.NodeView) nodeView {
 	var snapshotnodeView nodeView
-	snapshotnodeView.Began = timeTimeToTimeTime(source.Began)
-	snapshotnodeView.Ended = timeTimeToTimeTime(source.Ended)
-	snapshotnodeView.GuestsChanged = timeTimeToTimeTime(source.GuestsChanged)
-	snapshotnodeView.Version = source.Version
+	snapshotnodeView.Name = source.Name
+	snapshotnodeView.Problem = source.Problem
+	snapshotnodeView.Groups = source.Groups
+	snapshotnodeView.AnyName = source.AnyName
+	snapshotnodeView.InAnyGroup = source.InAnyGroup
+	snapshotnodeView.Balanced = source.Balanced
 	snapshotnodeView.Memory = modelBytesToModelBytes(source.Memory)
+	snapshotnodeView.Failover = modelBytesToModelBytes(source.Failover)
+	snapshotnodeView.HugePages = modelBytesToModelBytes(source.HugePages)
 	snapshotnodeView.Cores = source.Cores
-	if source.VMs != nil {
-		snapshotnodeView.VMs = make([]vm, len(source.VMs))
-		for i := 0; i < len(source.VMs); i++ {
-			snapshotnodeView.VMs[i] = modelVMToSnapshotvm(source.VMs[i])
-		}
-	}
-	if source.Zvols != nil {
-		snapshotnodeView.Zvols = make([]zvol, len(source.Zvols))
-		for j := 0; j < len(source.Zvols); j++ {
-			snapshotnodeView.Zvols[j] = modelZvolToSnapshotzvol(source.Zvols[j])
-		}
-	}
-	if source.Pools != nil {
-		snapshotnodeView.Pools = make([]pool, len(source.Pools))
-		for k := 0; k < len(source.Pools); k++ {
-			snapshotnodeView.Pools[k] = poolOf(source.Pools[k])
-		}
-	}
-	if source.Datasets != nil {
-		snapshotnodeView.Datasets = make([]dataset, len(source.Datasets))
-		for l := 0; l < len(source.Datasets); l++ {
-			snapshotnodeView.Datasets[l] = modelDatasetToSnapshotdataset(source.Datasets[l])
-		}
-	}
-	snapshotnodeView.Interfaces = source.Interfaces
-	snapshotnodeView.Startable = source.Startable
+	snapshotnodeView.Devices = source.Devices
+	snapshotnodeView.WithoutZFS = source.WithoutZFS
 	snapshotnodeView.KeptFree = modelBytesToModelBytes(source.KeptFree)
 	snapshotnodeView.Live = modelLiveMemoryToSnapshotliveMemory(source.Live)
-	snapshotnodeView.LiveStopped = source.LiveStopped
-	snapshotnodeView.Warnings = source.Warnings
 	return snapshotnodeView
 }
 func modelOverLimitToSnapshotoverLimit(source model.OverLimit) overLimit {
@@ -554,6 +602,7 @@ func modelPortionToSnapshotportion(source model.Portion) portion {
 	var snapshotportion portion
 	snapshotportion.Size = modelBytesToModelBytes(source.Size)
 	snapshotportion.Percent = source.Percent
+	snapshotportion.PercentCap = modelBytesToModelBytes(source.PercentCap)
 	return snapshotportion
 }
 func modelReadyMadeMachineToSnapshotreadyMadeMachine(source model.ReadyMadeMachine) readyMadeMachine {
@@ -623,13 +672,52 @@ func modelShapeToSnapshotshape(source model.Shape) shape {
 			snapshotshape.Disks[i] = modelDiskToSnapshotdisk(source.Disks[i])
 		}
 	}
+	snapshotshape.Siting = modelSitingToSnapshotsiting(source.Siting)
 	return snapshotshape
+}
+func modelSitingToSnapshotsiting(source model.Siting) siting {
+	var snapshotsiting siting
+	snapshotsiting.Node = source.Node
+	snapshotsiting.Group = source.Group
+	snapshotsiting.Template = source.Template
+	snapshotsiting.Devices = source.Devices
+	snapshotsiting.HugePages = source.HugePages
+	return snapshotsiting
+}
+func modelStorageToSnapshotstorage(source model.Storage) storage {
+	var snapshotstorage storage
+	snapshotstorage.Name = source.Name
+	snapshotstorage.Type = source.Type
+	snapshotstorage.Backing = source.Backing
+	snapshotstorage.Problem = source.Problem
+	snapshotstorage.Aliases = source.Aliases
+	snapshotstorage.Nodes = source.Nodes
+	snapshotstorage.AnyName = source.AnyName
+	snapshotstorage.Shared = source.Shared
+	snapshotstorage.Used = modelBytesToModelBytes(source.Used)
+	snapshotstorage.Available = modelBytesToModelBytes(source.Available)
+	snapshotstorage.Growth = modelBytesToModelBytes(source.Growth)
+	snapshotstorage.Copies = source.Copies
+	snapshotstorage.BlockSize = modelBytesToModelBytes(source.BlockSize)
+	if source.Vdevs != nil {
+		snapshotstorage.Vdevs = make([]vdev, len(source.Vdevs))
+		for i := 0; i < len(source.Vdevs); i++ {
+			snapshotstorage.Vdevs[i] = modelVdevToSnapshotvdev(source.Vdevs[i])
+		}
+	}
+	return snapshotstorage
 }
 func modelTalosVersionToSnapshottalosVersion(source model.TalosVersion) talosVersion {
 	var snapshottalosVersion talosVersion
 	snapshottalosVersion.Major = source.Major
 	snapshottalosVersion.Minor = source.Minor
 	return snapshottalosVersion
+}
+func modelTemplateToSnapshottemplate(source model.Template) template {
+	var snapshottemplate template
+	snapshottemplate.Names = source.Names
+	snapshottemplate.Disks = source.Disks
+	return snapshottemplate
 }
 func modelVMToSnapshotvm(source model.VM) vm {
 	var snapshotvm vm
@@ -645,6 +733,15 @@ func modelVMToSnapshotvm(source model.VM) vm {
 	snapshotvm.Memory = modelBytesToModelBytes(source.Memory)
 	snapshotvm.MinMemory = modelBytesToModelBytes(source.MinMemory)
 	snapshotvm.Zvols = source.Zvols
+	snapshotvm.Node = source.Node
+	if source.Disks != nil {
+		snapshotvm.Disks = make([]disk, len(source.Disks))
+		for i := 0; i < len(source.Disks); i++ {
+			snapshotvm.Disks[i] = modelDiskToSnapshotdisk(source.Disks[i])
+		}
+	}
+	snapshotvm.Devices = source.Devices
+	snapshotvm.HugePages = source.HugePages
 	return snapshotvm
 }
 func modelVdevToSnapshotvdev(source model.Vdev) vdev {
@@ -759,6 +856,7 @@ func snapshotclaimToModelClaim(source claim) model.Claim {
 	modelClaim.Count = source.Count
 	modelClaim.Host = source.Host
 	modelClaim.Memory = modelBytesToModelBytes(source.Memory)
+	modelClaim.Node = source.Node
 	modelClaim.From = timeTimeToTimeTime(source.From)
 	modelClaim.Until = timeTimeToTimeTime(source.Until)
 	modelClaim.Note = source.Note
@@ -778,6 +876,8 @@ func snapshotclassToModelClass(source class) model.Class {
 	modelClass.Intended = snapshotshapeToModelShape(source.Intended)
 	modelClass.Interfaces = source.Interfaces
 	modelClass.DataDisk = source.DataDisk
+	modelClass.PinOf = source.PinOf
+	modelClass.IsEstimate = source.IsEstimate
 	modelClass.Warnings = source.Warnings
 	return modelClass
 }
@@ -834,6 +934,7 @@ func snapshotdiskToModelDisk(source disk) model.Disk {
 	var modelDisk model.Disk
 	modelDisk.Pool = source.Pool
 	modelDisk.Prefix = source.Prefix
+	modelDisk.Selector = source.Selector
 	modelDisk.Size = modelBytesToModelBytes(source.Size)
 	return modelDisk
 }
@@ -869,13 +970,74 @@ func snapshothostConfigToModelHostConfig(source hostConfig) model.HostConfig {
 			modelHostConfig.FloorShifts[i] = floorShiftFrom(source.FloorShifts[i])
 		}
 	}
-	modelHostConfig.Patience = timeDurationToTimeDuration(source.Patience)
+	modelHostConfig.Patience = source.Patience
 	modelHostConfig.SystemReserve = modelBytesToModelBytes(source.SystemReserve)
 	modelHostConfig.VMOverhead = modelBytesToModelBytes(source.VMOverhead)
+	modelHostConfig.SpareNodes = source.SpareNodes
 	modelHostConfig.CPURatio = source.CPURatio
 	modelHostConfig.KeepFree = snapshotportionToModelPortion(source.KeepFree)
 	modelHostConfig.ChargeAllThin = source.ChargeAllThin
 	return modelHostConfig
+}
+func snapshothostViewToModelHostView(source hostView) model.HostView {
+	var modelHostView model.HostView
+	modelHostView.Began = timeTimeToTimeTime(source.Began)
+	modelHostView.Ended = timeTimeToTimeTime(source.Ended)
+	modelHostView.GuestsChanged = timeTimeToTimeTime(source.GuestsChanged)
+	modelHostView.Version = source.Version
+	modelHostView.Memory = modelBytesToModelBytes(source.Memory)
+	modelHostView.Cores = source.Cores
+	if source.VMs != nil {
+		modelHostView.VMs = make([]model.VM, len(source.VMs))
+		for i := 0; i < len(source.VMs); i++ {
+			modelHostView.VMs[i] = snapshotvmToModelVM(source.VMs[i])
+		}
+	}
+	if source.Zvols != nil {
+		modelHostView.Zvols = make([]model.Zvol, len(source.Zvols))
+		for j := 0; j < len(source.Zvols); j++ {
+			modelHostView.Zvols[j] = snapshotzvolToModelZvol(source.Zvols[j])
+		}
+	}
+	if source.Pools != nil {
+		modelHostView.Pools = make([]model.Pool, len(source.Pools))
+		for k := 0; k < len(source.Pools); k++ {
+			modelHostView.Pools[k] = snapshotpoolToModelPool(source.Pools[k])
+		}
+	}
+	if source.Datasets != nil {
+		modelHostView.Datasets = make([]model.Dataset, len(source.Datasets))
+		for l := 0; l < len(source.Datasets); l++ {
+			modelHostView.Datasets[l] = snapshotdatasetToModelDataset(source.Datasets[l])
+		}
+	}
+	modelHostView.Interfaces = source.Interfaces
+	modelHostView.Startable = source.Startable
+	modelHostView.KeptFree = modelBytesToModelBytes(source.KeptFree)
+	modelHostView.Live = snapshotliveMemoryToModelLiveMemory(source.Live)
+	modelHostView.LiveStopped = source.LiveStopped
+	modelHostView.Warnings = source.Warnings
+	if source.Nodes != nil {
+		modelHostView.Nodes = make([]model.NodeView, len(source.Nodes))
+		for m := 0; m < len(source.Nodes); m++ {
+			modelHostView.Nodes[m] = snapshotnodeViewToModelNodeView(source.Nodes[m])
+		}
+	}
+	if source.Storages != nil {
+		modelHostView.Storages = make([]model.Storage, len(source.Storages))
+		for n := 0; n < len(source.Storages); n++ {
+			modelHostView.Storages[n] = snapshotstorageToModelStorage(source.Storages[n])
+		}
+	}
+	if source.Templates != nil {
+		modelHostView.Templates = make([]model.Template, len(source.Templates))
+		for o := 0; o < len(source.Templates); o++ {
+			modelHostView.Templates[o] = snapshottemplateToModelTemplate(source.Templates[o])
+		}
+	}
+	modelHostView.Pins = source.Pins
+	modelHostView.SwapsToDisk = source.SwapsToDisk
+	return modelHostView
 }
 func snapshotlastingUseToModelLastingUse(source lastingUse) model.LastingUse {
 	var modelLastingUse model.LastingUse
@@ -914,42 +1076,20 @@ func snapshotmemoryUseToModelMemoryUse(source memoryUse) model.MemoryUse {
 }
 func snapshotnodeViewToModelNodeView(source nodeView) model.NodeView {
 	var modelNodeView model.NodeView
-	modelNodeView.Began = timeTimeToTimeTime(source.Began)
-	modelNodeView.Ended = timeTimeToTimeTime(source.Ended)
-	modelNodeView.GuestsChanged = timeTimeToTimeTime(source.GuestsChanged)
-	modelNodeView.Version = source.Version
+	modelNodeView.Name = source.Name
+	modelNodeView.Problem = source.Problem
+	modelNodeView.Groups = source.Groups
+	modelNodeView.AnyName = source.AnyName
+	modelNodeView.InAnyGroup = source.InAnyGroup
+	modelNodeView.Balanced = source.Balanced
 	modelNodeView.Memory = modelBytesToModelBytes(source.Memory)
 	modelNodeView.Cores = source.Cores
-	if source.VMs != nil {
-		modelNodeView.VMs = make([]model.VM, len(source.VMs))
-		for i := 0; i < len(source.VMs); i++ {
-			modelNodeView.VMs[i] = snapshotvmToModelVM(source.VMs[i])
-		}
-	}
-	if source.Zvols != nil {
-		modelNodeView.Zvols = make([]model.Zvol, len(source.Zvols))
-		for j := 0; j < len(source.Zvols); j++ {
-			modelNodeView.Zvols[j] = snapshotzvolToModelZvol(source.Zvols[j])
-		}
-	}
-	if source.Pools != nil {
-		modelNodeView.Pools = make([]model.Pool, len(source.Pools))
-		for k := 0; k < len(source.Pools); k++ {
-			modelNodeView.Pools[k] = snapshotpoolToModelPool(source.Pools[k])
-		}
-	}
-	if source.Datasets != nil {
-		modelNodeView.Datasets = make([]model.Dataset, len(source.Datasets))
-		for l := 0; l < len(source.Datasets); l++ {
-			modelNodeView.Datasets[l] = snapshotdatasetToModelDataset(source.Datasets[l])
-		}
-	}
-	modelNodeView.Interfaces = source.Interfaces
-	modelNodeView.Startable = source.Startable
+	modelNodeView.Failover = modelBytesToModelBytes(source.Failover)
+	modelNodeView.HugePages = modelBytesToModelBytes(source.HugePages)
+	modelNodeView.Devices = source.Devices
+	modelNodeView.WithoutZFS = source.WithoutZFS
 	modelNodeView.KeptFree = modelBytesToModelBytes(source.KeptFree)
 	modelNodeView.Live = snapshotliveMemoryToModelLiveMemory(source.Live)
-	modelNodeView.LiveStopped = source.LiveStopped
-	modelNodeView.Warnings = source.Warnings
 	return modelNodeView
 }
 func snapshotoverLimitToModelOverLimit(source overLimit) model.OverLimit {
@@ -973,6 +1113,7 @@ func snapshotpartToModelResource(source part) model.Resource {
 	var modelResource model.Resource
 	modelResource.Limit = model.Limit(source.Limit)
 	modelResource.Pool = source.Pool
+	modelResource.Node = source.Node
 	return modelResource
 }
 func snapshotpoolToModelPool(source pool) model.Pool {
@@ -989,8 +1130,9 @@ func snapshotpoolToModelPool(source pool) model.Pool {
 }
 func snapshotportionToModelPortion(source portion) model.Portion {
 	var modelPortion model.Portion
-	modelPortion.Size = source.Size
+	modelPortion.Size = modelBytesToModelBytes(source.Size)
 	modelPortion.Percent = source.Percent
+	modelPortion.PercentCap = modelBytesToModelBytes(source.PercentCap)
 	return modelPortion
 }
 func snapshotreadyMadeMachineToModelReadyMadeMachine(source readyMadeMachine) model.ReadyMadeMachine {
@@ -1050,6 +1192,7 @@ func snapshotshapeToModelShape(source shape) model.Shape {
 			modelShape.Disks[i] = snapshotdiskToModelDisk(source.Disks[i])
 		}
 	}
+	modelShape.Siting = snapshotsitingToModelSiting(source.Siting)
 	return modelShape
 }
 func snapshotshiftToModelTerms(source shift) model.Terms {
@@ -1066,11 +1209,49 @@ func snapshotshiftToModelWindow(source shift) model.Window {
 	modelWindow.To = timeDurationToTimeDuration(source.To)
 	return modelWindow
 }
+func snapshotsitingToModelSiting(source siting) model.Siting {
+	var modelSiting model.Siting
+	modelSiting.Node = source.Node
+	modelSiting.Group = source.Group
+	modelSiting.Template = source.Template
+	modelSiting.Devices = source.Devices
+	modelSiting.HugePages = source.HugePages
+	return modelSiting
+}
+func snapshotstorageToModelStorage(source storage) model.Storage {
+	var modelStorage model.Storage
+	modelStorage.Name = source.Name
+	modelStorage.Aliases = source.Aliases
+	modelStorage.AnyName = source.AnyName
+	modelStorage.Type = source.Type
+	modelStorage.Nodes = source.Nodes
+	modelStorage.Shared = source.Shared
+	modelStorage.Backing = source.Backing
+	modelStorage.Problem = source.Problem
+	modelStorage.Used = modelBytesToModelBytes(source.Used)
+	modelStorage.Available = modelBytesToModelBytes(source.Available)
+	modelStorage.Growth = modelBytesToModelBytes(source.Growth)
+	modelStorage.Copies = source.Copies
+	modelStorage.BlockSize = modelBytesToModelBytes(source.BlockSize)
+	if source.Vdevs != nil {
+		modelStorage.Vdevs = make([]model.Vdev, len(source.Vdevs))
+		for i := 0; i < len(source.Vdevs); i++ {
+			modelStorage.Vdevs[i] = snapshotvdevToModelVdev(source.Vdevs[i])
+		}
+	}
+	return modelStorage
+}
 func snapshottalosVersionToModelTalosVersion(source talosVersion) model.TalosVersion {
 	var modelTalosVersion model.TalosVersion
 	modelTalosVersion.Major = source.Major
 	modelTalosVersion.Minor = source.Minor
 	return modelTalosVersion
+}
+func snapshottemplateToModelTemplate(source template) model.Template {
+	var modelTemplate model.Template
+	modelTemplate.Names = source.Names
+	modelTemplate.Disks = source.Disks
+	return modelTemplate
 }
 func snapshotvdevToModelVdev(source vdev) model.Vdev {
 	var modelVdev model.Vdev
@@ -1094,6 +1275,15 @@ func snapshotvmToModelVM(source vm) model.VM {
 	modelVM.Memory = modelBytesToModelBytes(source.Memory)
 	modelVM.MinMemory = modelBytesToModelBytes(source.MinMemory)
 	modelVM.Zvols = source.Zvols
+	modelVM.Node = source.Node
+	if source.Disks != nil {
+		modelVM.Disks = make([]model.Disk, len(source.Disks))
+		for i := 0; i < len(source.Disks); i++ {
+			modelVM.Disks[i] = snapshotdiskToModelDisk(source.Disks[i])
+		}
+	}
+	modelVM.Devices = source.Devices
+	modelVM.HugePages = source.HugePages
 	return modelVM
 }
 func snapshotzvolToModelZvol(source zvol) model.Zvol {

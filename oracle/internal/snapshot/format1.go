@@ -6,7 +6,7 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-// The types in this file are format 1. Each field's name is its key in the JSON, so none may be renamed or removed.
+// The types in this file and in format1nodes.go are format 1. Each field's name is its key in the JSON, so none may be renamed or removed.
 // A field may be added if its zero value means what older files meant. Any other change needs a new format.
 // What the fields mean is written at the model's types of the same names.
 
@@ -15,7 +15,7 @@ type File struct {
 	Format       int `json:"headroomSnapshot"`
 	At           time.Time
 	Config       config
-	Hosts        map[string]nodeView
+	Hosts        map[string]hostView
 	Memory       map[string]memoryUse
 	Lasting      map[string]lastingUse `json:",omitempty"`
 	Omni         *omniView
@@ -51,14 +51,16 @@ type hostConfig struct {
 	Patience      time.Duration `json:",omitempty"`
 	SystemReserve model.Bytes
 	VMOverhead    model.Bytes
+	SpareNodes    int `json:",omitempty"`
 	CPURatio      float64
 	KeepFree      portion
 	ChargeAllThin bool `json:",omitempty"`
 }
 
 type portion struct {
-	Size    model.Bytes
-	Percent float64
+	Size       model.Bytes
+	Percent    float64
+	PercentCap model.Bytes `json:",omitempty"`
 }
 
 type class struct {
@@ -69,6 +71,8 @@ type class struct {
 	Intended         shape    `json:",omitzero"`
 	Interfaces       []string `json:",omitempty"`
 	DataDisk         bool     `json:",omitempty"`
+	PinOf            string   `json:",omitempty"`
+	IsEstimate       bool     `json:",omitempty"`
 	Warnings         []string
 }
 
@@ -76,10 +80,12 @@ type shape struct {
 	CPUs              int64
 	Memory, MinMemory model.Bytes
 	Disks             []disk
+	Siting            siting `json:",omitzero"`
 }
 
 type disk struct {
 	Pool, Prefix string
+	Selector     string `json:",omitempty"`
 	Size         model.Bytes
 }
 
@@ -110,6 +116,7 @@ type claim struct {
 	Count              int
 	Host               string
 	Memory             model.Bytes
+	Node               string `json:",omitempty"`
 	From, Until        time.Time
 	Note, Owner        string
 	CreatedAt, MetAt   time.Time
@@ -141,6 +148,7 @@ type shapeDemand struct {
 
 type part struct {
 	Limit, Pool string
+	Node        string `json:",omitempty"`
 	Amount      int64
 }
 
@@ -164,7 +172,7 @@ type freeze struct {
 	FromFile          bool
 }
 
-type nodeView struct {
+type hostView struct {
 	Began, Ended, GuestsChanged time.Time
 	Version                     string
 	Memory                      model.Bytes
@@ -179,6 +187,11 @@ type nodeView struct {
 	Live                        liveMemory
 	LiveStopped                 bool
 	Warnings                    []string
+
+	Nodes             []nodeView `json:",omitempty"`
+	Storages          []storage  `json:",omitempty"`
+	Templates         []template `json:",omitempty"`
+	Pins, SwapsToDisk bool       `json:",omitempty"`
 }
 
 type liveMemory struct {
@@ -199,6 +212,11 @@ type vm struct {
 	CPUs                  int64
 	Memory, MinMemory     model.Bytes
 	Zvols                 []string
+
+	Node      string   `json:",omitempty"`
+	Disks     []disk   `json:",omitempty"`
+	Devices   []string `json:",omitempty"`
+	HugePages bool     `json:",omitempty"`
 }
 
 type zvol struct {
@@ -287,6 +305,8 @@ type reservation struct {
 	Shape                shape
 	Count                int
 	Names, Unseen        []string
+	Nodes                []string `json:",omitempty"`
+	MustPin              bool     `json:",omitempty"`
 	Note                 string
 	// Owner, Key and Fingerprint identify a request, and so are always left empty.
 	Owner, Key, Fingerprint       string

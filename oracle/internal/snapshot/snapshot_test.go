@@ -14,7 +14,7 @@ import (
 func TestEachHostKeepsItsPlatform(t *testing.T) {
 	seen := model.Snapshot{
 		Config: model.Config{Hosts: []model.HostConfig{{Name: "a", Platform: "truenas"}, {Name: "b", Platform: "declared"}}},
-		Hosts:  map[string]model.NodeView{"a": {Pools: []model.Pool{{Name: "x"}}}, "b": {Pools: []model.Pool{{Name: "y"}}}},
+		Hosts:  map[string]model.HostView{"a": {Pools: []model.Pool{{Name: "x"}}}, "b": {Pools: []model.Pool{{Name: "y"}}}},
 	}
 	text, err := json.Marshal(snapshot.Of(seen))
 	require.NoError(t, err)

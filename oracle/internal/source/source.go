@@ -80,7 +80,7 @@ type CredentialedReader interface {
 
 // Sink takes what a Reader finds.
 type Sink struct {
-	Publish func(model.NodeView)
+	Publish func(model.HostView)
 	Fail    func(error)
 	// PlannedDisks are those that classes and reservations would have. A reader that saves calls must keep their places fresh.
 	PlannedDisks func() []model.Disk
@@ -88,7 +88,7 @@ type Sink struct {
 
 // Examination is one read of a host.
 type Examination struct {
-	View model.NodeView
+	View model.HostView
 	// Findings says what only this hypervisor's source can tell. Omni's view is nil if there is none.
 	Findings func(subject string, omni *model.OmniView) model.Findings
 }

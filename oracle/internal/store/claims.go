@@ -30,6 +30,7 @@ type storedClaim struct {
 	Class       string      `json:"class,omitempty"`
 	Count       int         `json:"count,omitempty"`
 	Host        string      `json:"host,omitempty"`
+	Node        string      `json:"node,omitempty"`
 	Memory      model.Bytes `json:"memory,omitempty"`
 	From        time.Time   `json:"from"`
 	Until       time.Time   `json:"until"`
@@ -45,7 +46,7 @@ type storedClaim struct {
 
 func encodeClaim(c Claim) ([]byte, error) {
 	return json.Marshal(storedClaim{
-		ID: c.ID, Cluster: c.Cluster, Class: c.Class, Count: c.Count, Host: c.Host, Memory: c.Memory,
+		ID: c.ID, Cluster: c.Cluster, Class: c.Class, Count: c.Count, Host: c.Host, Node: c.Node, Memory: c.Memory,
 		From: c.From.UTC(), Until: c.Until.UTC(), Note: c.Note, Owner: c.Owner, CreatedAt: c.CreatedAt.UTC(),
 		MetAt: c.MetAt.UTC(), Baseline: c.Baseline, Key: c.Key, Fingerprint: c.Fingerprint, EndedAt: c.EndedAt.UTC(),
 	})
@@ -54,7 +55,7 @@ func encodeClaim(c Claim) ([]byte, error) {
 func (c storedClaim) decode() Claim {
 	return Claim{
 		Claim: model.Claim{
-			ID: c.ID, Cluster: c.Cluster, Class: c.Class, Count: c.Count, Host: c.Host, Memory: c.Memory,
+			ID: c.ID, Cluster: c.Cluster, Class: c.Class, Count: c.Count, Host: c.Host, Node: c.Node, Memory: c.Memory,
 			From: c.From, Until: c.Until, Note: c.Note, Owner: c.Owner, CreatedAt: c.CreatedAt,
 			MetAt: c.MetAt, Baseline: c.Baseline,
 		},

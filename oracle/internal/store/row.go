@@ -21,18 +21,34 @@ type storedShape struct {
 	Memory    int64        `json:"memory_bytes"`
 	MinMemory int64        `json:"min_memory_bytes,omitempty"`
 	Disks     []storedDisk `json:"disks,omitempty"`
+	Siting    storedSiting `json:"siting,omitzero"`
+	// Nodes and MustPin say where the machines of this shape were granted.
+	Nodes   []string `json:"nodes,omitempty"`
+	MustPin bool     `json:"must_pin,omitempty"`
+}
+
+type storedSiting struct {
+	Node      string   `json:"node,omitempty"`
+	Group     string   `json:"group,omitempty"`
+	Template  string   `json:"template,omitempty"`
+	Devices   []string `json:"devices,omitempty"`
+	HugePages bool     `json:"huge_pages,omitempty"`
 }
 
 type storedDisk struct {
-	Pool   string `json:"pool,omitempty"`
-	Prefix string `json:"prefix,omitempty"`
-	Size   int64  `json:"size_bytes"`
+	Pool     string `json:"pool,omitempty"`
+	Prefix   string `json:"prefix,omitempty"`
+	Selector string `json:"selector,omitempty"`
+	Size     int64  `json:"size_bytes"`
 }
 
 func encode(r model.Reservation) ([]any, error) {
-	stored := storedShape{CPUs: r.Shape.CPUs, Memory: int64(r.Shape.Memory), MinMemory: int64(r.Shape.MinMemory)}
+	stored := storedShape{
+		CPUs: r.Shape.CPUs, Memory: int64(r.Shape.Memory), MinMemory: int64(r.Shape.MinMemory),
+		Siting: storedSiting(r.Shape.Siting), Nodes: r.Nodes, MustPin: r.MustPin,
+	}
 	for _, disk := range r.Shape.Disks {
-		stored.Disks = append(stored.Disks, storedDisk{Pool: disk.Pool, Prefix: disk.Prefix, Size: int64(disk.Size)})
+		stored.Disks = append(stored.Disks, storedDisk{Pool: disk.Pool, Prefix: disk.Prefix, Selector: disk.Selector, Size: int64(disk.Size)})
 	}
 	shape, shapeErr := json.Marshal(stored)
 	names, namesErr := json.Marshal(append([]string{}, r.Names...))
@@ -67,8 +83,9 @@ func decode(rows *sql.Rows) (model.Reservation, error) {
 		return model.Reservation{}, fmt.Errorf("%w: reservation %q: %w", errDamaged, r.ID, err)
 	}
 	r.Shape = model.Shape{CPUs: stored.CPUs, Memory: model.Bytes(stored.Memory), MinMemory: model.Bytes(stored.MinMemory)}
+	r.Shape.Siting, r.Nodes, r.MustPin = model.Siting(stored.Siting), stored.Nodes, stored.MustPin
 	for _, disk := range stored.Disks {
-		r.Shape.Disks = append(r.Shape.Disks, model.Disk{Pool: disk.Pool, Prefix: disk.Prefix, Size: model.Bytes(disk.Size)})
+		r.Shape.Disks = append(r.Shape.Disks, model.Disk{Pool: disk.Pool, Prefix: disk.Prefix, Selector: disk.Selector, Size: model.Bytes(disk.Size)})
 	}
 	r.CreatedAt, r.ExpiresAt, r.EndedAt = decodeTime(created), decodeTime(expires), decodeTime(ended)
 	return r, nil

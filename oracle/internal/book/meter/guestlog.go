@@ -65,7 +65,7 @@ type guestLog struct {
 }
 
 // record takes in a new read, and returns the size of the guests that have come and gone since the last.
-func (l *guestLog) record(view model.NodeView, overhead model.Bytes) (arrived, departed model.Bytes) {
+func (l *guestLog) record(view model.HostView, overhead model.Bytes) (arrived, departed model.Bytes) {
 	before := make(map[guestID]guest, len(l.running))
 	for _, g := range l.running {
 		before[g.id] = g

@@ -41,7 +41,7 @@ type Meter struct {
 
 // Observe returns the meter after one more view, and what it then shows. It leaves the old meter as it is.
 // The view is either a new read, or the last one with a newer sample.
-func Observe(m Meter, cfg model.HostConfig, view model.NodeView, isRead bool) (Meter, model.MemoryUse) {
+func Observe(m Meter, cfg model.HostConfig, view model.HostView, isRead bool) (Meter, model.MemoryUse) {
 	m.log.running = slices.Clone(m.log.running)
 	m.log.departed = slices.Clone(m.log.departed)
 	if isRead {
@@ -59,7 +59,7 @@ func Observe(m Meter, cfg model.HostConfig, view model.NodeView, isRead bool) (M
 	return m, use
 }
 
-func (m *Meter) takeRead(cfg model.HostConfig, view model.NodeView) {
+func (m *Meter) takeRead(cfg model.HostConfig, view model.HostView) {
 	previousRead := m.log.began
 	arrived, departed := m.log.record(view, cfg.VMOverhead)
 	m.presumePeak(!view.GuestsChanged.Before(previousRead))
@@ -105,7 +105,7 @@ func (m *Meter) presumePeak(announced bool) {
 	}
 }
 
-func (m *Meter) takeSample(cfg model.HostConfig, view model.NodeView, isRead bool) {
+func (m *Meter) takeSample(cfg model.HostConfig, view model.HostView, isRead bool) {
 	live := view.Live
 	s := sample{live: live, from: cmp.Or(live.NotBefore, view.Began), until: cmp.Or(live.Arrived, view.Began)}
 	s.inUse = max(0, model.Sum(view.Memory)-model.Sum(live.ARC, live.Available))

@@ -1,93 +1,95 @@
 // Package declared holds the rules of a host that cannot be read, and whose size is written in the configuration.
-// It has no gates, a disk takes its size, and Omni's requests stand in for its VMs.
+// It has no gates, and Omni's requests stand in for its VMs.
+//
+// A host that lists nodes, storages or devices is counted node by node. Any other is one lump, with all its disks in one pool.
 package declared
 
 import (
 	"fmt"
-	"time"
+	"slices"
 
-	"github.com/headroom-oracle/headroom/internal/providerdata"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/platform"
+	"github.com/headroom-oracle/headroom/oracle/internal/platform/clustered"
 )
 
 // Platform implements platform.Platform. The zero Platform has the rules, and can read no provider data.
 type Platform struct {
-	// Fields say where the host's provider has a machine's size, and the units what it counts in.
-	Fields               providerdata.Fields
-	MemoryUnit, DiskUnit model.Bytes
+	Reader clustered.Platform
+	// IsLump says that the host lists no nodes, storages or devices.
+	IsLump bool
+	// Templates are those whose disks are declared.
+	Templates []string
 }
 
 // ReadClass implements platform.Platform.
 func (p Platform) ReadClass(providerData string) model.Class {
-	shape, err := p.ReadRequest(providerData)
-	if err != nil {
-		return model.Class{Problem: err.Error()}
+	class := p.Reader.ReadClass(providerData)
+	doubt := func(format string, args ...any) {
+		class.Warnings, class.IsEstimate = append(class.Warnings, fmt.Sprintf(format, args...)), true
 	}
-	return model.Class{Shape: shape}
+	asked := class.Shape
+	class.Shape, class.Intended = p.asDeclared(class.Shape), p.asDeclared(class.Intended)
+	if asked.Template != class.Shape.Template {
+		doubt("the disks of template %.80q are not counted: list them under declared.templates", asked.Template)
+	}
+	if !p.IsLump {
+		return class
+	}
+	if asked.Node != "" {
+		doubt("the class is pinned to node %.80q, and the host is counted as one node: if it has several, list them under declared.nodes", asked.Node)
+	}
+	if asked.HugePages {
+		doubt("the class needs huge pages, which are counted as plain memory: give the host's under declared.hugePages")
+	}
+	if len(asked.Devices) > 0 {
+		problem := fmt.Sprintf("the class needs the device %.80q, and the host declares none: count it under declared.devices", asked.Devices[0])
+		return model.Class{Problem: problem, Intended: class.Shape}
+	}
+	return class
 }
 
 // ReadRequest implements platform.Platform.
 func (p Platform) ReadRequest(providerData string) (model.Shape, error) {
-	sizes, err := p.Fields.Read(providerData)
-	if err != nil {
-		return model.Shape{}, err
-	}
-	shape := model.Shape{CPUs: sizes.CPUs, Memory: p.MemoryUnit.Times(sizes.Memory)}
-	for _, size := range sizes.Disks {
-		shape.Disks = append(shape.Disks, model.Disk{Size: p.DiskUnit.Times(size)})
-	}
-	return shape, nil
+	shape, err := p.Reader.ReadRequest(providerData)
+	return p.asDeclared(shape), err
 }
 
-// Node implements platform.Platform. The view's datasets are its pools.
-func (Platform) Node(cfg model.HostConfig, view model.NodeView, orders []platform.Order) platform.Node {
-	node := platform.Node{Rules: rules{host: cfg.Name, pools: view.Datasets}}
+// asDeclared leaves out what the host's declaration cannot tell apart.
+func (p Platform) asDeclared(shape model.Shape) model.Shape {
+	if !slices.Contains(p.Templates, shape.Template) {
+		shape.Template = ""
+	}
+	if !p.IsLump {
+		return shape
+	}
+	plain := model.Shape{CPUs: shape.CPUs, Memory: shape.Memory}
+	for _, disk := range shape.Disks {
+		plain.Disks = append(plain.Disks, model.Disk{Size: disk.Size})
+	}
+	return plain
+}
+
+// Interpret implements platform.Platform. A lump's datasets are its pools.
+func (Platform) Interpret(cfg model.HostConfig, view model.HostView, orders []platform.Order) platform.Host {
+	host := platform.Host{Rules: lumpRules{host: cfg.Name, pools: view.Datasets}}
+	if len(view.Nodes) > 0 {
+		host = platform.Host{Rules: clustered.Rules{}, Land: clustered.LandingsOf(view)}
+	}
 	for _, pool := range view.Datasets {
-		node.Pools = append(node.Pools, platform.Pool{Name: pool.Name, Used: pool.Used, Available: pool.Available})
+		host.Pools = append(host.Pools, platform.Pool{Name: pool.Name, Used: pool.Used, Available: pool.Available})
 	}
 	for _, order := range orders {
 		// The pool's size never changes, so a machine's disks are charged for as long as it is.
 		progress := platform.Progress{Unbuilt: order.Shape.Disks}
 		if providerHasBuiltIt := order.UUID != "" && order.State != model.MachineDropped; providerHasBuiltIt {
 			shape := order.Shape
-			progress.VM = &model.VM{Name: order.Name, State: model.VMRunning, CPUs: shape.CPUs, Memory: shape.Memory, MinMemory: shape.MinMemory}
+			progress.VM = &model.VM{
+				Name: order.Name, State: model.VMRunning, CPUs: shape.CPUs, Memory: shape.Memory, MinMemory: shape.MinMemory,
+				Devices: shape.Devices, HugePages: shape.HugePages,
+			}
 		}
-		node.Progress = append(node.Progress, progress)
+		host.Progress = append(host.Progress, progress)
 	}
-	return node
+	return host
 }
-
-type rules struct {
-	host  string
-	pools []model.Dataset
-}
-
-func (r rules) DiskCost(disk model.Disk) platform.DiskCost {
-	cost := platform.DiskCost{Reserved: disk.Size}
-	for _, pool := range r.pools {
-		if pool.Name == disk.Pool {
-			cost.Spaces = []platform.Space{{Name: pool.Name, Available: pool.Available, Limits: true}}
-		}
-	}
-	return cost
-}
-
-func (r rules) Obstacles(shape model.Shape, _ []string) platform.Obstacles {
-	for _, disk := range shape.Disks {
-		if len(r.DiskCost(disk).Spaces) > 0 {
-			continue
-		}
-		var names []string
-		for _, pool := range r.pools {
-			names = append(names, pool.Name)
-		}
-		return platform.Obstacles{Disk: fmt.Sprintf("host %s has no pool %q: set the class's pool, or the host's defaultPool, to one of %s",
-			r.host, disk.Pool, model.Listed(names))}
-	}
-	return platform.Obstacles{}
-}
-
-func (rules) MemoryGate(model.Shape, platform.MemoryLoad) model.Bound { return model.Unbounded() }
-
-func (rules) Warnings(model.Budget, time.Time) (aboutMemory, aboutDisks []string) { return nil, nil }

@@ -44,15 +44,15 @@ func shapeOf(vm providerdata.VM) model.Shape {
 // node implements platform.Rules for one read.
 type node struct {
 	cfg     model.HostConfig
-	view    model.NodeView
+	view    model.HostView
 	storage zfs.Storage
 	// incusMemory is that of the charged VMs which the provider's gate does not see.
 	incusMemory model.Bytes
 	thin        thinZvols
 }
 
-// Node implements platform.Platform.
-func (Platform) Node(cfg model.HostConfig, view model.NodeView, orders []platform.Order) platform.Node {
+// Interpret implements platform.Platform.
+func (Platform) Interpret(cfg model.HostConfig, view model.HostView, orders []platform.Order) platform.Host {
 	n := &node{cfg: cfg, view: view, storage: zfs.Index(view)}
 	for _, vm := range view.VMs {
 		if vm.Incus && vm.TakesRoom() {
@@ -61,7 +61,7 @@ func (Platform) Node(cfg model.HostConfig, view model.NodeView, orders []platfor
 	}
 	n.thin = n.findThinZvols(orders)
 	progress, unordered := n.match(orders)
-	return platform.Node{
+	return platform.Host{
 		Progress: progress, Unordered: unordered,
 		Pools: n.pools(), Growth: n.growth(),
 		KeptFree: zfs.KeptFree(cfg, view), KeptFreeBy: "ZFS",

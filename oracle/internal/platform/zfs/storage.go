@@ -15,7 +15,7 @@ type Storage struct {
 }
 
 // Index returns the storage of a view.
-func Index(view model.NodeView) Storage {
+func Index(view model.HostView) Storage {
 	s := Storage{
 		Pools:    make(map[string]model.Pool, len(view.Pools)),
 		Datasets: make(map[string]model.Dataset, len(view.Datasets)),

@@ -128,7 +128,7 @@ func (r *Rig) Refresh() {
 	if r.opts.Omni {
 		r.Service.ObserveOmni(model.OmniView{Bootstrapped: r.Now(), AsOf: r.Now(), Sets: slices.Clone(r.sets)})
 	}
-	r.Service.ObserveHost("nas", model.NodeView{
+	r.Service.ObserveHost("nas", model.HostView{
 		Began: r.Now(), Version: "25.10.1", Memory: 64 * model.GiB, Cores: 24,
 		VMs:      []model.VM{{Name: "desktop", State: model.VMRunning, CPUs: 8, Memory: 8 * model.GiB}},
 		Pools:    []model.Pool{{Name: "tank"}},

@@ -51,21 +51,21 @@ func readManually(t *testing.T, host nassim.Config) *manualReader {
 	return &manualReader{t: t, nas: nas, conn: c}
 }
 
-func (r *manualReader) view() model.NodeView {
+func (r *manualReader) view() model.HostView {
 	r.t.Helper()
 	view, err := r.read(r.conn, func() []string { return []string{"tank/k8s/prod/omni-vms"} })
 	require.NoError(r.t, err)
 	return view
 }
 
-func datasetOf(view model.NodeView, name string) model.Dataset {
+func datasetOf(view model.HostView, name string) model.Dataset {
 	if i := slices.IndexFunc(view.Datasets, func(d model.Dataset) bool { return d.Name == name }); i >= 0 {
 		return view.Datasets[i]
 	}
 	return model.Dataset{}
 }
 
-func zvolOf(view model.NodeView, name string) model.Zvol {
+func zvolOf(view model.HostView, name string) model.Zvol {
 	if i := slices.IndexFunc(view.Zvols, func(z model.Zvol) bool { return z.Name == name }); i >= 0 {
 		return view.Zvols[i]
 	}
@@ -189,17 +189,17 @@ func TestDatasetEvents(t *testing.T) {
 			time.Sleep(5 * time.Millisecond)
 		}
 		require.NoError(t, nas.CreateZvol(nassim.Zvol{Name: "tank/iscsi", Size: nassim.GiB}))
-		o.view(func(view model.NodeView) bool { return zvolOf(view, "tank/iscsi").Size > 0 })
+		o.view(func(view model.HostView) bool { return zvolOf(view, "tank/iscsi").Size > 0 })
 		assert.Equal(t, 2, nas.Calls("vm.query"), "the snapshots cause no read")
 
 		require.NoError(t, nas.DeleteDataset("tank/home/u7"))
-		o.view(func(view model.NodeView) bool { return datasetOf(view, "tank/home/u7").Name == "" })
+		o.view(func(view model.HostView) bool { return datasetOf(view, "tank/home/u7").Name == "" })
 		assert.Equal(t, 1, nas.Traffic().DatasetWalks)
 
 		for i := range 100 {
 			require.NoError(t, nas.DeleteDataset(fmt.Sprint("tank/home/u", 50+i)))
 		}
-		o.view(func(view model.NodeView) bool { return len(view.Datasets) == 5+49 })
+		o.view(func(view model.HostView) bool { return len(view.Datasets) == 5+49 })
 	})
 }
 

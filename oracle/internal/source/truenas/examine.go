@@ -82,7 +82,7 @@ func (c Certificate) Findings(subject string) (f model.Findings) {
 	return f
 }
 
-func leftoverZvols(view model.NodeView, requests []model.MachineRequest) (names []string) {
+func leftoverZvols(view model.HostView, requests []model.MachineRequest) (names []string) {
 	for _, zvol := range view.Zvols {
 		isAttached := slices.ContainsFunc(view.VMs, func(vm model.VM) bool { return slices.Contains(vm.Zvols, zvol.Name) })
 		isOrdered := slices.ContainsFunc(requests, func(r model.MachineRequest) bool { return strings.HasPrefix(path.Base(zvol.Name), r.ID) })

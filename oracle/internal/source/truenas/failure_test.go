@@ -101,7 +101,7 @@ func TestRecoversFromFailures(t *testing.T) {
 	_, before := o.seen()
 	nas.SetFault("pool.query", nassim.Fault{Err: &nassim.Error{Errno: nassim.EFAULT}, Times: 1})
 	o.Refresh()
-	o.until(func(_ []model.NodeView, failures []string) bool { return len(failures) > len(before) })
+	o.until(func(_ []model.HostView, failures []string) bool { return len(failures) > len(before) })
 	o.fresh()
 	assert.Equal(t, connections, nas.Traffic().Connections, "a refused call is no reason to log in again")
 }
@@ -111,7 +111,7 @@ func TestSilenceEndsTheConnection(t *testing.T) {
 		nas, cfg := startNAS(t, nassim.Config{})
 		nas.SetFault(method, nassim.Fault{Hang: true})
 		o := observe(t, cfg, func(l *limits) { l.call, l.ping, l.login = 300*time.Millisecond, 50*time.Millisecond, tick })
-		o.until(func(_ []model.NodeView, failures []string) bool {
+		o.until(func(_ []model.HostView, failures []string) bool {
 			return strings.Contains(strings.Join(failures, "\n"), "did not answer "+method)
 		})
 		nas.ClearFaults()
@@ -124,7 +124,7 @@ func TestLoginsStayInsideTheRateLimit(t *testing.T) {
 	nas, cfg := startNAS(t, nassim.Config{})
 	cfg.APIKey = "1-wrong"
 	o := observe(t, cfg, func(l *limits) { l.firstRetry, l.lastRetry, l.login = time.Microsecond, time.Microsecond, time.Hour })
-	o.until(func(_ []model.NodeView, failures []string) bool { return len(failures) >= loginBurst })
+	o.until(func(_ []model.HostView, failures []string) bool { return len(failures) >= loginBurst })
 	assert.Never(t, func() bool { return nas.Traffic().Connections > loginBurst }, 200*time.Millisecond, tick)
 	assert.Equal(t, loginBurst, nas.Traffic().FailedLogins)
 	assert.Less(t, loginBurst+int(time.Minute/defaultLimits(0).login), 20)
@@ -139,7 +139,7 @@ func TestSecretsStayOut(t *testing.T) {
 		require.NoError(t, nas.CreateZvol(nassim.Zvol{
 			Name: "tank/a", Size: nassim.GiB, Encrypted: true, Properties: map[string]string{"org.omni:passphrase": passphrase},
 		}))
-		o.view(func(view model.NodeView) bool { return len(view.Zvols) == 1 })
+		o.view(func(view model.HostView) bool { return len(view.Zvols) == 1 })
 		nas.SetFault("vm.query", nassim.Fault{Err: &nassim.Error{Errno: nassim.EFAULT, Reason: "bad row " + cfg.APIKey + " org.omni:passphrase=" + passphrase}})
 		o.Refresh()
 		assert.Contains(t, o.failure(), "bad row")

@@ -27,7 +27,7 @@ func FuzzReplies(f *testing.F) {
 		b.addDatasets(newCatalogue(decodeList[datasetRow]([]byte(datasets))))
 		cfg := model.Config{Hosts: []model.HostConfig{{Name: "nas", DefaultPool: "tank", CPURatio: 1}}, MaxAge: time.Minute}
 		l := ledger.New(cfg, func(string) platform.Platform { return new(Section).Platform() }, now, nil)
-		l.ObserveHost("nas", b.NodeView)
+		l.ObserveHost("nas", b.HostView)
 		fit, err := l.FitShape("", model.Shape{CPUs: 1, Memory: model.GiB, Disks: []model.Disk{{Size: model.GiB}}}, "", now)
 		require.NoError(t, err)
 		require.LessOrEqual(t, fit.FitsBy[model.LimitMemory], 64)

@@ -39,7 +39,7 @@ type observer struct {
 	stop func()
 
 	mu       sync.Mutex
-	views    []model.NodeView
+	views    []model.HostView
 	failures []string
 	logged   bytes.Buffer
 }
@@ -58,7 +58,7 @@ func observe(t *testing.T, cfg Config, tune ...func(*limits)) *observer {
 	var running sync.WaitGroup
 	running.Go(func() {
 		o.Run(ctx,
-			func(view model.NodeView) { o.locked(func() { o.views = append(o.views, view) }) },
+			func(view model.HostView) { o.locked(func() { o.views = append(o.views, view) }) },
 			func(err error) { o.locked(func() { o.failures = append(o.failures, err.Error()) }) })
 	})
 	o.stop = func() { cancel(); running.Wait() }
@@ -77,12 +77,12 @@ func (o *observer) Write(line []byte) (n int, err error) {
 	return n, err
 }
 
-func (o *observer) seen() (views []model.NodeView, failures []string) {
+func (o *observer) seen() (views []model.HostView, failures []string) {
 	o.locked(func() { views, failures = slices.Clone(o.views), slices.Clone(o.failures) })
 	return views, failures
 }
 
-func (o *observer) until(done func(views []model.NodeView, failures []string) bool) {
+func (o *observer) until(done func(views []model.HostView, failures []string) bool) {
 	o.t.Helper()
 	for deadline := time.Now().Add(patience); !done(o.seen()); time.Sleep(tick) {
 		if time.Now().After(deadline) {
@@ -93,9 +93,9 @@ func (o *observer) until(done func(views []model.NodeView, failures []string) bo
 }
 
 // view waits until the latest view is a wanted one.
-func (o *observer) view(wanted func(model.NodeView) bool) (view model.NodeView) {
+func (o *observer) view(wanted func(model.HostView) bool) (view model.HostView) {
 	o.t.Helper()
-	o.until(func(views []model.NodeView, _ []string) bool {
+	o.until(func(views []model.HostView, _ []string) bool {
 		if len(views) == 0 {
 			return false
 		}
@@ -105,23 +105,23 @@ func (o *observer) view(wanted func(model.NodeView) bool) (view model.NodeView) 
 	return view
 }
 
-func (o *observer) first() model.NodeView {
+func (o *observer) first() model.HostView {
 	o.t.Helper()
-	o.until(func(views []model.NodeView, _ []string) bool { return len(views) > 0 })
+	o.until(func(views []model.HostView, _ []string) bool { return len(views) > 0 })
 	views, _ := o.seen()
 	return views[0]
 }
 
-func (o *observer) fresh() model.NodeView {
+func (o *observer) fresh() model.HostView {
 	o.t.Helper()
 	asked := time.Now()
 	o.Refresh()
-	return o.view(func(view model.NodeView) bool { return view.Began.After(asked) })
+	return o.view(func(view model.HostView) bool { return view.Began.After(asked) })
 }
 
 func (o *observer) failure() string {
 	o.t.Helper()
-	o.until(func(_ []model.NodeView, failures []string) bool { return len(failures) > 0 })
+	o.until(func(_ []model.HostView, failures []string) bool { return len(failures) > 0 })
 	_, failures := o.seen()
 	return failures[0]
 }

@@ -14,7 +14,7 @@ var writingRole = regexp.MustCompile(`"(FULL_ADMIN|VM_WRITE|POOL_WRITE|DATASET_W
 
 // Inspection is one read of a host, with what only a check-up needs.
 type Inspection struct {
-	View model.NodeView
+	View model.HostView
 	// Certificate is zero without TLS.
 	Certificate Certificate
 	// KeyExpiry is zero if the key has none, or the host did not say.

@@ -28,7 +28,7 @@ type libvirtProbe struct {
 
 // findStoppedVMs marks the VMs of unknown state that libvirt shows to be off, and warns of the rest.
 // guestsChanged is when the host last told of a change to a VM.
-func (p *libvirtProbe) findStoppedVMs(c *conn, view *model.NodeView, guestsChanged time.Time) {
+func (p *libvirtProbe) findStoppedVMs(c *conn, view *model.HostView, guestsChanged time.Time) {
 	earlier := p.offAt
 	p.offAt = map[int64]time.Time{}
 	var unknown, unproved []*model.VM

@@ -14,7 +14,7 @@ func idleHost(release nassim.Release) nassim.Config {
 	return nassim.Config{Release: release, VMs: []nassim.VM{{Name: "a", Memory: 24 * nassim.GiB}, {Name: "b", Memory: 24 * nassim.GiB}}}
 }
 
-func statesOf(view model.NodeView) (states []model.VMState) {
+func statesOf(view model.HostView) (states []model.VMState) {
 	for _, vm := range view.VMs {
 		states = append(states, vm.State)
 	}

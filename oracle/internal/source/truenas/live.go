@@ -113,7 +113,7 @@ func (w *watch) realtimeNotified(method string, memory json.RawMessage) {
 }
 
 // addLiveMemory completes a read with the last sample.
-func (w *watch) addLiveMemory(view *model.NodeView) {
+func (w *watch) addLiveMemory(view *model.HostView) {
 	last := w.source.past.sample
 	view.Live = last.LiveMemory
 	view.LiveStopped = last.Complete() && time.Since(last.Arrived) >= w.source.limits.sample

@@ -13,8 +13,8 @@ import (
 
 const oftenEnough = 5 * time.Millisecond
 
-func hasLive(view model.NodeView) bool     { return view.Live.Complete() && !view.LiveStopped }
-func liveStopped(view model.NodeView) bool { return view.LiveStopped }
+func hasLive(view model.HostView) bool     { return view.Live.Complete() && !view.LiveStopped }
+func liveStopped(view model.HostView) bool { return view.LiveStopped }
 
 func TestSamplesRepeatTheLastRead(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release nassim.Release) {
@@ -24,7 +24,7 @@ func TestSamplesRepeatTheLastRead(t *testing.T) {
 		assert.EqualValues(t, nas.ARC(), before.Live.ARC, "the first view waits for a sample")
 
 		nas.SetAppMemory(20 * nassim.GiB)
-		after := o.view(func(view model.NodeView) bool { return view.Live.ARC < before.Live.ARC })
+		after := o.view(func(view model.HostView) bool { return view.Live.ARC < before.Live.ARC })
 		assert.Equal(t, before.Began, after.Began)
 		assert.Equal(t, 1, nas.Calls("vm.query"))
 	})
@@ -50,7 +50,7 @@ func TestTheLastSampleIsKeptWhenTheyStop(t *testing.T) {
 
 				dropped := time.Now()
 				nas.DropConnections()
-				reconnected := o.view(func(view model.NodeView) bool { return view.Began.After(dropped) })
+				reconnected := o.view(func(view model.HostView) bool { return view.Began.After(dropped) })
 				assert.Equal(t, measured.Live.ARC, reconnected.Live.ARC)
 				assert.True(t, reconnected.GuestsChanged.After(dropped), "events may have been missed")
 
@@ -91,10 +91,10 @@ func TestOnlyGuestsEventsCountAsAChangeOfGuests(t *testing.T) {
 	o := observe(t, cfg)
 	o.first()
 	require.NoError(t, nas.CreateZvol(nassim.Zvol{Name: "tank/a", Size: nassim.GiB}))
-	assert.Zero(t, o.view(func(view model.NodeView) bool { return len(view.Zvols) == 1 }).GuestsChanged)
+	assert.Zero(t, o.view(func(view model.HostView) bool { return len(view.Zvols) == 1 }).GuestsChanged)
 
 	require.NoError(t, nas.CreateVM(nassim.VM{Name: "gpu", Memory: nassim.GiB, PCIDevices: []string{"pci_0000_01_00_0"}}))
-	view := o.view(func(view model.NodeView) bool { return hasVM(view) && !view.GuestsChanged.IsZero() })
+	view := o.view(func(view model.HostView) bool { return hasVM(view) && !view.GuestsChanged.IsZero() })
 	assert.True(t, view.VMs[0].Passthrough)
 }
 

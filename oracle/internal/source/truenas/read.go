@@ -38,7 +38,7 @@ type hostReader struct {
 }
 
 // read makes at most four calls at a time. If followed is not nil, it names the datasets that classes build in.
-func (h *hostReader) read(c *conn, followed func() []string) (model.NodeView, error) {
+func (h *hostReader) read(c *conn, followed func() []string) (model.HostView, error) {
 	began := time.Now()
 	datasets := &datasetRead{datasetReader: &h.datasets, conn: c}
 	if followed != nil {
@@ -52,13 +52,13 @@ func (h *hostReader) read(c *conn, followed func() []string) (model.NodeView, er
 	}
 	if err != nil {
 		h.datasets.forget()
-		return model.NodeView{}, err
+		return model.HostView{}, err
 	}
 	b.addDatasets(h.datasets.known)
 	if h.datasets.lacksResourceQuery {
 		b.warnOfHiddenDisks()
 	}
-	return b.NodeView, nil
+	return b.HostView, nil
 }
 
 // listUse lists the guests, and then their disks.
@@ -114,7 +114,7 @@ func (r *replies) builder(began time.Time) (*builder, error) {
 	if r.system.Memory <= 0 || r.system.Memory > maxFigure || r.system.Cores <= 0 {
 		return nil, errors.New("system.info gives no usable physmem and cores: check that Headroom supports this TrueNAS release")
 	}
-	b := &builder{model.NodeView{Began: began, Version: r.system.Version, Memory: r.system.Memory, Cores: r.system.Cores}}
+	b := &builder{model.HostView{Began: began, Version: r.system.Version, Memory: r.system.Memory, Cores: r.system.Cores}}
 	b.addVMs(r.vms)
 	b.addInstances(r.instances)
 	b.addPools(r.pools)
@@ -151,7 +151,7 @@ func (b *builder) addInterfaces(c *conn) error {
 }
 
 // builder fills a view from listings.
-type builder struct{ model.NodeView }
+type builder struct{ model.HostView }
 
 // maxWarnings keeps a host with thousands of bad rows from flooding each reply.
 const maxWarnings = 20

@@ -95,7 +95,7 @@ func (s *Source) Refresh() { signal(s.cue) }
 // to publish and each failed read or connection to fail, both on the calling
 // goroutine; Run does not log those. After a failure, the next view comes from
 // a new read.
-func (s *Source) Run(ctx context.Context, publish func(model.NodeView), fail func(error)) {
+func (s *Source) Run(ctx context.Context, publish func(model.HostView), fail func(error)) {
 	var renewing sync.WaitGroup
 	defer renewing.Wait()
 	renewing.Go(func() { s.credentials.account.Run(ctx, s.log) })

@@ -138,14 +138,14 @@ func decodeList[T any](text []byte) (list []T) {
 }
 
 // viewOf builds a view of these replies, and of the text of a walk if there is one.
-func viewOf(t *testing.T, r replies, walks ...string) model.NodeView {
+func viewOf(t *testing.T, r replies, walks ...string) model.HostView {
 	r.system = systemInfo{Version: "25.10.1", Memory: 64 * model.GiB, Cores: 16}
 	b, err := r.builder(time.Time{})
 	require.NoError(t, err)
 	for _, walk := range walks {
 		b.addDatasets(newCatalogue(decodeList[datasetRow]([]byte(walk))))
 	}
-	return b.NodeView
+	return b.HostView
 }
 
 func TestAnUnreadableVMIsNeverFree(t *testing.T) {

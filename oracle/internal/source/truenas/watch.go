@@ -16,7 +16,7 @@ type watch struct {
 	source  *Source
 	conn    *conn
 	cues    *rate.Limiter
-	publish func(model.NodeView)
+	publish func(model.HostView)
 	fail    func(error)
 
 	// samples holds the newest realtime sample that run has not taken.
@@ -31,7 +31,7 @@ type watch struct {
 	// worked says that a read has succeeded on this connection.
 	worked bool
 	// view is the last read, or nil if it failed.
-	view *model.NodeView
+	view *model.HostView
 }
 
 func (s *Source) newWatch() *watch { return &watch{source: s, samples: make(chan sample, 1)} }
@@ -88,7 +88,7 @@ func (w *watch) read() error {
 	return nil
 }
 
-func (w *watch) readHost() (model.NodeView, error) {
+func (w *watch) readHost() (model.HostView, error) {
 	view, err := w.reader.read(w.conn, w.source.Followed)
 	if err != nil {
 		return view, err

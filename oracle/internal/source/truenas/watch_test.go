@@ -12,7 +12,7 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-func hasVM(view model.NodeView) bool { return len(view.VMs) > 0 }
+func hasVM(view model.HostView) bool { return len(view.VMs) > 0 }
 
 func TestEventsCueARead(t *testing.T) {
 	eachRelease(t, func(t *testing.T, release nassim.Release) {
@@ -20,7 +20,7 @@ func TestEventsCueARead(t *testing.T) {
 		o := observe(t, cfg)
 		o.first()
 		require.NoError(t, nas.CreateZvol(nassim.Zvol{Name: "tank/a", Size: nassim.GiB}))
-		o.view(func(view model.NodeView) bool { return len(view.Zvols) == 1 })
+		o.view(func(view model.HostView) bool { return len(view.Zvols) == 1 })
 		require.NoError(t, nas.CreateVM(nassim.VM{Name: "a", Memory: nassim.GiB}))
 		o.view(hasVM)
 		assert.Equal(t, 1, nas.Traffic().Connections)
@@ -48,7 +48,7 @@ func TestRefreshDuringAReadCausesAnother(t *testing.T) {
 	}
 	nas.ClearFaults()
 	assert.True(t, o.first().Began.Before(asked))
-	o.view(func(view model.NodeView) bool { return view.Began.After(asked) })
+	o.view(func(view model.HostView) bool { return view.Began.After(asked) })
 	assert.Equal(t, 2, nas.Calls("vm.query"))
 }
 

@@ -10,31 +10,31 @@ import (
 )
 
 // mayOwe is a quick test that spares most nodes the listing of their machines.
-func (n Node) mayOwe(now time.Time) bool {
-	hasCause := slices.ContainsFunc(n.Horizon(now), share.Moment.HasTerms) || n.strain.Lasting().Total > 0 && n.Book.Tally().Free().Memory() < 0
+func (n OnHost) mayOwe(now time.Time) bool {
+	hasCause := slices.ContainsFunc(n.Horizon(now), share.Moment.HasTerms) || n.host.strains[""].Lasting().Total > 0 && n.Book.Tally().Free().Memory() < 0
 	return hasCause && !n.state.omni.reportsOffline(n.Book.Config().ProviderID)
 }
 
 // Scene implements Commons.
-func (n Node) Scene(occupancy share.Occupancy, now time.Time) debt.Scene {
+func (n OnHost) Scene(occupancy share.Occupancy, now time.Time) debt.Scene {
 	scene := n.state.scene(n, n.withoutDoubtful(occupancy), now)
 	scene.Smallest, scene.Memory = n.smallestMachine(), n.memory()
 	return scene
 }
 
-func (n Node) memory() debt.Memory {
+func (n OnHost) memory() debt.Memory {
 	taken, usual := n.Book.RealUse(), n.state.catalog.hosts[n.Host()]
 	total := n.Book.View().Memory
 	return debt.Memory{
-		Total: total, Lasting: n.strain.Lasting(), Passing: n.passing(), Ordered: taken.Ordered, Leaving: taken.Leaving,
-		UsualFloor: usual.ARCFloor.Of(total), Reserve: usual.SystemReserve, ShortSince: n.shortSince,
+		Total: total, Lasting: n.host.strains[""].Lasting(), Passing: n.passing(), Ordered: taken.Ordered, Leaving: taken.Leaving,
+		UsualFloor: usual.ARCFloor.Of(total), Reserve: usual.SystemReserve, ShortSince: n.host.strains[""].shortSince,
 	}
 }
 
 // passing is the memory that would be free again if the latest rise outside Omni ended.
 // What the rise has taken from a claim would only go back to that claim.
-func (n Node) passing() model.Bytes {
-	rise := n.strain.Passing()
+func (n OnHost) passing() model.Bytes {
+	rise := n.host.strains[""].Passing()
 	if rise == 0 {
 		return 0
 	}
@@ -49,19 +49,21 @@ func (n Node) passing() model.Bytes {
 }
 
 // observeStrain takes the node's newest view into its lasting use.
-func (s *State) observeStrain(h *host, n *node) {
-	reading := n.RealUse()
-	n.strain = n.strain.Observe(reading, n.Config().Patience, s.cfg.MaxAge)
-	switch isShort := s.node(*h, *n).memory().ShortOf(n.Floor()) > 0; {
+func (s *State) observeStrain(h *host) {
+	reading, n := h.book.RealUse(), h.strains[""]
+	n.Gauge = n.Observe(reading, h.book.Config().Patience, s.cfg.MaxAge)
+	h.strains = map[string]nodeStrain{"": n}
+	switch isShort := s.on(*h).memory().ShortOf(h.book.Floor()) > 0; {
 	case !isShort:
 		n.shortSince = time.Time{}
 	case n.shortSince.IsZero():
 		n.shortSince = s.cfg.Calendar.Time(reading.At)
 	}
+	h.strains[""] = n
 }
 
 // withoutDoubtful leaves out the reservations that may well belong on another host. They refuse growth, and must cost nobody a node.
-func (n Node) withoutDoubtful(occupancy share.Occupancy) share.Occupancy {
+func (n OnHost) withoutDoubtful(occupancy share.Occupancy) share.Occupancy {
 	hostless := n.state.reservations.hostless
 	if hostless.Len() == 0 {
 		return occupancy
@@ -73,7 +75,7 @@ func (n Node) withoutDoubtful(occupancy share.Occupancy) share.Occupancy {
 }
 
 // smallestMachine is, for each resource, the least that any class of the host or any demand for a shape takes of it.
-func (n Node) smallestMachine() (smallest model.Room) {
+func (n OnHost) smallestMachine() (smallest model.Room) {
 	note := func(shape model.Shape) {
 		for _, part := range n.Book.SizeOf(shape) {
 			least := smallest.Of(part.Resource)
