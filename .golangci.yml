@@ -46,12 +46,20 @@ linters:
             - github.com/headroom-oracle/headroom/oracle/internal/platform
             - github.com/headroom-oracle/headroom/internal/providerdata
         # A book knows one node, through the platform interface.
+        grid:
+          list-mode: strict
+          files: ["**/oracle/internal/grid/**", "!$test"]
+          allow:
+            - $gostd
+            - github.com/headroom-oracle/headroom/oracle/internal/model
+            - github.com/headroom-oracle/headroom/oracle/internal/platform$
         book:
           list-mode: strict
           files: ["**/oracle/internal/book/**", "!$test"]
           allow:
             - $gostd
             - github.com/headroom-oracle/headroom/oracle/internal/book
+            - github.com/headroom-oracle/headroom/oracle/internal/grid
             - github.com/headroom-oracle/headroom/oracle/internal/model
             - github.com/headroom-oracle/headroom/oracle/internal/persistent
             - github.com/headroom-oracle/headroom/oracle/internal/platform$
@@ -69,6 +77,7 @@ linters:
           files: ["**/oracle/internal/debt/**", "!$test"]
           allow:
             - $gostd
+            - github.com/headroom-oracle/headroom/oracle/internal/grid
             - github.com/headroom-oracle/headroom/oracle/internal/model
             - github.com/headroom-oracle/headroom/oracle/internal/share
         # The ledger joins the packages above.
@@ -80,6 +89,7 @@ linters:
             - github.com/headroom-oracle/headroom/oracle/internal/book$
             - github.com/headroom-oracle/headroom/oracle/internal/book/strain
             - github.com/headroom-oracle/headroom/oracle/internal/debt
+            - github.com/headroom-oracle/headroom/oracle/internal/grid
             - github.com/headroom-oracle/headroom/oracle/internal/model
             - github.com/headroom-oracle/headroom/oracle/internal/persistent
             - github.com/headroom-oracle/headroom/oracle/internal/platform$
@@ -93,6 +103,7 @@ linters:
             - $gostd
             - github.com/headroom-oracle/headroom/oracle/internal/debt
             - github.com/headroom-oracle/headroom/oracle/internal/ledger
+            - github.com/headroom-oracle/headroom/oracle/internal/grid
             - github.com/headroom-oracle/headroom/oracle/internal/model
             - github.com/headroom-oracle/headroom/oracle/internal/schedule
             - github.com/headroom-oracle/headroom/oracle/internal/share
@@ -102,6 +113,7 @@ linters:
             - "**/oracle/internal/model/**"
             - "**/oracle/internal/schedule/**"
             - "**/oracle/internal/platform/**"
+            - "**/oracle/internal/grid/**"
             - "**/oracle/internal/book/**"
             - "**/oracle/internal/share/**"
             - "**/oracle/internal/debt/**"

@@ -3,7 +3,7 @@ info:
   title: Headroom
   version: "1"
   description: |
-    Says how many more VMs of an Omni MachineClass fit on a TrueNAS host, and grants that room atomically.
+    Says how many more VMs of an Omni MachineClass fit on a host, and grants that room atomically.
 
     Sizes in replies are bytes and times are UTC. Every error is an RFC 9457 problem.
     Replies may gain fields, and a list that is called open may gain values.
@@ -471,7 +471,7 @@ components:
         class: {type: string, x-go-type-skip-optional-pointer: true, description: Absent for a shape that is no class.}
         host: {type: string, x-go-type-skip-optional-pointer: true, description: Absent if the class lands on no known host.}
         fits: {type: integer, minimum: 0}
-        limitedBy: {type: string, description: "The tightest limit. An open list: memory, cpu, disk, machines, share, frozen, provider, stale, class."}
+        limitedBy: {type: string, description: "The tightest limit. An open list: memory, cpu, disk, device, nodes, machines, share, frozen, provider, stale, class."}
         fitsBy:
           type: object
           description: The count that each limit would allow alone.
@@ -480,6 +480,7 @@ components:
         lastKnownFits: {type: integer, minimum: 0, description: "While the answer is stale, what it last was."}
         asOf: {type: string, format: date-time, description: The oldest view behind the answer; absent if one was never read.}
         tooLarge: {type: boolean, x-go-type-skip-optional-pointer: true, description: Not even an empty host would have the memory or the cores for one.}
+        estimate: {type: boolean, x-go-type-skip-optional-pointer: true, description: "The count may be off, for a reason that is among the warnings."}
         readyMade: {type: boolean, description: The class picks existing machines by their labels.}
         shape: {$ref: "#/components/schemas/Shape"}
         warnings: {type: array, items: {type: string}}
@@ -493,6 +494,11 @@ components:
         memory: {type: integer, format: int64}
         minMemory: {type: integer, format: int64, x-go-type-skip-optional-pointer: true, description: The balloon's starting size.}
         disks: {type: array, description: The root disk comes first., items: {$ref: "#/components/schemas/Disk"}}
+        node: {type: string, x-go-type-skip-optional-pointer: true, description: "Pins the machine. This and the fields below are for a host that is counted node by node."}
+        group: {type: string, x-go-type-skip-optional-pointer: true, description: "Narrows it to some nodes, such as those of one cluster."}
+        template: {type: string, x-go-type-skip-optional-pointer: true, description: "What it is cloned from, whose disks it gets too."}
+        devices: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true, description: A name for each device that is passed through.}
+        hugePages: {type: boolean, x-go-type-skip-optional-pointer: true}
 
     Disk:
       type: object
@@ -500,6 +506,7 @@ components:
       properties:
         pool: {type: string, x-go-type-skip-optional-pointer: true}
         datasetPrefix: {type: string, x-go-type-skip-optional-pointer: true}
+        selector: {type: string, x-go-type-skip-optional-pointer: true, description: "In place of pool, the Proxmox provider's storage_selector."}
         size: {type: integer, format: int64}
 
     Freshness:
@@ -513,12 +520,12 @@ components:
 
     Host:
       type: object
-      description: The account of one TrueNAS host.
+      description: The account of one host.
       required: [name, providerID, stale, memory, cpu, pools, warnings]
       properties:
         name: {type: string}
         providerID: {type: string, description: The Omni provider whose classes land here.}
-        version: {type: string, x-go-type-skip-optional-pointer: true, description: TrueNAS's version.}
+        version: {type: string, x-go-type-skip-optional-pointer: true, description: The hypervisor's version.}
         asOf: {type: string, format: date-time, description: Absent if the host was never read.}
         stale: {type: boolean}
         reason: {type: string, x-go-type-skip-optional-pointer: true, description: Why it is stale.}
@@ -526,6 +533,32 @@ components:
         cpu: {$ref: "#/components/schemas/CPUBudget"}
         pools: {type: array, items: {$ref: "#/components/schemas/PoolBudget"}}
         warnings: {type: array, items: {type: string}}
+        nodes:
+          type: array
+          items: {$ref: "#/components/schemas/Node"}
+          x-go-type-skip-optional-pointer: true
+          description: Set if the host is counted node by node. Its memory and cpu are then their sums, and its pools the shared storages.
+
+    Node:
+      type: object
+      description: The account of one node. A machine that any of several might get is charged on each.
+      required: [name, memory, cpu, pools, devices]
+      properties:
+        name: {type: string}
+        problem: {type: string, x-go-type-skip-optional-pointer: true, description: 'Why nothing is granted there, such as "is offline".'}
+        memory: {$ref: "#/components/schemas/MemoryBudget"}
+        cpu: {$ref: "#/components/schemas/CPUBudget"}
+        pools: {type: array, items: {$ref: "#/components/schemas/PoolBudget"}, description: Its own storages.}
+        devices: {type: array, items: {$ref: "#/components/schemas/DeviceBudget"}}
+
+    DeviceBudget:
+      type: object
+      description: Counts the devices of one name.
+      required: [name, total, free]
+      properties:
+        name: {type: string}
+        total: {type: integer, format: int64}
+        free: {type: integer, format: int64}
 
     MemoryBudget:
       type: object
@@ -536,6 +569,7 @@ components:
         arcFloor: {type: integer, format: int64}
         systemReserve: {type: integer, format: int64}
         systemExcess: {type: integer, format: int64, description: How far the system and its apps and the RAM that ZFS keeps free pass systemReserve.}
+        setAside: {type: integer, format: int64, x-go-type-skip-optional-pointer: true, description: "Kept for the failure of a node, or free on a node that cannot be used."}
         vms: {type: integer, format: int64, description: VMs on the host.}
         pending: {type: integer, format: int64, description: What Omni wants and the host does not show yet.}
         held: {type: integer, format: int64, description: Reservations.}
@@ -583,6 +617,7 @@ components:
       properties:
         name: {type: string, description: "That of the VM, or else of the request, set or reservation."}
         host: {type: string, x-go-type-skip-optional-pointer: true}
+        node: {type: string, x-go-type-skip-optional-pointer: true, description: "Its node, if the host is counted node by node and that is known."}
         line: {type: string, description: "The budget line that carries its memory. An open list: vms, pending, held."}
         state:
           type: string
@@ -661,6 +696,8 @@ components:
         host: {type: string, x-go-type-skip-optional-pointer: true}
         count: {type: integer, minimum: 1, description: How many were granted.}
         names: {type: array, items: {type: string}, description: The granted names; empty for a hold.}
+        nodes: {type: array, items: {type: string}, x-go-type-skip-optional-pointer: true, description: "The node of each machine, in the order of names. Absent where the choice is not Headroom's."}
+        mustPin: {type: boolean, x-go-type-skip-optional-pointer: true, description: "The class names no node, so the writer must have each machine built on its own."}
         shape: {$ref: "#/components/schemas/Shape"}
         note: {type: string, x-go-type-skip-optional-pointer: true}
         owner: {type: string, x-go-type-skip-optional-pointer: true, description: The name of the token that asked.}
@@ -930,6 +967,7 @@ components:
         count: {type: integer, minimum: 1, description: "How many machines the cluster is to have room for, those that it has included."}
         host: {type: string, x-go-type-skip-optional-pointer: true, description: Needed with memory where there are several hosts.}
         memory: {$ref: "#/components/schemas/Size"}
+        node: {type: string, x-go-type-skip-optional-pointer: true, description: "With memory, on a host that is counted node by node. By default the oracle chooses."}
         from: {type: string, x-go-type-skip-optional-pointer: true, description: "The start, written as until is; by default now."}
         until:
           type: string
@@ -965,6 +1003,7 @@ components:
         count: {type: integer, x-go-type-skip-optional-pointer: true}
         host: {type: string, x-go-type-skip-optional-pointer: true}
         memory: {type: integer, format: int64, x-go-type-skip-optional-pointer: true}
+        node: {type: string, x-go-type-skip-optional-pointer: true, description: "Where the memory is, on a host that is counted node by node."}
         from: {type: string, format: date-time}
         until: {type: string, format: date-time}
         timezone: {type: string, description: "The oracle's time zone, in which a time of day is read."}
@@ -1025,7 +1064,7 @@ components:
           type: object
           additionalProperties: {$ref: "#/components/schemas/Cache"}
           x-go-type-skip-optional-pointer: true
-          description: By host, where the ARC was measured.
+          description: By host, or for a node by host/node, where the ARC was measured.
 
     Cache:
       type: object

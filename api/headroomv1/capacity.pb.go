@@ -118,7 +118,9 @@ type Fit struct {
 	Shape     *Shape   `protobuf:"bytes,10,opt,name=shape,proto3" json:"shape,omitempty"`
 	Warnings  []string `protobuf:"bytes,11,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// Not even an empty host would have the memory or the cores for one.
-	TooLarge      bool `protobuf:"varint,12,opt,name=too_large,json=tooLarge,proto3" json:"too_large,omitempty"`
+	TooLarge bool `protobuf:"varint,12,opt,name=too_large,json=tooLarge,proto3" json:"too_large,omitempty"`
+	// The count may be off, for a reason that is among the warnings.
+	Estimate      bool `protobuf:"varint,13,opt,name=estimate,proto3" json:"estimate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -237,6 +239,13 @@ func (x *Fit) GetTooLarge() bool {
 	return false
 }
 
+func (x *Fit) GetEstimate() bool {
+	if x != nil {
+		return x.Estimate
+	}
+	return false
+}
+
 // Shape is the size of one machine.
 type Shape struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -245,7 +254,16 @@ type Shape struct {
 	// The balloon's starting size, or 0 without a balloon.
 	MinMemory int64 `protobuf:"varint,3,opt,name=min_memory,json=minMemory,proto3" json:"min_memory,omitempty"`
 	// The root disk comes first.
-	Disks         []*Disk `protobuf:"bytes,4,rep,name=disks,proto3" json:"disks,omitempty"`
+	Disks []*Disk `protobuf:"bytes,4,rep,name=disks,proto3" json:"disks,omitempty"`
+	// The fields below are for a host that is counted node by node. node pins the machine.
+	Node string `protobuf:"bytes,5,opt,name=node,proto3" json:"node,omitempty"`
+	// Narrows it to some nodes, such as those of one cluster.
+	Group string `protobuf:"bytes,6,opt,name=group,proto3" json:"group,omitempty"`
+	// What it is cloned from, whose disks it gets too.
+	Template string `protobuf:"bytes,7,opt,name=template,proto3" json:"template,omitempty"`
+	// A name for each device that is passed through.
+	Devices       []string `protobuf:"bytes,8,rep,name=devices,proto3" json:"devices,omitempty"`
+	HugePages     bool     `protobuf:"varint,9,opt,name=huge_pages,json=hugePages,proto3" json:"huge_pages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -308,12 +326,49 @@ func (x *Shape) GetDisks() []*Disk {
 	return nil
 }
 
+func (x *Shape) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Shape) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *Shape) GetTemplate() string {
+	if x != nil {
+		return x.Template
+	}
+	return ""
+}
+
+func (x *Shape) GetDevices() []string {
+	if x != nil {
+		return x.Devices
+	}
+	return nil
+}
+
+func (x *Shape) GetHugePages() bool {
+	if x != nil {
+		return x.HugePages
+	}
+	return false
+}
+
 type Disk struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In a request, empty means the host's default pool.
 	Pool          string `protobuf:"bytes,1,opt,name=pool,proto3" json:"pool,omitempty"`
 	DatasetPrefix string `protobuf:"bytes,2,opt,name=dataset_prefix,json=datasetPrefix,proto3" json:"dataset_prefix,omitempty"`
 	Size          int64  `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
+	// In place of pool, the Proxmox provider's storage_selector.
+	Selector      string `protobuf:"bytes,4,opt,name=selector,proto3" json:"selector,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -367,6 +422,13 @@ func (x *Disk) GetSize() int64 {
 		return x.Size
 	}
 	return 0
+}
+
+func (x *Disk) GetSelector() string {
+	if x != nil {
+		return x.Selector
+	}
+	return ""
 }
 
 // Freshness says whether a source's view can be granted on.
@@ -441,12 +503,14 @@ type Host struct {
 	// The Omni provider whose classes land here.
 	ProviderId string `protobuf:"bytes,2,opt,name=provider_id,json=providerID,proto3" json:"provider_id,omitempty"`
 	// TrueNAS's version.
-	Version       string        `protobuf:"bytes,3,opt,name=version,proto3" json:"version,omitempty"`
-	Freshness     *Freshness    `protobuf:"bytes,4,opt,name=freshness,proto3" json:"freshness,omitempty"`
-	Memory        *MemoryBudget `protobuf:"bytes,5,opt,name=memory,proto3" json:"memory,omitempty"`
-	Cpu           *CPUBudget    `protobuf:"bytes,6,opt,name=cpu,proto3" json:"cpu,omitempty"`
-	Pools         []*PoolBudget `protobuf:"bytes,7,rep,name=pools,proto3" json:"pools,omitempty"`
-	Warnings      []string      `protobuf:"bytes,8,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Version   string        `protobuf:"bytes,3,opt,name=version,proto3" json:"version,omitempty"`
+	Freshness *Freshness    `protobuf:"bytes,4,opt,name=freshness,proto3" json:"freshness,omitempty"`
+	Memory    *MemoryBudget `protobuf:"bytes,5,opt,name=memory,proto3" json:"memory,omitempty"`
+	Cpu       *CPUBudget    `protobuf:"bytes,6,opt,name=cpu,proto3" json:"cpu,omitempty"`
+	Pools     []*PoolBudget `protobuf:"bytes,7,rep,name=pools,proto3" json:"pools,omitempty"`
+	Warnings  []string      `protobuf:"bytes,8,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// Set if the host is counted node by node. Its memory and cpu are then their sums, and its pools the shared storages.
+	Nodes         []*Node `protobuf:"bytes,9,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -537,6 +601,161 @@ func (x *Host) GetWarnings() []string {
 	return nil
 }
 
+func (x *Host) GetNodes() []*Node {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+// Node is the account of one node. A machine that any of several might get is charged on each.
+type Node struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Why nothing is granted there, such as "is offline".
+	Problem string        `protobuf:"bytes,2,opt,name=problem,proto3" json:"problem,omitempty"`
+	Memory  *MemoryBudget `protobuf:"bytes,3,opt,name=memory,proto3" json:"memory,omitempty"`
+	Cpu     *CPUBudget    `protobuf:"bytes,4,opt,name=cpu,proto3" json:"cpu,omitempty"`
+	// Its own storages.
+	Pools         []*PoolBudget   `protobuf:"bytes,5,rep,name=pools,proto3" json:"pools,omitempty"`
+	Devices       []*DeviceBudget `protobuf:"bytes,6,rep,name=devices,proto3" json:"devices,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Node) Reset() {
+	*x = Node{}
+	mi := &file_headroom_v1_capacity_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Node) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Node) ProtoMessage() {}
+
+func (x *Node) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_capacity_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Node.ProtoReflect.Descriptor instead.
+func (*Node) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_capacity_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Node) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Node) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
+}
+
+func (x *Node) GetMemory() *MemoryBudget {
+	if x != nil {
+		return x.Memory
+	}
+	return nil
+}
+
+func (x *Node) GetCpu() *CPUBudget {
+	if x != nil {
+		return x.Cpu
+	}
+	return nil
+}
+
+func (x *Node) GetPools() []*PoolBudget {
+	if x != nil {
+		return x.Pools
+	}
+	return nil
+}
+
+func (x *Node) GetDevices() []*DeviceBudget {
+	if x != nil {
+		return x.Devices
+	}
+	return nil
+}
+
+// DeviceBudget counts the devices of one name.
+type DeviceBudget struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Total         int64                  `protobuf:"varint,2,opt,name=total,proto3" json:"total,omitempty"`
+	Free          int64                  `protobuf:"varint,3,opt,name=free,proto3" json:"free,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeviceBudget) Reset() {
+	*x = DeviceBudget{}
+	mi := &file_headroom_v1_capacity_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeviceBudget) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeviceBudget) ProtoMessage() {}
+
+func (x *DeviceBudget) ProtoReflect() protoreflect.Message {
+	mi := &file_headroom_v1_capacity_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeviceBudget.ProtoReflect.Descriptor instead.
+func (*DeviceBudget) Descriptor() ([]byte, []int) {
+	return file_headroom_v1_capacity_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *DeviceBudget) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DeviceBudget) GetTotal() int64 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+func (x *DeviceBudget) GetFree() int64 {
+	if x != nil {
+		return x.Free
+	}
+	return 0
+}
+
 // MemoryBudget divides RAM: total is the sum of all other fields but arc.
 type MemoryBudget struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -550,14 +769,16 @@ type MemoryBudget struct {
 	Held         int64 `protobuf:"varint,7,opt,name=held,proto3" json:"held,omitempty"`
 	Free         int64 `protobuf:"varint,8,opt,name=free,proto3" json:"free,omitempty"`
 	// The ARC's measured size, or 0 if unknown.
-	Arc           int64 `protobuf:"varint,9,opt,name=arc,proto3" json:"arc,omitempty"`
+	Arc int64 `protobuf:"varint,9,opt,name=arc,proto3" json:"arc,omitempty"`
+	// Kept for the failure of a node, or free on a node that cannot be used.
+	SetAside      int64 `protobuf:"varint,10,opt,name=set_aside,json=setAside,proto3" json:"set_aside,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MemoryBudget) Reset() {
 	*x = MemoryBudget{}
-	mi := &file_headroom_v1_capacity_proto_msgTypes[6]
+	mi := &file_headroom_v1_capacity_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -569,7 +790,7 @@ func (x *MemoryBudget) String() string {
 func (*MemoryBudget) ProtoMessage() {}
 
 func (x *MemoryBudget) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_capacity_proto_msgTypes[6]
+	mi := &file_headroom_v1_capacity_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -582,7 +803,7 @@ func (x *MemoryBudget) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MemoryBudget.ProtoReflect.Descriptor instead.
 func (*MemoryBudget) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_capacity_proto_rawDescGZIP(), []int{6}
+	return file_headroom_v1_capacity_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *MemoryBudget) GetTotal() int64 {
@@ -648,6 +869,13 @@ func (x *MemoryBudget) GetArc() int64 {
 	return 0
 }
 
+func (x *MemoryBudget) GetSetAside() int64 {
+	if x != nil {
+		return x.SetAside
+	}
+	return 0
+}
+
 // CPUBudget divides vCPUs: total is cores times ratio.
 type CPUBudget struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -664,7 +892,7 @@ type CPUBudget struct {
 
 func (x *CPUBudget) Reset() {
 	*x = CPUBudget{}
-	mi := &file_headroom_v1_capacity_proto_msgTypes[7]
+	mi := &file_headroom_v1_capacity_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -676,7 +904,7 @@ func (x *CPUBudget) String() string {
 func (*CPUBudget) ProtoMessage() {}
 
 func (x *CPUBudget) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_capacity_proto_msgTypes[7]
+	mi := &file_headroom_v1_capacity_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -689,7 +917,7 @@ func (x *CPUBudget) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CPUBudget.ProtoReflect.Descriptor instead.
 func (*CPUBudget) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_capacity_proto_rawDescGZIP(), []int{7}
+	return file_headroom_v1_capacity_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CPUBudget) GetCores() int64 {
@@ -761,7 +989,7 @@ type PoolBudget struct {
 
 func (x *PoolBudget) Reset() {
 	*x = PoolBudget{}
-	mi := &file_headroom_v1_capacity_proto_msgTypes[8]
+	mi := &file_headroom_v1_capacity_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -773,7 +1001,7 @@ func (x *PoolBudget) String() string {
 func (*PoolBudget) ProtoMessage() {}
 
 func (x *PoolBudget) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_capacity_proto_msgTypes[8]
+	mi := &file_headroom_v1_capacity_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -786,7 +1014,7 @@ func (x *PoolBudget) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PoolBudget.ProtoReflect.Descriptor instead.
 func (*PoolBudget) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_capacity_proto_rawDescGZIP(), []int{8}
+	return file_headroom_v1_capacity_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *PoolBudget) GetName() string {
@@ -885,14 +1113,16 @@ type Machine struct {
 	// How far its handover has come. An open list: cordoned, evicting. Empty before that.
 	Handover string `protobuf:"bytes,17,opt,name=handover,proto3" json:"handover,omitempty"`
 	// Why it differs from a new machine of its kind, if its adapter has said so.
-	Outdated      string `protobuf:"bytes,18,opt,name=outdated,proto3" json:"outdated,omitempty"`
+	Outdated string `protobuf:"bytes,18,opt,name=outdated,proto3" json:"outdated,omitempty"`
+	// Its node, if the host is counted node by node and that is known.
+	Node          string `protobuf:"bytes,19,opt,name=node,proto3" json:"node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Machine) Reset() {
 	*x = Machine{}
-	mi := &file_headroom_v1_capacity_proto_msgTypes[9]
+	mi := &file_headroom_v1_capacity_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -904,7 +1134,7 @@ func (x *Machine) String() string {
 func (*Machine) ProtoMessage() {}
 
 func (x *Machine) ProtoReflect() protoreflect.Message {
-	mi := &file_headroom_v1_capacity_proto_msgTypes[9]
+	mi := &file_headroom_v1_capacity_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -917,7 +1147,7 @@ func (x *Machine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Machine.ProtoReflect.Descriptor instead.
 func (*Machine) Descriptor() ([]byte, []int) {
-	return file_headroom_v1_capacity_proto_rawDescGZIP(), []int{9}
+	return file_headroom_v1_capacity_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Machine) GetName() string {
@@ -1046,6 +1276,13 @@ func (x *Machine) GetOutdated() string {
 	return ""
 }
 
+func (x *Machine) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
 var File_headroom_v1_capacity_proto protoreflect.FileDescriptor
 
 const file_headroom_v1_capacity_proto_rawDesc = "" +
@@ -1055,7 +1292,7 @@ const file_headroom_v1_capacity_proto_rawDesc = "" +
 	"\aclasses\x18\x01 \x03(\v2\x10.headroom.v1.FitR\aclasses\x12'\n" +
 	"\x05hosts\x18\x02 \x03(\v2\x11.headroom.v1.HostR\x05hosts\x12*\n" +
 	"\x04omni\x18\x03 \x01(\v2\x16.headroom.v1.FreshnessR\x04omni\x12\x1a\n" +
-	"\bwarnings\x18\x04 \x03(\tR\bwarnings\"\xe0\x03\n" +
+	"\bwarnings\x18\x04 \x03(\tR\bwarnings\"\xfc\x03\n" +
 	"\x03Fit\x12\x14\n" +
 	"\x05class\x18\x01 \x01(\tR\x05class\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
@@ -1071,25 +1308,33 @@ const file_headroom_v1_capacity_proto_rawDesc = "" +
 	"\x05shape\x18\n" +
 	" \x01(\v2\x12.headroom.v1.ShapeR\x05shape\x12\x1a\n" +
 	"\bwarnings\x18\v \x03(\tR\bwarnings\x12\x1b\n" +
-	"\ttoo_large\x18\f \x01(\bR\btooLarge\x1a9\n" +
+	"\ttoo_large\x18\f \x01(\bR\btooLarge\x12\x1a\n" +
+	"\bestimate\x18\r \x01(\bR\bestimate\x1a9\n" +
 	"\vFitsByEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01B\x12\n" +
-	"\x10_last_known_fits\"{\n" +
+	"\x10_last_known_fits\"\xfa\x01\n" +
 	"\x05Shape\x12\x12\n" +
 	"\x04cpus\x18\x01 \x01(\x03R\x04cpus\x12\x16\n" +
 	"\x06memory\x18\x02 \x01(\x03R\x06memory\x12\x1d\n" +
 	"\n" +
 	"min_memory\x18\x03 \x01(\x03R\tminMemory\x12'\n" +
-	"\x05disks\x18\x04 \x03(\v2\x11.headroom.v1.DiskR\x05disks\"U\n" +
+	"\x05disks\x18\x04 \x03(\v2\x11.headroom.v1.DiskR\x05disks\x12\x12\n" +
+	"\x04node\x18\x05 \x01(\tR\x04node\x12\x14\n" +
+	"\x05group\x18\x06 \x01(\tR\x05group\x12\x1a\n" +
+	"\btemplate\x18\a \x01(\tR\btemplate\x12\x18\n" +
+	"\adevices\x18\b \x03(\tR\adevices\x12\x1d\n" +
+	"\n" +
+	"huge_pages\x18\t \x01(\bR\thugePages\"q\n" +
 	"\x04Disk\x12\x12\n" +
 	"\x04pool\x18\x01 \x01(\tR\x04pool\x12%\n" +
 	"\x0edataset_prefix\x18\x02 \x01(\tR\rdatasetPrefix\x12\x12\n" +
-	"\x04size\x18\x03 \x01(\x03R\x04size\"j\n" +
+	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x1a\n" +
+	"\bselector\x18\x04 \x01(\tR\bselector\"j\n" +
 	"\tFreshness\x12/\n" +
 	"\x05as_of\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04asOf\x12\x14\n" +
 	"\x05stale\x18\x02 \x01(\bR\x05stale\x12\x16\n" +
-	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xb3\x02\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"\xdc\x02\n" +
 	"\x04Host\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\vprovider_id\x18\x02 \x01(\tR\n" +
@@ -1099,7 +1344,19 @@ const file_headroom_v1_capacity_proto_rawDesc = "" +
 	"\x06memory\x18\x05 \x01(\v2\x19.headroom.v1.MemoryBudgetR\x06memory\x12(\n" +
 	"\x03cpu\x18\x06 \x01(\v2\x16.headroom.v1.CPUBudgetR\x03cpu\x12-\n" +
 	"\x05pools\x18\a \x03(\v2\x17.headroom.v1.PoolBudgetR\x05pools\x12\x1a\n" +
-	"\bwarnings\x18\b \x03(\tR\bwarnings\"\xf3\x01\n" +
+	"\bwarnings\x18\b \x03(\tR\bwarnings\x12'\n" +
+	"\x05nodes\x18\t \x03(\v2\x11.headroom.v1.NodeR\x05nodes\"\xf5\x01\n" +
+	"\x04Node\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aproblem\x18\x02 \x01(\tR\aproblem\x121\n" +
+	"\x06memory\x18\x03 \x01(\v2\x19.headroom.v1.MemoryBudgetR\x06memory\x12(\n" +
+	"\x03cpu\x18\x04 \x01(\v2\x16.headroom.v1.CPUBudgetR\x03cpu\x12-\n" +
+	"\x05pools\x18\x05 \x03(\v2\x17.headroom.v1.PoolBudgetR\x05pools\x123\n" +
+	"\adevices\x18\x06 \x03(\v2\x19.headroom.v1.DeviceBudgetR\adevices\"L\n" +
+	"\fDeviceBudget\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05total\x18\x02 \x01(\x03R\x05total\x12\x12\n" +
+	"\x04free\x18\x03 \x01(\x03R\x04free\"\x90\x02\n" +
 	"\fMemoryBudget\x12\x14\n" +
 	"\x05total\x18\x01 \x01(\x03R\x05total\x12\x1b\n" +
 	"\tarc_floor\x18\x02 \x01(\x03R\barcFloor\x12%\n" +
@@ -1109,7 +1366,9 @@ const file_headroom_v1_capacity_proto_rawDesc = "" +
 	"\apending\x18\x06 \x01(\x03R\apending\x12\x12\n" +
 	"\x04held\x18\a \x01(\x03R\x04held\x12\x12\n" +
 	"\x04free\x18\b \x01(\x03R\x04free\x12\x10\n" +
-	"\x03arc\x18\t \x01(\x03R\x03arc\"\xa1\x01\n" +
+	"\x03arc\x18\t \x01(\x03R\x03arc\x12\x1b\n" +
+	"\tset_aside\x18\n" +
+	" \x01(\x03R\bsetAside\"\xa1\x01\n" +
 	"\tCPUBudget\x12\x14\n" +
 	"\x05cores\x18\x01 \x01(\x03R\x05cores\x12\x14\n" +
 	"\x05ratio\x18\x02 \x01(\x01R\x05ratio\x12\x14\n" +
@@ -1128,7 +1387,7 @@ const file_headroom_v1_capacity_proto_rawDesc = "" +
 	"\apending\x18\x06 \x01(\x03R\apending\x12\x12\n" +
 	"\x04held\x18\a \x01(\x03R\x04held\x12\x12\n" +
 	"\x04free\x18\b \x01(\x03R\x04free\x12\x18\n" +
-	"\aproblem\x18\t \x01(\tR\aproblem\"\xf7\x03\n" +
+	"\aproblem\x18\t \x01(\tR\aproblem\"\x8b\x04\n" +
 	"\aMachine\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04host\x18\x02 \x01(\tR\x04host\x12\x12\n" +
@@ -1148,7 +1407,8 @@ const file_headroom_v1_capacity_proto_rawDesc = "" +
 	"\tremovable\x18\x0f \x01(\bR\tremovable\x12\x14\n" +
 	"\x05stays\x18\x10 \x01(\tR\x05stays\x12\x1a\n" +
 	"\bhandover\x18\x11 \x01(\tR\bhandover\x12\x1a\n" +
-	"\boutdated\x18\x12 \x01(\tR\boutdatedB4Z2github.com/headroom-oracle/headroom/api/headroomv1b\x06proto3"
+	"\boutdated\x18\x12 \x01(\tR\boutdated\x12\x12\n" +
+	"\x04node\x18\x13 \x01(\tR\x04nodeB4Z2github.com/headroom-oracle/headroom/api/headroomv1b\x06proto3"
 
 var (
 	file_headroom_v1_capacity_proto_rawDescOnce sync.Once
@@ -1162,7 +1422,7 @@ func file_headroom_v1_capacity_proto_rawDescGZIP() []byte {
 	return file_headroom_v1_capacity_proto_rawDescData
 }
 
-var file_headroom_v1_capacity_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_headroom_v1_capacity_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_headroom_v1_capacity_proto_goTypes = []any{
 	(*Capacity)(nil),              // 0: headroom.v1.Capacity
 	(*Fit)(nil),                   // 1: headroom.v1.Fit
@@ -1170,33 +1430,40 @@ var file_headroom_v1_capacity_proto_goTypes = []any{
 	(*Disk)(nil),                  // 3: headroom.v1.Disk
 	(*Freshness)(nil),             // 4: headroom.v1.Freshness
 	(*Host)(nil),                  // 5: headroom.v1.Host
-	(*MemoryBudget)(nil),          // 6: headroom.v1.MemoryBudget
-	(*CPUBudget)(nil),             // 7: headroom.v1.CPUBudget
-	(*PoolBudget)(nil),            // 8: headroom.v1.PoolBudget
-	(*Machine)(nil),               // 9: headroom.v1.Machine
-	nil,                           // 10: headroom.v1.Fit.FitsByEntry
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(*Node)(nil),                  // 6: headroom.v1.Node
+	(*DeviceBudget)(nil),          // 7: headroom.v1.DeviceBudget
+	(*MemoryBudget)(nil),          // 8: headroom.v1.MemoryBudget
+	(*CPUBudget)(nil),             // 9: headroom.v1.CPUBudget
+	(*PoolBudget)(nil),            // 10: headroom.v1.PoolBudget
+	(*Machine)(nil),               // 11: headroom.v1.Machine
+	nil,                           // 12: headroom.v1.Fit.FitsByEntry
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
 }
 var file_headroom_v1_capacity_proto_depIdxs = []int32{
 	1,  // 0: headroom.v1.Capacity.classes:type_name -> headroom.v1.Fit
 	5,  // 1: headroom.v1.Capacity.hosts:type_name -> headroom.v1.Host
 	4,  // 2: headroom.v1.Capacity.omni:type_name -> headroom.v1.Freshness
-	10, // 3: headroom.v1.Fit.fits_by:type_name -> headroom.v1.Fit.FitsByEntry
-	11, // 4: headroom.v1.Fit.as_of:type_name -> google.protobuf.Timestamp
+	12, // 3: headroom.v1.Fit.fits_by:type_name -> headroom.v1.Fit.FitsByEntry
+	13, // 4: headroom.v1.Fit.as_of:type_name -> google.protobuf.Timestamp
 	2,  // 5: headroom.v1.Fit.shape:type_name -> headroom.v1.Shape
 	3,  // 6: headroom.v1.Shape.disks:type_name -> headroom.v1.Disk
-	11, // 7: headroom.v1.Freshness.as_of:type_name -> google.protobuf.Timestamp
+	13, // 7: headroom.v1.Freshness.as_of:type_name -> google.protobuf.Timestamp
 	4,  // 8: headroom.v1.Host.freshness:type_name -> headroom.v1.Freshness
-	6,  // 9: headroom.v1.Host.memory:type_name -> headroom.v1.MemoryBudget
-	7,  // 10: headroom.v1.Host.cpu:type_name -> headroom.v1.CPUBudget
-	8,  // 11: headroom.v1.Host.pools:type_name -> headroom.v1.PoolBudget
-	2,  // 12: headroom.v1.Machine.shape:type_name -> headroom.v1.Shape
-	11, // 13: headroom.v1.Machine.since:type_name -> google.protobuf.Timestamp
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	8,  // 9: headroom.v1.Host.memory:type_name -> headroom.v1.MemoryBudget
+	9,  // 10: headroom.v1.Host.cpu:type_name -> headroom.v1.CPUBudget
+	10, // 11: headroom.v1.Host.pools:type_name -> headroom.v1.PoolBudget
+	6,  // 12: headroom.v1.Host.nodes:type_name -> headroom.v1.Node
+	8,  // 13: headroom.v1.Node.memory:type_name -> headroom.v1.MemoryBudget
+	9,  // 14: headroom.v1.Node.cpu:type_name -> headroom.v1.CPUBudget
+	10, // 15: headroom.v1.Node.pools:type_name -> headroom.v1.PoolBudget
+	7,  // 16: headroom.v1.Node.devices:type_name -> headroom.v1.DeviceBudget
+	2,  // 17: headroom.v1.Machine.shape:type_name -> headroom.v1.Shape
+	13, // 18: headroom.v1.Machine.since:type_name -> google.protobuf.Timestamp
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_headroom_v1_capacity_proto_init() }
@@ -1211,7 +1478,7 @@ func file_headroom_v1_capacity_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_headroom_v1_capacity_proto_rawDesc), len(file_headroom_v1_capacity_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -54,7 +54,9 @@ type Claim struct {
 	// The machines that have still to go for it.
 	Drains []*Machine `protobuf:"bytes,18,rep,name=drains,proto3" json:"drains,omitempty"`
 	// What its owner should know, such as a later start, or times at which it and the guarantees will not all fit.
-	Warnings      []string `protobuf:"bytes,19,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Warnings []string `protobuf:"bytes,19,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	// Where the memory is, on a host that is counted node by node.
+	Node          string `protobuf:"bytes,20,opt,name=node,proto3" json:"node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -222,11 +224,18 @@ func (x *Claim) GetWarnings() []string {
 	return nil
 }
 
+func (x *Claim) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
 var File_headroom_v1_claim_proto protoreflect.FileDescriptor
 
 const file_headroom_v1_claim_proto_rawDesc = "" +
 	"\n" +
-	"\x17headroom/v1/claim.proto\x12\vheadroom.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1aheadroom/v1/capacity.proto\"\xe2\x04\n" +
+	"\x17headroom/v1/claim.proto\x12\vheadroom.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1aheadroom/v1/capacity.proto\"\xf6\x04\n" +
 	"\x05Claim\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x10\n" +
@@ -248,7 +257,8 @@ const file_headroom_v1_claim_proto_rawDesc = "" +
 	"\bended_at\x18\x10 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\x18\n" +
 	"\awaiting\x18\x11 \x01(\tR\awaiting\x12,\n" +
 	"\x06drains\x18\x12 \x03(\v2\x14.headroom.v1.MachineR\x06drains\x12\x1a\n" +
-	"\bwarnings\x18\x13 \x03(\tR\bwarningsB4Z2github.com/headroom-oracle/headroom/api/headroomv1b\x06proto3"
+	"\bwarnings\x18\x13 \x03(\tR\bwarnings\x12\x12\n" +
+	"\x04node\x18\x14 \x01(\tR\x04nodeB4Z2github.com/headroom-oracle/headroom/api/headroomv1b\x06proto3"
 
 var (
 	file_headroom_v1_claim_proto_rawDescOnce sync.Once

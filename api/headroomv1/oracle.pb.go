@@ -1658,7 +1658,9 @@ type CreateClaimRequest struct {
 	// A retry with the same token and key returns the same claim.
 	IdempotencyKey string `protobuf:"bytes,10,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	// Say what would be drained, and keep nothing.
-	DryRun        bool `protobuf:"varint,11,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	DryRun bool `protobuf:"varint,11,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// With memory, on a host that is counted node by node. By default the oracle chooses.
+	Node          string `protobuf:"bytes,12,opt,name=node,proto3" json:"node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1768,6 +1770,13 @@ func (x *CreateClaimRequest) GetDryRun() bool {
 		return x.DryRun
 	}
 	return false
+}
+
+func (x *CreateClaimRequest) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
 }
 
 type CreateClaimResponse struct {
@@ -2164,7 +2173,7 @@ const file_headroom_v1_oracle_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12+\n" +
 	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"K\n" +
 	"\rRenewResponse\x12:\n" +
-	"\vreservation\x18\x01 \x01(\v2\x18.headroom.v1.ReservationR\vreservation\"\xeb\x02\n" +
+	"\vreservation\x18\x01 \x01(\v2\x18.headroom.v1.ReservationR\vreservation\"\xff\x02\n" +
 	"\x12CreateClaimRequest\x12\x18\n" +
 	"\acluster\x18\x01 \x01(\tR\acluster\x12\x14\n" +
 	"\x05class\x18\x02 \x01(\tR\x05class\x12\x14\n" +
@@ -2177,7 +2186,8 @@ const file_headroom_v1_oracle_proto_rawDesc = "" +
 	"\x04note\x18\t \x01(\tR\x04note\x12'\n" +
 	"\x0fidempotency_key\x18\n" +
 	" \x01(\tR\x0eidempotencyKey\x12\x17\n" +
-	"\adry_run\x18\v \x01(\bR\x06dryRun\"?\n" +
+	"\adry_run\x18\v \x01(\bR\x06dryRun\x12\x12\n" +
+	"\x04node\x18\f \x01(\tR\x04node\"?\n" +
 	"\x13CreateClaimResponse\x12(\n" +
 	"\x05claim\x18\x01 \x01(\v2\x12.headroom.v1.ClaimR\x05claim\"!\n" +
 	"\x0fGetClaimRequest\x12\x0e\n" +

@@ -151,7 +151,11 @@ type Reservation struct {
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	// Not set while it is held.
-	EndedAt       *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	EndedAt *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	// The node of each machine, in the order of names. Empty where the choice is not Headroom's.
+	Nodes []string `protobuf:"bytes,15,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// The class names no node, so the writer must have each machine built on its own.
+	MustPin       bool `protobuf:"varint,16,opt,name=must_pin,json=mustPin,proto3" json:"must_pin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -284,11 +288,25 @@ func (x *Reservation) GetEndedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Reservation) GetNodes() []string {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+func (x *Reservation) GetMustPin() bool {
+	if x != nil {
+		return x.MustPin
+	}
+	return false
+}
+
 var File_headroom_v1_reservation_proto protoreflect.FileDescriptor
 
 const file_headroom_v1_reservation_proto_rawDesc = "" +
 	"\n" +
-	"\x1dheadroom/v1/reservation.proto\x12\vheadroom.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1aheadroom/v1/capacity.proto\"\xf5\x03\n" +
+	"\x1dheadroom/v1/reservation.proto\x12\vheadroom.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1aheadroom/v1/capacity.proto\"\xa6\x04\n" +
 	"\vReservation\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x120\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x1c.headroom.v1.ReservationKindR\x04kind\x123\n" +
@@ -306,7 +324,9 @@ const file_headroom_v1_reservation_proto_rawDesc = "" +
 	"created_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n" +
 	"\n" +
 	"expires_at\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x125\n" +
-	"\bended_at\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt*m\n" +
+	"\bended_at\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\x14\n" +
+	"\x05nodes\x18\x0f \x03(\tR\x05nodes\x12\x19\n" +
+	"\bmust_pin\x18\x10 \x01(\bR\amustPin*m\n" +
 	"\x0fReservationKind\x12 \n" +
 	"\x1cRESERVATION_KIND_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15RESERVATION_KIND_HOLD\x10\x01\x12\x1d\n" +

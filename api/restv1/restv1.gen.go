@@ -132,7 +132,10 @@ type Claim struct {
 	// Met The room has been there. This stays true after the claim has ended.
 	Met   bool       `json:"met"`
 	MetAt *time.Time `json:"metAt,omitempty"`
-	Note  string     `json:"note,omitempty"`
+
+	// Node Where the memory is, on a host that is counted node by node.
+	Node string `json:"node,omitempty"`
+	Note string `json:"note,omitempty"`
 
 	// Owner The name of the token that asked.
 	Owner string `json:"owner,omitempty"`
@@ -174,7 +177,10 @@ type ClaimRequest struct {
 	// Host Needed with memory where there are several hosts.
 	Host   string `json:"host,omitempty"`
 	Memory *Size  `json:"memory,omitempty"`
-	Note   string `json:"note,omitempty"`
+
+	// Node With memory, on a host that is counted node by node. By default the oracle chooses.
+	Node string `json:"node,omitempty"`
+	Note string `json:"note,omitempty"`
 
 	// TTL Counted from the start.
 	//
@@ -324,11 +330,21 @@ type DemandRequest struct {
 	Shapes      []ShapeDemand `json:"shapes,omitempty"`
 }
 
+// DeviceBudget Counts the devices of one name.
+type DeviceBudget struct {
+	Free  int64  `json:"free"`
+	Name  string `json:"name"`
+	Total int64  `json:"total"`
+}
+
 // Disk defines model for Disk.
 type Disk struct {
 	DatasetPrefix string `json:"datasetPrefix,omitempty"`
 	Pool          string `json:"pool,omitempty"`
-	Size          int64  `json:"size"`
+
+	// Selector In place of pool, the Proxmox provider's storage_selector.
+	Selector string `json:"selector,omitempty"`
+	Size     int64  `json:"size"`
 }
 
 // Event Also the body of a webhook.
@@ -415,7 +431,10 @@ type Fit struct {
 
 	// Class Absent for a shape that is no class.
 	Class string `json:"class,omitempty"`
-	Fits  int    `json:"fits"`
+
+	// Estimate The count may be off, for a reason that is among the warnings.
+	Estimate bool `json:"estimate,omitempty"`
+	Fits     int  `json:"fits"`
 
 	// FitsBy The count that each limit would allow alone.
 	FitsBy map[string]int `json:"fitsBy"`
@@ -426,7 +445,7 @@ type Fit struct {
 	// LastKnownFits While the answer is stale, what it last was.
 	LastKnownFits *int `json:"lastKnownFits,omitempty"`
 
-	// LimitedBy The tightest limit. An open list: memory, cpu, disk, machines, share, frozen, provider, stale, class.
+	// LimitedBy The tightest limit. An open list: memory, cpu, disk, device, nodes, machines, share, frozen, provider, stale, class.
 	LimitedBy string `json:"limitedBy"`
 
 	// ReadyMade The class picks existing machines by their labels.
@@ -503,7 +522,7 @@ type Holder struct {
 	Name      string `json:"name"`
 }
 
-// Host The account of one TrueNAS host.
+// Host The account of one host.
 type Host struct {
 	// AsOf Absent if the host was never read.
 	AsOf *time.Time `json:"asOf,omitempty"`
@@ -514,7 +533,10 @@ type Host struct {
 	// Memory total is the sum of all other fields but arc.
 	Memory MemoryBudget `json:"memory"`
 	Name   string       `json:"name"`
-	Pools  []PoolBudget `json:"pools"`
+
+	// Nodes Set if the host is counted node by node. Its memory and cpu are then their sums, and its pools the shared storages.
+	Nodes []Node       `json:"nodes,omitempty"`
+	Pools []PoolBudget `json:"pools"`
 
 	// ProviderID The Omni provider whose classes land here.
 	ProviderID string `json:"providerID"`
@@ -523,7 +545,7 @@ type Host struct {
 	Reason string `json:"reason,omitempty"`
 	Stale  bool   `json:"stale"`
 
-	// Version TrueNAS's version.
+	// Version The hypervisor's version.
 	Version  string   `json:"version,omitempty"`
 	Warnings []string `json:"warnings"`
 }
@@ -588,6 +610,9 @@ type Machine struct {
 	// Name That of the VM, or else of the request, set or reservation.
 	Name string `json:"name"`
 
+	// Node Its node, if the host is counted node by node and that is known.
+	Node string `json:"node,omitempty"`
+
 	// Outdated Why it differs from a new machine of its kind, if its adapter has said so.
 	Outdated string `json:"outdated,omitempty"`
 
@@ -634,6 +659,9 @@ type MemoryBudget struct {
 	// Pending What Omni wants and the host does not show yet.
 	Pending int64 `json:"pending"`
 
+	// SetAside Kept for the failure of a node, or free on a node that cannot be used.
+	SetAside int64 `json:"setAside,omitempty"`
+
 	// SystemExcess How far the system and its apps and the RAM that ZFS keeps free pass systemReserve.
 	SystemExcess  int64 `json:"systemExcess"`
 	SystemReserve int64 `json:"systemReserve"`
@@ -641,6 +669,23 @@ type MemoryBudget struct {
 
 	// VMs VMs on the host.
 	VMs int64 `json:"vms"`
+}
+
+// Node The account of one node. A machine that any of several might get is charged on each.
+type Node struct {
+	// CPU In vCPUs. total is cores times ratio, and the sum of vms, pending, held and free.
+	CPU     CPUBudget      `json:"cpu"`
+	Devices []DeviceBudget `json:"devices"`
+
+	// Memory total is the sum of all other fields but arc.
+	Memory MemoryBudget `json:"memory"`
+	Name   string       `json:"name"`
+
+	// Pools Its own storages.
+	Pools []PoolBudget `json:"pools"`
+
+	// Problem Why nothing is granted there, such as "is offline".
+	Problem string `json:"problem,omitempty"`
 }
 
 // Period A span in which no shift starts or ends.
@@ -741,8 +786,14 @@ type Reservation struct {
 	// Kind A hold lasts until it is released or expires. Named machines last until Omni shows their sets.
 	Kind ReservationKind `json:"kind"`
 
+	// MustPin The class names no node, so the writer must have each machine built on its own.
+	MustPin bool `json:"mustPin,omitempty"`
+
 	// Names The granted names; empty for a hold.
 	Names []string `json:"names"`
+
+	// Nodes The node of each machine, in the order of names. Absent where the choice is not Headroom's.
+	Nodes []string `json:"nodes,omitempty"`
 	Note  string   `json:"note,omitempty"`
 
 	// Owner The name of the token that asked.
@@ -794,7 +845,7 @@ type ReservationState string
 type Sample struct {
 	At time.Time `json:"at"`
 
-	// Caches By host, where the ARC was measured.
+	// Caches By host, or for a node by host/node, where the ARC was measured.
 	Caches map[string]Cache `json:"caches,omitempty"`
 
 	// Memory That of each cluster's workers.
@@ -805,12 +856,25 @@ type Sample struct {
 type Shape struct {
 	CPUs int64 `json:"cpus"`
 
+	// Devices A name for each device that is passed through.
+	Devices []string `json:"devices,omitempty"`
+
 	// Disks The root disk comes first.
-	Disks  []Disk `json:"disks"`
-	Memory int64  `json:"memory"`
+	Disks []Disk `json:"disks"`
+
+	// Group Narrows it to some nodes, such as those of one cluster.
+	Group     string `json:"group,omitempty"`
+	HugePages bool   `json:"hugePages,omitempty"`
+	Memory    int64  `json:"memory"`
 
 	// MinMemory The balloon's starting size.
 	MinMemory int64 `json:"minMemory,omitempty"`
+
+	// Node Pins the machine. This and the fields below are for a host that is counted node by node.
+	Node string `json:"node,omitempty"`
+
+	// Template What it is cloned from, whose disks it gets too.
+	Template string `json:"template,omitempty"`
 }
 
 // ShapeDemand Machines of a size that is no class yet.

@@ -125,6 +125,9 @@ func drawFits(p *page, fits ...restv1.Fit) {
 	var rows [][]string
 	for _, fit := range fits {
 		count := fmt.Sprint(fit.Fits)
+		if fit.Estimate {
+			count += " (estimate)"
+		}
 		if fit.LastKnownFits != nil {
 			count += fmt.Sprintf(" (was %d)", *fit.LastKnownFits)
 		}
@@ -148,21 +151,36 @@ func drawHost(p *page, host restv1.Host) {
 	}
 	p.linef("Host %s (%s)", host.Name, strings.Join(facts, ", "))
 
-	size, memory, cpu := bytesize.Format, host.Memory, host.CPU
-	setAside := fmt.Sprintf("%s ARC floor, %s system", size(memory.ARCFloor), size(memory.SystemReserve))
+	drawBudgets(p, host.Memory, host.CPU, host.Pools, nil)
+	for _, node := range host.Nodes {
+		p.blank()
+		p.linef("%s", strings.TrimSpace(fmt.Sprintf("Node %s of host %s %s", node.Name, host.Name, node.Problem)))
+		drawBudgets(p, node.Memory, node.CPU, node.Pools, node.Devices)
+	}
+}
+
+func drawBudgets(p *page, memory restv1.MemoryBudget, cpu restv1.CPUBudget, pools []restv1.PoolBudget, devices []restv1.DeviceBudget) {
+	size := bytesize.Format
+	rest := fmt.Sprintf("%s ARC floor, %s system", size(memory.ARCFloor), size(memory.SystemReserve))
 	if memory.SystemExcess > 0 {
-		setAside += ", " + size(memory.SystemExcess) + " more in use or kept free by ZFS"
+		rest += ", " + size(memory.SystemExcess) + " more in use or kept free by ZFS"
+	}
+	if memory.SetAside > 0 {
+		rest += ", " + size(memory.SetAside) + " set aside for nodes that fail"
 	}
 	rows := [][]string{
-		{"memory", size(memory.Total), size(memory.VMs), size(memory.Pending), size(memory.Held), size(memory.Free), setAside},
+		{"memory", size(memory.Total), size(memory.VMs), size(memory.Pending), size(memory.Held), size(memory.Free), rest},
 		{"vCPUs", fmt.Sprintf("%d (%d x %g)", cpu.Total, cpu.Cores, cpu.Ratio),
 			fmt.Sprint(cpu.VMs), fmt.Sprint(cpu.Pending), fmt.Sprint(cpu.Held), fmt.Sprint(cpu.Free), ""},
 	}
-	for _, pool := range host.Pools {
+	for _, pool := range pools {
 		rows = append(rows, []string{
 			"pool " + pool.Name, size(pool.Total), size(pool.VMs), size(pool.Pending), size(pool.Held), size(pool.Free),
 			fmt.Sprintf("%s used, %s kept free", size(pool.Used), size(pool.KeepFree)),
 		})
+	}
+	for _, device := range devices {
+		rows = append(rows, []string{"device " + device.Name, fmt.Sprint(device.Total), "", "", "", fmt.Sprint(device.Free), ""})
 	}
 	p.table([]string{"RESOURCE", "TOTAL", "VMS", "PENDING", "HELD", "FREE", "THE REST"}, rows)
 	if memory.ARC > 0 {

@@ -33,6 +33,7 @@ A time of day, such as 09:00, is the next such time in the oracle's time zone.`,
 	flags := cmd.Flags()
 	memory := flags.String("memory", "", "the `size` of the VM that is to start, such as 16Gi")
 	flags.StringVar(&request.Host, "host", "", "`name` of the host for --memory, where there are several")
+	flags.StringVar(&request.Node, "node", "", "`name` of the node for --memory, on a host that has several (default one that has room)")
 	flags.StringVar(&request.Cluster, "cluster", "", "`name` of the cluster that the room is for")
 	flags.StringVar(&request.Class, "class", "", "`name` of the class of that cluster's machines")
 	count := flags.Int("count", 0, "how many machines that cluster is to have room for, with those that it has")

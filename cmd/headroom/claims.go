@@ -49,7 +49,7 @@ func drawClaims(p *page, list restv1.ClaimList) {
 
 func claimedRoom(c restv1.Claim) string {
 	if c.Cluster == "" {
-		return fmt.Sprintf("%s on host %s", bytesize.Format(c.Memory), c.Host)
+		return fmt.Sprintf("%s on host %s", bytesize.Format(c.Memory), placeOf(c.Host, c.Node))
 	}
 	return fmt.Sprintf("%d of class %s in cluster %s", c.Count, c.Class, c.Cluster)
 }

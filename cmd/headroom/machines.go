@@ -51,7 +51,7 @@ func drawMachines(p *page, list restv1.MachineList) {
 		}
 		cpus, memory, disks := shapeCells(m.Shape)
 		rows = append(rows, []string{
-			m.Name, m.Host, owner, m.Class, m.Line, m.State, fmt.Sprint(m.Count), cpus, memory, disks, p.age(m.Since),
+			m.Name, placeOf(m.Host, m.Node), owner, m.Class, m.Line, m.State, fmt.Sprint(m.Count), cpus, memory, disks, p.age(m.Since),
 			m.Handover, m.Stays, m.Outdated, m.Error,
 		})
 	}
@@ -65,3 +65,6 @@ func machineNames(machines []restv1.Machine) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// placeOf writes a node as host/node.
+func placeOf(host, node string) string { return strings.TrimSuffix(host+"/"+node, "/") }

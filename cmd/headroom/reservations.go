@@ -53,8 +53,8 @@ func drawReservations(p *page, list restv1.ReservationList) {
 		}
 		rows = append(rows, []string{
 			r.ID, string(r.State), r.Class, fmt.Sprint(r.Count), r.Cluster, r.Owner,
-			p.age(&r.CreatedAt), expiresIn, strings.Join(r.Names, ","), r.Note,
+			p.age(&r.CreatedAt), expiresIn, strings.Join(r.Names, ","), strings.Join(r.Nodes, ","), r.Note,
 		})
 	}
-	p.table([]string{"ID", "STATE", "CLASS", "COUNT", "CLUSTER", "OWNER", "AGE", "EXPIRES IN", "NAMES", "NOTE"}, rows)
+	p.table([]string{"ID", "STATE", "CLASS", "COUNT", "CLUSTER", "OWNER", "AGE", "EXPIRES IN", "NAMES", "NODES", "NOTE"}, rows)
 }

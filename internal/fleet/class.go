@@ -9,6 +9,7 @@ import (
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
 
 	"github.com/headroom-oracle/headroom/api/headroomv1"
+	"github.com/headroom-oracle/headroom/internal/omniconn"
 	"github.com/headroom-oracle/headroom/internal/oraclefeed"
 	"github.com/headroom-oracle/headroom/internal/providerdata"
 	"github.com/headroom-oracle/headroom/internal/sleep"
@@ -106,21 +107,14 @@ func (c *Cluster) ResizeClass(ctx context.Context, base Class, shape oraclefeed.
 	if err != nil {
 		return "", err
 	}
-	c.mu.Lock()
-	c.wanted[name] = time.Now()
-	c.mu.Unlock()
+	spec, err := base.resizedSpec(shape)
+	if err != nil {
+		return "", err
+	}
 	ctx, cancel := context.WithTimeout(ctx, writeDeadline)
 	defer cancel()
-	if _, exists := c.fleet.Class(name); !exists {
-		r := omni.NewMachineClass(name)
-		r.Metadata().Labels().Set(labelOwner, c.fleet.opts.Owner)
-		r.Metadata().Labels().Set(labelCluster, c.name)
-		if r.TypedSpec().Value, err = base.resizedSpec(shape); err != nil {
-			return "", err
-		}
-		if err := createOnce(ctx, conn, r); err != nil {
-			return "", fmt.Errorf("create class %s: %w", name, err)
-		}
+	if err := c.generateClass(ctx, conn, name, spec); err != nil {
+		return "", err
 	}
 	for {
 		_, err := c.oracle.GetClass(ctx, &headroomv1.GetClassRequest{Class: name})
@@ -131,4 +125,22 @@ func (c *Cluster) ResizeClass(ctx context.Context, base Class, shape oraclefeed.
 			return "", fmt.Errorf("the oracle does not know class %s: %w", name, err)
 		}
 	}
+}
+
+// generateClass creates a class of ours unless it exists, and keeps upkeep from removing it for now.
+func (c *Cluster) generateClass(ctx context.Context, conn *omniconn.Conn, name string, spec *specs.MachineClassSpec) error {
+	c.mu.Lock()
+	c.wanted[name] = time.Now()
+	c.mu.Unlock()
+	if _, exists := c.fleet.Class(name); exists {
+		return nil
+	}
+	r := omni.NewMachineClass(name)
+	r.Metadata().Labels().Set(labelOwner, c.fleet.opts.Owner)
+	r.Metadata().Labels().Set(labelCluster, c.name)
+	r.TypedSpec().Value = spec
+	if err := createOnce(ctx, conn, r); err != nil {
+		return fmt.Errorf("create class %s: %w", name, err)
+	}
+	return nil
 }

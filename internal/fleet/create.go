@@ -76,6 +76,9 @@ func (cr Creator) createNew(ctx context.Context, spec Spec, names []string) ([]s
 func (cr Creator) writeAll(ctx context.Context, conn *omniconn.Conn, granted grant, orders []order) ([]string, error) {
 	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), granted.deadline)
 	defer cancel()
+	if err := cr.cluster.pin(ctx, conn, orders, granted.pins); err != nil {
+		return nil, err
+	}
 	var writers errgroup.Group
 	writers.SetLimit(parallelWrites)
 	written := make([]string, len(orders))

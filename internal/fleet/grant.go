@@ -26,6 +26,8 @@ type grant struct {
 	oracle headroomv1.OracleClient
 	id     string
 	count  int
+	// pins has the node of each machine, if it is up to us to have them built there.
+	pins []string
 	// deadline is when writing must stop.
 	deadline time.Time
 	// mustConfirm says that the oracle would not wait for the deadline if it lost its store.
@@ -56,6 +58,9 @@ func reserve(ctx context.Context, c *Cluster, spec Spec, names []string) (grant,
 		count:       int(reservation.GetCount()),
 		deadline:    sent.Add(writeDeadline),
 		mustConfirm: reply.GetConfirmBeforeWrite(),
+	}
+	if reservation.GetMustPin() {
+		granted.pins = reservation.GetNodes()
 	}
 	endsTooSoon := reply.GetRemaining().AsDuration() < writeDeadline
 	switch state := reservation.GetState(); {

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
+
+	"github.com/headroom-oracle/headroom/internal/providerdata"
 )
 
 // Inventory lists a cluster's machines, as last seen. It answers from memory.
@@ -101,7 +103,7 @@ func machineOfSet(s set, group string, noted note) *Machine {
 	m := &Machine{
 		Name:        s.id,
 		Group:       group,
-		Class:       s.class,
+		Class:       providerdata.UnpinnedName(s.class),
 		Created:     s.created,
 		Annotations: s.annotations,
 		Removing:    s.tearingDown || noted.removed,

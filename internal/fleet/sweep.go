@@ -11,6 +11,7 @@ import (
 	"github.com/siderolabs/omni/client/pkg/omni/resources/siderolink"
 
 	"github.com/headroom-oracle/headroom/internal/omniconn"
+	"github.com/headroom-oracle/headroom/internal/providerdata"
 	"github.com/headroom-oracle/headroom/internal/rounds"
 )
 
@@ -98,7 +99,7 @@ func (s sweeper) classes(ctx context.Context) error {
 	c := s.cluster
 	used := s.latelyWantedClasses()
 	for _, set := range c.fleet.mirror.sets.List() {
-		used[set.class] = true
+		used[set.class], used[providerdata.UnpinnedName(set.class)] = true, true
 	}
 	var errs []error
 	for _, class := range c.fleet.Classes() {

@@ -20,5 +20,9 @@ func (r Resized) shape(base *headroomv1.Fit) *headroomv1.Shape {
 	if r.DroppedDisk > 0 && r.DroppedDisk < len(disks) {
 		disks = slices.Concat(disks[:r.DroppedDisk], disks[r.DroppedDisk+1:])
 	}
-	return &headroomv1.Shape{Cpus: r.CPUs, Memory: r.Memory, Disks: disks}
+	like := base.GetShape()
+	return &headroomv1.Shape{
+		Cpus: r.CPUs, Memory: r.Memory, Disks: disks,
+		Node: like.GetNode(), Group: like.GetGroup(), Template: like.GetTemplate(), Devices: like.GetDevices(), HugePages: like.GetHugePages(),
+	}
 }

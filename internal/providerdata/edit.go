@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	// Revisions of classes are digests of what this release of the library writes, and adapters have stored them.
 	"go.yaml.in/yaml/v3"
@@ -29,16 +30,27 @@ func Architecture(text string) string {
 	return cmp.Or(data.Architecture, "amd64")
 }
 
-// Resize returns the TrueNAS provider's data with other vCPUs, and other memory in bytes.
+// sizeKeys are where a provider has a VM's vCPUs and its memory in MiB. Its vCPUs are multiplied by the key in factor, if it has that.
+type sizeKeys struct{ cpus, factor, memory string }
+
+// knownSizeKeys are those of TrueNAS, of Nutanix, of vSphere, and of Proxmox, libvirt and KubeVirt.
+var knownSizeKeys = []sizeKeys{{"cpus", "", "memory"}, {"cpu", "cores", "memory_mb"}, {"cpu", "", "memory"}, {"cores", "sockets", "memory"}}
+
+// Resize returns a provider's data with other vCPUs, and other memory in bytes.
 // Its error reads on from the name of the class.
 func Resize(text string, cpus, memory int64) (string, error) {
 	var data map[string]yaml.Node
 	err := yaml.Unmarshal([]byte(text), &data)
-	if err != nil || data["cpus"].Kind == 0 || data["memory"].Kind == 0 {
-		return "", errors.New("has no cpus and memory in its provider data: use a class of the TrueNAS provider as the base")
+	found := slices.IndexFunc(knownSizeKeys, func(keys sizeKeys) bool { return data[keys.cpus].Kind != 0 && data[keys.memory].Kind != 0 })
+	if err != nil || found < 0 {
+		return "", errors.New("has no cpus and memory in its provider data, under keys that are known here: use a class that gives both as the base")
 	}
-	data["cpus"] = yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(cpus)}
-	data["memory"] = yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(memory / mebibyte)}
+	keys := knownSizeKeys[found]
+	data[keys.cpus] = yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(cpus)}
+	data[keys.memory] = yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(memory / mebibyte)}
+	if data[keys.factor].Kind != 0 {
+		data[keys.factor] = yaml.Node{Kind: yaml.ScalarNode, Value: "1"}
+	}
 	// A balloon would start the node smaller than it was sized.
 	delete(data, "min_memory")
 	resized, err := yaml.Marshal(data)

@@ -2,15 +2,22 @@ package book
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-// Budget divides the node's resources, and warns of what is overdrawn. It leaves the freshness to the caller.
+// Budget divides the host's resources, and warns of what is overdrawn. It leaves the freshness to the caller.
 func (b *Book) Budget(now time.Time) model.Budget {
 	budget := model.Budget{Host: b.cfg.Name, ProviderID: b.cfg.ProviderID, Version: b.view.Version}
 	if !b.isRead {
+		return budget
+	}
+	if b.grid != nil {
+		b.addNodeBudgets(&budget)
+		aboutMemory, aboutDisks := b.host.Warnings(budget, now)
+		budget.Warnings = slices.Concat(budget.Warnings, aboutMemory, aboutDisks)
 		return budget
 	}
 	tally := b.Tally()

@@ -16,13 +16,18 @@ type Charge struct {
 
 	// size is the room of each machine. It is nil in a stored hold, since a new view can change what its disks cost.
 	size model.Room
+	// plainMemory is the memory of each, without what it takes of the huge pages that are set aside.
+	plainMemory model.Bytes
 	// started says that its RAM is taken already, and has not still to be admitted.
 	started bool
 	// running says that the host proves as much. A VM in an unknown state is only taken to be started.
 	running bool
-	// unbuilt are the disks, of each machine, that the node does not show.
+	// unbuilt are the disks, of each machine, that the host does not show.
 	unbuilt []model.Disk
 }
+
+// HoldKey tells a hold from those of other reservations or claims, and from the parts of its own on other nodes.
+func HoldKey(id, node string) string { return model.NodeKey(id, node) }
 
 // IsRunning says that the machine's RAM is really taken.
 func (c *Charge) IsRunning() bool { return c.running }
@@ -58,10 +63,12 @@ func (b *Book) chargesOf(orders []platform.Order) []Charge {
 
 // withVM moves a charge to the vms line, at the size that the VM really has.
 func (b *Book) withVM(charge Charge, guest platform.Guest) Charge {
-	charge.Name, charge.Host, charge.Line = guest.Name, b.cfg.Name, model.LineVMs
+	charge.Name, charge.Host, charge.Node, charge.Line = guest.Name, b.cfg.Name, guest.Node, model.LineVMs
+	siting := charge.Shape.Siting
+	siting.Devices, siting.HugePages = guest.Devices, guest.HugePages
 	charge.Shape = model.Shape{
 		CPUs: guest.CPUs, Memory: guest.Memory, MinMemory: guest.MinMemory,
-		Disks: slices.Concat(guest.Disks, charge.unbuilt),
+		Disks: slices.Concat(guest.Disks, charge.unbuilt), Siting: siting,
 	}
 	charge.started = guest.State != model.VMStopped
 	charge.running = guest.State == model.VMRunning || guest.State == model.VMSuspended

@@ -6,12 +6,16 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
+// vCPUsOf counts the ratio to three decimal places.
+func (b *Book) vCPUsOf(cores int64) int64 {
+	thousandths := int64(min(b.cfg.CPURatio, 1e6)*1e3 + 0.5)
+	return model.Scale(cores, thousandths, 1e3)
+}
+
 func (t Tally) cpuBudget() model.CPUBudget {
-	cores, ratio := t.book.view.Cores, t.book.cfg.CPURatio
-	// The ratio counts to three decimal places.
-	thousandths := int64(min(ratio, 1e6)*1e3 + 0.5)
-	total := model.Scale(cores, thousandths, 1e3)
-	return model.CPUBudget{Cores: cores, Ratio: ratio, Total: total, Lines: t.cpus.OutOf(total + t.refund.Of(model.ResourceCPU))}
+	cores := t.book.view.Cores
+	total := t.book.vCPUsOf(cores)
+	return model.CPUBudget{Cores: cores, Ratio: t.book.cfg.CPURatio, Total: total, Lines: t.cpus.OutOf(total + t.refund.Of(model.ResourceCPU))}
 }
 
 func (t Tally) cpuBound(shape model.Shape, obstacle string) model.Bound {

@@ -26,7 +26,7 @@ func (b *Book) Holds() iter.Seq[*Charge] {
 	}
 }
 
-// WithHolds drops the holds of some reservations or claims, and then adds others. A charge's Name is their ID.
+// WithHolds drops the holds of some reservations or claims, each by its HoldKey, and then adds others. A charge's Name is their ID.
 func (b *Book) WithHolds(drop []string, add []Charge) *Book {
 	holds, alike := b.holds.Draft(), b.alike.Draft()
 	count := func(changed hold, by int) {
@@ -47,8 +47,8 @@ func (b *Book) WithHolds(drop []string, add []Charge) *Book {
 	added := make([]*hold, len(add))
 	for i, charge := range add {
 		charge.unbuilt = charge.Shape.Disks
-		added[i] = &hold{charge, charge.Shape.Key(charge.Cluster)}
-		holds.Set(charge.Name, *added[i])
+		added[i] = &hold{charge, charge.Shape.Key(charge.Cluster) + " on " + charge.Node}
+		holds.Set(HoldKey(charge.Name, charge.Node), *added[i])
 		count(*added[i], charge.Count)
 	}
 
@@ -63,6 +63,7 @@ func (b *Book) WithHolds(drop []string, add []Charge) *Book {
 	for _, held := range added {
 		next.addHold(&next.total, held)
 	}
+	next.float(&next.total.nodes)
 	return &next
 }
 
@@ -79,14 +80,19 @@ func (b *Book) sumWith(holds iter.Seq[*hold]) sums {
 	for held := range holds {
 		b.addHold(&total, held)
 	}
+	b.float(&total.nodes)
 	return total
 }
 
 func (b *Book) addHold(total *sums, held *hold) {
-	if held.Count > 0 {
-		charge := held.Charge
-		charge.size = b.SizeOf(charge.Shape)
-		total.add(&charge, b.host.DiskCost)
+	if held.Count <= 0 {
+		return
+	}
+	charge := held.Charge
+	charge.size = b.SizeOf(charge.Shape)
+	total.add(&charge, b.host.DiskCost)
+	if b.grid != nil {
+		b.addOnNodes(&total.nodes, &charge)
 	}
 }
 

@@ -11,8 +11,12 @@ const leastSystemUse = 2 * model.GiB
 
 // systemExcess is how far a system that uses so much, and the RAM that it keeps free, pass systemReserve.
 func (b *Book) systemExcess(systemUse model.Bytes) model.Bytes {
+	return b.excessOver(systemUse, b.host.KeptFree)
+}
+
+func (b *Book) excessOver(systemUse, keptFree model.Bytes) model.Bytes {
 	systemUse = max(systemUse, min(leastSystemUse, b.cfg.SystemReserve))
-	return max(0, model.Sum(systemUse, b.host.KeptFree)-b.cfg.SystemReserve)
+	return max(0, model.Sum(systemUse, keptFree)-b.cfg.SystemReserve)
 }
 
 // memoryBudget keeps merely suspected use out of Free, since debts are worked out from that.
@@ -35,8 +39,13 @@ func (t Tally) memoryBudget() model.MemoryBudget {
 	return budget
 }
 
-// MemoryInDoubt is the part of the free memory that the system may be using. It is never promised, and nobody owes for it.
-func (b *Book) MemoryInDoubt() model.Bytes { return b.Tally().memoryBudget().InDoubt }
+// MemoryInDoubt is the part of the free memory that the system may be using, on one of NodeNames. It is never promised, and nobody owes for it.
+func (b *Book) MemoryInDoubt(node string) model.Bytes {
+	if b.grid == nil {
+		return b.Tally().memoryBudget().InDoubt
+	}
+	return model.Bytes(b.grid.RoomOfCells(b.inDoubt).Of(model.MemoryOn(node)))
+}
 
 func (t Tally) memoryBound(shape model.Shape, obstacle string) model.Bound {
 	if obstacle != "" {

@@ -5,38 +5,43 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-// RealUse is the memory that the last view proves to be taken. It leaves out all that is pending, held or merely suspected.
-func (b *Book) RealUse() strain.Reading {
-	r := strain.Reading{At: b.view.Began, Sampled: b.view.Live.NotBefore, KeptFree: b.host.KeptFree, Reserve: b.cfg.SystemReserve}
-	if b.view.Live.Arrived.After(r.At) {
-		r.At = b.view.Live.Arrived
+// RealUse is the memory that the last view proves to be taken on one of NodeNames. It leaves out all that is pending, held or merely suspected.
+func (b *Book) RealUse(node string) strain.Reading {
+	view := b.viewOf(node)
+	r := strain.Reading{At: view.Began, Sampled: view.Live.NotBefore, KeptFree: b.keptFreeOn(node), Reserve: b.cfg.SystemReserve}
+	if view.Live.Arrived.After(r.At) {
+		r.At = view.Live.Arrived
 	}
-	if !b.view.LiveStopped {
-		r.Measured = b.use.Measured
+	if !view.LiveStopped {
+		r.Measured = b.uses[node].Measured
 	}
 	for i := range b.charges {
 		switch charge := &b.charges[i]; {
+		case charge.Node != node:
 		case !charge.running && charge.isOutsideOmni():
-			r.Dormant = model.Sum(r.Dormant, charge.size.Memory())
+			r.Dormant = model.Sum(r.Dormant, charge.plainMemory)
 		case !charge.running:
 		case charge.Request == "":
-			r.Foreign = model.Sum(r.Foreign, charge.size.Memory())
+			r.Foreign = model.Sum(r.Foreign, charge.plainMemory)
 		case charge.IsLeaving():
-			r.Leaving = model.Sum(r.Leaving, charge.size.Memory())
+			r.Leaving = model.Sum(r.Leaving, charge.plainMemory)
 			fallthrough
 		default:
-			r.Ordered = model.Sum(r.Ordered, charge.size.Memory())
+			r.Ordered = model.Sum(r.Ordered, charge.plainMemory)
 		}
 	}
 	return r
 }
 
-// OutsideOmni is the memory that is charged for VMs which Omni did not make, and for the system beyond its reserve.
-func (b *Book) OutsideOmni() model.Bytes {
-	total := b.systemExcess(b.use.Measured)
+// PlainMemory is the RAM of one of NodeNames, without the huge pages that are set aside.
+func (b *Book) PlainMemory(node string) model.Bytes { return b.viewOf(node).Memory }
+
+// OutsideOmni is the memory on one of NodeNames that is charged for VMs which Omni did not make, and for the system beyond its reserve.
+func (b *Book) OutsideOmni(node string) model.Bytes {
+	total := b.excessOver(b.uses[node].Measured, b.keptFreeOn(node))
 	for i := range b.charges {
-		if charge := &b.charges[i]; charge.isOutsideOmni() {
-			total = model.Sum(total, charge.size.Memory())
+		if charge := &b.charges[i]; charge.isOutsideOmni() && charge.Node == node {
+			total = model.Sum(total, charge.plainMemory)
 		}
 	}
 	return total
@@ -44,5 +49,5 @@ func (b *Book) OutsideOmni() model.Bytes {
 
 func (c *Charge) isOutsideOmni() bool { return c.Line == model.LineVMs && c.Request == "" }
 
-// Floor is the ARC floor in force.
-func (b *Book) Floor() model.Bytes { return b.cfg.ARCFloor.Of(b.view.Memory) }
+// Floor is the ARC floor in force, on all nodes together.
+func (b *Book) Floor() model.Bytes { return b.FloorOn("", b.cfg.ARCFloor) }

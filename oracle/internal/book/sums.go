@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/headroom-oracle/headroom/oracle/internal/grid"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/platform"
 )
@@ -22,6 +23,7 @@ type sums struct {
 	leavingDisks map[string]model.Room
 	// leaving is the room of the machines that are on their way out.
 	leaving model.Room
+	nodes   nodeSums
 }
 
 type spaceLoad struct {
@@ -31,8 +33,8 @@ type spaceLoad struct {
 	slack model.Bytes
 }
 
-func newSums(growth map[string]platform.Growth) sums {
-	s := sums{spaces: map[string]spaceLoad{}, use: map[string]model.Room{}, leavingDisks: map[string]model.Room{}}
+func newSums(growth map[string]platform.Growth, g *grid.Grid) sums {
+	s := sums{spaces: map[string]spaceLoad{}, use: map[string]model.Room{}, leavingDisks: map[string]model.Room{}, nodes: newNodeSums(g)}
 	for space, grows := range growth {
 		s.spaces[space] = spaceLoad{Lines: model.Lines[model.Bytes]{VMs: grows.Amount}}
 	}
@@ -42,6 +44,7 @@ func newSums(growth map[string]platform.Growth) sums {
 // clone returns sums that can be added to without changing s.
 func (s sums) clone() sums {
 	s.spaces, s.use, s.leavingDisks = maps.Clone(s.spaces), maps.Clone(s.use), maps.Clone(s.leavingDisks)
+	s.nodes = s.nodes.clone()
 	return s
 }
 

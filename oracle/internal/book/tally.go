@@ -4,6 +4,7 @@ import (
 	"iter"
 	"maps"
 
+	"github.com/headroom-oracle/headroom/oracle/internal/grid"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
@@ -15,6 +16,9 @@ type Tally struct {
 	refund model.Room
 	// keepsMemory says that Keeping has charged memory which nobody has yet.
 	keepsMemory bool
+	// keptCells is what Keeping has charged on nodes, and keptLoose what it could put on none.
+	keptCells grid.Cells
+	keptLoose model.Room
 }
 
 // Tally is the sum of everything that is charged.
@@ -39,8 +43,11 @@ func (t Tally) CertainUse() map[string]model.Room {
 	return use
 }
 
-// Free is what is left of each budget. It is negative where the node is overcommitted.
+// Free is what is left of each budget. It is negative where the host is overcommitted.
 func (t Tally) Free() model.Room {
+	if t.book.grid != nil {
+		return t.freeInAll()
+	}
 	free := model.Room{
 		{Resource: model.ResourceMemory, Amount: int64(t.memoryBudget().Free)},
 		{Resource: model.ResourceCPU, Amount: t.cpuBudget().Free},
@@ -55,15 +62,16 @@ func (t Tally) Free() model.Room {
 func (t Tally) FreeSoon() model.Room { return t.Free().Plus(t.leaving) }
 
 // WithFloorRaisedBy returns the tally under another ARC floor. The rise may be negative.
-func (t Tally) WithFloorRaisedBy(rise model.Bytes) Tally {
-	if rise != 0 {
-		t.refund = t.refund.Plus(model.MemoryRoom(-rise))
-	}
+func (t Tally) WithFloorRaisedBy(rise model.Room) Tally {
+	t.refund = t.refund.Minus(rise)
 	return t
 }
 
-// Limits says how many more machines each of the node's resources allows.
+// Limits says how many more machines each of the host's resources allows.
 func (t Tally) Limits(shape model.Shape) []model.Limited {
+	if g := t.book.grid; g != nil {
+		return t.limitsOnNodes(g.NeedOf(shape))
+	}
 	obstacles := t.book.Obstacles(shape, nil)
 	limits := []model.Limited{
 		{Limit: model.LimitMemory, Bound: t.memoryBound(shape, obstacles.Memory)},
@@ -72,11 +80,17 @@ func (t Tally) Limits(shape model.Shape) []model.Limited {
 	if len(shape.Disks) > 0 {
 		limits = append(limits, model.Limited{Limit: model.LimitDisk, Bound: t.diskBound(shape, obstacles.Disk)})
 	}
+	if len(shape.Devices) > 0 {
+		limits = append(limits, model.Limited{Limit: model.LimitDevice, Bound: model.NoneFit("the host counts no devices: leave them out")})
+	}
 	return limits
 }
 
-// FitsWhenEmpty is what the node's memory and cores would allow if nothing were charged.
+// FitsWhenEmpty is what the host's memory and cores would allow if nothing were charged.
 func (b *Book) FitsWhenEmpty(shape model.Shape) model.Bound {
+	if b.grid != nil {
+		return b.fitsOnEmptyNodes(shape)
+	}
 	obstacles, empty := b.Obstacles(shape, nil), Tally{book: b}
 	if obstacles.Memory != "" {
 		return model.NoneFit("%s", obstacles.Memory)
@@ -87,6 +101,9 @@ func (b *Book) FitsWhenEmpty(shape model.Shape) model.Bound {
 // Keeping charges room as if it were reserved, so that the machines it is kept for pass every gate too.
 // Each room comes with those machines. It may be less than they take, where a part of them exists already.
 func (t Tally) Keeping(kept iter.Seq2[model.Room, []model.Batch]) Tally {
+	if t.book.grid != nil {
+		return t.keepingOnNodes(kept)
+	}
 	t.spaces = maps.Clone(t.spaces)
 	costOf := t.book.diskCosts()
 	for room, batches := range kept {

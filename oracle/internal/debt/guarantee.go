@@ -40,7 +40,7 @@ func (s *Scene) guaranteeCause(needs []share.Need) share.Cause {
 	for i := range needs {
 		// A caller may have kept a need from an earlier time.
 		needs[i].Overdue = !needs[i].From.After(s.At)
-		needs[i].Free = s.Memory.afterPassing(needs[i].Free)
+		needs[i].Free = s.afterPassing(needs[i].Free)
 	}
 	servesCreditors := func(occupant *share.Occupant) bool {
 		return s.CanUse == nil || !slices.ContainsFunc(needs, func(need share.Need) bool { return !s.servesAll(need.Creditors, occupant) })
@@ -48,6 +48,10 @@ func (s *Scene) guaranteeCause(needs []share.Need) share.Cause {
 	role := s.roleIf(model.ReasonGuarantee, servesCreditors)
 	if s.hasLenderOrClaimant(needs) {
 		role = willingFirst(role)
+	}
+	if s.Grid != nil {
+		role = willingFirst(role)
+		s.placeAll(needs, role)
 	}
 	return share.Cause{Reason: model.ReasonGuarantee, Needs: needs, Role: role}
 }

@@ -12,15 +12,15 @@ import (
 
 // Memory is what is really taken of a node's memory. With the zero Memory, nothing is owed for the ARC floor.
 type Memory struct {
+	// Node is empty for a host that is not counted node by node.
+	Node  string
 	Total model.Bytes
 	// Lasting is the use that has outlasted the host's patience. It is zero until that has been seen.
 	Lasting model.LastingUse
-	// Passing is taken by a rise outside Omni that has not lasted the patience. No machine is owed for that.
-	Passing model.Bytes
 	// Ordered is the running VMs that Omni made, and Leaving the part of them that is being removed.
 	Ordered, Leaving model.Bytes
-	// UsualFloor is the ARC floor outside the host's shifts, and Reserve is its systemReserve.
-	UsualFloor, Reserve model.Bytes
+	// Floor is the ARC floor in force, UsualFloor the one outside the host's shifts, and Reserve its systemReserve.
+	Floor, UsualFloor, Reserve model.Bytes
 	// ShortSince is the calendar time at which the shortage had lasted long enough. It may be zero.
 	ShortSince time.Time
 }
@@ -39,34 +39,58 @@ func (m Memory) ShortOf(floor model.Bytes) model.Bytes {
 }
 
 // afterPassing is what would be free if the passing use ended.
-func (m Memory) afterPassing(free model.Room) model.Room {
-	if m.Passing == 0 {
+func (s *Scene) afterPassing(free model.Room) model.Room {
+	if len(s.Passing) == 0 {
 		return free
 	}
-	return free.Plus(model.MemoryRoom(m.Passing))
+	return free.Plus(s.Passing)
 }
 
-// memoryCause gets the cache back to its floor, now and where a shift raises that. Only a running VM can help.
-func (s *Scene) memoryCause() share.Cause {
+func (s *Scene) memoryCauses() (causes []share.Cause) {
+	for _, memory := range s.Memories {
+		if cause := s.memoryCause(memory); len(cause.Needs) > 0 {
+			causes = append(causes, cause)
+		}
+	}
+	return causes
+}
+
+// memoryCause gets a node's cache back to its floor, now and where a shift raises that. Only a running VM can help.
+func (s *Scene) memoryCause(memory Memory) share.Cause {
 	isRunning := func(occupant *share.Occupant) bool { return occupant.Running }
 	cause := share.Cause{Reason: model.ReasonHost, Role: s.roleIf(model.ReasonHost, isRunning), Helps: isRunning}
+	resource := model.MemoryOn(memory.Node)
+	floorAt := func(moment share.Moment) model.Bytes { return memory.Floor + model.Bytes(moment.Rise().Of(resource)) }
 	for i, moment := range s.Horizon {
-		short := s.Memory.ShortOf(moment.Floor)
-		if isNews := i == 0 || moment.Floor > s.Horizon[i-1].Floor; short == 0 || !isNews {
+		floor := floorAt(moment)
+		short := memory.ShortOf(floor)
+		if isNews := i == 0 || floor > floorAt(s.Horizon[i-1]); short == 0 || !isNews {
 			continue
 		}
 		need := s.needFrom(moment.From)
 		if i == 0 {
-			need.From, need.Overdue = cmp.Or(s.Memory.ShortSince, moment.From), true
+			need.From, need.Overdue = cmp.Or(memory.ShortSince, moment.From), true
 		}
-		name := fmt.Sprintf("the ARC floor of %s on host %s", moment.Floor, s.Host)
-		if moment.Floor > s.Memory.UsualFloor {
-			name += ", which a shift raises"
-		}
-		need.Creditors, need.InPart = []share.Creditor{{Name: name, Lacks: model.MemoryRoom(short)}}, true
+		lacks := model.Room{{Resource: resource, Amount: int64(short)}}
+		need.Creditors, need.InPart = []share.Creditor{{Name: s.nameOfFloor(memory, floor), Lacks: lacks}}, true
 		cause.Needs = append(cause.Needs, need)
 	}
 	return cause
+}
+
+func (s *Scene) nameOfFloor(memory Memory, floor model.Bytes) string {
+	where := "host " + s.Host
+	if memory.Node != "" {
+		where = fmt.Sprintf("node %s of host %s", memory.Node, s.Host)
+	}
+	switch {
+	case floor == 0 && memory.Node != "":
+		return "the memory of " + where + ", which is overcommitted"
+	case floor > memory.UsualFloor:
+		return fmt.Sprintf("the ARC floor of %s on %s, which a shift raises", floor, where)
+	default:
+		return fmt.Sprintf("the ARC floor of %s on %s", floor, where)
+	}
 }
 
 // claimsCause frees the memory of the host's claims that are not met.
@@ -78,7 +102,7 @@ func (s *Scene) claimsCause() share.Cause {
 			continue
 		}
 		need := s.needFrom(moment.From)
-		need.Creditors, need.Free = moment.Claims, s.Memory.afterPassing(s.roomForClaims(moment))
+		need.Creditors, need.Free = moment.Claims, s.afterPassing(s.roomForClaims(moment))
 		cause.Needs = append(cause.Needs, need)
 	}
 	return cause
@@ -88,20 +112,41 @@ func (s *Scene) claimsCause() share.Cause {
 // all of them, that of a frozen cluster too, or their room would be promised twice.
 func (s *Scene) roomForClaims(moment share.Moment) model.Room {
 	then := s.at(moment)
-	for _, entitled := range share.Entitlements(moment, then.Use, nil).Rows {
+	entitlements := share.Entitlements(moment, then.Use, nil)
+	for _, entitled := range entitlements.Rows {
 		then.Free = then.Free.Minus(entitled.Unused).Minus(entitled.Replacing())
 	}
-	return then.Free
+	return then.Free.Minus(s.keptBesideClaims(entitlements, moment, then.Free))
 }
 
-// MemoryForClaim is the least that is free for a claim of the host, now and at its later moments within the lead time.
-// So it does not take room that has just been freed for a shift.
-func (s *Scene) MemoryForClaim(claim share.Creditor) model.Bytes {
-	least := s.roomForClaims(s.Horizon[0]).Memory()
-	for _, moment := range s.momentsOf(claim) {
-		least = min(least, s.roomForClaims(moment).Memory())
+// keptBesideClaims is where on the nodes the clusters' room is kept. That is away from the claims, unless it fits nowhere else.
+func (s *Scene) keptBesideClaims(entitlements share.Table, moment share.Moment, free model.Room) model.Room {
+	if s.Grid == nil {
+		return nil
 	}
-	return least
+	var clusters []share.Creditor
+	for kept := range entitlements.WishedFrom("") {
+		clusters = append(clusters, kept.Creditor)
+	}
+	besideClaims := free
+	for _, claim := range moment.Claims {
+		besideClaims = besideClaims.Minus(claim.Lacks)
+	}
+	kept, allFit := s.keptOnNodes(besideClaims, clusters)
+	if !allFit {
+		kept, _ = s.keptOnNodes(free, clusters)
+	}
+	return kept
+}
+
+// MemoryForClaim is the least of a memory that is free for a claim of the host, now and at its later moments within the lead time.
+// So it does not take room that has just been freed for a shift.
+func (s *Scene) MemoryForClaim(claim share.Creditor, memory model.Resource) model.Bytes {
+	least := s.roomForClaims(s.Horizon[0]).Of(memory)
+	for _, moment := range s.momentsOf(claim) {
+		least = min(least, s.roomForClaims(moment).Of(memory))
+	}
+	return model.Bytes(least)
 }
 
 // momentsOf lists the first moment of the horizon, and the later ones at which a claim of the host is still in force.

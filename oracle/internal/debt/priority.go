@@ -50,13 +50,15 @@ func (s *Scene) priorityCause(priority int, need share.Need) share.Cause {
 	isLower := func(occupant *share.Occupant) bool {
 		return s.Policy.Clusters[occupant.Cluster].Priority < priority && s.servesAll(need.Creditors, occupant)
 	}
-	return share.Cause{Reason: model.ReasonPriority, Needs: []share.Need{need}, Role: s.roleIf(model.ReasonPriority, isLower)}
+	cause := share.Cause{Reason: model.ReasonPriority, Needs: []share.Need{need}, Role: s.roleIf(model.ReasonPriority, isLower)}
+	s.placeAll(cause.Needs, cause.Role)
+	return cause
 }
 
 // withoutPassing frees what may be gone before a drain could end: short holds, and a rise in the host's own use that has not lasted.
 func (s *Scene) withoutPassing(then share.Occupancy) share.Occupancy {
 	then = then.At(s.At.Add(passingHold))
-	then.Free = s.Memory.afterPassing(then.Free)
+	then.Free = s.afterPassing(then.Free)
 	return then
 }
 
@@ -93,11 +95,14 @@ func (s *Scene) priorityNeed(clusters []string, outlooks []outlook) share.Need {
 	}
 	for i, then := range outlooks {
 		left := then.free
-		for kept := range then.KeptFrom(clusters[0]) {
+		var others []share.Creditor
+		for kept := range then.WishedFrom(clusters[0]) {
 			if isTheirOwn := kept.Reason != model.ReasonHost && slices.Contains(clusters, kept.Name); !isTheirOwn {
-				left = left.Minus(kept.Lacks)
+				left, others = left.Minus(kept.Lacks), append(others, kept.Creditor)
 			}
 		}
+		onNodes, _ := s.keptOnNodes(left, others)
+		left = left.Minus(onNodes)
 		if i == 0 {
 			need.Free = left
 		}

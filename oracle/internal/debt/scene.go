@@ -10,11 +10,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headroom-oracle/headroom/oracle/internal/grid"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/share"
 )
 
-// Scene is one node, or all the ready-made machines, at one time.
+// Scene is one host, or all the ready-made machines, at one time.
 type Scene struct {
 	// Host is empty for the ready-made machines.
 	Host   string
@@ -34,7 +35,12 @@ type Scene struct {
 	Demands map[string]model.DemandReport
 	// LimitNotices has an entry for each cluster that owes for its limit.
 	LimitNotices map[string]LimitNotice
-	Memory       Memory
+	// Memories has one entry for each node.
+	Memories []Memory
+	// Passing is taken by a rise outside Omni that has not lasted the patience. No machine is owed for that.
+	Passing model.Room
+	// Grid is nil unless the host is counted node by node.
+	Grid *grid.Grid
 	// AskAgain counts on the machines that their adapters keep for now.
 	AskAgain bool
 }
@@ -51,13 +57,13 @@ func (s *Scene) Owed() []share.Owed {
 // OwedFor is Owed for a caller that has the GuaranteeNeed of each moment already.
 func (s *Scene) OwedFor(guaranteeNeeds []share.Need) []share.Owed {
 	// Of causes that are due together, those come first whose machines would go in any case.
-	causes := slices.Concat(s.limitCauses(), []share.Cause{s.memoryCause(), s.guaranteeCause(guaranteeNeeds), s.claimsCause()}, s.priorityCauses())
+	causes := slices.Concat(s.limitCauses(), s.memoryCauses(), []share.Cause{s.guaranteeCause(guaranteeNeeds), s.claimsCause()}, s.priorityCauses())
 	return share.GiveWay(s.Occupancy, s.Horizon, causes, s.leastToLose)
 }
 
 // HasOtherCause says that something but a guarantee may be owed.
 func (s *Scene) HasOtherCause() bool {
-	causes := slices.Concat(s.limitCauses(), []share.Cause{s.memoryCause(), s.claimsCause()}, s.priorityCauses())
+	causes := slices.Concat(s.limitCauses(), s.memoryCauses(), []share.Cause{s.claimsCause()}, s.priorityCauses())
 	return slices.ContainsFunc(causes, share.Cause.IsShort)
 }
 
@@ -141,12 +147,10 @@ func (s *Scene) lossOf(occupant *share.Occupant) loss {
 	}
 }
 
-// at returns the node as it will be at a moment, without the holds that have ended and under that moment's ARC floor.
+// at returns the host as it will be at a moment, without the holds that have ended and under that moment's ARC floor.
 func (s *Scene) at(moment share.Moment) share.Occupancy {
 	then := s.Occupancy.At(moment.From)
-	if moment.FloorRise != 0 {
-		then.Free = then.Free.Plus(model.MemoryRoom(-moment.FloorRise))
-	}
+	then.Free = then.Free.Minus(moment.Rise())
 	return then
 }
 

@@ -49,10 +49,10 @@ type question struct {
 func Fit(state *ledger.State, fit model.Fit, cluster string, count int, now time.Time) model.Explanation {
 	e := model.Explanation{Fit: fit, Count: count}
 	commons, isKnown := state.CommonsOf(fit)
-	if node, isHost := commons.(ledger.OnHost); isKnown && !isHost {
+	if host, isHost := commons.(ledger.OnHost); isKnown && !isHost {
 		e.Holders = readyMadeHolders(commons, fit)
-	} else if isKnown && node.Book.IsRead() {
-		e.Holders = nodeHolders(node)
+	} else if isKnown && host.Book.IsRead() {
+		e.Holders = hostHolders(host)
 	}
 	if state.StoreFailure() != nil {
 		e.Summary = fmt.Sprintf("There is room for 0 of the %d wanted, because %s.", count, fit.Reason)

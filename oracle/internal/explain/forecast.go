@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headroom-oracle/headroom/oracle/internal/grid"
 	"github.com/headroom-oracle/headroom/oracle/internal/ledger"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/share"
@@ -21,9 +22,9 @@ func Forecast(state *ledger.State, now time.Time) model.Forecast {
 	start := cfg.Calendar.Time(now)
 	end := start.Add(week)
 	changes := slices.Insert(state.Timetable().Changes(start, end.Add(-time.Nanosecond)), 0, state.Timetable().At(start))
-	var nodes []*nodeForecast
-	for node := range state.Hosts() {
-		nodes = append(nodes, newNodeForecast(node, cfg.Calendar))
+	var hosts []*hostForecast
+	for host := range state.Hosts() {
+		hosts = append(hosts, newHostForecast(host, cfg.Calendar))
 	}
 
 	stock := newStockForecast(state)
@@ -42,12 +43,12 @@ func Forecast(state *ledger.State, now time.Time) model.Forecast {
 			}
 		}
 		forecast.Warnings = stock.warn(forecast.Warnings, change)
-		for _, node := range nodes {
-			moment := node.terms.Measure(change)
-			if !node.isOfInterest(moment) {
+		for _, host := range hosts {
+			moment := host.terms.Measure(change)
+			if !host.isOfInterest(moment) {
 				continue
 			}
-			on := node.weigh(moment)
+			on := host.weigh(moment)
 			period.Hosts = append(period.Hosts, on)
 			if on.Problem != "" && !warned[on.Problem] {
 				warned[on.Problem] = true
@@ -60,38 +61,44 @@ func Forecast(state *ledger.State, now time.Time) model.Forecast {
 	return forecast
 }
 
-// nodeForecast has what stays the same about a node all week.
-type nodeForecast struct {
+// hostForecast has what stays the same about a host all week.
+type hostForecast struct {
 	ledger.OnHost
 	terms *ledger.Terms
 	// forClusters is the room that is free or that clusters use. Holds of no cluster add to it as they end.
 	forClusters model.Room
-	holds       []share.Occupant
-	// neverFits says, by a shape's vCPUs and memory, why the node could never hold it. It is empty for one that it could.
-	neverFits map[[2]int64]string
+	// cellsForClusters is that on each node, where the host has several.
+	cellsForClusters grid.Cells
+	holds            []share.Occupant
+	// neverFits says, by a shape's key, why the host could never hold it. It is empty for one that it could.
+	neverFits map[string]string
 }
 
-func newNodeForecast(node ledger.OnHost, calendar model.Calendar) *nodeForecast {
-	tally := node.Book.Tally()
-	n := &nodeForecast{OnHost: node, terms: node.Terms().WithoutLending(), forClusters: tally.Free(), neverFits: map[[2]int64]string{}}
+func newHostForecast(host ledger.OnHost, calendar model.Calendar) *hostForecast {
+	tally := host.Book.Tally()
+	n := &hostForecast{OnHost: host, terms: host.Terms().WithoutLending(), forClusters: tally.Free(), neverFits: map[string]string{}}
 	for _, use := range tally.Use() {
 		n.forClusters.Add(use)
 	}
-	for held := range node.Book.Holds() {
+	for held := range host.Book.Holds() {
 		if !held.IsWorker() && !held.Ends.IsZero() {
-			n.holds = append(n.holds, share.Occupant{Machine: &held.Machine, Size: node.Book.SizeOfEach(held).Times(held.Count), Ends: calendar.Time(held.Ends)})
+			n.holds = append(n.holds, share.Occupant{Machine: &held.Machine, Size: host.Book.SizeOfEach(held).Times(held.Count), Ends: calendar.Time(held.Ends)})
 		}
+	}
+	if g := host.Book.Grid(); g != nil {
+		isNotForGood := func(occupant *share.Occupant) bool { return occupant.IsWorker() || !occupant.Ends.IsZero() }
+		n.cellsForClusters = g.CellsOf(host.Occupancy().Without(isNotForGood).Free)
 	}
 	return n
 }
 
-// isOfInterest says that terms, the host's shifts or a claim bear on the node.
-func (n *nodeForecast) isOfInterest(moment share.Moment) bool {
+// isOfInterest says that terms, the host's shifts or a claim bear on the host.
+func (n *hostForecast) isOfInterest(moment share.Moment) bool {
 	return moment.HasTerms() || len(n.Book.Config().FloorShifts) > 0 || n.claimsMet(moment) > 0
 }
 
 // claimsMet is the memory that the claims which are met will still hold.
-func (n *nodeForecast) claimsMet(moment share.Moment) (total model.Bytes) {
+func (n *hostForecast) claimsMet(moment share.Moment) (total model.Bytes) {
 	for _, held := range n.holds {
 		if held.State == model.MachineClaimed && !held.HasEnded(moment.From) {
 			total = model.Sum(total, held.Size.Memory())
@@ -100,8 +107,8 @@ func (n *nodeForecast) claimsMet(moment share.Moment) (total model.Bytes) {
 	return total
 }
 
-// weigh sets a moment's guarantees against the node's room, as if no cluster had a machine yet.
-func (n *nodeForecast) weigh(moment share.Moment) model.HostPeriod {
+// weigh sets a moment's guarantees against the host's room, as if no cluster had a machine yet.
+func (n *hostForecast) weigh(moment share.Moment) model.HostPeriod {
 	available := slices.Clone(n.forClusters)
 	for _, held := range n.holds {
 		if held.HasEnded(moment.From) {
@@ -116,7 +123,8 @@ func (n *nodeForecast) weigh(moment share.Moment) model.HostPeriod {
 	claimed = model.Sum(claimed, n.claimsMet(moment))
 	var guaranteed model.Room
 	var neverFits string
-	for _, entitled := range share.Entitlements(moment, nil, nil).Rows {
+	guarantees := share.Entitlements(moment, nil, nil).Rows
+	for _, entitled := range guarantees {
 		guaranteed.Add(entitled.Unused)
 		for _, batch := range entitled.Batches {
 			if why := n.whyNever(batch.Shape); why != "" && batch.Count > 0 {
@@ -132,12 +140,14 @@ func (n *nodeForecast) weigh(moment share.Moment) model.HostPeriod {
 		on.Problem = neverFits
 	case len(short) > 0:
 		on.Problem = fmt.Sprintf("the guarantees on host %s cannot all fit, by %s: lower one, or move a shift", n.Host(), short)
+	default:
+		on.Problem = n.whyNotOnNodes(moment, guarantees)
 	}
 	return on
 }
 
-func (n *nodeForecast) whyNever(shape model.Shape) string {
-	key := [2]int64{shape.CPUs, int64(shape.Memory)}
+func (n *hostForecast) whyNever(shape model.Shape) string {
+	key := shape.Key("")
 	why, isKnown := n.neverFits[key]
 	if !isKnown {
 		if bound := n.Book.FitsWhenEmpty(shape); bound.Fits == 0 {

@@ -40,33 +40,45 @@ func (h holders) list() (list []model.Holder) {
 	return list
 }
 
-func nodeHolders(node ledger.OnHost) []model.Holder {
+func hostHolders(host ledger.OnHost) []model.Holder {
 	all := holders{}
-	for charge := range node.Book.Charges() {
-		all.add(&charge.Machine, charge.Count, node.Book.SizeOfEach(charge))
+	for charge := range host.Book.Charges() {
+		all.add(&charge.Machine, charge.Count, host.Book.SizeOfEach(charge))
 	}
 	return all.list()
 }
 
 // MemoryOwners divides the memory that is charged on each host, as the holders of an explanation do.
+// The result is by model.NodeKey, and has each node too, with the machines that are known to be there.
 func MemoryOwners(state *ledger.State) map[string]model.MemoryOwners {
-	byHost := map[string]model.MemoryOwners{}
-	for node := range state.Hosts() {
-		owners := model.MemoryOwners{Clusters: map[string]model.Bytes{}}
-		for charge := range node.Book.Charges() {
-			memory := node.Book.SizeOfEach(charge).Times(charge.Count).Memory()
-			switch {
-			case charge.Cluster != "":
-				owners.Clusters[charge.Cluster] = model.Sum(owners.Clusters[charge.Cluster], memory)
-			case charge.Line == model.LineHeld:
-				owners.OtherHolds = model.Sum(owners.OtherHolds, memory)
-			default:
-				owners.OtherVMs = model.Sum(owners.OtherVMs, memory)
+	byKey := map[string]model.MemoryOwners{}
+	for host := range state.Hosts() {
+		byKey[host.Host()] = model.MemoryOwners{Clusters: map[string]model.Bytes{}}
+		for _, node := range host.Book.NodeNames() {
+			byKey[model.NodeKey(host.Host(), node)] = model.MemoryOwners{Clusters: map[string]model.Bytes{}}
+		}
+		for charge := range host.Book.Charges() {
+			memory := host.Book.SizeOfEach(charge).Times(charge.Count).Memory()
+			for _, key := range slices.Compact([]string{host.Host(), model.NodeKey(host.Host(), charge.Node)}) {
+				if owners, isKnown := byKey[key]; isKnown {
+					byKey[key] = withCharge(owners, &charge.Machine, memory)
+				}
 			}
 		}
-		byHost[node.Host()] = owners
 	}
-	return byHost
+	return byKey
+}
+
+func withCharge(owners model.MemoryOwners, machine *model.Machine, memory model.Bytes) model.MemoryOwners {
+	switch {
+	case machine.Cluster != "":
+		owners.Clusters[machine.Cluster] = model.Sum(owners.Clusters[machine.Cluster], memory)
+	case machine.Line == model.LineHeld:
+		owners.OtherHolds = model.Sum(owners.OtherHolds, memory)
+	default:
+		owners.OtherVMs = model.Sum(owners.OtherVMs, memory)
+	}
+	return owners
 }
 
 // readyMadeHolders are those who have, or are promised, a machine of the class. Their amounts are the machines' hardware.

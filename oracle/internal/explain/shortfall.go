@@ -23,8 +23,11 @@ func (q question) explainRoom(e *model.Explanation, occupancy share.Occupancy) (
 	}
 
 	short, lastShort := q.shortfall(occupancy, horizon, size.Times(q.count), own.Unused)
+	if onNodes := q.shortfallOnNodes(occupancy, horizon[0]); len(onNodes) > 0 {
+		short, lastShort = short.Plus(onNodes), cmp.Or(lastShort, horizon[0].From)
+	}
 	if len(short) > 0 {
-		e.Shortfall = short.Amount()
+		e.Shortfall = short.AtLeast(short.Pooled()).Amount()
 		where := "Host " + q.commons.Host()
 		if q.fit.ReadyMade {
 			where = "Omni"
@@ -82,8 +85,8 @@ type standing struct {
 }
 
 func (q question) standingAt(moment share.Moment, occupancy share.Occupancy) standing {
-	if node, isHost := q.commons.(ledger.OnHost); isHost {
-		tally := node.TallyAt(moment)
+	if host, isHost := q.commons.(ledger.OnHost); isHost {
+		tally := host.TallyAt(moment)
 		entitlements, own := ledger.EntitlementsOn(tally, moment, q.asker)
 		return standing{tally.Free(), entitlements.SumKeptFrom(q.asker), own}
 	}
@@ -143,9 +146,9 @@ func (q question) explainRemoval(occupancy share.Occupancy, toGo []*share.Occupa
 	for _, occupant := range toGo {
 		names = append(names, occupant.Name)
 	}
-	if node, isHost := q.commons.(ledger.OnHost); isHost {
+	if host, isHost := q.commons.(ledger.OnHost); isHost {
 		after := occupancy.Without(share.Among(toGo))
-		for _, left := range node.Book.Tally().Assuming(after.Freed, after.Use).Limits(q.fit.Shape) {
+		for _, left := range host.Book.Tally().Assuming(after.Freed, after.Use).Limits(q.fit.Shape) {
 			if left.Fits < q.count {
 				return fmt.Sprintf("The budget would have the room without %s, but even then %s.", model.Listed(names), left.Reason())
 			}

@@ -168,7 +168,7 @@ var mutations = map[string]mutation{
 		trap{allHaveALimit, 1, "limit has no true cause"},
 	},
 	"a rise outside Omni must last before it evicts": {
-		"oracle/internal/debt/host.go", "if m.Passing == 0 {", "if $OFF || m.Passing == 0 {",
+		"oracle/internal/debt/host.go", "if len(s.Passing) == 0 {", "if $OFF || len(s.Passing) == 0 {",
 		trap{halfIsGuaranteed, 2, "no true cause"},
 	},
 	"a priority waits for a short hold": {

@@ -11,7 +11,7 @@ import (
 // catalog knows the classes, and on which host each is built.
 type catalog struct {
 	classes map[string]model.Class
-	// classNames are sorted.
+	// classNames are sorted. They leave out the pinned copies of classes, which only adapters use.
 	classNames []string
 	// hosts are by name, and hostOf by provider ID.
 	hosts, hostOf map[string]*model.HostConfig
@@ -37,7 +37,7 @@ func newCatalog(cfg *model.Config, fromOmni []model.Class) *catalog {
 		hosts:   map[string]*model.HostConfig{}, hostOf: map[string]*model.HostConfig{},
 		classesOn: map[string][]model.Class{}, clustersOn: map[string][]string{}, lowestYielding: math.MaxInt,
 	}
-	c.classNames = slices.Sorted(maps.Keys(c.classes))
+	c.classNames = slices.DeleteFunc(slices.Sorted(maps.Keys(c.classes)), func(name string) bool { return c.classes[name].PinOf != "" })
 	for i := range cfg.Hosts {
 		host := &cfg.Hosts[i]
 		c.hosts[host.Name], c.hostOf[host.ProviderID] = host, host
@@ -97,6 +97,16 @@ func (c *catalog) placeClass(name string) placement {
 		return placement{}
 	}
 	return c.place(class.ProviderID, class.Shape)
+}
+
+// shapesOn lists the shapes of a host's classes.
+func (c *catalog) shapesOn(host string) (shapes []model.Shape) {
+	for _, class := range c.classesOn[host] {
+		if p := c.placeClass(class.Name); p.host != "" {
+			shapes = append(shapes, p.shape)
+		}
+	}
+	return shapes
 }
 
 // placeReservation charges a reservation for its class as it was and as it is, on both hosts if the class has moved.

@@ -31,7 +31,7 @@ func (s *State) plannerOf(claim model.Claim, now time.Time) (claimPlanner, error
 	}
 	scene := commons.Scene(commons.Occupancy(), now)
 	// What has just started outside Omni may well stay.
-	scene.Memory.Passing = 0
+	scene.Passing = nil
 	// A freeze may well end before the claim does.
 	canGrow := scene.CanGrow
 	scene.CanGrow = func(cluster string) bool { return cluster == claim.Cluster || canGrow(cluster) }

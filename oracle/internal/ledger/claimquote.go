@@ -10,7 +10,7 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/share"
 )
 
-// QuoteClaim judges a new claim, and returns it with its host filled in and with what it would drain.
+// QuoteClaim judges a new claim, and returns it with its host and node filled in and with what it would drain.
 // It is refused if it could be met at no time before its end, and starts later if it can be met only then.
 // The error is a *model.Refusal.
 func (s *State) QuoteClaim(claim model.Claim, now time.Time) (model.ClaimStatus, error) {
@@ -18,6 +18,13 @@ func (s *State) QuoteClaim(claim model.Claim, now time.Time) (model.ClaimStatus,
 	if err != nil {
 		return model.ClaimStatus{}, err
 	}
+	if n, isOnHost := s.OnHost(claim.Host); isOnHost && claim.Node == "" {
+		return n.quoteOnSomeNode(claim, now)
+	}
+	return s.quoteChecked(claim, now)
+}
+
+func (s *State) quoteChecked(claim model.Claim, now time.Time) (model.ClaimStatus, error) {
 	planner, err := s.withClaim(claim, now).plannerOf(claim, now)
 	if err != nil {
 		return model.ClaimStatus{}, err
@@ -38,9 +45,33 @@ func (s *State) QuoteClaim(claim model.Claim, now time.Time) (model.ClaimStatus,
 		warnings = append(warnings, fmt.Sprintf("the claim starts only at %s, since before that it is short of %s",
 			s.cfg.Clock(instants[first]), planner.planAt(instants[0]).Short))
 	}
-	status := s.withClaim(claim, now).statusOf(claim, now)
+	with := s.withClaim(claim, now)
+	status := with.statusOf(claim, now)
+	if later := with.drainsOncePodsWait(claim, now); len(later) > len(status.Drains) {
+		status.Drains = later
+		warnings = append(warnings, "the cluster lends its guarantee, so some of these machines go only once its pods wait for the claimed ones")
+	}
 	status.Warnings = slices.Concat(warnings, planner.warningsAt(instants[max(first, 0):]))
 	return status, nil
+}
+
+// drainsOncePodsWait is for a lender whose other machines already take as much room as it claims.
+// Its claim then asks for nothing by itself, and yet raises what its waiting pods are owed.
+func (s *State) drainsOncePodsWait(claim model.Claim, now time.Time) []model.Machine {
+	commons, fit, err := s.commonsOfClaim(claim, now)
+	if err != nil || !s.cfg.Clusters[claim.Cluster].Lend {
+		return nil
+	}
+	lacking := countLacking(claim, commons.Occupancy())
+	if lacking == 0 {
+		return nil
+	}
+	waiting, _ := s.Waiting(claim.Cluster, fit, lacking, now)
+	planner, err := waiting.plannerOf(claim, now)
+	if err != nil {
+		return nil
+	}
+	return share.MachinesOf(planner.planAt(planner.start()).Drains)
 }
 
 func (s *State) withClaim(claim model.Claim, now time.Time) *State {
@@ -52,7 +83,7 @@ func (s *State) withClaim(claim model.Claim, now time.Time) *State {
 func (s *State) checkClaim(claim model.Claim, now time.Time) (_ model.Claim, err error) {
 	namesMachines := claim.Cluster != "" || claim.Class != "" || claim.Count != 0
 	switch {
-	case namesMachines == (claim.Host != "" || claim.Memory != 0):
+	case namesMachines == (claim.Host != "" || claim.Node != "" || claim.Memory != 0):
 		err = model.Refuse(model.CodeInvalid, "a claim has either cluster, class and count, or host and memory: give one of the two")
 	case namesMachines && (claim.Cluster == "" || claim.Class == ""):
 		err = model.Refuse(model.CodeInvalid, "a claim for machines needs a cluster and a class: name both")

@@ -16,7 +16,7 @@ import (
 func (l *Ledger) SetClaims(claims []model.Claim, now time.Time) {
 	s := l.next()
 	for _, old := range s.claims {
-		s.changeBook(old.Host, func(b *book.Book) *book.Book { return b.WithHolds([]string{old.ID}, nil) })
+		s.changeBook(old.Host, func(b *book.Book) *book.Book { return b.WithHolds([]string{book.HoldKey(old.ID, old.Node)}, nil) })
 	}
 	s.claims = slices.Clone(claims)
 	for i, claim := range claims {
@@ -69,7 +69,7 @@ func (s *State) raisedTo(claimed map[string]int, terms *model.Terms) *model.Term
 
 // creditorOf describes a host's claim that is not met. It is served in full or not at all.
 func creditorOf(claim model.Claim, b *book.Book) share.Creditor {
-	size := model.MemoryRoom(sizeOfClaim(claim, b))
+	size := model.MemoryAt(claim.Node, sizeOfClaim(claim, b))
 	return share.Creditor{Name: nameOfClaim(claim), Lacks: size, Batches: []model.Batch{{Size: size, Count: 1, Buildable: true}}}
 }
 
@@ -93,7 +93,7 @@ func (s *State) chargeClaims(b *book.Book) *book.Book {
 	var drop []string
 	for _, claim := range s.claims {
 		if claim.Host == b.Config().Name && claim.IsMet() {
-			drop = append(drop, claim.ID)
+			drop = append(drop, book.HoldKey(claim.ID, claim.Node))
 		}
 	}
 	if len(drop) == 0 {
@@ -101,10 +101,10 @@ func (s *State) chargeClaims(b *book.Book) *book.Book {
 	}
 	var add []book.Charge
 	for _, claim := range s.horizon.Terms[0].Claims() {
-		left := unusedOf(claim, claim.Memory, b.OutsideOmni())
-		if slices.Contains(drop, claim.ID) && left > 0 {
+		left := unusedOf(claim, claim.Memory, b.OutsideOmni(claim.Node))
+		if slices.Contains(drop, book.HoldKey(claim.ID, claim.Node)) && left > 0 {
 			add = append(add, book.Charge{Ends: claim.Until, Machine: model.Machine{
-				Name: claim.ID, Host: claim.Host, Line: model.LineHeld, State: model.MachineClaimed,
+				Name: claim.ID, Host: claim.Host, Node: claim.Node, Line: model.LineHeld, State: model.MachineClaimed,
 				Count: 1, Shape: model.Shape{Memory: left}, Since: claim.CreatedAt,
 			}})
 		}

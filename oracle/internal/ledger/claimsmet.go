@@ -20,7 +20,7 @@ func (s *State) NewlyMet(now time.Time) (met []model.Claim) {
 		}
 		claim.MetAt = now.Round(0)
 		if n, isOnHost := s.OnHost(claim.Host); isOnHost {
-			claim.Baseline = n.Book.OutsideOmni() + n.Book.MemoryInDoubt() + claimedMemory(n.Book)
+			claim.Baseline = n.Book.OutsideOmni(claim.Node) + n.Book.MemoryInDoubt(claim.Node) + claimedMemory(n.Book, claim.Node)
 		}
 		met = append(met, claim)
 
@@ -44,8 +44,8 @@ func (s *State) WithoutShareOf(ended []model.Claim, now time.Time) (changed []mo
 		}
 		var unused model.Bytes
 		for _, earlier := range ended {
-			if earlier.Host == claim.Host && wasMetBefore(earlier, claim) {
-				unused += unusedOf(earlier, sizeOfClaim(earlier, n.Book), n.Book.OutsideOmni())
+			if earlier.Host == claim.Host && earlier.Node == claim.Node && wasMetBefore(earlier, claim) {
+				unused += unusedOf(earlier, sizeOfClaim(earlier, n.Book), n.Book.OutsideOmni(claim.Node))
 			}
 		}
 		if unused > 0 {
@@ -60,10 +60,10 @@ func wasMetBefore(a, b model.Claim) bool {
 	return a.IsMet() && cmp.Or(a.MetAt.Compare(b.MetAt), cmp.Compare(a.Baseline, b.Baseline)) < 0
 }
 
-// claimedMemory is what the claims that are met still hold.
-func claimedMemory(b *book.Book) (total model.Bytes) {
+// claimedMemory is what the claims that are met still hold on a node.
+func claimedMemory(b *book.Book, node string) (total model.Bytes) {
 	for held := range b.Holds() {
-		if held.State == model.MachineClaimed {
+		if held.State == model.MachineClaimed && held.Node == node {
 			total = model.Sum(total, b.SizeOfEach(held).Memory())
 		}
 	}
@@ -91,12 +91,15 @@ func (s *State) obstacleTo(claim model.Claim, now time.Time) string {
 
 	b := commons.(OnHost).Book
 	// The scene counts the machines that are leaving as gone, and a claim must wait until they are.
-	free := scene.MemoryForClaim(creditorOf(claim, b)) - scene.Occupancy.Freed.Memory()
+	freeOf := func(memory model.Resource) model.Bytes {
+		return scene.MemoryForClaim(creditorOf(claim, b), memory) - model.Bytes(scene.Occupancy.Freed.Of(memory))
+	}
+	free, inDoubt := min(freeOf(model.ResourceMemory), freeOf(model.MemoryOn(claim.Node))), b.MemoryInDoubt(claim.Node)
 	switch needed, startable := sizeOfClaim(claim, b), b.View().Startable; {
 	case free < needed:
 		return fmt.Sprintf("%s is free beside the guarantees, and the claim needs %s", max(free, 0), needed)
-	case free-b.MemoryInDoubt() < needed:
-		return fmt.Sprintf("%s is held back, since it is not yet clear whether VMs or apps use it", b.MemoryInDoubt())
+	case free-inDoubt < needed:
+		return fmt.Sprintf("%s is held back, since it is not yet clear whether VMs or apps use it", inDoubt)
 	case startable != nil && *startable < claim.Memory:
 		return fmt.Sprintf("the host would start a VM of only %s", *startable)
 	}
@@ -132,6 +135,9 @@ func (s *State) commonsOfClaim(claim model.Claim, now time.Time) (Commons, model
 	}
 	if fresh := commons.freshness(now); fresh.Stale {
 		return nil, fit, model.Refuse(model.CodeStale, "a claim is not judged on a stale view, so try again later: %s", fresh.Reason)
+	}
+	if claim.IsForHost() {
+		return commons, fit, commons.(OnHost).checkNode(claim.Node)
 	}
 	return commons, fit, nil
 }

@@ -52,6 +52,8 @@ func (s *State) checkShape(hostName string, shape model.Shape) (string, error) {
 		return "", err
 	case shape.CPUs < 1 || shape.Memory < 1:
 		return "", model.Refuse(model.CodeInvalid, "a shape needs cpus and memory above 0: give both")
+	case len(shape.Devices) > model.MaxCount:
+		return "", model.Refuse(model.CodeInvalid, "a shape has over %d devices: give fewer", model.MaxCount)
 	case shape.MinMemory < 0 || hasEmptyDisk:
 		return "", model.Refuse(model.CodeInvalid, "a disk or minimum memory needs a size above 0: give one, or leave it out")
 	}
@@ -85,7 +87,7 @@ func (s *State) refuseUnknownHost(name string) *model.Refusal {
 }
 
 func (s *State) fitClass(class model.Class, cluster string, now time.Time) model.Fit {
-	fit := model.Fit{Class: class.Name, ReadyMade: class.ReadyMade, Shape: class.Shape, Warnings: class.Warnings}
+	fit := model.Fit{Class: class.Name, ReadyMade: class.ReadyMade, Shape: class.Shape, Warnings: class.Warnings, IsEstimate: class.IsEstimate}
 	placed := s.catalog.place(class.ProviderID, class.Shape)
 	fit.Host = placed.host
 	switch {
@@ -124,6 +126,9 @@ func (s *State) fitOnHost(fit model.Fit, hostName string, shape model.Shape, clu
 		limits = append(limits, model.Limited{Limit: model.LimitShare, Bound: bound})
 	}
 	fit = n.fitBesideOwnHolds(withLimits(fit, limits...), cluster, now)
+	if doubts := n.Book.Doubts(fit.Shape); len(doubts) > 0 {
+		fit.IsEstimate, fit.Warnings = true, slices.Concat(fit.Warnings, doubts)
+	}
 	fit.TooLarge = fit.Fits == 0 && n.Book.FitsWhenEmpty(fit.Shape).Fits == 0
 	return withFreshness(fit, s.freshness(n.host, now))
 }

@@ -9,38 +9,55 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/share"
 )
 
-// mayOwe is a quick test that spares most nodes the listing of their machines.
+// mayOwe is a quick test that spares most hosts the listing of their machines.
 func (n OnHost) mayOwe(now time.Time) bool {
-	hasCause := slices.ContainsFunc(n.Horizon(now), share.Moment.HasTerms) || n.host.strains[""].Lasting().Total > 0 && n.Book.Tally().Free().Memory() < 0
+	hasCause := slices.ContainsFunc(n.Horizon(now), share.Moment.HasTerms) || n.mayBeShort()
 	return hasCause && !n.state.omni.reportsOffline(n.Book.Config().ProviderID)
+}
+
+// mayBeShort says that some node's memory is overdrawn, and has been watched for long enough to tell.
+func (n OnHost) mayBeShort() bool {
+	free := n.Book.Tally().FreeOnNodes()
+	for node, strain := range n.host.strains {
+		if strain.Lasting().Total > 0 && free.Of(model.MemoryOn(node)) < 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // Scene implements Commons.
 func (n OnHost) Scene(occupancy share.Occupancy, now time.Time) debt.Scene {
 	scene := n.state.scene(n, n.withoutDoubtful(occupancy), now)
-	scene.Smallest, scene.Memory = n.smallestMachine(), n.memory()
+	scene.Smallest, scene.Grid = n.smallestMachine(), n.Book.Grid()
+	for _, node := range n.Book.NodeNames() {
+		scene.Memories = append(scene.Memories, n.memory(node))
+		if passing := n.passing(node); passing > 0 {
+			scene.Passing.Add(model.MemoryAt(node, passing))
+		}
+	}
 	return scene
 }
 
-func (n OnHost) memory() debt.Memory {
-	taken, usual := n.Book.RealUse(), n.state.catalog.hosts[n.Host()]
-	total := n.Book.View().Memory
+func (n OnHost) memory(node string) debt.Memory {
+	taken, usual, strain := n.Book.RealUse(node), n.state.catalog.hosts[n.Host()], n.host.strains[node]
 	return debt.Memory{
-		Total: total, Lasting: n.host.strains[""].Lasting(), Passing: n.passing(), Ordered: taken.Ordered, Leaving: taken.Leaving,
-		UsualFloor: usual.ARCFloor.Of(total), Reserve: usual.SystemReserve, ShortSince: n.host.strains[""].shortSince,
+		Node: node, Total: n.Book.PlainMemory(node), Lasting: strain.Lasting(), Ordered: taken.Ordered, Leaving: taken.Leaving,
+		Floor: n.Book.FloorOn(node, n.Book.Config().ARCFloor), UsualFloor: n.Book.FloorOn(node, usual.ARCFloor),
+		Reserve: usual.SystemReserve, ShortSince: strain.shortSince,
 	}
 }
 
-// passing is the memory that would be free again if the latest rise outside Omni ended.
+// passing is the memory that would be free again on a node if the latest rise outside Omni ended.
 // What the rise has taken from a claim would only go back to that claim.
-func (n OnHost) passing() model.Bytes {
-	rise := n.host.strains[""].Passing()
+func (n OnHost) passing(node string) model.Bytes {
+	rise := n.host.strains[node].Passing()
 	if rise == 0 {
 		return 0
 	}
-	freed, outside := rise, n.Book.OutsideOmni()
+	freed, outside := rise, n.Book.OutsideOmni(node)
 	for _, claim := range n.state.horizon.Terms[0].Claims() {
-		if claim.Host == n.Host() && claim.IsMet() {
+		if claim.Host == n.Host() && claim.Node == node && claim.IsMet() {
 			size := sizeOfClaim(claim, n.Book)
 			freed -= unusedOf(claim, size, outside-rise) - unusedOf(claim, size, outside)
 		}
@@ -48,18 +65,25 @@ func (n OnHost) passing() model.Bytes {
 	return max(0, freed)
 }
 
-// observeStrain takes the node's newest view into its lasting use.
+// observeStrain takes the host's newest view into the lasting use of each node. A node that is out starts afresh.
 func (s *State) observeStrain(h *host) {
-	reading, n := h.book.RealUse(), h.strains[""]
-	n.Gauge = n.Observe(reading, h.book.Config().Patience, s.cfg.MaxAge)
-	h.strains = map[string]nodeStrain{"": n}
-	switch isShort := s.on(*h).memory().ShortOf(h.book.Floor()) > 0; {
-	case !isShort:
-		n.shortSince = time.Time{}
-	case n.shortSince.IsZero():
-		n.shortSince = s.cfg.Calendar.Time(reading.At)
+	before := h.strains
+	h.strains = map[string]nodeStrain{}
+	for _, node := range h.book.NodeNames() {
+		if g := h.book.Grid(); g != nil && g.Node(node).Problem != "" {
+			continue
+		}
+		reading, strain := h.book.RealUse(node), before[node]
+		strain.Gauge = strain.Observe(reading, h.book.Config().Patience, s.cfg.MaxAge)
+		h.strains[node] = strain
+		switch memory := s.on(*h).memory(node); {
+		case memory.ShortOf(memory.Floor) == 0:
+			strain.shortSince = time.Time{}
+		case strain.shortSince.IsZero():
+			strain.shortSince = s.cfg.Calendar.Time(reading.At)
+		}
+		h.strains[node] = strain
 	}
-	h.strains[""] = n
 }
 
 // withoutDoubtful leaves out the reservations that may well belong on another host. They refuse growth, and must cost nobody a node.

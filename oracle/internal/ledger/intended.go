@@ -15,14 +15,15 @@ func (s *State) IsIntended(fit model.Fit, cluster string, now time.Time) bool {
 		return true
 	}
 	commons, isKnown := s.CommonsOf(fit)
-	isShortOfRoom := slices.Contains([]model.Limit{model.LimitMemory, model.LimitCPU, model.LimitDisk, model.LimitMachines}, fit.LimitedBy)
+	kindsOfRoom := []model.Limit{model.LimitMemory, model.LimitCPU, model.LimitDisk, model.LimitMachines, model.LimitDevice, model.LimitNodes}
+	isShortOfRoom := slices.Contains(kindsOfRoom, fit.LimitedBy)
 	if !isKnown || !isShortOfRoom || fit.TooLarge {
 		return false
 	}
 	t := turn{state: s, host: commons.Host(), asker: cluster, horizon: commons.Horizon(now)}
 	if n, isHost := commons.(OnHost); isHost {
 		t.use, t.free = n.Book.Tally().Use(), n.Book.Tally().FreeSoon()
-		usualFloor := s.catalog.hosts[t.host].ARCFloor.Of(n.Book.View().Memory)
+		usualFloor := n.Book.FloorOn("", s.catalog.hosts[t.host].ARCFloor)
 		t.takenByHost = model.MemoryRoom(n.Book.Floor() - usualFloor + s.claimsMetOn(n, now))
 	} else {
 		occupancy := commons.Occupancy()

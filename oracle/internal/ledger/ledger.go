@@ -49,7 +49,8 @@ func New(cfg model.Config, platforms Platforms, storeCreated time.Time, charged 
 	s := &State{cfg: &cfg, catalog: newCatalog(&cfg, nil), timetable: schedule.New(&cfg, nil, cfg.Calendar.Time(storeCreated))}
 	hosts := s.hosts.Draft()
 	for _, hostConfig := range cfg.Hosts {
-		hosts.Set(hostConfig.Name, host{name: hostConfig.Name, book: book.New(hostConfig, platforms(hostConfig.Platform))})
+		unread := book.New(hostConfig, platforms(hostConfig.Platform)).WithShapes(s.catalog.shapesOn(hostConfig.Name))
+		hosts.Set(hostConfig.Name, host{name: hostConfig.Name, book: unread})
 	}
 	s.hosts = hosts.Done()
 	s.omni.awaitEarlierWrites(storeCreated, cfg.Settle)
@@ -86,7 +87,8 @@ func (s *State) rebuild(alsoDropped map[string][]platform.Order, now time.Time) 
 	holds := s.placeAllReservations()
 	s.changeEveryBook(func(b *book.Book) *book.Book {
 		name := b.Config().Name
-		return b.WithoutHolds().WithOrders(orders[name], alsoDropped[name], now).WithHolds(nil, holds[name])
+		b = b.WithoutHolds().WithShapes(s.catalog.shapesOn(name))
+		return b.WithOrders(orders[name], alsoDropped[name], now).WithHolds(nil, holds[name])
 	})
 	s.moveHorizon(now)
 }

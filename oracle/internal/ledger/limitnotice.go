@@ -24,7 +24,7 @@ func (s *State) noteOverLimit(changedAt, now time.Time) {
 	notices := limitNotices{}
 	for commons := range s.allCommons() {
 		for _, quota := range s.quotasExceeded(commons, now) {
-			limit := quota.Limit.Only(model.LimitMemory, model.LimitCPU, model.LimitMachines)
+			limit := quota.Limit.Only(model.LimitMemory, model.LimitCPU, model.LimitMachines, model.LimitDevice)
 			notice, isRunning := s.limitNotices[commons.Host()][quota.Cluster]
 			if hasFallen := len(notice.Limit.Beyond(limit)) > 0; hasFallen || !isRunning {
 				notice.Since = changedAt

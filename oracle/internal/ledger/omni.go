@@ -94,7 +94,9 @@ func (l *Ledger) ObserveOmni(view model.OmniView, now time.Time) (changed []mode
 		r := *stored
 		for _, name := range r.Unseen {
 			if s.catalog.hosts[r.Host] != nil && s.omni.shows(name) {
-				appeared[name] = placement{r.Host, r.Shape}
+				promised := placement{r.Host, r.Shape}
+				promised.shape.Node = cmp.Or(r.NodeOf(name), r.Shape.Node)
+				appeared[name] = promised
 			}
 		}
 		r.Unseen = slices.DeleteFunc(slices.Clone(r.Unseen), s.omni.shows)
@@ -103,8 +105,8 @@ func (l *Ledger) ObserveOmni(view model.OmniView, now time.Time) (changed []mode
 			r.State, r.EndedAt = model.StateFulfilled, now
 		case !isHeld && len(r.Unseen) > 0 && !view.Bootstrapped.Before(s.settledAt(&r)):
 			// No write can create these sets any more. But one may have come and gone between two watches, and left a VM.
-			for _, p := range s.catalog.placeReservation(&r) {
-				unseenOrders[p.host] = append(unseenOrders[p.host], platform.Order{Machine: rowOfReservation(&r, p)})
+			for _, charge := range s.catalog.chargesOf(&r) {
+				unseenOrders[charge.Host] = append(unseenOrders[charge.Host], platform.Order{Machine: charge.Machine})
 			}
 			r.Unseen = nil
 		}

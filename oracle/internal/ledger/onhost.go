@@ -66,22 +66,28 @@ func (n OnHost) TallyAt(moment share.Moment) book.Tally {
 	hasEnded := func(end time.Time) bool { return !n.state.cfg.Calendar.Time(end).After(moment.From) }
 	next := n.state.reservations.nextExpiry
 	if mayHaveEnded := len(n.state.claims) > 0 || (!next.IsZero() && hasEnded(next)); mayHaveEnded {
-		return n.Book.TallyAfter(hasEnded).WithFloorRaisedBy(moment.FloorRise)
+		return n.Book.TallyAfter(hasEnded).WithFloorRaisedBy(moment.Rise())
 	}
-	return n.Book.Tally().WithFloorRaisedBy(moment.FloorRise)
+	return n.Book.Tally().WithFloorRaisedBy(moment.Rise())
 }
 
 // Occupancy implements Commons.
 func (n OnHost) Occupancy() share.Occupancy {
 	tally := n.Book.Tally()
-	occupancy := share.Occupancy{Use: tally.Use(), Free: tally.Free()}
+	occupancy := share.Occupancy{Use: tally.Use(), Free: tally.FreeOnNodes()}
+	sizeOf := n.Book.Sizer()
 	for charge := range n.Book.Charges() {
-		occupant := share.Occupant{Machine: &charge.Machine, Size: n.Book.SizeOfEach(charge), Running: charge.IsRunning()}
+		occupant := share.Occupant{Machine: &charge.Machine, Running: charge.IsRunning()}
+		if n.Book.IsStranded(charge) {
+			occupant.Machine = new(charge.Machine)
+			occupant.Removable = false
+		}
 		if !charge.Ends.IsZero() {
 			occupant.Ends = n.state.cfg.Calendar.Time(charge.Ends)
 			occupancy.FirstEnd = earliest(occupancy.FirstEnd, occupant.Ends)
 		}
 		for range min(charge.Count, model.MaxCount) {
+			occupant.Size = sizeOf(charge)
 			occupancy.Occupants = append(occupancy.Occupants, new(occupant))
 		}
 	}

@@ -37,7 +37,7 @@ func (o *omniState) orders(c *catalog) map[string][]platform.Order {
 			return
 		}
 		for _, p := range o.placeSet(set, requestSet, c) {
-			orders[p.host] = append(orders[p.host], platform.Order{Machine: rowOfSet(set, p, unfilled)})
+			orders[p.host] = append(orders[p.host], platform.Order{Machine: c.rowOnHost(set, p, unfilled)})
 		}
 	}
 	requestSetOf := make(map[string]model.RequestSet, len(o.view.RequestSets))
@@ -63,7 +63,7 @@ func (o *omniState) orderOf(request model.MachineRequest, c *catalog) platform.O
 	if couldNotBeRead := shape.Memory == 0; couldNotBeRead {
 		shape = c.classes[set.Class].OrderedShape()
 	}
-	row := rowOfSet(set, c.place(request.ProviderID, shape), 1)
+	row := c.rowOnHost(set, c.place(request.ProviderID, shape), 1)
 	row.Name, row.Set, row.Request = request.ID, request.Set, request.ID
 	row.Since = cmp.Or(request.Created, set.Created)
 	row.Error = request.Error
@@ -87,6 +87,12 @@ func (o *omniState) placeSet(set model.Set, requestSet model.RequestSet, c *cata
 		c.place(requestSet.ProviderID, requestSet.Shape),
 		o.promised[set.ID],
 	)
+}
+
+// rowOnHost is rowOfSet, in which a pinned copy of a class goes by that class's name.
+func (c *catalog) rowOnHost(set model.Set, p placement, count int) model.Machine {
+	set.Class = cmp.Or(c.classes[set.Class].PinOf, set.Class)
+	return rowOfSet(set, p, count)
 }
 
 // rowOfSet describes count machines that a set wants.

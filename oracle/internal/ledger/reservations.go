@@ -2,6 +2,8 @@ package ledger
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/book"
@@ -52,8 +54,8 @@ func (s *State) record(changed ...model.Reservation) {
 			for _, name := range old.Unseen {
 				bySet.Delete(name)
 			}
-			for _, p := range s.catalog.placeReservation(&old) {
-				byHost[p.host] = holdChanges{append(byHost[p.host].drop, r.ID), byHost[p.host].add}
+			for _, charge := range s.catalog.chargesOf(&old) {
+				byHost[charge.Host] = holdChanges{append(byHost[charge.Host].drop, book.HoldKey(r.ID, charge.Node)), byHost[charge.Host].add}
 			}
 		}
 		if r.Charged() == 0 {
@@ -100,9 +102,39 @@ func (c *catalog) chargesOf(r *model.Reservation) (charges []book.Charge) {
 		if r.Kind == model.KindHold {
 			charge.Ends = r.ExpiresAt
 		}
-		charges = append(charges, charge)
+		// If the class has been pinned elsewhere since, its machines may be built on either node.
+		keepsItsNodes := len(r.Nodes) > 0 && p.shape.Node == r.Shape.Node && !c.hasLostItsHost(r) && c.isGrantedOn(r, p.host)
+		if !keepsItsNodes {
+			charges = append(charges, charge)
+			continue
+		}
+		onEach := chargedByNode(r)
+		for _, node := range slices.Sorted(maps.Keys(onEach)) {
+			charge.Node, charge.Count = node, onEach[node]
+			charges = append(charges, charge)
+		}
 	}
 	return charges
+}
+
+// isGrantedOn allows for a host that has been renamed.
+func (c *catalog) isGrantedOn(r *model.Reservation, host string) bool {
+	return host == r.Host || c.hosts[r.Host] == nil
+}
+
+// chargedByNode counts the machines that a reservation still charges on each of its nodes.
+func chargedByNode(r *model.Reservation) map[string]int {
+	isUnseen := make(map[string]bool, len(r.Unseen))
+	for _, name := range r.Unseen {
+		isUnseen[name] = true
+	}
+	counts := map[string]int{}
+	for i, node := range r.Nodes {
+		if r.Kind == model.KindHold || i < len(r.Names) && isUnseen[r.Names[i]] {
+			counts[node]++
+		}
+	}
+	return counts
 }
 
 func rowOfReservation(r *model.Reservation, p placement) model.Machine {

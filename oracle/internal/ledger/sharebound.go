@@ -18,7 +18,7 @@ func (n OnHost) shareBound(horizon []share.Moment, fit model.Fit, asker string) 
 }
 
 // shareBoundOn is what the asker's own limit, and the room that is kept from it, allow at every moment of a horizon.
-// tallyAt gives the node's charges at each moment.
+// tallyAt gives the host's charges at each moment.
 func (n OnHost) shareBoundOn(tallyAt func(share.Moment) book.Tally, horizon []share.Moment, shape model.Shape, asker string) (_ model.Bound, inForce bool) {
 	if !slices.ContainsFunc(horizon, share.Moment.HasTerms) {
 		return model.Bound{}, false
@@ -34,13 +34,17 @@ func (n OnHost) shareBoundOn(tallyAt func(share.Moment) book.Tally, horizon []sh
 		if i == 0 {
 			tightest, ownNow = limitBound(own, size), own.Unused
 		}
-		for _, left := range keepForOthers(tally, entitlements, asker).Limits(shape) {
+		for _, left := range n.keepForOthers(tally, entitlements, asker).Limits(shape) {
 			// Taking what one is guaranteed, now or then, is no borrowing. Without this,
 			// two clusters that are both short would each keep the free room from the other.
-			each := size.Only(left.Limit)
+			about := left.Limit
+			if about == model.LimitNodes {
+				about = model.LimitMemory
+			}
+			each := size.Only(about)
 			fits := max(left.Fits, ownNow.Fits(each), own.Unused.Fits(each))
 			tightest = model.Tightest(tightest, model.Bound{Fits: fits, Reason: func() string {
-				kept := describeKept(entitlements, asker, left.Limit)
+				kept := describeKept(entitlements, asker, about)
 				if moment.FloorRise > 0 && left.Limit == model.LimitMemory {
 					kept = strings.TrimSuffix(fmt.Sprintf("the ARC floor is %s and %s", moment.Floor, kept), " and ")
 				}
@@ -77,9 +81,13 @@ func limitBound(own share.Entitlement, size model.Room) model.Bound {
 }
 
 // keepForOthers charges the room that is kept from the asker.
-func keepForOthers(tally book.Tally, entitlements share.Table, asker string) book.Tally {
+func (n OnHost) keepForOthers(tally book.Tally, entitlements share.Table, asker string) book.Tally {
+	all := entitlements.KeptFrom(asker)
+	if n.Book.Grid() != nil {
+		all = entitlements.WishedFrom(asker)
+	}
 	return tally.Keeping(func(keep func(model.Room, []model.Batch) bool) {
-		for kept := range entitlements.KeptFrom(asker) {
+		for kept := range all {
 			if !keep(kept.Lacks, kept.Batches) {
 				return
 			}
@@ -109,7 +117,7 @@ func describeKept(entitlements share.Table, asker string, limit model.Limit) str
 // FitsAssuming implements Commons.
 func (n OnHost) FitsAssuming(occupancy share.Occupancy, horizon []share.Moment, fit model.Fit, asker string) int {
 	assumed := n.Book.Tally().Assuming(occupancy.Freed, occupancy.Use)
-	tallyAt := func(moment share.Moment) book.Tally { return assumed.WithFloorRaisedBy(moment.FloorRise) }
+	tallyAt := func(moment share.Moment) book.Tally { return assumed.WithFloorRaisedBy(moment.Rise()) }
 	fits := model.NoBound
 	for _, limit := range tallyAt(horizon[0]).Limits(fit.Shape) {
 		fits = min(fits, limit.Fits)

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/book"
 	"github.com/headroom-oracle/headroom/oracle/internal/book/strain"
 	"github.com/headroom-oracle/headroom/oracle/internal/debt"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
@@ -19,9 +18,13 @@ func (s *State) Snapshot(now time.Time) model.Snapshot {
 		Claims: s.Claims(now), Demands: s.demands.byCluster,
 	}
 	for h := range s.hosts.Values() {
-		if b := h.book; b.IsRead() {
-			snapshot.Hosts[h.name], snapshot.Memory[h.name] = b.View(), b.MemoryUse()
-			snapshot.Lasting[h.name] = h.strains[""].Lasting()
+		if !h.book.IsRead() {
+			continue
+		}
+		snapshot.Hosts[h.name] = h.book.View()
+		for _, node := range h.book.NodeNames() {
+			key := model.NodeKey(h.name, node)
+			snapshot.Memory[key], snapshot.Lasting[key] = h.book.MemoryUse(node), h.strains[node].Lasting()
 		}
 	}
 	for _, host := range slices.Sorted(maps.Keys(s.limitNotices)) {
@@ -52,10 +55,7 @@ func Restore(snapshot model.Snapshot, platforms Platforms) *Ledger {
 	}
 	for name, view := range snapshot.Hosts {
 		l.ObserveHost(name, view)
-		if use, isRecorded := snapshot.Memory[name]; isRecorded {
-			l.next().changeBook(name, func(b *book.Book) *book.Book { return b.WithMemoryUse(use) })
-		}
-		l.next().changeHost(name, func(h *host) { h.strains = map[string]nodeStrain{"": {Gauge: strain.Showing(snapshot.Lasting[name])}} })
+		l.next().changeHost(name, func(h *host) { h.restoreUse(snapshot) })
 	}
 	s := l.next()
 	s.clock.tick(snapshot.At)
@@ -66,4 +66,16 @@ func Restore(snapshot model.Snapshot, platforms Platforms) *Ledger {
 	}
 	l.SetClaims(snapshot.Claims, snapshot.At)
 	return l
+}
+
+// restoreUse replaces what the one view has told of each node with what the earlier ones had.
+func (h *host) restoreUse(snapshot model.Snapshot) {
+	h.strains = map[string]nodeStrain{}
+	for _, node := range h.book.NodeNames() {
+		key := model.NodeKey(h.name, node)
+		if use, isRecorded := snapshot.Memory[key]; isRecorded {
+			h.book = h.book.WithMemoryUse(node, use)
+		}
+		h.strains[node] = nodeStrain{Gauge: strain.Showing(snapshot.Lasting[key])}
+	}
 }

@@ -74,7 +74,7 @@ func (t *Terms) Later(scene debt.Scene, at time.Time) debt.Scene {
 		return scene
 	}
 	scene.At, scene.Horizon, scene.Occupancy = at, t.HorizonAt(at), scene.Occupancy.At(at)
-	scene.Memory.Passing = 0
+	scene.Passing = nil
 	noticed := t.state.timetable.At(at.Add(-t.state.cfg.Lead))
 	scene.LimitNotices = map[string]debt.LimitNotice{}
 	for _, quota := range scene.Horizon[0].Quotas {
@@ -109,8 +109,9 @@ func (t *Terms) Measure(terms schedule.Terms) share.Moment {
 		moment.Quotas[i] = t.quota(cluster, terms, claims)
 	}
 	if t.book != nil {
-		moment.Floor = terms.FloorOf(t.state.catalog.hosts[t.host]).Of(t.book.View().Memory)
-		moment.FloorRise = moment.Floor - t.book.Floor()
+		floor := terms.FloorOf(t.state.catalog.hosts[t.host])
+		moment.Floor = t.book.FloorOn("", floor)
+		moment.FloorRise, moment.NodeRises = moment.Floor-t.book.Floor(), t.book.RisesTo(floor)
 		for _, claim := range claims {
 			if claim.Host == t.host && !claim.IsMet() {
 				moment.Claims = append(moment.Claims, creditorOf(claim, t.book))

@@ -30,6 +30,9 @@ func Sum[T ~int64](amounts ...T) T {
 	return total
 }
 
+// Less subtracts an amount, and saturates downwards.
+func Less[T ~int64](from, amount T) T { return max(from-amount, -ceiling) }
+
 // Times multiplies an amount, saturating at the ceiling. Negatives give 0.
 func Times[T ~int64](amount T, n int64) T {
 	if amount <= 0 || n <= 0 {

@@ -41,6 +41,18 @@ type Budget struct {
 	Nodes []NodeBudget
 }
 
+// Memories has the memory of each node by its name. A host that is not counted node by node has one, under the empty name.
+func (b Budget) Memories() map[string]MemoryBudget {
+	if len(b.Nodes) == 0 {
+		return map[string]MemoryBudget{"": b.Memory}
+	}
+	memories := make(map[string]MemoryBudget, len(b.Nodes))
+	for _, node := range b.Nodes {
+		memories[node.Name] = node.Memory
+	}
+	return memories
+}
+
 // NodeBudget is the account of one node. A machine that any of several nodes might get is charged on each.
 type NodeBudget struct {
 	Name, Problem string

@@ -35,6 +35,8 @@ type Request struct {
 	Names    []string
 	TTL      time.Duration
 	Note     string
+	// CannotPin says that the writer of the machines would leave their nodes to the provider.
+	CannotPin bool
 }
 
 // Normalized checks the request and fills in its defaults, so that two ways

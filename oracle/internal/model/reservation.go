@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Kind is the kind of a reservation.
 type Kind string
@@ -74,6 +77,14 @@ func (r Reservation) Charged() int {
 	default:
 		return 0
 	}
+}
+
+// NodeOf is the node of one of its Names, or empty.
+func (r Reservation) NodeOf(name string) string {
+	if i := slices.Index(r.Names, name); i >= 0 && i < len(r.Nodes) {
+		return r.Nodes[i]
+	}
+	return ""
 }
 
 // Gone is the refusal of a reservation that was released or has expired.

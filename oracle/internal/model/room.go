@@ -44,6 +44,14 @@ func ResourceMachines(class string) Resource { return Resource{Limit: LimitMachi
 // MemoryRoom is a room of memory alone.
 func MemoryRoom(memory Bytes) Room { return Room{{ResourceMemory, int64(memory)}} }
 
+// MemoryAt is memory on one node, which is so much of the whole host's too. Without a node it is a MemoryRoom.
+func MemoryAt(node string, memory Bytes) Room {
+	if node == "" {
+		return MemoryRoom(memory)
+	}
+	return Room{{ResourceMemory, int64(memory)}, {MemoryOn(node), int64(memory)}}
+}
+
 // Room is an amount of each resource, and 0 of those that it does not list. Shares are counted in
 // room and not in machines, so that a cluster can use its guarantee with any class.
 // No method but Add changes the Room that it is called on.
@@ -158,6 +166,22 @@ func (r Room) Only(limits ...Limit) Room {
 	return slices.DeleteFunc(slices.Clone(r), func(part Part) bool { return !slices.Contains(limits, part.Limit) })
 }
 
+// OnNodes keeps the resources of single nodes and storages.
+func (r Room) OnNodes() Room {
+	return slices.DeleteFunc(slices.Clone(r), func(part Part) bool { return part.Node == "" })
+}
+
+// Pooled adds up the resources of single nodes and storages as those of the whole host.
+func (r Room) Pooled() (pooled Room) {
+	for _, part := range r.OnNodes() {
+		if part.Node = ""; part.Limit != LimitDevice {
+			part.Pool = ""
+		}
+		pooled.Add(Room{part})
+	}
+	return pooled
+}
+
 // Fits says how many machines that each take so much go into r.
 func (r Room) Fits(each Room) int {
 	count := NoBound
@@ -193,27 +217,33 @@ func (r Room) String() string {
 	return strings.Join(words, " and ")
 }
 
+// Figure words the amount alone, such as "16 GiB".
+func (p Part) Figure() string {
+	if p.Limit == LimitMemory || p.Limit == LimitDisk {
+		return Bytes(p.Amount).String()
+	}
+	return fmt.Sprint(p.Amount)
+}
+
 // String words the part, such as "16 GiB of memory on node a".
 func (p Part) String() string {
-	var text string
+	var what string
 	switch {
 	case p.Limit == LimitMemory:
-		text = fmt.Sprintf("%s of %s", Bytes(p.Amount), cmp.Or(p.Pool, "memory"))
+		what = "of " + cmp.Or(p.Pool, "memory")
 	case p.Limit == LimitCPU:
-		text = fmt.Sprint(p.Amount, " vCPUs")
+		what = "vCPUs"
 	case p.Limit == LimitMachines:
-		text = fmt.Sprintf("%d of the machines of class %s", p.Amount, p.Pool)
+		what = "of the machines of class " + p.Pool
 	case p.Limit == LimitDevice:
-		text = fmt.Sprintf("%d of device %s", p.Amount, p.Pool)
-	case p.Pool == "":
-		text = fmt.Sprintf("%s of storage", Bytes(p.Amount))
-	case p.Node != "":
-		text = fmt.Sprintf("%s of storage %s", Bytes(p.Amount), p.Pool)
+		what = "of device " + p.Pool
+	case p.Pool == "" || p.Node != "":
+		what = strings.TrimSpace("of storage " + p.Pool)
 	default:
-		text = fmt.Sprintf("%s of pool %s", Bytes(p.Amount), p.Pool)
+		what = "of pool " + p.Pool
 	}
-	if p.Node == "" || p.Node == SharedStorage {
-		return text
+	if p.Node != "" && p.Node != SharedStorage {
+		what += " on node " + p.Node
 	}
-	return text + " on node " + p.Node
+	return p.Figure() + " " + what
 }

@@ -13,16 +13,17 @@ import (
 func (m *Monitor) lookAtARC(budgets []model.Budget, hosts []model.HostConfig, shares []model.Share) {
 	m.noteWhoCanGiveWay(shares)
 	for _, b := range budgets {
-		if !b.Memory.Squeezed || b.Stale {
-			continue
-		}
 		var grace time.Duration
 		// A machine that is leaving is no longer borrowed, but its memory is not yet free.
 		if m.Now().Sub(m.couldGiveWay[b.Host]) < handoverGrace {
 			grace = patienceOf(hosts, b.Host) + handoverGrace
 		}
-		m.report(history.Topic{Kind: history.ARCUnderFloor, Host: b.Host}, m.Now(), grace,
-			"ARC on host %s is %s, and has no room to reach its floor of %s: stop a VM or an app", b.Host, b.Memory.ARC, b.Memory.ARCFloor)
+		for node, memory := range b.Memories() {
+			if memory.Squeezed && !b.Stale {
+				m.report(history.Topic{Kind: history.ARCUnderFloor, Host: b.Host, Subject: node}, m.Now(), grace,
+					"ARC on host %s is %s, and has no room to reach its floor of %s: stop a VM or an app", model.NodeKey(b.Host, node), memory.ARC, memory.ARCFloor)
+			}
+		}
 	}
 }
 

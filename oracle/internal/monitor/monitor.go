@@ -114,8 +114,10 @@ func sampleOf(at time.Time, hosts []model.Budget, machines []model.Machine) hist
 		}
 	}
 	for _, host := range hosts {
-		if host.Memory.ARC > 0 {
-			sample.Caches[host.Host] = history.Cache{ARC: int64(host.Memory.ARC), Floor: int64(host.Memory.ARCFloor)}
+		for node, memory := range host.Memories() {
+			if memory.ARC > 0 {
+				sample.Caches[model.NodeKey(host.Host, node)] = history.Cache{ARC: int64(memory.ARC), Floor: int64(memory.ARCFloor)}
+			}
 		}
 	}
 	return sample

@@ -43,6 +43,8 @@ type Host struct {
 	// KeptFree is RAM that the system leaves unused, and so cannot be given to VMs. KeptFreeBy says who does.
 	KeptFree   model.Bytes
 	KeptFreeBy string
+	// KeptFreeOn stands for KeptFree by node, if the view has nodes.
+	KeptFreeOn map[string]model.Bytes
 	Rules
 	// Land is set if the view has nodes. It says how a machine would be built on one of them, however full that is.
 	Land func(shape model.Shape, node *model.NodeView) Landing

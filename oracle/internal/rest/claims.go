@@ -63,7 +63,7 @@ func readClaimRequest(w http.ResponseWriter, r *http.Request) (service.ClaimRequ
 	memory, memoryErr := parseMemory(body.Memory)
 	ttl, ttlErr := parseTTL(body.TTL)
 	return service.ClaimRequest{
-		Cluster: body.Cluster, Class: body.Class, Count: given(body.Count), Host: body.Host, Memory: memory,
+		Cluster: body.Cluster, Class: body.Class, Count: given(body.Count), Host: body.Host, Node: body.Node, Memory: memory,
 		From: body.From, Until: body.Until, TTL: ttl, Note: body.Note,
 	}, cmp.Or(refuseZero("count", body.Count), memoryErr, ttlErr)
 }
@@ -94,7 +94,7 @@ func parseMemory(size *restv1.Size) (model.Bytes, error) {
 func toClaim(c service.Claim) restv1.Claim {
 	return restv1.Claim{
 		ID: c.ID, State: string(c.State), Met: c.IsMet(),
-		Cluster: c.Cluster, Class: c.Class, Count: c.Count, Host: c.Host, Memory: int64(c.Memory),
+		Cluster: c.Cluster, Class: c.Class, Count: c.Count, Host: c.Host, Node: c.Node, Memory: int64(c.Memory),
 		From: c.From.UTC(), Until: c.Until.UTC(), Timezone: c.Timezone, Note: c.Note, Owner: c.Owner,
 		CreatedAt: c.CreatedAt.UTC(), MetAt: optionalTime(c.MetAt), EndedAt: optionalTime(c.EndedAt),
 		Waiting: c.Waiting, Drains: each(c.Drains, toMachine), Warnings: c.Warnings,

@@ -44,36 +44,50 @@ func toFit(f model.Fit) restv1.Fit {
 		fitsBy[string(limit)] = count
 	}
 	return restv1.Fit{
-		Class: f.Class, Host: f.Host, ReadyMade: f.ReadyMade, TooLarge: f.TooLarge, Shape: toShape(f.Shape),
+		Class: f.Class, Host: f.Host, ReadyMade: f.ReadyMade, TooLarge: f.TooLarge, Estimate: f.IsEstimate, Shape: toShape(f.Shape),
 		Fits: f.Fits, LimitedBy: string(f.LimitedBy), FitsBy: fitsBy, Reason: f.Reason,
 		LastKnownFits: f.LastKnownFits, AsOf: optionalTime(f.AsOf), Warnings: orEmpty(f.Warnings),
 	}
 }
 
 func toShape(s model.Shape) restv1.Shape {
-	return restv1.Shape{CPUs: s.CPUs, Memory: int64(s.Memory), MinMemory: int64(s.MinMemory), Disks: each(s.Disks, toDisk)}
+	return restv1.Shape{
+		CPUs: s.CPUs, Memory: int64(s.Memory), MinMemory: int64(s.MinMemory), Disks: each(s.Disks, toDisk),
+		Node: s.Node, Group: s.Group, Template: s.Template, Devices: s.Devices, HugePages: s.HugePages,
+	}
 }
 
 func toDisk(d model.Disk) restv1.Disk {
-	return restv1.Disk{Pool: d.Pool, DatasetPrefix: d.Prefix, Size: int64(d.Size)}
+	return restv1.Disk{Pool: d.Pool, DatasetPrefix: d.Prefix, Selector: d.Selector, Size: int64(d.Size)}
 }
 
 func toHost(b model.Budget) restv1.Host {
-	memory, cpu := b.Memory, b.CPU
 	return restv1.Host{
 		Name: b.Host, ProviderID: b.ProviderID, Version: b.Version,
 		AsOf: optionalTime(b.AsOf), Stale: b.Stale, Reason: b.Reason,
-		Memory: restv1.MemoryBudget{
-			Total: int64(memory.Total), ARC: int64(memory.ARC), ARCFloor: int64(memory.ARCFloor),
-			SystemReserve: int64(memory.SystemReserve), SystemExcess: int64(memory.SystemExcess),
-			VMs: int64(memory.VMs), Pending: int64(memory.Pending), Held: int64(memory.Held), Free: int64(memory.Free),
-		},
-		CPU: restv1.CPUBudget{
-			Cores: cpu.Cores, Ratio: cpu.Ratio, Total: cpu.Total,
-			VMs: cpu.VMs, Pending: cpu.Pending, Held: cpu.Held, Free: cpu.Free,
-		},
-		Pools: each(b.Pools, toPool), Warnings: orEmpty(b.Warnings),
+		Memory: toMemory(b.Memory), CPU: toCPU(b.CPU), Pools: each(b.Pools, toPool), Warnings: orEmpty(b.Warnings), Nodes: each(b.Nodes, toNode),
 	}
+}
+
+func toNode(n model.NodeBudget) restv1.Node {
+	return restv1.Node{
+		Name: n.Name, Problem: n.Problem, Memory: toMemory(n.Memory), CPU: toCPU(n.CPU), Pools: each(n.Pools, toPool),
+		Devices: each(n.Devices, func(d model.DeviceBudget) restv1.DeviceBudget {
+			return restv1.DeviceBudget{Name: d.Name, Total: d.Total, Free: d.Free}
+		}),
+	}
+}
+
+func toMemory(m model.MemoryBudget) restv1.MemoryBudget {
+	return restv1.MemoryBudget{
+		Total: int64(m.Total), ARC: int64(m.ARC), ARCFloor: int64(m.ARCFloor),
+		SystemReserve: int64(m.SystemReserve), SystemExcess: int64(m.SystemExcess), SetAside: int64(m.SetAside),
+		VMs: int64(m.VMs), Pending: int64(m.Pending), Held: int64(m.Held), Free: int64(m.Free),
+	}
+}
+
+func toCPU(c model.CPUBudget) restv1.CPUBudget {
+	return restv1.CPUBudget{Cores: c.Cores, Ratio: c.Ratio, Total: c.Total, VMs: c.VMs, Pending: c.Pending, Held: c.Held, Free: c.Free}
 }
 
 func toPool(p model.PoolBudget) restv1.PoolBudget {
@@ -88,7 +102,7 @@ func toMachine(m model.Machine) restv1.Machine {
 		Name: m.Name, Host: m.Host, Line: string(m.Line), State: string(m.State), Count: m.Count, Shape: toShape(m.Shape),
 		Cluster: m.Cluster, ControlPlane: m.ControlPlane, Removable: m.Removable, Class: m.Class, Set: m.Set, Request: m.Request,
 		Reservation: m.Reservation, Since: optionalTime(m.Since), Error: m.Error, Stays: m.Stays, Handover: string(m.Handover),
-		Outdated: m.Outdated,
+		Outdated: m.Outdated, Node: m.Node,
 	}
 }
 
@@ -96,7 +110,7 @@ func toReservation(r model.Reservation) restv1.Reservation {
 	return restv1.Reservation{
 		ID: r.ID, Kind: restv1.ReservationKind(r.Kind), State: restv1.ReservationState(r.State),
 		Class: r.Class, Cluster: r.Cluster, Host: r.Host, Count: r.Count, Names: orEmpty(r.Names),
-		Shape: toShape(r.Shape), Note: r.Note, Owner: r.Owner,
+		Shape: toShape(r.Shape), Note: r.Note, Owner: r.Owner, Nodes: r.Nodes, MustPin: r.MustPin,
 		CreatedAt: r.CreatedAt.UTC(), ExpiresAt: r.ExpiresAt.UTC(), EndedAt: optionalTime(r.EndedAt),
 	}
 }

@@ -2,6 +2,7 @@ package rest
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/headroom-oracle/headroom/api/restv1"
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
@@ -34,8 +35,12 @@ func fromShapeDemand(d restv1.ShapeDemand) model.ShapeDemand {
 func fromShape(shape restv1.Shape) model.Shape {
 	return model.Shape{
 		CPUs: shape.CPUs, Memory: model.Bytes(shape.Memory), MinMemory: model.Bytes(shape.MinMemory),
+		Siting: model.Siting{
+			Node: shape.Node, Group: shape.Group, Template: shape.Template, HugePages: shape.HugePages,
+			Devices: slices.Sorted(slices.Values(shape.Devices)),
+		},
 		Disks: each(shape.Disks, func(disk restv1.Disk) model.Disk {
-			return model.Disk{Pool: disk.Pool, Prefix: disk.DatasetPrefix, Size: model.Bytes(disk.Size)}
+			return model.Disk{Pool: disk.Pool, Prefix: disk.DatasetPrefix, Selector: disk.Selector, Size: model.Bytes(disk.Size)}
 		}),
 	}
 }

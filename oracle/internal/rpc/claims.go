@@ -22,7 +22,7 @@ func (o *oracle) CreateClaim(ctx context.Context, request *pb.CreateClaimRequest
 	}
 	claim, err := o.service.CreateClaim(ctx, access.CallerFrom(ctx), service.ClaimRequest{
 		Cluster: request.GetCluster(), Class: request.GetClass(), Count: int(request.GetCount()),
-		Host: request.GetHost(), Memory: model.Bytes(request.GetMemory()),
+		Host: request.GetHost(), Node: request.GetNode(), Memory: model.Bytes(request.GetMemory()),
 		From: from, Until: until, TTL: ttl, Note: request.GetNote(),
 	}, service.ReserveOptions{Key: request.GetIdempotencyKey(), DryRun: request.GetDryRun()})
 	if err != nil {
@@ -77,7 +77,7 @@ func momentText(field string, moment *timestamppb.Timestamp) (string, error) {
 func toClaim(c service.Claim) *pb.Claim {
 	return &pb.Claim{
 		Id: c.ID, State: string(c.State), Met: c.IsMet(),
-		Cluster: c.Cluster, Class: c.Class, Count: toCount(c.Count), Host: c.Host, Memory: int64(c.Memory),
+		Cluster: c.Cluster, Class: c.Class, Count: toCount(c.Count), Host: c.Host, Node: c.Node, Memory: int64(c.Memory),
 		From: toTime(c.From), Until: toTime(c.Until), Timezone: c.Timezone, Note: c.Note, Owner: c.Owner,
 		CreatedAt: toTime(c.CreatedAt), MetAt: toTime(c.MetAt), EndedAt: toTime(c.EndedAt),
 		Waiting: c.Waiting, Drains: each(c.Drains, toMachine), Warnings: c.Warnings,

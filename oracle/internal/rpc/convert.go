@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -57,7 +58,7 @@ func toFreshness(f model.Freshness) *pb.Freshness {
 
 func toFit(f model.Fit) *pb.Fit {
 	fit := &pb.Fit{
-		Class: f.Class, Host: f.Host, ReadyMade: f.ReadyMade, TooLarge: f.TooLarge, Shape: toShape(f.Shape),
+		Class: f.Class, Host: f.Host, ReadyMade: f.ReadyMade, TooLarge: f.TooLarge, Estimate: f.IsEstimate, Shape: toShape(f.Shape),
 		Fits: toCount(f.Fits), LimitedBy: string(f.LimitedBy), FitsBy: make(map[string]int32, len(f.FitsBy)),
 		Reason: f.Reason, AsOf: toTime(f.AsOf), Warnings: f.Warnings,
 	}
@@ -73,8 +74,9 @@ func toFit(f model.Fit) *pb.Fit {
 func toShape(s model.Shape) *pb.Shape {
 	return &pb.Shape{
 		Cpus: s.CPUs, Memory: int64(s.Memory), MinMemory: int64(s.MinMemory),
+		Node: s.Node, Group: s.Group, Template: s.Template, Devices: s.Devices, HugePages: s.HugePages,
 		Disks: each(s.Disks, func(d model.Disk) *pb.Disk {
-			return &pb.Disk{Pool: d.Pool, DatasetPrefix: d.Prefix, Size: int64(d.Size)}
+			return &pb.Disk{Pool: d.Pool, DatasetPrefix: d.Prefix, Selector: d.Selector, Size: int64(d.Size)}
 		}),
 	}
 }
@@ -82,27 +84,42 @@ func toShape(s model.Shape) *pb.Shape {
 func fromShape(s *pb.Shape) model.Shape {
 	return model.Shape{
 		CPUs: s.GetCpus(), Memory: model.Bytes(s.GetMemory()), MinMemory: model.Bytes(s.GetMinMemory()),
+		Siting: model.Siting{
+			Node: s.GetNode(), Group: s.GetGroup(), Template: s.GetTemplate(), HugePages: s.GetHugePages(),
+			Devices: slices.Sorted(slices.Values(s.GetDevices())),
+		},
 		Disks: each(s.GetDisks(), func(d *pb.Disk) model.Disk {
-			return model.Disk{Pool: d.GetPool(), Prefix: d.GetDatasetPrefix(), Size: model.Bytes(d.GetSize())}
+			return model.Disk{Pool: d.GetPool(), Prefix: d.GetDatasetPrefix(), Selector: d.GetSelector(), Size: model.Bytes(d.GetSize())}
 		}),
 	}
 }
 
 func toHost(b model.Budget) *pb.Host {
-	memory, cpu := b.Memory, b.CPU
 	return &pb.Host{
 		Name: b.Host, ProviderId: b.ProviderID, Version: b.Version, Freshness: toFreshness(b.Freshness),
-		Memory: &pb.MemoryBudget{
-			Total: int64(memory.Total), Arc: int64(memory.ARC), ArcFloor: int64(memory.ARCFloor),
-			SystemReserve: int64(memory.SystemReserve), SystemExcess: int64(memory.SystemExcess),
-			Vms: int64(memory.VMs), Pending: int64(memory.Pending), Held: int64(memory.Held), Free: int64(memory.Free),
-		},
-		Cpu: &pb.CPUBudget{
-			Cores: cpu.Cores, Ratio: cpu.Ratio, Total: cpu.Total,
-			Vms: cpu.VMs, Pending: cpu.Pending, Held: cpu.Held, Free: cpu.Free,
-		},
-		Pools: each(b.Pools, toPool), Warnings: b.Warnings,
+		Memory: toMemory(b.Memory), Cpu: toCPU(b.CPU), Pools: each(b.Pools, toPool), Warnings: b.Warnings, Nodes: each(b.Nodes, toNode),
 	}
+}
+
+func toNode(n model.NodeBudget) *pb.Node {
+	return &pb.Node{
+		Name: n.Name, Problem: n.Problem, Memory: toMemory(n.Memory), Cpu: toCPU(n.CPU), Pools: each(n.Pools, toPool),
+		Devices: each(n.Devices, func(d model.DeviceBudget) *pb.DeviceBudget {
+			return &pb.DeviceBudget{Name: d.Name, Total: d.Total, Free: d.Free}
+		}),
+	}
+}
+
+func toMemory(m model.MemoryBudget) *pb.MemoryBudget {
+	return &pb.MemoryBudget{
+		Total: int64(m.Total), Arc: int64(m.ARC), ArcFloor: int64(m.ARCFloor),
+		SystemReserve: int64(m.SystemReserve), SystemExcess: int64(m.SystemExcess), SetAside: int64(m.SetAside),
+		Vms: int64(m.VMs), Pending: int64(m.Pending), Held: int64(m.Held), Free: int64(m.Free),
+	}
+}
+
+func toCPU(c model.CPUBudget) *pb.CPUBudget {
+	return &pb.CPUBudget{Cores: c.Cores, Ratio: c.Ratio, Total: c.Total, Vms: c.VMs, Pending: c.Pending, Held: c.Held, Free: c.Free}
 }
 
 func toPool(p model.PoolBudget) *pb.PoolBudget {
@@ -117,6 +134,6 @@ func toMachine(m model.Machine) *pb.Machine {
 		Name: m.Name, Host: m.Host, Line: string(m.Line), State: string(m.State), Count: toCount(m.Count), Shape: toShape(m.Shape),
 		Cluster: m.Cluster, ControlPlane: m.ControlPlane, Removable: m.Removable, Class: m.Class, Set: m.Set, Request: m.Request,
 		ReservationId: m.Reservation, Since: toTime(m.Since), Error: m.Error, Stays: m.Stays, Handover: string(m.Handover),
-		Outdated: m.Outdated,
+		Outdated: m.Outdated, Node: m.Node,
 	}
 }

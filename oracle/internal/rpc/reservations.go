@@ -105,7 +105,7 @@ func toReservation(r model.Reservation) *pb.Reservation {
 		Kind:  pb.ReservationKind(pb.ReservationKind_value[kindPrefix+strings.ToUpper(string(r.Kind))]),
 		State: pb.ReservationState(pb.ReservationState_value[statePrefix+strings.ToUpper(string(r.State))]),
 		Class: r.Class, Cluster: r.Cluster, Host: r.Host, Count: toCount(r.Count), Names: r.Names,
-		Shape: toShape(r.Shape), Note: r.Note, Owner: r.Owner,
+		Shape: toShape(r.Shape), Note: r.Note, Nodes: r.Nodes, MustPin: r.MustPin, Owner: r.Owner,
 		CreatedAt: toTime(r.CreatedAt), ExpiresAt: toTime(r.ExpiresAt), EndedAt: toTime(r.EndedAt),
 	}
 }

@@ -14,7 +14,7 @@ import (
 type ClaimRequest struct {
 	Cluster, Class string
 	Count          int
-	Host           string
+	Host, Node     string
 	Memory         model.Bytes
 	// From and Until are in RFC 3339, or are a date or a time of day in the oracle's time zone. From may be empty for now.
 	From, Until string
@@ -27,7 +27,7 @@ type ClaimRequest struct {
 // It takes the times as they were written, since a retry of "09:00" may come after nine.
 func (r ClaimRequest) fingerprint() string {
 	digest := sha256.Sum256(fmt.Appendf(nil, "%x %x %d %x %d %x %x %d %x",
-		r.Cluster, r.Class, r.Count, r.Host, int64(r.Memory), r.From, r.Until, int64(r.TTL), r.Note))
+		r.Cluster, r.Class, r.Count, model.NodeKey(r.Host, r.Node), int64(r.Memory), r.From, r.Until, int64(r.TTL), r.Note))
 	return hex.EncodeToString(digest[:])
 }
 
@@ -35,7 +35,7 @@ func (r ClaimRequest) fingerprint() string {
 func (r ClaimRequest) claimAt(now time.Time, zone *time.Location) (c model.Claim, err error) {
 	now = now.Round(0) // A claim goes by the wall clock.
 	c = model.Claim{
-		Cluster: r.Cluster, Class: r.Class, Count: r.Count, Host: r.Host, Memory: r.Memory,
+		Cluster: r.Cluster, Class: r.Class, Count: r.Count, Host: r.Host, Node: r.Node, Memory: r.Memory,
 		From: now, Note: r.Note, CreatedAt: now,
 	}
 	if r.From != "" {

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -36,7 +37,7 @@ func registerGauges(meter metric.Meter, s *Service) (metric.Registration, error)
 		age:      gauge("headroom.view.age", "s", "The age of the last view of a source."),
 		stale:    gauge("headroom.view.stale", "", "1 while a source's view is too old to grant on, or missing."),
 	}
-	turns, reminders := newTurnGauges(gauge), newReminderGauges(gauge)
+	turns, reminders, nodes := newTurnGauges(gauge), newReminderGauges(gauge), newNodeGauges(gauge)
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
@@ -45,6 +46,7 @@ func registerGauges(meter metric.Meter, s *Service) (metric.Registration, error)
 		capacity := r.capacity("")
 		g.observe(o, capacity, r.now)
 		turns.observe(o, r, capacity)
+		nodes.observe(o, capacity.Hosts)
 		reminders.observe(o, s.Credentials(), s.roster.List(), r.now)
 		return nil
 	}, all...)
@@ -64,14 +66,9 @@ func (g gauges) observe(o metric.Observer, capacity model.Capacity, now time.Tim
 		if b.AsOf.IsZero() {
 			continue
 		}
-		observeLines(o, g.memory, b.Memory.Lines, map[string]model.Bytes{
-			"arc_floor": b.Memory.ARCFloor, "system": b.Memory.SystemReserve + b.Memory.SystemExcess,
-		}, host)
+		observeMemory(o, g.memory, b.Memory, host)
 		observeLines(o, g.cpus, b.CPU.Lines, map[string]int64{}, host)
-		for _, pool := range b.Pools {
-			observeLines(o, g.disk, pool.Lines, map[string]model.Bytes{"used": pool.Used, "keep_free": pool.KeepFree},
-				host, attribute.String("pool", pool.Pool))
-		}
+		observePools(o, g.disk, b.Pools, host)
 		o.ObserveFloat64(g.arcFloor, float64(b.Memory.ARCFloor), metric.WithAttributes(host))
 		if b.Memory.ARC > 0 {
 			o.ObserveFloat64(g.arc, float64(b.Memory.ARC), metric.WithAttributes(host))
@@ -83,6 +80,21 @@ func (g gauges) observeView(o metric.Observer, f model.Freshness, now time.Time,
 	o.ObserveFloat64(g.stale, oneIf(f.Stale), metric.WithAttributes(labels...))
 	if !f.AsOf.IsZero() {
 		o.ObserveFloat64(g.age, now.Sub(f.AsOf).Seconds(), metric.WithAttributes(labels...))
+	}
+}
+
+func observeMemory(o metric.Observer, gauge metric.Float64ObservableGauge, memory model.MemoryBudget, labels ...attribute.KeyValue) {
+	lines := map[string]model.Bytes{"arc_floor": memory.ARCFloor, "system": memory.SystemReserve + memory.SystemExcess}
+	if memory.SetAside > 0 {
+		lines["set_aside"] = memory.SetAside
+	}
+	observeLines(o, gauge, memory.Lines, lines, labels...)
+}
+
+func observePools(o metric.Observer, gauge metric.Float64ObservableGauge, pools []model.PoolBudget, labels ...attribute.KeyValue) {
+	for _, pool := range pools {
+		lines := map[string]model.Bytes{"used": pool.Used, "keep_free": pool.KeepFree}
+		observeLines(o, gauge, pool.Lines, lines, append(slices.Clip(labels), attribute.String("pool", pool.Pool))...)
 	}
 }
 

@@ -76,7 +76,7 @@ func topicOfClaim(kind history.Kind, c model.Claim, actor string) history.Topic 
 
 func describeClaim(c model.Claim) string {
 	if c.IsForHost() {
-		return fmt.Sprintf("the claim to %s on host %s", c.Memory, c.Host)
+		return fmt.Sprintf("the claim to %s on host %s", c.Memory, model.NodeKey(c.Host, c.Node))
 	}
 	return fmt.Sprintf("the claim to %d of class %s for cluster %s", c.Count, c.Class, c.Cluster)
 }

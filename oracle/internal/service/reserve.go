@@ -13,6 +13,7 @@ import (
 
 	"github.com/headroom-oracle/headroom/oracle/internal/access"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/roster"
 )
 
 // MaxKeyLength bounds an idempotency key, in bytes.
@@ -55,6 +56,10 @@ func (s *Service) reserve(ctx context.Context, caller access.Caller, request mod
 	}
 	if err := checkKey(opts.Key); err != nil {
 		return r, err
+	}
+	// Only an adapter of the first release is heard without naming its kind, and that knows nothing of nodes.
+	if adapter, isListed := s.roster.Of(request.Cluster); isListed && request.Kind == model.KindMachines {
+		request.CannotPin = adapter.State == roster.Heard && adapter.Kind == ""
 	}
 	if opts.DryRun {
 		latest := s.read()

@@ -62,7 +62,7 @@ func (e Entitlement) WaitingWithinGuarantee() model.Room {
 	rest := e.Guarantee.Beyond(e.Use)
 	isCovered := func(room model.Room) bool {
 		// Shapes differ from the guarantee's class in vCPUs and disks, and those are seldom what is short.
-		return len(room.Only(model.LimitMemory, model.LimitMachines).Beyond(rest)) == 0
+		return len(room.Only(model.LimitMemory, model.LimitMachines, model.LimitDevice).Beyond(rest)) == 0
 	}
 	return wholeMachines([]Creditor{{Lacks: e.Waiting(), Batches: e.Demand.Batches}}, isCovered).AtMost(rest)
 }

@@ -67,6 +67,18 @@ func GiveWay(node Occupancy, horizon []Moment, causes []Cause, order Order) (owe
 	return owed
 }
 
+// CanFree returns a test for whether some of the occupants that may go would free an amount, and leave every guarantee whole.
+// It does no work until it is first called.
+func CanFree(host Occupancy, horizon []Moment, mayGo func(*Occupant) bool) func(model.Room) bool {
+	var everyone *picker
+	return func(amount model.Room) bool {
+		if everyone == nil {
+			everyone = newPicker(filter(host.Occupants, mayGo), mayLose(host, largestGuarantees(horizon)))
+		}
+		return everyone.canFree(amount)
+	}
+}
+
 // Going lists the occupants that will be removed.
 func Going(owed []Owed) (going []*Occupant) {
 	for _, o := range owed {

@@ -45,6 +45,20 @@ func (t Table) KeptFrom(cluster string) iter.Seq[Kept] {
 	}
 }
 
+// WishedFrom is KeptFrom, with the machines that each would start next as its Batches. They decide on which nodes room is kept.
+func (t Table) WishedFrom(cluster string) iter.Seq[Kept] {
+	return func(yield func(Kept) bool) {
+		for kept := range t.KeptFrom(cluster) {
+			if kept.Reason == model.ReasonGuarantee {
+				kept.Batches = t.Of(kept.Name).Wishes()
+			}
+			if !yield(kept) {
+				return
+			}
+		}
+	}
+}
+
 // SumKeptFrom adds up KeptFrom.
 func (t Table) SumKeptFrom(cluster string) (total model.Room) {
 	for kept := range t.KeptFrom(cluster) {

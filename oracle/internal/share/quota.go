@@ -56,6 +56,16 @@ type Moment struct {
 	Claims []Creditor
 	// Floor is the host's ARC floor. FloorRise is how far that is above the floor of now, and may be negative.
 	Floor, FloorRise model.Bytes
+	// NodeRises has the FloorRise of each node, where the host has several.
+	NodeRises model.Room
+}
+
+// Rise is the room that the moment's ARC floor takes beyond that of now.
+func (m Moment) Rise() model.Room {
+	if m.FloorRise == 0 {
+		return m.NodeRises
+	}
+	return append(model.MemoryRoom(m.FloorRise), m.NodeRises...)
 }
 
 // HasTerms says that something but free room decides what fits here.

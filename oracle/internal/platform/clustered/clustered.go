@@ -12,6 +12,7 @@ import (
 	"github.com/headroom-oracle/headroom/internal/providerdata"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/platform"
+	"github.com/headroom-oracle/headroom/oracle/internal/platform/zfs"
 )
 
 // Platform implements platform.Platform.
@@ -62,8 +63,11 @@ func (p Platform) shapeOf(m providerdata.Machine) model.Shape {
 }
 
 // Interpret implements platform.Platform.
-func (Platform) Interpret(_ model.HostConfig, view model.HostView, orders []platform.Order) platform.Host {
-	host := platform.Host{Land: LandingsOf(view)}
+func (Platform) Interpret(cfg model.HostConfig, view model.HostView, orders []platform.Order) platform.Host {
+	host := platform.Host{Land: LandingsOf(view), KeptFreeOn: map[string]model.Bytes{}}
+	for _, node := range view.Nodes {
+		host.KeptFreeOn[node.Name] = zfs.KeptFree(cfg, model.HostView{Memory: node.Memory, KeptFree: node.KeptFree})
+	}
 	host.Progress, host.Unordered = match(view.VMs, orders)
 	var unseen []string
 	for i, order := range orders {

@@ -30,7 +30,7 @@ func (s site) land(shape model.Shape, node *model.NodeView) platform.Landing {
 	}
 	disks, hasTemplate := s.disksOf(shape)
 	if !hasTemplate {
-		return blocked(model.LimitClass, "the host has no template %.80q, so the disks are not known: check the name", shape.Template)
+		return blocked(model.LimitDisk, "the host has no template %.80q, so the disks are not known: check the name", shape.Template)
 	}
 	var landing platform.Landing
 	for _, disk := range disks {

@@ -10,6 +10,7 @@ import (
 	"github.com/siderolabs/omni/client/pkg/omni/resources/omni"
 	"google.golang.org/grpc/status"
 
+	"github.com/headroom-oracle/headroom/internal/providerdata"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
@@ -29,6 +30,9 @@ func (p Platforms) FromSpec(name string, spec *specs.MachineClassSpec) Class {
 	case provision != nil:
 		class.Class = p.Of(provision.GetProviderId()).ReadClass(provision.GetProviderData())
 		class.Name, class.ProviderID = name, provision.GetProviderId()
+		if original := providerdata.UnpinnedName(name); original != name {
+			class.PinOf = original
+		}
 	case len(spec.GetMatchLabels()) == 0:
 		class.Problem = "the class has neither autoprovision nor matchlabels: give one of them"
 	default:

@@ -34,10 +34,10 @@ func TestOtherProvidersData(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, shape)
 	}
-	for data, field := range map[string]string{"{cpu: 2}": "memory", "{cpus: 2, memory: 1}": "cpu", "{cpu: 2, memory: 8Gi}": "memory", "{cpu: 2, memory: 1, disk_size: -1}": "disk_size"} {
-		_, err := onEveryPlatform.Of("vsphere").ReadRequest(data)
-		assert.ErrorContains(t, err, "above 0 at "+field+":")
+	for data, field := range map[string]string{"{cpu: 2}": "memory", "{cpus: 2, memory: 1}": "cpu", "{cpu: 2, memory: 1, disk_size: -1}": "disk_size"} {
+		assert.Contains(t, onEveryPlatform.Of("vsphere").ReadClass(data).Problem, "above 0 at "+field+",")
 	}
+	assert.Contains(t, onEveryPlatform.Of("vsphere").ReadClass("{cpu: 2, memory: 8Gi}").Problem, "8Gi")
 }
 
 func FuzzProviderData(f *testing.F) {

@@ -1,0 +1,221 @@
+package book
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/grid"
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+)
+
+// freeCells is what is left in each column. It is negative where a node is overcommitted.
+func (t Tally) freeCells() grid.Cells {
+	free := t.nodes.freeOf(t.book.capacity)
+	t.book.grid.AddRoom(free, t.refund)
+	free.SubtractAll(t.keptCells)
+	return free
+}
+
+// grantableCells leaves out the memory that the system may be using.
+func (t Tally) grantableCells() grid.Cells {
+	free := t.freeCells()
+	free.SubtractAll(t.book.inDoubt)
+	return free
+}
+
+// FreeOnNodes is Free, together with what each node and storage has.
+func (t Tally) FreeOnNodes() model.Room {
+	if t.book.grid == nil {
+		return t.Free()
+	}
+	return slices.Concat(t.Free(), t.book.grid.RoomOfCells(t.freeCells()))
+}
+
+// freeInAll adds up what the usable nodes have free. An overcommitted node takes nothing from the others.
+func (t Tally) freeInAll() model.Room {
+	g, cells := t.book.grid, t.freeCells()
+	free := model.MemoryRoom(t.memoryInAll(cells))
+	for _, node := range g.Nodes {
+		if node.Problem != "" {
+			continue
+		}
+		free.Add(model.Room{{Resource: model.ResourceCPU, Amount: model.Sum(cells[node.CPUColumn])}})
+		for device, column := range node.DeviceColumns {
+			free.Add(model.Room{{Resource: model.ResourceDevice(device), Amount: model.Sum(cells[column])}})
+		}
+	}
+	var disk int64
+	for _, storage := range g.Storages {
+		if storage.Problem == "" {
+			disk = model.Sum(disk, cells[storage.Column])
+		}
+	}
+	return append(free, model.Part{Resource: model.ResourcePool(""), Amount: disk})
+}
+
+// memoryInAll is negative if less is free than must stay so.
+func (t Tally) memoryInAll(cells grid.Cells) (memory model.Bytes) {
+	for _, node := range t.book.grid.Nodes {
+		if node.Problem == "" {
+			memory = model.Sum(memory, memoryIn(cells, node))
+		}
+	}
+	return memory - model.Sum(t.book.spare, t.keptLoose.Memory())
+}
+
+// keepingOnNodes keeps whole machines on nodes that have room for them. One that fits nowhere is kept on every node
+// that could get it, so that whatever is freed for it stays free. Memory and devices that make no whole machine are kept of the sum.
+func (t Tally) keepingOnNodes(kept iter.Seq2[model.Room, []model.Batch]) Tally {
+	g, before := t.book.grid, t.grantableCells()
+	free := slices.Clone(before)
+	var wishes []grid.Wish
+	for room, batches := range kept {
+		whole, left := g.Wishes(0, room, batches)
+		wishes = append(wishes, whole...)
+		if isOnNode := slices.ContainsFunc(left, func(part model.Part) bool { return part.Node != "" }); isOnNode {
+			free.SubtractAll(g.CellsOf(left))
+		} else {
+			t.keptLoose = t.keptLoose.Plus(left)
+		}
+	}
+	grid.SortHardestFirst(wishes)
+	for _, wish := range wishes {
+		_, placed := grid.Fill(free, wish.Need, wish.Count)
+		if len(wish.Spots) > 0 {
+			free.Subtract(wish.Anywhere, wish.Count-placed)
+		}
+	}
+	before.SubtractAll(free)
+	t.keptCells = before
+	return t
+}
+
+// limitsOnNodes counts whole machines, by each resource alone and by all together.
+func (t Tally) limitsOnNodes(need *grid.Need) []model.Limited {
+	if len(need.Spots) == 0 {
+		return []model.Limited{{Limit: need.Limit, Bound: model.NoneFit("%s", need.Obstacle)}}
+	}
+	limits := []model.Limit{model.LimitMemory, model.LimitCPU}
+	if len(need.Shape.Disks) > 0 {
+		limits = append(limits, model.LimitDisk)
+	}
+	if len(need.Shape.Devices) > 0 {
+		limits = append(limits, model.LimitDevice)
+	}
+	g, free := t.book.grid, t.grantableCells()
+	limited := make([]model.Limited, 0, len(limits)+1)
+	for _, limit := range limits {
+		bound := model.Bound{Fits: g.Count(free, need, limit), Reason: func() string { return t.describe(free, need, limit) }}
+		switch limit {
+		case model.LimitMemory:
+			bound = model.Tightest(bound, t.spareBound(free, need.Shape))
+		case model.LimitDevice:
+			bound = model.Tightest(bound, t.looseDevicesBound(need.Shape))
+		}
+		limited = append(limited, model.Limited{Limit: limit, Bound: bound})
+	}
+	together := model.Bound{Fits: g.Count(free, need, ""), Reason: func() string { return t.describeTogether(free, need) }}
+	return append(limited, model.Limited{Limit: model.LimitNodes, Bound: together})
+}
+
+func (t Tally) spareBound(free grid.Cells, shape model.Shape) model.Bound {
+	if t.book.spare == 0 && t.keptLoose.Memory() == 0 {
+		return model.Unbounded()
+	}
+	left, each := t.memoryInAll(free), model.Sum(shape.Memory, t.book.cfg.VMOverhead)
+	return model.Bound{Fits: model.HowMany(left, each), Reason: func() string {
+		reason := fmt.Sprintf("%s is free on all nodes together and each VM needs %s", max(left, 0), each)
+		if t.book.spare > 0 {
+			reason += fmt.Sprintf("; spareNodes keeps %s more for the failure of a node", t.book.spare)
+		}
+		return reason
+	}}
+}
+
+func (t Tally) looseDevicesBound(shape model.Shape) model.Bound {
+	kept := t.keptLoose.Only(model.LimitDevice)
+	if len(kept) == 0 {
+		return model.Unbounded()
+	}
+	left, each := t.freeInAll().Beyond(kept), t.book.SizeOf(shape).Only(model.LimitDevice)
+	return model.Bound{Fits: left.Fits(each), Reason: func() string { return "too few are free for another VM, which needs " + each.String() }}
+}
+
+// mostNamedNodes is how many nodes a reason names.
+const mostNamedNodes = 3
+
+// describe names the columns of one limit that have most room, or for a blind placing those with least.
+func (t Tally) describe(free grid.Cells, need *grid.Need, limit model.Limit) string {
+	g := t.book.grid
+	var takes grid.Takes
+	for _, spot := range need.Spots {
+		if take := tightestOf(g, free, spot, limit); !slices.Contains(takes, take) {
+			takes = append(takes, take)
+		}
+	}
+	slices.SortStableFunc(takes, func(a, b grid.Take) int { return compareFree(free, b, a) })
+	var places []string
+	for _, take := range takes[:min(len(takes), mostNamedNodes)] {
+		places = append(places, model.Part{Resource: g.Resource(take.Column), Amount: max(free[take.Column], 0)}.String())
+	}
+	each := model.Part{Resource: g.Resource(takes[0].Column), Amount: takes[0].Amount}
+	reason := "each VM needs " + each.Figure() + ", and free are " + strings.Join(places, ", ")
+	if others := len(takes) - len(places); others > 0 {
+		reason += fmt.Sprintf(" and no more on %d others", others)
+	}
+	if need.Placing == grid.Blind {
+		reason += "; any node may get each VM, so the fullest counts"
+	}
+	return reason + t.describeNodesOut(need)
+}
+
+// tightestOf is the take of one limit, or with none of any, that allows the fewest machines at a spot.
+func tightestOf(g *grid.Grid, free grid.Cells, spot grid.Spot, limit model.Limit) (tightest grid.Take) {
+	for _, take := range spot.Takes {
+		isOfLimit := limit == "" || g.Resource(take.Column).Limit == limit
+		if isOfLimit && (tightest.Amount == 0 || compareFree(free, take, tightest) < 0) {
+			tightest = take
+		}
+	}
+	return tightest
+}
+
+// compareFree goes by how often a take goes into what is free, fractions included.
+func compareFree(free grid.Cells, a, b grid.Take) int {
+	often := func(take grid.Take) float64 { return float64(free[take.Column]) / float64(max(take.Amount, 1)) }
+	return cmp.Compare(often(a), often(b))
+}
+
+func (t Tally) describeTogether(free grid.Cells, need *grid.Need) string {
+	var places []string
+	for _, spot := range need.Spots[:min(len(need.Spots), mostNamedNodes)] {
+		column := tightestOf(t.book.grid, free, spot, "").Column
+		places = append(places, model.Part{Resource: t.book.grid.Resource(column), Amount: max(free[column], 0)}.String())
+	}
+	return "a VM needs everything on one node, and the nodes run out of different things: free are only " + strings.Join(places, ", ")
+}
+
+func (Tally) describeNodesOut(need *grid.Need) string {
+	for _, spot := range need.Candidates {
+		if spot.Node.Problem != "" {
+			return fmt.Sprintf("; node %s %s", spot.Node.Name, spot.Node.Problem)
+		}
+	}
+	return ""
+}
+
+// fitsOnEmptyNodes is FitsWhenEmpty. A node that is out may not say what it has, so it is taken to have enough.
+func (b *Book) fitsOnEmptyNodes(shape model.Shape) model.Bound {
+	need := b.grid.NeedOf(shape)
+	switch {
+	case need.Limit == model.LimitCPU:
+		return model.NoneFit("%s", need.Obstacle)
+	case len(need.Spots) == 0 || slices.ContainsFunc(need.Candidates, func(spot grid.Spot) bool { return spot.Node.Problem != "" }):
+		return model.Unbounded()
+	}
+	limits := Tally{book: b}.limitsOnNodes(need)
+	return model.Tightest(limits[0].Bound, limits[1].Bound)
+}
