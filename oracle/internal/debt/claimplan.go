@@ -87,6 +87,13 @@ func (p ClaimPlan) couldGo() (total model.Room) {
 			}
 		}
 		total.Add(borrowed.AtMost(removable))
+		if onNodes := removable.OnNodes(); len(onNodes) > 0 {
+			// No node gives more than the cluster has borrowed in all.
+			for i, part := range onNodes {
+				onNodes[i].Amount = min(part.Amount, borrowed.Of(model.Room{part}.Pooled()[0].Resource))
+			}
+			total.Add(onNodes)
+		}
 	}
 	return total
 }
@@ -109,9 +116,9 @@ func (p ClaimPlan) Describe() string {
 
 	borrowed := p.borrowed()
 	for _, cluster := range slices.Sorted(maps.Keys(borrowed)) {
-		if helps := len(borrowed[cluster].AtMost(p.Short)) > 0; helps && !p.scene.IsWilling(cluster, p.reason) {
+		if helps := len(borrowed[cluster].AtMost(p.Short.AtLeast(p.Short.Pooled()))) > 0; helps && !p.scene.IsWilling(cluster, p.reason) {
 			return fmt.Sprintf("%s. Cluster %s has borrowed %s, and does not give it back for this: list %s in its reclaim, or claim less",
-				text, cluster, p.figure(borrowed[cluster]), p.reason)
+				text, cluster, p.figureInAll(borrowed[cluster]), p.reason)
 		}
 	}
 	for _, occupant := range p.scene.Occupancy.Occupants {
@@ -129,4 +136,12 @@ func (p ClaimPlan) figure(room model.Room) string {
 		shown[i].Amount = max(0, room.Of(shown[i].Resource))
 	}
 	return shown.String()
+}
+
+// figureInAll is figure for a room of the whole host, also where single nodes are short.
+func (p ClaimPlan) figureInAll(room model.Room) string {
+	if pooled := p.Short.Pooled(); len(pooled) > 0 {
+		p.Short = pooled
+	}
+	return p.figure(room)
 }

@@ -22,8 +22,8 @@ type plan struct {
 	creditors []share.Creditor
 	// wanted is all that the machines so far take on nodes.
 	wanted model.Room
-	// before is what was free at the start.
-	before model.Room
+	// before is what was free at the start. passing is the part of it that is so only if a rise outside Omni ends.
+	before, passing model.Room
 }
 
 // OnNodes returns the need with each creditor lacking whole machines on certain nodes. On any other host it is unchanged.
@@ -34,7 +34,7 @@ func (s *Scene) OnNodes(need share.Need, reaches ...Reach) share.Need {
 	if s.Grid == nil {
 		return need
 	}
-	p := plan{grid: s.Grid, free: s.Grid.CellsOf(need.Free), before: need.Free}
+	p := plan{grid: s.Grid, free: s.Grid.CellsOf(need.Free), before: need.Free, passing: s.Passing}
 	var wishes []grid.Wish
 	for i, creditor := range need.Creditors {
 		whole, _ := s.Grid.Wishes(i, creditor.Lacks, creditor.Batches)
@@ -75,11 +75,14 @@ func (p *plan) note(wish grid.Wish, spot grid.Spot, count int) {
 }
 
 // nearest stays the same while room is being freed, since that only brings the chosen node nearer.
+// The node must serve even if its passing use stays, or the machines that went from it would have gone in vain.
 func (p *plan) nearest(wish grid.Wish, reaches []Reach) (_ grid.Spot, isFound bool) {
 	spots := slices.SortedStableFunc(slices.Values(wish.Spots), func(a, b grid.Spot) int { return cmp.Compare(p.missingAt(a), p.missingAt(b)) })
 	for _, canFree := range reaches {
 		for _, spot := range spots {
-			if canFree(p.wanted.Plus(p.grid.RoomOf(spot.Takes)).Beyond(p.before)) {
+			room := p.grid.RoomOf(spot.Takes)
+			passing := slices.DeleteFunc(slices.Clone(p.passing), func(part model.Part) bool { return !room.Lists(part.Resource) })
+			if canFree(p.wanted.Plus(room).Plus(passing).Beyond(p.before)) {
 				return spot, true
 			}
 		}
