@@ -13,9 +13,19 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headroom-oracle/headroom/internal/sim/nassim"
+	"github.com/headroom-oracle/headroom/internal/sim/providerkit"
 )
 
-type request = provision.Context[*machine]
+// The provider remembers these of a request.
+const (
+	vmAnnotation    = "vm"
+	zvolsAnnotation = "zvols" // one name a line, root first
+)
+
+type (
+	machine = providerkit.Machine
+	request = provision.Context[*machine]
+)
 
 // provisioner is the provider as the provision controller calls it.
 type provisioner struct{ *Provider }
@@ -27,14 +37,14 @@ func (p provisioner) ProvisionSteps() []provision.Step[*machine] {
 			if err == nil {
 				err = run(ctx, r, data)
 			}
-			return p.record(ctx, r.GetRequestID(), err)
+			return p.Record(ctx, r.GetRequestID(), err)
 		})
 	}
 	return []provision.Step[*machine]{step("uploadISO", p.uploadISO), step("createVM", p.createVM), step("healthCheck", p.healthCheck)}
 }
 
 func (p provisioner) uploadISO(ctx context.Context, r request, data providerData) error {
-	if err := p.reach(ctx, StepUploadISO, r.GetRequestID()); err != nil {
+	if err := p.Reach(ctx, StepUploadISO, r.GetRequestID()); err != nil {
 		return err
 	}
 	return p.builder.prepareISOCache(data, p.cfg.ISOSize)
@@ -42,7 +52,7 @@ func (p provisioner) uploadISO(ctx context.Context, r request, data providerData
 
 func (p provisioner) createVM(ctx context.Context, r request, data providerData) error {
 	id := r.GetRequestID()
-	a := attempt{Builder: p.builder, requestID: id, reach: func(step Step) error { return p.reach(ctx, step, id) }}
+	a := attempt{Builder: p.builder, requestID: id, reach: func(step Step) error { return p.Reach(ctx, step, id) }}
 	err := a.run(data)
 	if a.vm.ID != 0 {
 		r.SetMachineUUID(a.vm.UUID)
@@ -63,7 +73,7 @@ func (p provisioner) createVM(ctx context.Context, r request, data providerData)
 }
 
 func (p provisioner) healthCheck(ctx context.Context, r request, _ providerData) error {
-	return p.reach(ctx, StepHealthCheck, r.GetRequestID())
+	return p.Reach(ctx, StepHealthCheck, r.GetRequestID())
 }
 
 // Deprovision removes what the machine's state names. What a failed step made is not in it, and waits for the sweep.
@@ -71,10 +81,10 @@ func (p provisioner) Deprovision(ctx context.Context, _ *zap.Logger, m *machine,
 	id := r.Metadata().ID()
 	name, _ := m.Metadata().Annotations().Get(vmAnnotation)
 	if err := p.removeVM(ctx, id, name); err != nil {
-		return p.record(ctx, id, err)
+		return p.Record(ctx, id, err)
 	}
 	zvols, _ := m.Metadata().Annotations().Get(zvolsAnnotation)
-	return p.record(ctx, id, p.removeZvols(ctx, id, strings.Fields(zvols)))
+	return p.Record(ctx, id, p.removeZvols(ctx, id, strings.Fields(zvols)))
 }
 
 func (p *Provider) removeVM(ctx context.Context, requestID, name string) error {
@@ -82,7 +92,7 @@ func (p *Provider) removeVM(ctx context.Context, requestID, name string) error {
 	if !ok {
 		return nil
 	}
-	if err := p.reach(ctx, StepStopVM, requestID); err != nil {
+	if err := p.Reach(ctx, StepStopVM, requestID); err != nil {
 		return err
 	}
 	if err := p.cfg.NAS.StopVM(name); err != nil {
@@ -91,7 +101,7 @@ func (p *Provider) removeVM(ctx context.Context, requestID, name string) error {
 	if vm.State != nassim.Stopped && p.cfg.OnHalt != nil {
 		p.cfg.OnHalt(requestID, vm.UUID)
 	}
-	if err := p.reach(ctx, StepDeleteVM, requestID); err != nil {
+	if err := p.Reach(ctx, StepDeleteVM, requestID); err != nil {
 		return err
 	}
 	if err := p.cfg.NAS.DeleteVM(name); err != nil && !errors.Is(err, nassim.ENOENT) {
@@ -104,7 +114,7 @@ func (p *Provider) removeZvols(ctx context.Context, requestID string, zvols []st
 	if len(zvols) == 0 {
 		return nil
 	}
-	if err := p.reach(ctx, StepDeleteZvols, requestID); err != nil {
+	if err := p.Reach(ctx, StepDeleteZvols, requestID); err != nil {
 		return err
 	}
 	for _, name := range slices.Concat(zvols[1:], zvols[:1]) {

@@ -49,7 +49,7 @@ func (p *Provider) sweepUntilDone(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-time.After(p.cfg.SweepInterval):
-			_ = p.record(ctx, "", p.Sweep(ctx))
+			_ = p.Record(ctx, "", p.Sweep(ctx))
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package providersim
+package providerkit
 
 import (
 	"context"
@@ -16,16 +16,11 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 )
 
-const (
-	machineType = "Machine.simulated.infraprovider.sidero.dev"
+const machineType = "Machine.simulated.infraprovider.sidero.dev"
 
-	vmAnnotation    = "vm"
-	zvolsAnnotation = "zvols" // one name a line, root first
-)
-
-// machine is what the provider remembers of a request, in annotations. The provision controller
+// Machine is what a provider remembers of a request, in annotations. The provision controller
 // discards what a failed step wrote here.
-type machine = typed.Resource[protobuf.ResourceSpec[emptypb.Empty, *emptypb.Empty], machineExtension]
+type Machine = typed.Resource[protobuf.ResourceSpec[emptypb.Empty, *emptypb.Empty], machineExtension]
 
 type machineExtension struct{}
 
@@ -34,7 +29,7 @@ func (machineExtension) ResourceDefinition() meta.ResourceDefinitionSpec {
 }
 
 func registerMachine() error {
-	err := protobuf.RegisterResource(machineType, &machine{})
+	err := protobuf.RegisterResource(machineType, &Machine{})
 	if err != nil && strings.Contains(err.Error(), "already registered") {
 		return nil
 	}
