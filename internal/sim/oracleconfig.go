@@ -44,9 +44,15 @@ func (w *World) WriteOracleConfig(dir string, config OracleConfig) (string, erro
 		fmt.Fprintf(&text, "  - name: %q\n    providerID: %q\n    defaultPool: %q\n", host.Name, host.ProviderID, host.DefaultPool)
 		fmt.Fprintf(&text, "    truenas:\n      url: %q\n      username: %q\n      apiKeyFile: %q\n      caFile: %q\n      pollInterval: %s\n",
 			host.NAS.URL(), host.NAS.Config().Username, keyFile, caFile, cmp.Or(config.PollInterval, time.Second))
-		for line := range strings.Lines(config.HostExtra) {
-			fmt.Fprintf(&text, "    %s\n", strings.TrimSuffix(line, "\n"))
-		}
+		writeHostExtra(&text, config.HostExtra)
+	}
+	for _, host := range w.Proxmox {
+		tokenFile, caFile := host.Name+"-proxmox.token", host.Name+"-ca.pem"
+		files[tokenFile], files[caFile] = host.Cluster.Token(), string(host.Cluster.CAPEM())
+		fmt.Fprintf(&text, "  - name: %q\n    providerID: %q\n", host.Name, host.ProviderID)
+		fmt.Fprintf(&text, "    proxmox:\n      url: %q\n      tokenFile: %q\n      caFile: %q\n      pollInterval: %s\n",
+			host.Cluster.URL(), tokenFile, caFile, cmp.Or(config.PollInterval, time.Second))
+		writeHostExtra(&text, config.HostExtra)
 	}
 	files[name] = text.String() + config.Extra
 	for file, content := range files {
@@ -55,4 +61,10 @@ func (w *World) WriteOracleConfig(dir string, config OracleConfig) (string, erro
 		}
 	}
 	return filepath.Join(dir, name), nil
+}
+
+func writeHostExtra(text *strings.Builder, extra string) {
+	for line := range strings.Lines(extra) {
+		fmt.Fprintf(text, "    %s\n", strings.TrimSuffix(line, "\n"))
+	}
 }

@@ -1,4 +1,4 @@
-// Package sim joins a simulated Omni with simulated TrueNAS hosts and their providers,
+// Package sim joins a simulated Omni with simulated TrueNAS hosts, Proxmox clusters and their providers,
 // so that a MachineSet becomes VMs and nodes.
 package sim
 
@@ -13,10 +13,11 @@ import (
 	"github.com/headroom-oracle/headroom/internal/sim/providersim"
 )
 
-// Config describes a world. The zero value has one default host.
+// Config describes a world. The zero value has one default TrueNAS host, and one with only Proxmox has none.
 type Config struct {
-	Omni  omnisim.Config
-	Hosts []HostConfig
+	Omni    omnisim.Config
+	Hosts   []HostConfig
+	Proxmox []ProxmoxConfig
 }
 
 // HostConfig describes one TrueNAS host and the provider that builds VMs on it.
@@ -31,8 +32,9 @@ type HostConfig struct {
 
 // World is a running Omni with its hosts.
 type World struct {
-	Omni  *omnisim.Omni
-	Hosts []*Host
+	Omni    *omnisim.Omni
+	Hosts   []*Host
+	Proxmox []*Proxmox
 }
 
 // Host is a running TrueNAS with its provider.
@@ -53,7 +55,7 @@ func Start(ctx context.Context, config Config) (*World, error) {
 	}
 	world := &World{Omni: omni}
 	hosts := config.Hosts
-	if len(hosts) == 0 {
+	if len(hosts) == 0 && len(config.Proxmox) == 0 {
 		hosts = []HostConfig{{}}
 	}
 	for _, host := range hosts {
@@ -62,17 +64,36 @@ func Start(ctx context.Context, config Config) (*World, error) {
 			return nil, err
 		}
 	}
+	for _, cluster := range config.Proxmox {
+		if err := world.addProxmox(ctx, cluster); err != nil {
+			world.Close()
+			return nil, err
+		}
+	}
 	return world, nil
 }
 
-func (w *World) addHost(ctx context.Context, config HostConfig) (err error) {
-	suffix := ""
-	if len(w.Hosts) > 0 {
-		suffix = fmt.Sprint(len(w.Hosts) + 1)
+// suffixAfter tells apart the default names of hosts of one kind.
+func suffixAfter(earlier int) string {
+	if earlier == 0 {
+		return ""
 	}
+	return fmt.Sprint(earlier + 1)
+}
+
+func (w *World) checkUnused(name, providerID string) error {
+	if slices.ContainsFunc(w.Hosts, func(h *Host) bool { return h.Name == name || h.ProviderID == providerID }) ||
+		slices.ContainsFunc(w.Proxmox, func(p *Proxmox) bool { return p.Name == name || p.ProviderID == providerID }) {
+		return fmt.Errorf("host %q with provider %q repeats an earlier name or provider ID: give each host its own", name, providerID)
+	}
+	return nil
+}
+
+func (w *World) addHost(ctx context.Context, config HostConfig) (err error) {
+	suffix := suffixAfter(len(w.Hosts))
 	host := &Host{Name: cmp.Or(config.Name, "nas"+suffix), ProviderID: cmp.Or(config.Provider.ID, "truenas"+suffix)}
-	if slices.ContainsFunc(w.Hosts, func(other *Host) bool { return other.Name == host.Name || other.ProviderID == host.ProviderID }) {
-		return fmt.Errorf("host %q with provider %q repeats an earlier name or provider ID: give each host its own", host.Name, host.ProviderID)
+	if err := w.checkUnused(host.Name, host.ProviderID); err != nil {
+		return err
 	}
 	if host.NAS, err = nassim.Start(config.NAS); err != nil {
 		return fmt.Errorf("host %q: %w", host.Name, err)
@@ -96,6 +117,10 @@ func (w *World) Close() {
 	for _, host := range w.Hosts {
 		host.Provider.Stop()
 		host.NAS.Close()
+	}
+	for _, host := range w.Proxmox {
+		host.Provider.Stop()
+		host.Cluster.Close()
 	}
 	w.Omni.Close()
 }

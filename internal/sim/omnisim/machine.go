@@ -57,7 +57,10 @@ func (o *Omni) AddMachine(m Machine) string {
 
 // Boot tells Omni that the VM of a request has started. Its hardware is what the
 // request's provider data says, or the provider's defaults.
-func (o *Omni) Boot(requestID, uuid string) {
+func (o *Omni) Boot(requestID, uuid string) { o.BootWith(requestID, uuid, Hardware{}) }
+
+// BootWith is Boot for a provider that knows the VM's hardware, whatever its data calls the fields.
+func (o *Omni) BootWith(requestID, uuid string, known Hardware) {
 	request := find[*infra.MachineRequest](o.journal, requestID)
 	if request == nil {
 		o.log.Warn("a VM booted for a request that does not exist", "request", requestID)
@@ -71,7 +74,7 @@ func (o *Omni) Boot(requestID, uuid string) {
 	if set := label(request, omni.LabelMachineRequestSet); set != "" {
 		labels[omni.LabelMachineRequestSet] = set
 	}
-	vm := Machine{UUID: uuid, Hardware: hardware, Labels: labels, TalosVersion: request.TypedSpec().Value.TalosVersion, Uninstalled: true}
+	vm := Machine{UUID: uuid, Hardware: cmp.Or(known, hardware), Labels: labels, TalosVersion: request.TypedSpec().Value.TalosVersion, Uninstalled: true}
 	o.powerOn(machine{Machine: vm, request: requestID})
 }
 

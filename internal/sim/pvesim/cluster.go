@@ -26,6 +26,8 @@ type Cluster struct {
 	mappings []Mapping
 	guests   map[int]*guest
 	pools    map[string]bool
+	isos     map[iso]int64 // their sizes
+	tasks    map[string]task
 	quorum   *bool // nil while the votes decide
 	access   access
 	reports  reports
@@ -48,7 +50,7 @@ func Start(cfg Config) (*Cluster, error) {
 // New makes a cluster that is not served, for tests that only need its rules and its judge.
 func New(cfg Config) (*Cluster, error) {
 	cfg = withDefaults(cfg)
-	c := &Cluster{cfg: cfg, guests: map[int]*guest{}, pools: map[string]bool{}}
+	c := &Cluster{cfg: cfg, guests: map[int]*guest{}, pools: map[string]bool{}, isos: map[iso]int64{}, tasks: map[string]task{}}
 	c.access = newAccess(cfg.Rights)
 	c.traffic = traffic{faults: map[string]*activeFault{}, calls: map[string]int{}}
 	c.reports = reports{lag: cfg.Lag, byNode: map[string]*report{}}

@@ -54,3 +54,7 @@ func forbidden(path, privilege string) *Error {
 func unknownNode(name string) *Error {
 	return failure("hostname lookup '%s' failed - failed to get address info for: %s: Name or service not known", name, name)
 }
+
+func unknownParam(name string) *Error {
+	return badParam(name, "property is not defined in schema and the schema does not allow additional properties")
+}

@@ -55,6 +55,14 @@ func (g Guest) kind() string {
 	return "qemu"
 }
 
+// content is what a storage must accept to hold the guest's disks.
+func (g Guest) content() string {
+	if g.Container {
+		return "rootdir"
+	}
+	return "images"
+}
+
 func (g *guest) powerOff() { g.Running, g.claims = false, nil }
 
 func running(guests []*guest) []*guest {

@@ -57,12 +57,8 @@ func (c *Cluster) checkSettings(g Guest) *Error {
 	case !slices.Contains([]string{"", "2", "1024", "any"}, g.HugePages):
 		return badParam("hugepages", "value '%s' does not have a value in the enumeration 'any, 2, 1024'", g.HugePages)
 	}
-	content := "images"
-	if g.Container {
-		content = "rootdir"
-	}
 	for _, disk := range g.Disks {
-		if !slices.Contains(c.storage(disk.Storage).Content, content) {
+		if !slices.Contains(c.storage(disk.Storage).Content, g.content()) {
 			return badParam("storage", "storage '%s' does not support vm images", disk.Storage)
 		}
 	}
@@ -86,12 +82,16 @@ func (c *Cluster) act(action string, id int, do func(*guest) *Error) error {
 		if g == nil {
 			return unknownGuest(id)
 		}
-		err := c.checkWritable(g.Node)
-		if err == nil {
-			err = do(g)
-		}
-		return c.noteRefusal(action, g.Name, err)
+		return c.actOn(g, action, do)
 	})
+}
+
+func (c *Cluster) actOn(g *guest, action string, do func(*guest) *Error) *Error {
+	err := c.checkWritable(g.Node)
+	if err == nil {
+		err = do(g)
+	}
+	return c.noteRefusal(action, g.Name, err)
 }
 
 func (g *guest) checkUnlocked() *Error {

@@ -18,8 +18,9 @@ type route struct {
 
 type request struct {
 	*http.Request
-	login *login
-	node  *node
+	login  *login
+	node   *node
+	upload *upload
 }
 
 func (c *Cluster) readRoutes() []route {
@@ -45,7 +46,7 @@ func (c *Cluster) readRoutes() []route {
 
 func (c *Cluster) router() http.Handler {
 	mux := http.NewServeMux()
-	for _, to := range c.readRoutes() {
+	for _, to := range slices.Concat(c.readRoutes(), c.providerRoutes()) {
 		pattern := strings.Replace(to.pattern, " ", " "+apiRoot, 1)
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { c.serve(w, r, to) })
 	}
@@ -62,7 +63,7 @@ func notImplemented(r *request) (any, *Error) {
 
 func (c *Cluster) answer(call *http.Request, to route) (data any, err *Error) {
 	r := &request{Request: call}
-	if err := r.ParseForm(); err != nil {
+	if err := r.readParams(); err != nil {
 		return nil, &Error{Status: http.StatusBadRequest, Message: err.Error()}
 	}
 	var delay time.Duration
@@ -104,26 +105,8 @@ func (c *Cluster) admit(r *request, to route) (time.Duration, *Error) {
 	}
 	for name := range r.Form {
 		if to.params != "*" && !slices.Contains(strings.Fields(to.params), name) {
-			return 0, badParam(name, "property is not defined in schema and the schema does not allow additional properties")
+			return 0, unknownParam(name)
 		}
 	}
 	return 0, nil
-}
-
-// flag reads a boolean parameter. Proxmox takes only 0 and 1 in a query.
-func (r *request) flag(name string) (bool, *Error) {
-	value := r.Form.Get(name)
-	if r.Form.Has(name) && value != "0" && value != "1" {
-		return false, badParam(name, "type check ('boolean') failed - got '%s'", value)
-	}
-	return value == "1", nil
-}
-
-// choice reads a parameter that is absent or has one of a few values.
-func (r *request) choice(name string, values ...string) (string, *Error) {
-	value := r.Form.Get(name)
-	if r.Form.Has(name) && !slices.Contains(values, value) {
-		return "", badParam(name, "value '%s' does not have a value in the enumeration '%s'", value, strings.Join(values, ", "))
-	}
-	return value, nil
 }

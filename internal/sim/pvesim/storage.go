@@ -103,6 +103,9 @@ func (l loads) add(at place, more load) { l[at] = load{l[at].now + more.now, l[a
 
 func (c *Cluster) loads() loads {
 	all := loads{}
+	for image, size := range c.isos {
+		all.add(image.place, load{now: size, full: size})
+	}
 	for _, g := range c.guests {
 		for _, disk := range g.Disks {
 			all.add(c.storage(disk.Storage).placeOn(g.Node), c.loadOf(g, disk))
