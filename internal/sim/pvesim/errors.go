@@ -5,6 +5,8 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // Proxmox uses these statuses when it cannot pass a call on to another node.
@@ -22,11 +24,11 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	text := fmt.Sprintf("%d %s", e.Status, e.Message)
+	parts := []string{strconv.Itoa(e.Status), e.Message}
 	for _, name := range slices.Sorted(maps.Keys(e.Params)) {
-		text += fmt.Sprintf(" %s: %s", name, e.Params[name])
+		parts = append(parts, name+": "+e.Params[name])
 	}
-	return text
+	return strings.Join(parts, " ")
 }
 
 func failure(format string, args ...any) *Error {

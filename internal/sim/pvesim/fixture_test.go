@@ -1,4 +1,4 @@
-package pvesim_test
+package pvesim
 
 import (
 	"crypto/tls"
@@ -10,8 +10,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	. "github.com/headroom-oracle/headroom/internal/sim/pvesim" //nolint:revive,staticcheck // The tests are mostly its literals.
 )
 
 type object = map[string]any

@@ -168,6 +168,7 @@ func (c *Cluster) destroy(g *guest) *Error {
 }
 
 // MigrateGuest moves a guest and its local disks to another node in one instant. Free RAM is not checked.
+// A VM with devices moves only while it is stopped, and only if the target has their mappings.
 func (c *Cluster) MigrateGuest(id int, target string) error {
 	return c.act("migrate", id, func(g *guest) *Error {
 		n := c.node(target)
@@ -180,8 +181,8 @@ func (c *Cluster) MigrateGuest(id int, target string) error {
 			return taskFailure("Can't connect to destination address using public key")
 		case g.Lock != "":
 			return g.checkUnlocked()
-		case g.Running && len(g.Devices) > 0:
-			return taskFailure("can't migrate running VM which uses local devices")
+		case slices.ContainsFunc(g.Devices, func(d Device) bool { return g.Running || len(c.mapping(d.Mapping).Devices[target]) == 0 }):
+			return taskFailure("can't migrate VM which uses local devices")
 		}
 		local := slices.DeleteFunc(slices.Clone(g.Disks), func(d Disk) bool { return c.storage(d.Storage).Shared })
 		if err := c.checkRoom(g, local, target); err != nil {

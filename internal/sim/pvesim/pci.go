@@ -91,7 +91,7 @@ func (c *Cluster) claimDevices(g *guest, taken []claim) ([]claim, *Error) {
 
 func noFreeDevice(index int, device Device, choices []string, taken []claim) *Error {
 	if device.MDev != "" {
-		return taskFailure("could not create '%s' for pci devices '%s'", device.MDev, strings.Join(choices, ","))
+		return taskFailure("could not create mediated device")
 	}
 	for _, other := range taken {
 		if len(choices) == 1 && overlap(choices[0], other.address) {

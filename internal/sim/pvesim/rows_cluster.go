@@ -52,17 +52,19 @@ func (c *Cluster) getHAStatus(*request) (any, *Error) {
 	if !c.quorate() {
 		quorum["status"] = fmt.Sprintf("No quorum on node '%s'!", c.cfg.Entry)
 	}
-	rows := []row{quorum}
+	fencing := row{"id": "fencing", "type": "fencing", "node": c.cfg.Entry}
 	if !c.runsHA() {
-		return rows, nil
+		fencing["armed-state"], fencing["status"] = "standby", "standby (CRM watchdog standby)"
+		return []row{quorum, fencing}, nil
 	}
-	rows = append(rows, managerRow("master", "master", c.cfg.Entry, "active", time.Now()))
+	fencing["armed-state"], fencing["status"] = "armed", "armed (CRM watchdog active)"
+	rows := []row{quorum, managerRow("master", "master", c.cfg.Entry, "active", time.Now()), fencing}
 	for _, n := range c.nodes {
-		state, seen := "active", time.Now()
+		state, seen := "active, watchdog active", time.Now()
 		if n.State == Maintenance {
-			state = "maintenance mode"
+			state = "maintenance mode, watchdog active"
 		} else if !n.answers() {
-			state, seen = "old timestamp - dead?", seen.Add(-time.Minute)
+			state, seen = "old timestamp - dead?, watchdog standby", seen.Add(-time.Minute)
 		}
 		rows = append(rows, managerRow("lrm:"+n.Name, "lrm", n.Name, state, seen))
 	}

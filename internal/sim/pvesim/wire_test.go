@@ -1,4 +1,4 @@
-package pvesim_test
+package pvesim
 
 import (
 	"fmt"
@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-
-	. "github.com/headroom-oracle/headroom/internal/sim/pvesim" //nolint:revive,staticcheck // The tests are mostly its literals.
 )
 
 func TestErrorsAreInTheStatusLine(t *testing.T) {
