@@ -28,7 +28,8 @@ type guestReport struct {
 	guestStatus
 }
 
-// reportIfDue runs before each read and change, so no timer is needed: nothing has changed since the report fell due.
+// reportIfDue runs before each change and each read of the reports.
+// No timer is needed, because nothing has changed since the report fell due.
 func (c *Cluster) reportIfDue() {
 	if c.reports.lag > 0 && !time.Now().Before(c.reports.due) {
 		c.report()
@@ -37,16 +38,18 @@ func (c *Cluster) reportIfDue() {
 
 func (c *Cluster) report() {
 	now := time.Now()
-	c.reports.due = now.Add(c.reports.lag)
 	if c.reports.guests == nil {
 		c.reports.guests = map[int]guestReport{}
 	}
-	all := c.loads()
+	all, byNode := c.loads(), map[string][]*guest{}
+	for _, g := range c.guests {
+		byNode[g.Node] = append(byNode[g.Node], g)
+	}
 	for _, n := range c.nodes {
 		if !n.answers() {
 			continue
 		}
-		guests := c.guestsOn(n.Name)
+		guests := byNode[n.Name]
 		r := &report{at: now, node: *n, memory: n.measure(guests), storages: map[string]StorageStatus{}}
 		for _, s := range c.storages {
 			r.storages[s.Name] = c.storageStatus(s, n.Name, all)
@@ -60,6 +63,7 @@ func (c *Cluster) report() {
 	expired := func(at time.Time) bool { return now.Sub(at) > max(0, reportsUntilExpiry*c.reports.lag) }
 	maps.DeleteFunc(c.reports.byNode, func(_ string, r *report) bool { return expired(r.at) })
 	maps.DeleteFunc(c.reports.guests, func(_ int, r guestReport) bool { return expired(r.at) })
+	c.reports.due = time.Now().Add(c.reports.lag)
 }
 
 // latestReports is for readers. Without a lag, reports are made only when somebody looks.

@@ -68,8 +68,10 @@ func (c *Cluster) answer(call *http.Request, to route) (data any, err *Error) {
 	}
 	var delay time.Duration
 	c.locked(func() {
-		if delay, err = c.admit(r, to); err == nil {
+		if r.Method != http.MethodGet {
 			c.reportIfDue()
+		}
+		if delay, err = c.admit(r, to); err == nil {
 			data, err = to.handle(r)
 		}
 	})
