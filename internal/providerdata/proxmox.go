@@ -10,6 +10,7 @@ type proxmoxData struct {
 	DiskSize        int64  `yaml:"disk_size"`
 	StorageSelector string `yaml:"storage_selector"`
 	HugePages       string `yaml:"hugepages"`
+	NUMA            bool   `yaml:"numa"`
 	Disks           []struct {
 		Size     int64  `yaml:"disk_size"`
 		Selector string `yaml:"storage_selector"`
@@ -79,6 +80,9 @@ func (d proxmoxData) checkHugePages(m *Machine) {
 	default:
 		m.refuse("hugepages is %.40q, which Proxmox refuses: write 2MB, 1GB or any", d.HugePages)
 		return
+	}
+	if !d.NUMA {
+		m.refuse("Proxmox starts a VM with hugepages only if it has NUMA: set numa to true")
 	}
 	// Each socket is a NUMA node of its own, which takes whole pages.
 	if each := pageMiB * multiplyCPUs(1, max(d.Sockets, 1)); d.Memory%each != 0 {

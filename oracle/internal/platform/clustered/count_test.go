@@ -119,10 +119,12 @@ func TestADeviceIsGrantedOnce(t *testing.T) {
 
 func TestHugePagesThatAreSetAsideServeOnlyTheirOwnVMs(t *testing.T) {
 	s := newSite(t, 64)
-	s.addClass("huge", 8, "hugepages: 1GB")
-	s.addClass("odd", 8, "hugepages: 1GB\nmemory: 8200")
+	s.addClass("huge", 8, "hugepages: 1GB\nnuma: true")
+	s.addClass("odd", 8, "hugepages: 1GB\nnuma: true\nmemory: 8200")
+	s.addClass("flat", 8, "hugepages: 2MB")
 	requireFits(t, s.read(), "huge", 8, model.LimitMemory, "")
 	assert.True(t, s.fit("huge", "").IsEstimate)
+	requireFits(t, s, "flat", 0, model.LimitClass, "set numa to true")
 	requireFits(t, s, "odd", 0, model.LimitClass, "a multiple of 1024")
 
 	s.view.Nodes[0].HugePages = 16 * gib
