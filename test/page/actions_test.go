@@ -46,11 +46,11 @@ func TestAClaimShowsItsDrainsAndIsMadeOnce(t *testing.T) {
 	b.await("#machines", "stays: it has the last replica")
 	assert.Zero(t, s.changes.Load(), "neither the rest of a double click on Preview nor a held Enter confirms")
 	b.click(buttons, "Claim")
-	b.await("dialog", "Other machines would be drained by now", "omni_truenas_dev_worker_4")
+	b.await("dialog", "other effects by now", "omni_truenas_dev_worker_4")
 	assert.Zero(t, s.changes.Load())
 
 	b.doubleClick(buttons, "Claim")
-	b.await("dialog", "The claim to 16 GiB on nas is made")
+	b.await("dialog", "The claim to 16 GiB on nas, from", "is made")
 	b.click(buttons, "Close")
 	b.await("#needs", "The claim to 16 GiB on nas is not met yet", "dev owes 8.1 GiB on nas")
 	assert.Equal(t, int64(1), s.changes.Load())
@@ -150,11 +150,60 @@ func TestConfirmingAgainAfterALostReplyActsOnce(t *testing.T) {
 		b.fill("dialog [name="+action.field+"]", action.value+"\r")
 		b.click(buttons, action.verb)
 		b.await("dialog .alert", "HTTP 504", "It is safe to confirm again.")
+		assert.NotContains(t, evaluate[string](b, `document.querySelector("dialog").innerText`), "Back", "a second preview would be a second act")
 		s.meddle(nil)
 		b.click(buttons, action.verb)
+		b.await("dialog .good", " is ")
 		b.click(buttons, "Close")
 		assert.Equal(t, 1, s.listed(action.list), action.list)
 	}
+}
+
+func TestAClaimThatNeverArrivedIsPreviewedAgain(t *testing.T) {
+	s := startSite(t, "")
+	s.addCluster("dev")
+	s.addWorkers("dev", 3)
+	s.configure("clusters: {dev: {reclaim: all}}")
+	b := s.open(adminToken, "")
+	b.await("#clusters", "guarantee, limit, host, priority", "3 worker")
+	s.meddle(func(w http.ResponseWriter, r *http.Request, oracle http.Handler) {
+		if isChange(r) {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		oracle.ServeHTTP(w, r)
+	})
+	b.click("main button", "Claim memory")
+	b.fill("dialog [name=memory]", "20Gi\r")
+	b.await("dialog", "nothing would be drained")
+	b.click(buttons, "Claim")
+	b.await("dialog .alert", "HTTP 502")
+
+	s.meddle(nil)
+	s.cli("reserve", "worker", "--cluster", "dev", "--ttl", "1h")
+	b.await("#clusters", "4 machines", "Room held for 1 × worker")
+	b.click(buttons, "Claim")
+	b.await("dialog", "other effects by now", "omni_truenas_dev_worker_3")
+	assert.Zero(t, s.listed("claims"))
+}
+
+func TestAFreezeIsCheckedAndAnUnfreezeNamesWhatStays(t *testing.T) {
+	s := startSite(t, "")
+	s.addCluster("dev")
+	b := s.open(adminToken, "")
+	b.click("#clusters button", "Freeze")
+	b.fill("dialog [name=ttl]", "banana\r")
+	b.await("dialog .alert", "is no duration")
+	b.fill("dialog [name=cluster]", "every")
+	b.click(buttons, "Preview")
+	b.await("dialog .alert", "needs a host, a cluster or both")
+	b.click(buttons, "Cancel")
+
+	s.cli("freeze", "--cluster", "dev")
+	s.cli("freeze", "--host", "nas")
+	b.await("#needs", "host nas is frozen")
+	b.click("#needs button", "Unfreeze")
+	b.await("dialog", "This lifts the freeze of cluster dev. The freeze of host nas stays in force.")
 }
 
 func TestAReaderSeesNoButtons(t *testing.T) {

@@ -11,6 +11,8 @@ import (
 
 	"github.com/headroom-oracle/headroom/internal/bytesize"
 	"github.com/headroom-oracle/headroom/internal/sim/nassim"
+	"github.com/headroom-oracle/headroom/internal/sim/pvesim"
+	"github.com/headroom-oracle/headroom/test/harness"
 )
 
 func TestTheFiguresAreThoseOfTheCommandLine(t *testing.T) {
@@ -102,4 +104,24 @@ func TestTenClustersOnThreeHostsAreToldApart(t *testing.T) {
 	assert.Equal(t, names[4], evaluate[string](b, `document.getElementById("cluster").value`))
 	assert.Equal(t, before, evaluate[[]string](b, colours))
 	b.checkLooks("ten-clusters")
+}
+
+func TestEachNodeOfAProxmoxClusterIsDrawn(t *testing.T) {
+	findChromium(t)
+	site := harness.StartProxmoxSite(t, pvesim.Config{
+		Nodes:    []pvesim.Node{{Name: "alpha"}, {Name: "beta", State: pvesim.Maintenance}, {Name: "gamma"}},
+		Mappings: []pvesim.Mapping{{Name: "gpu", Devices: map[string][]string{"gamma": {"0000:01:00.0"}}}},
+		Guests:   []pvesim.Guest{{Name: "desktop", Node: "gamma", Memory: 40 * pvesim.GiB, Cores: 4, Running: true}},
+	})
+	site.AddCluster("dev")
+	b := startBrowser(t, site.RESTURL)
+	b.do(chromedp.Navigate(site.RESTURL))
+	b.await("#needs", "node beta is in maintenance")
+	b.await("#hosts .node", "Node alpha", "dev 2.1 GiB", "Node beta is in maintenance", "other VMs 40.1 GiB", "Device gpu: 1 of 1 free", "Pool local-lvm")
+	b.await("#machines", "desktop pve/gamma")
+	b.checkLooks("proxmox")
+
+	b.click("#hosts button", "Claim memory")
+	b.fill("dialog [name=memory]", "32Gi\r")
+	b.await("dialog", "This claims 32 GiB on pve/alpha")
 }

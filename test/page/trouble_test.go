@@ -57,6 +57,9 @@ func TestWhateverAnswersInTheOraclesPlaceGetsAPlainMessage(t *testing.T) {
 	b.await("#hosts h3", "stale, read")
 	assert.Zero(t, b.count("#fits .good"), "ages grow while nothing is heard")
 
+	evaluate[string](b, `location.hash = "cluster=dev"`)
+	b.await("#fits", "has not answered for this choice yet")
+
 	s.meddle(nil)
 	b.awaitNo("#alert", "does not answer")
 	s.nas.SetUnreachable(true)

@@ -46,6 +46,8 @@ interface Overview {
 interface View extends Overview {
   time: import("./static/clock.js").Clock;
   address: Address;
+  /** The cluster for which the classes were counted. The address may have moved on since. */
+  countedFor: string;
   colourOf(cluster: string): string;
 }
 
@@ -96,14 +98,16 @@ interface Action {
 interface Plan {
   /** Says what would happen, and changes nothing. */
   preview(): Promise<Preview>;
-  /** Does it, and says what came of it. It does nothing more when it is called again with the same key. */
+  /** After a reply was lost, says what came of it if it was done all the same. */
+  findOutcome(): Promise<Markup>;
+  /** Does it, and says what came of it. key is the idempotency key. */
   carryOut(key: string): Promise<Markup>;
 }
 
 interface Preview {
   says: Markup;
-  /** The names of the machines that would be drained. */
-  drains: string[];
+  /** What the admin must have seen, such as each machine that would be drained. */
+  effects: string[];
 }
 
 /** A column of a table. Without a width, it shares what the others leave. */

@@ -1,10 +1,10 @@
 // What an admin can do. Each action asks for its fields, previews its effect, and then makes one call.
 
 import { drawMachineNames } from "./machines.js";
-import { call } from "./oracle.js";
+import { call, Failure } from "./oracle.js";
 import { classNames, clusterNames, hostNames, options } from "./parts.js";
 import { html } from "./vendor/lit-html.js";
-import { purposeOf, scopeOf, sentence } from "./words.js";
+import { listed, purposeOf, scopeOf, sentence } from "./words.js";
 
 /** @typedef {{className?: string, cluster?: string, count?: number}} Suggestion What the fields start with. */
 
@@ -57,12 +57,13 @@ function claimTimeFields({ time }) {
 
 /**
  * @param {View} view
- * @param {string} host
+ * @param {Host} host
  * @returns {Action}
  */
-export function claimMemory(view, host) {
+export function claimMemory(view, { name, nodes }) {
   const fields = [
-    select("Host", "host", options(hostNames(view), host)),
+    select("Host", "host", options([name], name)),
+    nodes && select("Node", "node", options(nodes.map((node) => node.name), "", "any that has room")),
     input("Memory", "memory", { hint: "(such as 16Gi)" }),
     claimTimeFields(view),
   ];
@@ -92,23 +93,58 @@ export function claimMachines(view, { className = "", cluster = "", count = 1 })
 function planClaim({ time }, form) {
   const { ttl, ...rest } = bodyOf(form);
   const lasts = String(ttl ?? "");
-  const body = lasts.includes(":") ? { ...rest, until: lasts.replace(/^until\s*/i, "") } : { ...rest, ttl };
+  /** @type {Record<string, string | number>} */
+  let body = lasts.includes(":") ? { ...rest, until: lasts.replace(/^until\s*/i, "") } : { ...rest, ttl };
+  /** @param {Claim} claim */
+  const describe = (claim) => `${purposeOf(claim)}, from ${time.formatInstant(claim.from)} until ${time.countdownToInstant(claim.until)}`;
+  /**
+   * @param {Claim} claim
+   * @returns {Preview}
+   */
+  const previewOf = (claim) => {
+    const warnings = claim.warnings ?? [];
+    const drained = html`<p><b>These would be drained and removed:</b></p>${drawMachineNames(claim.drains)}`;
+    const says = html`
+      <p>This claims ${describe(claim)}.</p>
+      ${claim.drains.length ? drained : html`<p><b>As things stand, nothing would be drained.</b></p>`}
+      ${warnings.map((warning) => html`<p class="alert">${sentence(warning)}</p>`)}`;
+    // The figures in a warning move on by themselves.
+    return { says, effects: [...claim.drains.map((machine) => machine.name), ...warnings.map((warning) => warning.replace(/\d/g, ""))] };
+  };
+  /** @param {Claim} claim */
+  const outcomeOf = (claim) => `The claim to ${describe(claim)} is ${claim.met ? "met" : "made. The top of the page shows it until it is met"}.`;
+  const newClaim = watchFor(async () => {
+    /** @type {Schemas["ClaimList"]} */
+    const { claims } = await call("GET", "v1/claims");
+    return claims.filter((claim) => claim.cluster === body.cluster && claim.class === body.class && claim.note === body.note);
+  });
   return {
     async preview() {
       /** @type {Claim} */
       const claim = await call("POST", "v1/claims?dryRun=true", { body });
-      const drained = html`<p><b>These would be drained and removed:</b></p>${drawMachineNames(claim.drains)}`;
-      const says = html`
-        <p>This claims ${purposeOf(claim)}, from ${time.formatInstant(claim.from)} until ${time.countdownToInstant(claim.until)}.</p>
-        ${claim.drains.length ? drained : html`<p><b>As things stand, nothing would be drained.</b></p>`}
-        ${(claim.warnings ?? []).map((warning) => html`<p class="alert">${sentence(warning)}</p>`)}`;
-      return { says, drains: claim.drains.map((machine) => machine.name) };
+      // A time of day would mean tomorrow once it has passed, and the oracle might choose another node.
+      body = { ...body, ...(body.from && { from: claim.from }), ...(body.until && { until: claim.until }), ...(claim.node && { node: claim.node }) };
+      await newClaim();
+      return previewOf(claim);
     },
-    async carryOut(key) {
-      /** @type {Claim} */
-      const claim = await call("POST", "v1/claims", { body, key });
-      return `The claim to ${purposeOf(claim)} is ${claim.met ? "met" : "made. The top of the page shows it until it is met"}.`;
-    },
+    findOutcome: () => newClaim().then((claim) => claim && outcomeOf(claim)),
+    carryOut: async (key) => outcomeOf(await call("POST", "v1/claims", { body, key })),
+  };
+}
+
+/**
+ * Returns a function that finds what a list has gained since that function was first called.
+ * @template {{id: string}} Item
+ * @param {() => Promise<Item[]>} list
+ * @returns {() => Promise<Item | undefined>}
+ */
+function watchFor(list) {
+  /** @type {string[] | undefined} */
+  let before;
+  return async () => {
+    const items = await list();
+    const known = (before ??= items.map(({ id }) => id));
+    return items.find(({ id }) => !known.includes(id));
   };
 }
 
@@ -125,19 +161,31 @@ export function hold(view, { className = "", cluster = "", count = 1 }) {
     input("Lasts", "ttl", { value: "1h", hint: "(such as 10m or 48h)" }),
     noteField,
   ];
+  return { title: "Hold room", verb: "Hold", fields, plan: (form) => planHold(view, form) };
+}
+
+/**
+ * @param {View} view
+ * @param {FormData} form
+ * @returns {Plan}
+ */
+function planHold({ time }, form) {
+  const body = bodyOf(form);
   /** @param {Reservation} held */
-  const describe = (held) => `${held.count} × ${held.class} until ${view.time.countdownToInstant(held.expiresAt)}`;
+  const describe = (held) => `${held.count} × ${held.class} until ${time.countdownToInstant(held.expiresAt)}`;
+  const newHold = watchFor(async () => {
+    /** @type {Schemas["ReservationList"]} */
+    const { reservations } = await call("GET", "v1/reservations?state=held");
+    return reservations.filter((held) => held.kind === "hold" && held.class === body.class && held.count === body.count && held.note === body.note);
+  });
   return {
-    title: "Hold room",
-    verb: "Hold",
-    fields,
-    plan: (form) => ({
-      async preview() {
-        const held = describe(await call("POST", "v1/reservations?dryRun=true", { body: bodyOf(form) }));
-        return { says: html`<p>This holds room for ${held}.</p><p><b>That room is free now, so nothing is drained for it.</b></p>`, drains: [] };
-      },
-      carryOut: async (key) => `Room is held for ${describe(await call("POST", "v1/reservations", { body: bodyOf(form), key }))}.`,
-    }),
+    async preview() {
+      const held = describe(await call("POST", "v1/reservations?dryRun=true", { body }));
+      await newHold();
+      return { says: html`<p>This holds room for ${held}.</p><p><b>That room is free now, so nothing is drained for it.</b></p>`, effects: [] };
+    },
+    findOutcome: () => newHold().then((held) => held && `Room is held for ${describe(held)}.`),
+    carryOut: async (key) => `Room is held for ${describe(await call("POST", "v1/reservations", { body, key }))}.`,
   };
 }
 
@@ -157,33 +205,31 @@ export function freeze(view, { host = "", cluster = "" }) {
 }
 
 /**
- * Freezes have no idempotency key, so one that appears after the preview is taken for this one if it is alike.
+ * A freeze has no dry run, so its fields are checked here.
  * @param {FormData} form
  * @returns {Plan}
  */
 function planFreeze(form) {
   const body = /** @type {Schemas["FreezeRequest"]} */ (bodyOf(form));
-  const scope = scopeOf(body) || "nothing";
-  const alike = async () => {
+  const scope = scopeOf(body);
+  const outcome = `Growth of ${scope} is frozen.`;
+  const newFreeze = watchFor(async () => {
     /** @type {Schemas["FreezeList"]} */
     const { freezes } = await call("GET", "v1/freezes");
-    return freezes.filter(({ host, cluster, note }) => host === body.host && cluster === body.cluster && note === body.note).map(({ id }) => id);
-  };
-  /** @type {string[]} */
-  let before = [];
+    return freezes.filter(({ host, cluster, note }) => host === body.host && cluster === body.cluster && note === body.note);
+  });
   return {
     async preview() {
-      before = await alike();
+      if (!scope) throw new Failure("a freeze needs a host, a cluster or both: choose one", "invalid");
+      if (body.ttl && !/^(\d+(\.\d+)?[hms])+$/.test(body.ttl)) throw new Failure(`"${body.ttl}" is no duration: write it like 90m or 2h`, "invalid");
+      await newFreeze();
       const says = html`
         <p>This stops the growth of ${scope} ${body.ttl ? `for ${body.ttl}` : "until it is lifted"}. Pods that need a new machine will wait.</p>
         <p><b>Nothing is drained for it.</b></p>`;
-      return { says, drains: [] };
+      return { says, effects: [] };
     },
-    async carryOut() {
-      const isMade = (await alike()).some((id) => !before.includes(id));
-      if (!isMade) await call("POST", "v1/freezes", { body });
-      return `Growth of ${scope} is frozen.`;
-    },
+    findOutcome: () => newFreeze().then((made) => made && outcome),
+    carryOut: () => call("POST", "v1/freezes", { body }).then(() => outcome),
   };
 }
 
@@ -195,15 +241,18 @@ function planFreeze(form) {
 function end({ verb, path, id, says, outcome }) {
   /** @type {Plan} */
   const plan = {
-    preview: async () => ({ says: html`<p>${says}</p>`, drains: [] }),
+    preview: async () => ({ says: html`<p>${says}</p>`, effects: [] }),
+    // To end something twice does no harm.
+    findOutcome: async () => undefined,
     carryOut: () => call("DELETE", `${path}/${encodeURIComponent(id)}`).then(() => outcome),
   };
   return { title: verb, verb, plan: () => plan };
 }
 
 /** @param {Reservation} held */
-export function release({ id, count, class: className }) {
-  const says = `This gives up the room for ${count} × ${className}, and any cluster can then take it. Nothing is drained for it.`;
+export function release({ id, count, class: className, cluster, note }) {
+  const which = `${count} × ${className} for ${cluster ?? "no cluster"}${note ? ` (${note})` : ""}`;
+  const says = `This gives up the hold of ${which}, and any cluster can then take its room. Nothing is drained for it.`;
   return end({ verb: "Release", path: "v1/reservations", id, says, outcome: "The room is released." });
 }
 
@@ -216,8 +265,17 @@ export function endClaim(claim) {
   return end({ verb: "End claim", path: "v1/claims", id: claim.id, says, outcome: "The claim has ended." });
 }
 
-/** @param {Freeze} lifted */
-export function unfreeze(lifted) {
-  const says = `This lets ${scopeOf(lifted)} grow again. Its waiting pods can then get room, which other clusters may come to owe.`;
+/**
+ * @param {View} view
+ * @param {Freeze} lifted
+ */
+export function unfreeze({ freezes }, lifted) {
+  /** @param {Freeze} other */
+  const overlaps = (other) => [[other.host, lifted.host], [other.cluster, lifted.cluster]].every(([a, b]) => !a || !b || a === b);
+  const remaining = freezes.filter((other) => other.id !== lifted.id && overlaps(other)).map(scopeOf);
+  const effect = remaining.length
+    ? `The freeze of ${listed(remaining)} stays in force.`
+    : "Its waiting pods can then get room, which other clusters may come to owe.";
+  const says = `This lifts the freeze of ${scopeOf(lifted)}. ${effect}`;
   return end({ verb: "Unfreeze", path: "v1/freezes", id: lifted.id, says, outcome: "The freeze is lifted." });
 }

@@ -17,7 +17,7 @@ export function drawClasses(view) {
       <label>For <select id="cluster" @change=${chooseCluster}>${options(clusterNames(view), view.address.cluster, "anyone")}</select></label>
       ${remark("Classes share the room, so their counts do not add up.")}
     </div>
-    ${longTable(view, "fits", columns(view), classes)}`);
+    ${view.countedFor === view.address.cluster ? longTable(view, "fits", columns(view), classes) : remark("The oracle has not answered for this choice yet.")}`);
 }
 
 /**
@@ -44,7 +44,7 @@ function columns(view) {
 function drawCount(view, fit) {
   const reading = readingOf(fit);
   const verdict = fit.fits > 0 ? "good" : "bad";
-  const count = fit.lastKnownFits === undefined ? fit.fits : `0 (was ${fit.lastKnownFits})`;
+  const count = fit.lastKnownFits === undefined ? `${fit.estimate ? "about " : ""}${fit.fits}` : `0 (was ${fit.lastKnownFits})`;
   // A class that is unusable rests on no reading.
   const age = fit.asOf || reading.stale ? drawAge(view, reading) : "";
   return html`<b class=${freshnessOf(view, reading) === "fresh" ? verdict : "muted"}>${count}</b> ${age}`;

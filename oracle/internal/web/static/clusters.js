@@ -6,7 +6,7 @@ import { bar, legend, swatch } from "./bars.js";
 import { offer } from "./dialog.js";
 import { bad, facts, remark, section } from "./parts.js";
 import { html } from "./vendor/lit-html.js";
-import { counted, size, sum, termsOf } from "./words.js";
+import { counted, listed, size, sum, termsOf } from "./words.js";
 
 /** @param {View} view */
 export function drawClusters(view) {
@@ -30,6 +30,7 @@ function drawCluster(view, cluster) {
         ["Terms", describeTerms(terms)],
         ["Next shift", nextShift(view, name)],
         ["Machines", drawMachineCounts(view, name)],
+        ["Room held for", heldFor(view, name)],
         ["Gives way for", reclaimFor.join(", ") || "nothing"],
         ["Priority", priority],
         ["Adapter", describeAdapter(view, cluster)],
@@ -93,13 +94,21 @@ function nextShift({ forecast, time }, name) {
  * @param {string} name
  */
 function drawMachineCounts({ machines }, name) {
-  const own = machines.filter((machine) => machine.cluster === name);
+  const own = machines.filter((machine) => machine.cluster === name && machine.line !== "held");
   if (own.length === 0) return "none";
   /** @param {Machine[]} rows */
   const countOf = (rows) => sum(rows.map((machine) => machine.count));
   const byKind = Map.groupBy(own, (machine) => (machine.controlPlane ? "control plane" : (machine.class ?? "other")));
   const kinds = [...byKind].map(([kind, rows]) => `${countOf(rows)} ${kind}`).join(", ");
   return html`<a href=${linkTo({ machines: `cluster:${name}`, go: "machines" })}>${counted(countOf(own), "machine")}</a>: ${kinds}`;
+}
+
+/**
+ * @param {View} view
+ * @param {string} name
+ */
+function heldFor({ reservations }, name) {
+  return listed(reservations.filter((held) => held.cluster === name).map((held) => `${held.count} × ${held.class}`));
 }
 
 /**

@@ -48,11 +48,12 @@ function chart({ usage, time }, label, paths) {
 }
 
 /**
- * A host's ARC against its floor.
+ * The ARC of a host or node against its floor.
  * @param {View} view
- * @param {Host} host
+ * @param {string} name The host's, or host/node.
+ * @param {Schemas["MemoryBudget"]} memory
  */
-export function drawCache(view, { name, memory }) {
+export function drawCache(view, name, memory) {
   const { samples } = view.usage;
   const spans = (samples.length ? spansOf(samples) : []).flatMap((span) => {
     const cache = new Map(Object.entries(span.sample.caches ?? {})).get(name);

@@ -46,9 +46,11 @@ class Steps {
   #problem = "";
   /**
    * What the admin is asked to confirm. Its key makes every try of it one act.
-   * @type {{plan: Plan, preview: Preview, key: string, wasSent: boolean} | undefined}
+   * @type {{plan: Plan, preview: Preview, key: string} | undefined}
    */
   #proposal;
+  /** Says that the proposal has been sent, and that the oracle has neither done nor refused it as far as we know. */
+  #isInDoubt = false;
   /** @type {Markup} */
   #outcome;
 
@@ -77,7 +79,7 @@ class Steps {
       await work();
     } catch (error) {
       const { message, code } = asFailure(error);
-      const doubt = this.#proposal?.wasSent ? " This may have been done all the same. It is safe to confirm again." : "";
+      const doubt = this.#isInDoubt ? " This may have been done all the same. It is safe to confirm again." : "";
       this.#problem = code ? sentence(message) : `The oracle does not answer: ${message}.${doubt}`;
     }
     this.#isBusy = false;
@@ -88,25 +90,37 @@ class Steps {
   /** @param {FormData} form */
   async #propose(form) {
     const plan = this.#action.plan(form);
-    this.#proposal = { plan, preview: await plan.preview(), key: newKey(), wasSent: false };
+    this.#proposal = { plan, preview: await plan.preview(), key: newKey() };
   }
 
-  /** Previews once more, since the dialog may have stood open while other machines came to be the ones to go. */
   async #confirm() {
-    const proposal = this.#proposal;
-    if (!proposal || this.#outcome) return;
-    if (!proposal.wasSent) {
-      const shown = proposal.preview.drains;
-      proposal.preview = await proposal.plan.preview();
-      if (proposal.preview.drains.some((name) => !shown.includes(name))) {
-        this.#problem = "Other machines would be drained by now, so nothing was done. Check them, and confirm again.";
-        return;
-      }
+    if (!this.#proposal || this.#outcome) return;
+    this.#outcome = this.#isInDoubt ? await this.#proposal.plan.findOutcome() : undefined;
+    this.#outcome ??= await this.#carryOut(this.#proposal);
+    if (this.#outcome) window.dispatchEvent(new Event("acted"));
+  }
+
+  /**
+   * Previews once more, since the dialog may have stood open while other machines came to be the ones to go.
+   * @param {{plan: Plan, preview: Preview, key: string}} proposal
+   */
+  async #carryOut(proposal) {
+    this.#isInDoubt = false;
+    const shown = proposal.preview.effects;
+    proposal.preview = await proposal.plan.preview();
+    if (proposal.preview.effects.some((effect) => !shown.includes(effect))) {
+      this.#problem = "This would have other effects by now, so nothing was done. Check them, and confirm again.";
+      return undefined;
     }
-    if (!this.#element.isConnected || !dialog.open) return;
-    proposal.wasSent = true;
-    this.#outcome = await proposal.plan.carryOut(proposal.key);
-    window.dispatchEvent(new Event("acted"));
+    if (!this.#element.isConnected || !dialog.open) return undefined;
+    this.#isInDoubt = true;
+    this.#draw();
+    try {
+      return await proposal.plan.carryOut(proposal.key);
+    } catch (error) {
+      this.#isInDoubt = !asFailure(error).code;
+      throw error;
+    }
   }
 
   /** @param {SubmitEvent} event */
@@ -134,14 +148,15 @@ class Steps {
   #drawButtons() {
     const close = onFirstClick(closeDialog);
     if (this.#outcome) return html`<button type="button" @click=${close}>Close</button>`;
-    const cancel = html`<button type="button" @click=${close}>Cancel</button>`;
+    if (this.#isInDoubt && this.#isBusy) return "It has been sent, and cannot be called off now.";
+    const cancel = html`<button type="button" @click=${close}>${this.#isInDoubt ? "Close" : "Cancel"}</button>`;
     if (!this.#proposal) return html`<button class="main" form="action" ?hidden=${!this.#action.fields}>Preview</button>${cancel}`;
 
     const confirm = onFirstClick(() => this.#step(() => this.#confirm()));
     const back = onFirstClick(() => this.#step(async () => (this.#proposal = undefined)));
     return html`
       <button class="main" type="button" aria-disabled=${this.#isBusy} @click=${confirm}>${this.#action.verb}</button>
-      <button type="button" ?hidden=${!this.#action.fields} @click=${back}>Back</button>
+      <button type="button" ?hidden=${!this.#action.fields || this.#isInDoubt} @click=${back}>Back</button>
       ${cancel}`;
   }
 }

@@ -107,7 +107,7 @@ function whenItFits({ time }, { count, moreAt, moreFits, allAt }) {
 function drawOffers(view, wanted, allFit) {
   if (allFit) return offer(view, "Hold this room", () => hold(view, wanted));
   if (!wanted.cluster) return "";
-  const own = view.machines.filter((m) => m.cluster === wanted.cluster && m.class === wanted.className && !m.controlPlane);
+  const own = view.machines.filter((m) => m.cluster === wanted.cluster && m.class === wanted.className && !m.controlPlane && m.line !== "held");
   const count = own.reduce((total, machine) => total + machine.count, wanted.count);
   return offer(view, "Claim this room", () => claimMachines(view, { ...wanted, count }));
 }

@@ -7,7 +7,7 @@ import { offer } from "./dialog.js";
 import { bad, remark, section } from "./parts.js";
 import { drawAge, freshnessOf } from "./readings.js";
 import { html } from "./vendor/lit-html.js";
-import { size } from "./words.js";
+import { size, sum } from "./words.js";
 
 /** @param {View} view */
 export function drawHosts(view) {
@@ -23,9 +23,10 @@ function drawHost(view, host) {
   return html`
     <article class="host ${freshnessOf(view, host)}">
       <h3>${host.name} <small>${about.filter(Boolean).join(" · ")}</small> ${drawAge(view, host)}</h3>
-      ${host.asOf ? drawBudgets(view, host) : ""}
+      ${host.asOf ? drawBudgets(view, host.name, host) : ""}
+      ${host.nodes ? html`<div class="tiles">${host.nodes.map((node) => drawNode(view, host, node))}</div>` : ""}
       <p class="buttons">
-        ${offer(view, "Claim memory", () => claimMemory(view, host.name), `on ${host.name}`)}
+        ${offer(view, "Claim memory", () => claimMemory(view, host), `on ${host.name}`)}
         ${offer(view, "Freeze", () => freeze(view, { host: host.name }), host.name)}
       </p>
     </article>`;
@@ -34,21 +35,36 @@ function drawHost(view, host) {
 /**
  * @param {View} view
  * @param {Host} host
+ * @param {Schemas["Node"]} node
  */
-function drawBudgets(view, host) {
-  const { memory, cpu } = host;
-  const parts = memoryParts(view, host);
-  const free = freePart(memory.free, size);
+function drawNode(view, host, node) {
   return html`
-    <div class="budgets">
+    <div class="node">
+      <h4>Node ${node.name} ${node.problem ? bad(node.problem) : ""}</h4>
+      ${node.memory.total ? drawBudgets(view, `${host.name}/${node.name}`, node) : ""}
+      ${node.devices.map(({ name, free, total }) => html`<p>Device ${name}: ${free} of ${total} free</p>`)}
+    </div>`;
+}
+
+/**
+ * @param {View} view
+ * @param {string} key The host's name, or host/node.
+ * @param {Pick<Host, "memory" | "cpu" | "pools" | "nodes">} budgets
+ */
+function drawBudgets(view, key, { memory, cpu, pools, nodes }) {
+  const parts = memoryParts(view, key, memory);
+  const free = freePart(memory.free, size);
+  const hasCache = !nodes && memory.arcFloor > 0;
+  return html`
+    <div class=${hasCache ? "budgets" : ""}>
       <div>
         ${bar([...parts, free], { capacity: memory.total, isTall: true })}
         ${legend([...parts.filter(({ amount }) => amount > 0), free])}
         ${remark(`Charged: ${size(memory.vms)} for VMs, ${size(memory.pending)} pending and ${size(memory.held)} held, each with its overhead.`)}
         ${drawSideBar("vCPUs", cpu, [part("VMs", cpu.vms, "var(--arc)", String)], String)}
-        ${host.pools.map(drawPool)}
+        ${pools.map(drawPool)}
       </div>
-      <div>${drawCache(view, host)}</div>
+      ${hasCache ? html`<div>${drawCache(view, key, memory)}</div>` : ""}
     </div>`;
 }
 
@@ -75,10 +91,12 @@ function freePart(free, format) {
 
 /**
  * @param {View} view
- * @param {Host} host
+ * @param {string} key
+ * @param {Schemas["MemoryBudget"]} memory
  */
-function memoryParts(view, { name, memory }) {
-  const { clusters, otherVMs, otherHolds } = view.owners[name];
+function memoryParts(view, key, memory) {
+  const { clusters, otherVMs, otherHolds } = view.owners[key];
+  const unplaced = memory.vms + memory.pending + memory.held - sum([...Object.values(clusters), otherVMs, otherHolds]);
   return [
     part("ARC floor", memory.arcFloor, "var(--arc)"),
     part("system", memory.systemReserve, "var(--system)"),
@@ -86,6 +104,8 @@ function memoryParts(view, { name, memory }) {
     part("other VMs", otherVMs, "var(--other)"),
     ...Object.entries(clusters).map(([cluster, amount]) => part(cluster, amount, view.colourOf(cluster))),
     part("other holds and claims", otherHolds, "var(--held)"),
+    part("machines that may be on any node", unplaced, "var(--warn)"),
+    part("set aside for nodes that fail", memory.setAside ?? 0, "var(--lent)"),
   ];
 }
 

@@ -5,7 +5,7 @@ import { duration } from "./clock.js";
 import { bad, lines, longTable, remark, section } from "./parts.js";
 import { freshnessOf, sourceOf } from "./readings.js";
 import { html } from "./vendor/lit-html.js";
-import { shapeOf } from "./words.js";
+import { placeOf, shapeOf } from "./words.js";
 
 /** @param {View} view */
 export function drawMachines(view) {
@@ -48,7 +48,7 @@ function nameOf({ name, count, state, reservation, class: className }) {
  */
 function matches(machine, filter) {
   if (filter.startsWith("cluster:")) return filter === `cluster:${machine.cluster}`;
-  const text = [machine.name, machine.host, machine.cluster, machine.class, machine.state].join("\n");
+  const text = [machine.name, placeOf(machine), machine.cluster, machine.class, machine.state].join("\n");
   return text.toLowerCase().includes(filter.trim().toLowerCase());
 }
 
@@ -66,7 +66,7 @@ function rank(machine) {
 function columns(view) {
   return [
     { title: "Name", cell: nameOf },
-    { title: "Host", width: "narrow", cell: (machine) => machine.host },
+    { title: "Host", width: "narrow", cell: (machine) => placeOf(machine) },
     { title: "Cluster", width: "medium", cell: (machine) => (machine.controlPlane ? `${machine.cluster} (control plane)` : machine.cluster) },
     { title: "Class", width: "narrow", cell: (machine) => machine.class },
     { title: "Size", width: "medium", cell: (machine) => shapeOf(machine.shape) },

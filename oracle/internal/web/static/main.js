@@ -26,7 +26,13 @@ let round = 0;
 let timer = 0;
 
 function draw() {
-  const view = heard && { ...heard.overview, time: heard.time, address: readAddress(), colourOf: colourClusters(heard.overview) };
+  const view = heard && {
+    ...heard.overview,
+    time: heard.time,
+    address: readAddress(),
+    countedFor: heard.address.cluster,
+    colourOf: colourClusters(heard.overview),
+  };
   const sections = view && drawSections(view, heard && isSameQuestion(heard.address, view.address) ? heard.answer : undefined);
   const content = needsToken ? drawSignIn(signIn) : sections;
   render(drawPage({ view, alert, signOut: hasToken() ? signOut : undefined, content }), root);

@@ -40,7 +40,7 @@ function reservationColumns(view) {
   const releasing = (held) => (held.kind === "hold" ? offer(view, "Release", () => release(held), `${held.count} × ${held.class}`) : "");
   return [
     { title: "Held", cell: (held) => `${held.count} × ${held.class}` },
-    { title: "For", cell: (held) => lines([held.cluster ?? "no cluster", listed(held.names)]) },
+    { title: "For", cell: (held) => lines([held.cluster ?? "no cluster", listed(held.names), held.nodes && `on ${listed([...new Set(held.nodes)])}`]) },
     { title: "Until", cell: (held) => view.time.countdownToInstant(held.expiresAt) },
     { title: "Note", cell: (held) => lines([held.note, held.owner && `by ${held.owner}`, releasing(held)]) },
   ];

@@ -123,7 +123,7 @@ function frozen(view, freeze) {
     title: `Growth of ${scopeOf(freeze)} is frozen`,
     details: [freeze.note],
     next: html`It lasts until ${freeze.until ? view.time.countdownToInstant(freeze.until) : lifted}.
-      ${freeze.fromFile ? "" : offer(view, "Unfreeze", () => unfreeze(freeze))}`,
+      ${freeze.fromFile ? "" : offer(view, "Unfreeze", () => unfreeze(view, freeze))}`,
   };
 }
 

@@ -62,9 +62,12 @@ export const sentence = (clause) => clause.charAt(0).toUpperCase() + clause.slic
 /** @param {number[]} amounts */
 export const sum = (amounts) => amounts.reduce((total, amount) => total + amount, 0);
 
+/** @param {{host?: string, node?: string}} place */
+export const placeOf = ({ host, node }) => [host, node].filter(Boolean).join("/");
+
 /** @param {Claim} claim */
 export function purposeOf(claim) {
-  return claim.cluster ? `${claim.count} × ${claim.class} for ${claim.cluster}` : `${size(claim.memory ?? 0)} on ${claim.host}`;
+  return claim.cluster ? `${claim.count} × ${claim.class} for ${claim.cluster}` : `${size(claim.memory ?? 0)} on ${placeOf(claim)}`;
 }
 
 /** @param {Pick<Freeze, "host" | "cluster">} freeze */
