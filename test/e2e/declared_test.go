@@ -14,7 +14,7 @@ import (
 	"github.com/headroom-oracle/headroom/test/harness"
 )
 
-// No other provider is simulated, so its machines stay requests.
+// This site has no provider for that host, so its machines stay requests.
 func TestADeclaredHostServesBothAdapters(t *testing.T) {
 	t.Parallel()
 	site := harness.StartSite(t, 64)

@@ -25,6 +25,8 @@ import (
 // Site is one simulated host with Omni, and the real oracle as a process.
 type Site struct {
 	*sim.Host
+	// Proxmox is in the place of Host, on a site that StartProxmoxSite has started.
+	Proxmox *sim.Proxmox
 	Omni    *omnisim.Omni
 	Oracle  *Process
 	Client  *client.Client
@@ -42,11 +44,16 @@ type Site struct {
 func StartSite(t testing.TB, memoryGiB int64, env ...string) *Site {
 	t.Helper()
 	s := StartSiteWithoutOracle(t, memoryGiB)
+	s.startOracle(env)
+	return s
+}
+
+func (s *Site) startOracle(env []string) {
+	t := s.t
 	s.config = sim.OracleConfig{Listen: FreeAddress(t), GRPCListen: FreeAddress(t)}
 	s.RESTURL = "http://" + s.config.Listen
 	s.Oracle = Start(t, env, Build(t, "headroom"), "serve", "--config", s.Configure(""))
 	s.Connect(client.Config{Address: s.config.GRPCListen})
-	return s
 }
 
 // StartSiteWithoutOracle is for a test that starts the oracle itself, and then calls Connect.
