@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 )
@@ -40,6 +41,7 @@ type login struct {
 	token              string
 	rights, userRights []Grant
 	revoked            bool
+	ends, userEnds     time.Time
 }
 
 type access struct{ reader, admin *login }

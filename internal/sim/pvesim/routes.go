@@ -27,6 +27,8 @@ func (c *Cluster) readRoutes() []route {
 	return []route{
 		{"GET /version", "", "", c.getVersion},
 		{"GET /access/permissions", "path", "", c.getPermissions},
+		{"GET /access/acl", "", "", c.getAccessList},
+		{"GET /access/users/{userid}", "", "/access/groups Sys.Audit", c.getUser},
 		{"GET /cluster/status", "", "/ Sys.Audit", c.getClusterStatus},
 		{"GET /cluster/resources", "type", "", c.getResources},
 		{"GET /cluster/ha/status/current", "", "/ Sys.Audit", c.getHAStatus},
