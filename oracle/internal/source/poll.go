@@ -38,7 +38,7 @@ func (p *Poller) Refresh() {
 // Follow implements Reader. After a failure it heeds no cue, so that a wrong key cannot lock the account out.
 func (p *Poller) Follow(ctx context.Context, sink Sink) {
 	retry := firstRetry
-	for {
+	for ctx.Err() == nil {
 		began := time.Now()
 		view, err := p.read(ctx)
 		if ctx.Err() != nil {

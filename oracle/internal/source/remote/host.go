@@ -37,6 +37,16 @@ type Session interface {
 	Close()
 }
 
+// LoginChecker is a Session that can try a login with less than a whole read, which may take longer than a trial is given.
+type LoginChecker interface {
+	CheckLogin(ctx context.Context) error
+}
+
+// Adviser is a Session that has more to tell `headroom doctor` about its last read.
+type Adviser interface {
+	Advise(subject string) model.Findings
+}
+
 // Login holds a secret. User is empty where the secret says who it is.
 type Login struct{ User, Secret string }
 
@@ -90,6 +100,9 @@ func (h Host) Examine(ctx context.Context) (source.Examination, error) {
 	defer once.close()
 	view, err := once.read(ctx)
 	findings := func(subject string, _ *model.OmniView) (found model.Findings) {
+		if adviser, ok := once.Session.(Adviser); ok {
+			found = adviser.Advise(subject)
+		}
 		if h.SkipVerify {
 			found.Add(model.LevelWarning, subject, "its certificate is not checked, so the secret could be intercepted: set caFile or fingerprint")
 		}
@@ -100,19 +113,24 @@ func (h Host) Examine(ctx context.Context) (source.Examination, error) {
 	return source.Examination{View: view, Findings: findings}, err
 }
 
+func (h Host) try(ctx context.Context, access Access) error {
+	trial := h.connect(access, slog.New(slog.DiscardHandler))
+	defer trial.close()
+	if checker, ok := trial.Session.(LoginChecker); ok {
+		return checker.CheckLogin(ctx)
+	}
+	_, err := trial.read(ctx)
+	return err
+}
+
 // Open implements source.Host.
 func (h Host) Open(log *slog.Logger) (source.Reader, error) {
 	r := &reader{host: h, log: log}
 	r.Poller = source.NewPoller(h.PollInterval, r.read)
 	r.access = credential.Hold(credential.Kind[Access]{
-		Name:   h.API.Name() + " login",
-		Advice: "give it a later date there, or make a new one and put that in its file",
-		Try: func(ctx context.Context, access Access) error {
-			trial := h
-			trial.Access = access
-			_, err := trial.Examine(ctx)
-			return err
-		},
+		Name:       h.API.Name() + " login",
+		Advice:     "give it a later date there, or make a new one and put that in its file",
+		Try:        h.try,
 		RetryAfter: loginRetry,
 		Use:        func(Access) { r.Refresh() },
 	}, h.Access)

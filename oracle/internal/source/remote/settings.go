@@ -6,7 +6,9 @@ import (
 	"cmp"
 	"encoding/hex"
 	"net"
+	"net/netip"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -49,6 +51,9 @@ func (s Settings) Host(entry source.Entry, api API, login Login) Host {
 // origin takes a name, a name and port, or any address of the web interface.
 func (s Settings) origin(entry source.Entry, defaultPort string) string {
 	address := strings.TrimSpace(s.URL)
+	if ip, err := netip.ParseAddr(address); err == nil && ip.Is6() {
+		address = "[" + address + "]"
+	}
 	if !strings.Contains(address, "://") {
 		address = "https://" + address
 	}
@@ -63,9 +68,13 @@ func (s Settings) origin(entry source.Entry, defaultPort string) string {
 	case u.Scheme == "http" && !loopback.IsHost(u.Hostname()):
 		entry.Fail("url", "http:// would send the secret in the clear, and is for loopback only: use https://")
 	}
-	hostAndPort := net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), defaultPort))
-	entry.ClaimAddress("url", hostAndPort)
-	return u.Scheme + "://" + hostAndPort
+	name, port := strings.ToLower(u.Hostname()), cmp.Or(u.Port(), defaultPort)
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
+		entry.Fail("url", "has the port %.10s, which is out of range: the usual one is %s", port, defaultPort)
+	}
+	// A name with a final dot is the same host.
+	entry.ClaimAddress("url", net.JoinHostPort(strings.TrimSuffix(name, "."), port))
+	return u.Scheme + "://" + net.JoinHostPort(name, port)
 }
 
 func (s Settings) trust(entry source.Entry) Trust {

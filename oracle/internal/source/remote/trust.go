@@ -5,8 +5,10 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/headroom-oracle/headroom/internal/credential"
 )
@@ -51,7 +53,7 @@ func (t Trust) tlsConfig(serverName string, seen func(credential.Expiry)) *tls.C
 func (t Trust) verify(serverName string, shown []*x509.Certificate, fingerprint string) ([]*x509.Certificate, error) {
 	if t.Fingerprint != "" {
 		if fingerprint != t.Fingerprint {
-			return nil, fmt.Errorf("it is not the pinned one, and dates from %s", shown[0].NotBefore.Format("2006-01-02"))
+			return nil, fmt.Errorf("it is not the pinned one, and dates from %s", shown[0].NotBefore.Format(time.DateOnly))
 		}
 		return shown[:1], nil
 	}
@@ -64,6 +66,10 @@ func (t Trust) verify(serverName string, shown []*x509.Certificate, fingerprint 
 		options.Roots.AppendCertsFromPEM([]byte(t.CAPEM))
 	}
 	chains, err := shown[0].Verify(options)
+	// Go's own words for this name the present time, so that each try would be logged anew.
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		return nil, fmt.Errorf("it is valid only from %s to %s", invalid.Cert.NotBefore.Format(time.DateOnly), invalid.Cert.NotAfter.Format(time.DateOnly))
+	}
 	if err != nil {
 		return nil, err
 	}
