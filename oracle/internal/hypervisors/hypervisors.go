@@ -8,6 +8,7 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/platform"
 	"github.com/headroom-oracle/headroom/oracle/internal/source"
 	"github.com/headroom-oracle/headroom/oracle/internal/source/declared"
+	"github.com/headroom-oracle/headroom/oracle/internal/source/proxmox"
 	"github.com/headroom-oracle/headroom/oracle/internal/source/truenas"
 )
 
@@ -17,6 +18,7 @@ import (
 // Its key is also its name in a model.HostConfig, and so in snapshots.
 type Sections struct {
 	TrueNAS  *truenas.Section  `yaml:"truenas"`
+	Proxmox  *proxmox.Section  `yaml:"proxmox"`
 	Declared *declared.Section `yaml:"declared"`
 }
 

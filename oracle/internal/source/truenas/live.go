@@ -2,12 +2,12 @@ package truenas
 
 import (
 	"encoding/json"
-	"math"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
+	"github.com/headroom-oracle/headroom/oracle/internal/platform/zfs"
 )
 
 const (
@@ -118,18 +118,11 @@ func (w *watch) addLiveMemory(view *model.HostView) {
 	view.Live = last.LiveMemory
 	view.LiveStopped = last.Complete() && time.Since(last.Arrived) >= w.source.limits.sample
 	view.GuestsChanged = w.source.past.lastGuestChange()
-	view.KeptFree = defaultKeptFree(view.Memory)
+	view.KeptFree = zfs.DefaultKeptFree(view.Memory)
 	// A far larger figure than any tuning would set means that netdata lacks half of it.
 	if last.keptFree > 0 && last.keptFree <= view.Memory/4 {
 		view.KeptFree = last.keptFree
 	}
-}
-
-// defaultKeptFree is the RAM that OpenZFS keeps free unless zfs_arc_sys_free is set, which TrueNAS does not do:
-// a 32nd of RAM, and 7.5 times the kernel's watermark of 4 × √(RAM in KiB) KiB, which stops at 256 MiB.
-func defaultKeptFree(memory model.Bytes) model.Bytes {
-	watermark := model.KiB.Times(int64(4 * math.Sqrt(float64(memory/model.KiB))))
-	return memory/32 + min(watermark, 256*model.MiB)*15/2
 }
 
 // decodeSample gives 0 for a figure that is missing or absurd.
