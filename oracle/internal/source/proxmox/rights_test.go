@@ -25,7 +25,7 @@ func TestRightsThatHideSomethingFailTheRead(t *testing.T) {
 		{"lacks Sys.Audit on all of /nodes", []pvesim.Grant{pvesim.Auditor("/vms")}},
 		{"lacks Datastore.Audit on all of /storage", []pvesim.Grant{all, pvesim.NoAccess("/storage")}},
 		{"lacks Mapping.Audit", []pvesim.Grant{only("/", "VM.Audit", "Sys.Audit", "Datastore.Audit")}},
-		{`lacks VM.Audit on "/vms/101"`, []pvesim.Grant{all, only("/vms/101", "VM.PowerMgmt")}},
+		{`lacks VM.Audit on "/vms/101"`, []pvesim.Grant{all, only("/vms/101", "Pool.Audit")}},
 		{`no access to "/vms/100"`, []pvesim.Grant{all, pvesim.NoAccess("/vms/100")}},
 		{`no access to "/pool/lab"`, []pvesim.Grant{all, pvesim.NoAccess("/pool/lab")}},
 		{`no access to "/mapping"`, []pvesim.Grant{all, pvesim.NoAccess("/mapping")}},
