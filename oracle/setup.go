@@ -5,8 +5,10 @@ import (
 
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
 	"github.com/headroom-oracle/headroom/oracle/internal/doctor"
+	"github.com/headroom-oracle/headroom/oracle/internal/hypervisors"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/setup"
+	"github.com/headroom-oracle/headroom/oracle/internal/source"
 )
 
 // Finding is the result of one of Doctor's checks.
@@ -39,6 +41,12 @@ type (
 	// SetupResult is what to tell the user afterwards.
 	SetupResult = setup.Result
 )
+
+// HostGuide has the words for setting up a kind of host other than TrueNAS.
+type HostGuide = source.Guide
+
+// HostGuides lists the kinds that Init can set up beside TrueNAS.
+func HostGuides() []HostGuide { return hypervisors.Guides() }
 
 // Init reads a site, and writes a folder from which Headroom runs.
 func Init(ctx context.Context, request SetupRequest) (SetupResult, error) {

@@ -32,7 +32,7 @@ func Check(ctx context.Context, cfg config.Config, ask AskOracle) model.Findings
 		f.checkHost(s, h)
 	}
 	for _, b := range capacity.Hosts {
-		f.checkBudget(b)
+		f.checkBudget(s, b)
 	}
 	for _, fit := range capacity.Classes {
 		f.checkClass(s, fit)
@@ -54,10 +54,14 @@ func Check(ctx context.Context, cfg config.Config, ask AskOracle) model.Findings
 	return f.Findings
 }
 
-func (f *findings) checkBudget(b model.Budget) {
+func (f *findings) checkBudget(s survey, b model.Budget) {
 	subject, memory := "host "+b.Host, b.Memory
 	for _, warning := range b.Warnings {
 		f.Add(model.LevelWarning, subject, "%s", warning)
+	}
+	if len(b.Nodes) > 0 {
+		f.checkNodes(b, s.spareNodesOf(b.Host))
+		return
 	}
 	if memory.SystemUse > memory.SystemReserve {
 		f.Add(model.LevelWarning, subject, "the system and its apps use %s, and systemReserve is %s: raise it, so that their room is kept while they are stopped too",
@@ -141,7 +145,7 @@ func (f *findings) checkClass(s survey, fit model.Fit) {
 // diskProblem asks for the class's disks alone, since memory may be what its own reason names.
 func (s survey) diskProblem(fit model.Fit) string {
 	now := time.Now()
-	alone, _ := s.ledger(now).FitShape(fit.Host, model.Shape{CPUs: 1, Memory: 1, Disks: fit.Shape.Disks}, "", now)
+	alone, _ := s.ledger(now).FitShape(fit.Host, model.Shape{CPUs: 1, Memory: 1, Disks: fit.Shape.Disks, Siting: model.Siting{Node: fit.Shape.Node, Group: fit.Shape.Group, Template: fit.Shape.Template}}, "", now)
 	if alone.LimitedBy != model.LimitDisk {
 		return "its disks do not fit: check its pool, or free some space"
 	}

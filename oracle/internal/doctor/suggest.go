@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -9,18 +10,27 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/source"
+	"github.com/headroom-oracle/headroom/oracle/internal/source/remote"
 	"github.com/headroom-oracle/headroom/oracle/internal/source/truenas"
 )
 
-// Sighting is one read of a TrueNAS host that is to be set up, and of Omni.
+// Login is how a host was reached. It holds a secret.
+type Login struct {
+	URL, Username, Secret string
+	CAPEM, Fingerprint    string
+	InsecureSkipVerify    bool
+}
+
+// Sighting is one read of a host that is to be set up, and of Omni.
 type Sighting struct {
-	Connection truenas.Config
-	View       model.HostView
+	Login Login
+	View  model.HostView
 	// Omni is empty if the configuration has none.
 	Omni model.OmniView
 
-	certificate truenas.Certificate
-	survey      survey
+	// advice is what the host's source has to say about the login and the certificate.
+	advice func(subject string) model.Findings
+	survey survey
 }
 
 // Suggestion is what to write into the configuration for a host.
@@ -29,42 +39,75 @@ type Suggestion struct {
 	Host model.HostConfig
 	// Data is what the host's pools hold.
 	Data model.Bytes
-	// ARCFloor and SystemReserve are in GiB.
+	// ARCFloor and SystemReserve are in GiB. A host with nodes keeps its default floor.
 	ARCFloor, SystemReserve int64
 	Classes                 []model.Fit
 	Warnings                model.Findings
 }
 
-// Sight reads the TrueNAS host that the variables name, and Omni if the configuration has that.
-func Sight(ctx context.Context, cfg config.Config) (Sighting, error) {
+// untrustedError gives a refused certificate of any kind of host the same method.
+type untrustedError struct {
+	error
+	fingerprint string
+}
+
+func (e untrustedError) Fingerprint() string { return e.fingerprint }
+
+// Sight reads the host that the variables name, and Omni if the configuration has that.
+func Sight(ctx context.Context, cfg config.Config) (s Sighting, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	host := cfg.Ledger.Hosts[0]
-	// The variables can describe no other kind of host.
-	connection := cfg.Sources[host.Name].(truenas.Config)
-	inspection, err := connection.InspectOnce(ctx)
+	// The variables can describe no other kinds of host.
+	if connection, isTrueNAS := cfg.Sources[host.Name].(truenas.Config); isTrueNAS {
+		s, err = sightTrueNAS(ctx, connection)
+	} else {
+		s, err = sightRemote(ctx, cfg.Sources[host.Name].(remote.Host))
+	}
 	if err != nil {
 		return Sighting{}, err
 	}
-	s := survey{cfg: cfg, hosts: []hostSurvey{{HostConfig: host, Examination: source.Examination{View: inspection.View}}}}
-	s.readOmni(ctx)
-	return Sighting{Connection: connection, View: inspection.View, Omni: s.omni.View, certificate: inspection.Certificate, survey: s}, s.omniErr
+	s.survey = survey{cfg: cfg, hosts: []hostSurvey{{HostConfig: host, Examination: source.Examination{View: s.View}}}}
+	s.survey.readOmni(ctx)
+	s.Omni = s.survey.omni.View
+	return s, s.survey.omniErr
+}
+
+func sightTrueNAS(ctx context.Context, c truenas.Config) (Sighting, error) {
+	inspection, err := c.InspectOnce(ctx)
+	login := Login{URL: c.URL, Username: c.Username, Secret: c.APIKey, CAPEM: string(c.CAPEM), Fingerprint: c.Fingerprint, InsecureSkipVerify: c.InsecureSkipVerify}
+	return Sighting{Login: login, View: inspection.View, advice: inspection.Certificate.Findings}, err
+}
+
+func sightRemote(ctx context.Context, h remote.Host) (Sighting, error) {
+	examination, err := h.Examine(ctx)
+	if refusal, isUntrusted := errors.AsType[remote.UntrustedError](err); isUntrusted {
+		err = untrustedError{err, refusal.Fingerprint}
+	}
+	login := Login{URL: h.Origin, Username: h.User, Secret: h.Secret, CAPEM: h.CAPEM, Fingerprint: h.Fingerprint, InsecureSkipVerify: h.SkipVerify}
+	advice := func(subject string) model.Findings { return examination.Findings(subject, nil) }
+	return Sighting{Login: login, View: examination.View, advice: advice}, err
 }
 
 // Suggest sizes the reserves of the host under the given names. newApps is the memory of apps that do not run yet.
 func (s Sighting) Suggest(name, providerID, defaultPool string, newApps model.Bytes) Suggestion {
 	now, read := time.Now(), s.survey
 	g := Suggestion{Sighting: s, Host: read.cfg.Ledger.Hosts[0]}
-	g.sizeReserves(read.ledger(now).Capacity("", now).Hosts[0].Memory.SystemUse + newApps)
+	if budget := read.ledger(now).Capacity("", now).Hosts[0]; len(s.View.Nodes) > 0 {
+		g.sizeNodeReserve(budget)
+	} else {
+		g.sizeReserves(budget.Memory.SystemUse + newApps)
+		g.Host.ARCFloor = model.Portion{Size: model.GiB.Times(g.ARCFloor)}
+	}
 	g.Host.Name, g.Host.ProviderID, g.Host.DefaultPool = name, providerID, defaultPool
-	g.Host.ARCFloor, g.Host.SystemReserve = model.Portion{Size: model.GiB.Times(g.ARCFloor)}, model.GiB.Times(g.SystemReserve)
+	g.Host.SystemReserve = model.GiB.Times(g.SystemReserve)
 
 	read.cfg.Ledger.Hosts = []model.HostConfig{g.Host}
 	read.hosts = []hostSurvey{{HostConfig: g.Host, Examination: read.hosts[0].Examination}}
 	capacity := read.ledger(now).Capacity("", now)
 	g.Classes = capacity.Classes
-	f := findings{s.certificate.Findings("host " + name)}
-	f.checkBudget(capacity.Hosts[0])
+	f := findings{s.advice("host " + name)}
+	f.checkBudget(read, capacity.Hosts[0])
 	g.Warnings = slices.DeleteFunc(f.Findings, func(finding model.Finding) bool { return finding.Level == model.LevelOK })
 	return g
 }
@@ -81,4 +124,13 @@ func (g *Suggestion) sizeReserves(systemUse model.Bytes) {
 	g.ARCFloor = max(4, memory/8, min(int64(g.Data/model.TiB), memory/2))
 	reserve := max(systemUse, 4*model.GiB) + g.View.KeptFree
 	g.SystemReserve = int64((reserve + model.GiB - 1) / model.GiB)
+}
+
+// sizeNodeReserve gives every node what the most demanding one needs, by the same rule as for a host of one.
+func (g *Suggestion) sizeNodeReserve(budget model.Budget) {
+	memories := budget.Memories()
+	for _, node := range g.View.Nodes {
+		reserve := max(memories[node.Name].SystemUse, 4*model.GiB) + node.KeptFree
+		g.SystemReserve = max(g.SystemReserve, int64(model.CeilDiv(reserve, model.GiB)))
+	}
 }

@@ -4,6 +4,7 @@ package doctor
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -69,6 +70,10 @@ func (s survey) ledger(now time.Time) *ledger.Ledger {
 		// The sample was taken just before the read, and there will be no second one to compare it with.
 		h.View.Began, h.View.Ended = now, now
 		h.View.Live.NotBefore, h.View.Live.Arrived = now, now
+		h.View.Nodes = slices.Clone(h.View.Nodes)
+		for i := range h.View.Nodes {
+			h.View.Nodes[i].Live.NotBefore, h.View.Nodes[i].Live.Arrived = now, now
+		}
 		if h.err == nil {
 			snapshot.Hosts[h.Name] = h.View
 		}

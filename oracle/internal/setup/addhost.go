@@ -41,7 +41,7 @@ func AddHost(ctx context.Context, request Request) (Result, error) {
 			return Result{}, err
 		}
 	}
-	host := hostLayout{suggestion, "truenas-" + suggestion.Host.Name}
+	host := hostLayout{suggestion, j.kind, j.kind.Key + "-" + suggestion.Host.Name}
 	if err := j.writeHost(file, host, authority); err != nil {
 		return Result{}, err
 	}
@@ -67,7 +67,7 @@ func (j *job) writeHost(file string, host hostLayout, authority string) error {
 	if err != nil {
 		return err
 	}
-	entry := render("host.yaml", host)
+	entry := host.Entry()
 	if !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is a link, which init does not replace: name the folder of the file that it leads to", file)
 	}

@@ -110,7 +110,7 @@ func (j *job) initApp(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	oracle := newOracleLayout(cfg, host)
+	oracle := newOracleLayout(cfg, j.kind, host)
 	if oracle.App, err = j.placeApp(host, cfg.Omni); err != nil {
 		return Result{}, err
 	}
@@ -147,7 +147,7 @@ func (j *job) placeApp(host doctor.Suggestion, omni *omniconn.Config) (*appLayou
 	if err != nil {
 		return nil, err
 	}
-	l := &appLayout{AppOptions: j.App, Dir: dir, Omni: omni, NASName: hostnameOf(host.Connection.URL)}
+	l := &appLayout{AppOptions: j.App, Dir: dir, Omni: omni, NASName: hostnameOf(host.Login.URL)}
 	if l.NASDir == "" {
 		l.NASDir = path.Join("/mnt", host.Host.DefaultPool, "headroom")
 		for _, pool := range host.View.Pools {

@@ -50,10 +50,10 @@ func certificatesIn(file string) (string, error) {
 
 // authorityOfHost is empty if the configuration itself says what to trust.
 func authorityOfHost(ctx context.Context, host doctor.Sighting) (string, error) {
-	if c := host.Connection; c.InsecureSkipVerify || c.Fingerprint != "" || len(c.CAPEM) > 0 {
+	if c := host.Login; c.InsecureSkipVerify || c.Fingerprint != "" || c.CAPEM != "" {
 		return "", nil
 	}
-	return authorityOf(ctx, host.Connection.URL)
+	return authorityOf(ctx, host.Login.URL)
 }
 
 // authorityOf returns the root by which this computer trusts a server, or nothing for a URL without TLS.

@@ -40,7 +40,7 @@ func hostOf(provider string, hosts []model.HostConfig) string {
 
 // likelyProviders finds the provider that has built VMs on the host.
 // Without such VMs, it leaves out the providers whose machines are elsewhere.
-func likelyProviders(host model.HostView, omni model.OmniView, others []model.HostConfig) (candidates, error) {
+func likelyProviders(host model.HostView, omni model.OmniView, others []model.HostConfig, kind hostKind) (candidates, error) {
 	here, elsewhere := map[string]bool{}, map[string]bool{}
 	for _, request := range omni.Requests {
 		if vmOf(request, host) == nil {
@@ -71,7 +71,8 @@ func likelyProviders(host model.HostView, omni model.OmniView, others []model.Ho
 	case len(c.likely) == 0:
 		c.likely = slices.Clone(c.possible)
 	}
-	if i := slices.IndexFunc(c.likely, func(id string) bool { return strings.Contains(id, "nas") }); i > 0 {
+	isNamedAfterKind := func(id string) bool { return strings.Contains(id, kind.HostName) || strings.Contains(id, kind.Key) }
+	if i := slices.IndexFunc(c.likely, isNamedAfterKind); i > 0 {
 		c.likely[0], c.likely[i] = c.likely[i], c.likely[0]
 	}
 	return c, nil

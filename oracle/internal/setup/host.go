@@ -26,19 +26,19 @@ type untrusted interface {
 func (j *job) sight(ctx context.Context, existing *config.Config) (config.Config, doctor.Sighting, error) {
 	for {
 		cfg, sighting, err := j.sightOnce(ctx, existing)
-		canCorrect := j.wasAsked(nasAddress) || j.wasAsked(nasKey)
+		canCorrect := j.wasAsked(j.kind.address) || j.wasAsked(j.kind.secret)
 		hasLeft := ctx.Err() != nil || errors.Is(err, prompt.ErrAbandoned)
 		if err == nil || !canCorrect || hasLeft {
 			return cfg, sighting, err
 		}
 		j.Person.Say(cli.Printable(err.Error()) + "\nCorrect your answers, or press Ctrl-C to leave.")
-		address := j.answers[nasAddress]
+		address := j.answers[j.kind.address]
 		if err := j.correctHost(); err != nil {
 			return cfg, sighting, err
 		}
 		// Another address has another certificate.
-		if j.answers[nasAddress] != address {
-			delete(j.answers, nasFingerprint)
+		if j.answers[j.kind.address] != address {
+			delete(j.answers, j.kind.fingerprint())
 		}
 	}
 }
@@ -54,13 +54,13 @@ func (j *job) sightOnce(ctx context.Context, existing *config.Config) (config.Co
 	if !isUntrusted {
 		return cfg, sighting, err
 	}
-	if j.Person == nil || j.has("TRUENAS_CA") {
-		return cfg, sighting, fmt.Errorf("%w. Give init the fingerprint with --fingerprint, or the CA with --truenas-ca-file", err)
+	if j.Person == nil || j.has(j.kind.Variable("ca")) {
+		return cfg, sighting, fmt.Errorf("%w. Give init the fingerprint with --fingerprint, or the CA with --%s-ca-file", err, j.kind.Key)
 	}
 	if trusts, askErr := j.askToTrust(certificate.Fingerprint()); !trusts {
 		return cfg, sighting, cmp.Or(askErr, err)
 	}
-	j.answers[nasFingerprint] = certificate.Fingerprint()
+	j.answers[j.kind.fingerprint()] = certificate.Fingerprint()
 	return j.sightOnce(ctx, existing)
 }
 
@@ -80,11 +80,11 @@ func (j *job) suggest(s doctor.Sighting, wishes hostWishes) (host doctor.Suggest
 	if err != nil {
 		return host, err
 	}
-	providers, err := likelyProviders(s.View, s.Omni, wishes.others)
+	providers, err := likelyProviders(s.View, s.Omni, wishes.others, j.kind)
 	if err != nil {
 		return host, err
 	}
-	provider, err := j.choose(setting{"PROVIDER_ID", "--provider-id", "truenas"}, providers, wishes.mayGuess)
+	provider, err := j.choose(setting{"PROVIDER_ID", "--provider-id", j.kind.ProviderID}, providers, wishes.mayGuess)
 	if err != nil {
 		return host, err
 	}
@@ -96,7 +96,7 @@ func (j *job) suggest(s doctor.Sighting, wishes hostWishes) (host doctor.Suggest
 	j.warnings = append(j.warnings, host.Warnings...)
 	for _, id := range slices.Sorted(maps.Keys(s.Omni.Providers)) {
 		if id != provider && hostOf(id, wishes.others) == "" {
-			j.warn("omni", "no host is configured for its provider %q: if that is another TrueNAS, run init again with --add-host", id)
+			j.warn("omni", "no host is configured for its provider %q: if its VMs are on another host, run init again with --add-host", id)
 		}
 	}
 	return host, nil
@@ -106,9 +106,9 @@ func (j *job) hostName(others []model.HostConfig) (string, error) {
 	isTaken := func(name string) bool {
 		return slices.ContainsFunc(others, func(h model.HostConfig) bool { return strings.EqualFold(h.Name, name) })
 	}
-	name := cmp.Or(j.HostName, "nas")
+	name := cmp.Or(j.HostName, j.kind.HostName)
 	for n := 2; j.HostName == "" && isTaken(name); n++ {
-		name = fmt.Sprint("nas", n)
+		name = fmt.Sprint(j.kind.HostName, n)
 	}
 	switch {
 	case !config.IsPlainName(name):

@@ -23,12 +23,13 @@ type oracleLayout struct {
 // hostLayout is what one entry of `hosts` is written from.
 type hostLayout struct {
 	doctor.Suggestion
+	Kind hostKind
 	// FileStem starts the names of the host's key and CA file.
 	FileStem string
 }
 
-func newOracleLayout(cfg config.Config, host doctor.Suggestion) oracleLayout {
-	layout := oracleLayout{Host: hostLayout{host, "truenas"}, Omni: cfg.Omni, Clusters: map[string]map[string]int{}}
+func newOracleLayout(cfg config.Config, kind hostKind, host doctor.Suggestion) oracleLayout {
+	layout := oracleLayout{Host: hostLayout{host, kind, kind.Key}, Omni: cfg.Omni, Clusters: map[string]map[string]int{}}
 	for _, set := range host.Omni.Sets {
 		if !config.IsPlainName(set.Cluster) {
 			continue
@@ -53,10 +54,26 @@ func (l oracleLayout) addFiles(f *folder, dir string) {
 	}
 }
 
+// Entry is the host's lines under `hosts`.
+func (h hostLayout) Entry() string {
+	if h.Kind.isTrueNAS() {
+		return render("host.yaml", h)
+	}
+	return render("nodes-host.yaml", h)
+}
+
+// SecretFile is the name of the file with the host's key or token.
+func (h hostLayout) SecretFile() string {
+	if h.Kind.isTrueNAS() {
+		return h.FileStem + ".key"
+	}
+	return h.FileStem + "." + h.Kind.Secret
+}
+
 func (h hostLayout) addFiles(f *folder, dir string) {
-	f.addSecret(path.Join(dir, h.FileStem+".key"), h.Connection.APIKey)
-	if len(h.Connection.CAPEM) > 0 {
-		f.addPrivate(path.Join(dir, h.FileStem+"-ca.pem"), string(h.Connection.CAPEM))
+	f.addSecret(path.Join(dir, h.SecretFile()), h.Login.Secret)
+	if h.Login.CAPEM != "" {
+		f.addPrivate(path.Join(dir, h.FileStem+"-ca.pem"), h.Login.CAPEM)
 	}
 }
 

@@ -14,18 +14,9 @@ import (
 
 // The variables that a question can stand in for.
 const (
-	nasAddress     = "TRUENAS_HOST"
-	nasKey         = "TRUENAS_API_KEY"
-	nasFingerprint = "TRUENAS_FINGERPRINT"
-	omniEndpoint   = "OMNI_ENDPOINT"
-	readerKey      = "OMNI_SERVICE_ACCOUNT_KEY"
-	operatorKey    = "OMNI_OPERATOR_KEY"
-)
-
-// These questions are asked again if TrueNAS cannot be read.
-const (
-	nasAddressLabel = "TrueNAS's address"
-	nasKeyLabel     = "TrueNAS's API key"
+	omniEndpoint = "OMNI_ENDPOINT"
+	readerKey    = "OMNI_SERVICE_ACCOUNT_KEY"
+	operatorKey  = "OMNI_OPERATOR_KEY"
 )
 
 // Person answers questions.
@@ -104,50 +95,56 @@ func (j *job) askForApp() (bool, error) {
 	return j.confirm("Write the app?", "yes")
 }
 
-// completeHost asks for what is needed to read TrueNAS.
+// completeHost asks for what is needed to read the host.
 func (j *job) completeHost() error {
-	if file := j.variable(nasKey + "_FILE"); file != "" {
+	kind := j.kind
+	if file := j.variable(kind.secret + "_FILE"); file != "" {
 		if _, err := userfile.ReadSecret(file); err != nil {
-			return fmt.Errorf("--truenas-key-file: %w", err)
+			return fmt.Errorf("%s: %w", kind.secretFlag, err)
 		}
 	}
 	if j.Person == nil {
 		switch {
-		case !j.has(nasAddress):
-			return cli.Usagef("--truenas is missing: give the NAS's address, and its key with --truenas-key-file")
-		case !j.has(nasKey):
-			return cli.Usagef("--truenas-key-file is missing: give a file with the API key of a user whose only role is Readonly Admin")
+		case !j.has(kind.address):
+			return cli.Usagef("--truenas is missing: give the NAS's address, and its key with --truenas-key-file; --help lists the other kinds of host")
+		case !j.has(kind.secret):
+			return cli.Usagef("%s is missing: give %s", kind.secretFlag, kind.needsSecret)
 		}
 		return nil
 	}
+	// Any other kind of host is chosen by giving its address.
+	if !j.has(kind.address) {
+		if err := j.askForNAS(); err != nil {
+			return err
+		}
+	}
+	if j.has(kind.secret) {
+		return nil
+	}
+	j.Person.Say(kind.HowToLogIn)
+	return j.askSecret(kind.secret, kind.secretLabel())
+}
+
+func (j *job) askForNAS() error {
 	explanation, suggested := "Give the address of TrueNAS's web interface, such as nas.lan.", ""
 	if _, err := exec.LookPath("midclt"); err == nil && !j.isAdding {
 		explanation = "This computer is a TrueNAS. Its own address needs no certificate, so nothing breaks when TrueNAS renews that.\n" +
 			"If its web interface redirects to HTTPS, or listens only on some addresses, give its name instead."
 		suggested = "http://127.0.0.1"
 	}
-	if !j.has(nasAddress) {
-		j.Person.Say(explanation)
-		if err := j.askLine(nasAddress, nasAddressLabel, suggested); err != nil {
-			return err
-		}
-	}
-	if j.has(nasKey) {
-		return nil
-	}
-	j.Person.Say("In TrueNAS, add a user whose only role is Readonly Admin, and create an API key for it.")
-	return j.askSecret(nasKey, nasKeyLabel)
+	j.Person.Say(explanation)
+	return j.askLine(trueNAS.address, trueNAS.addressLabel(), suggested)
 }
 
-// correctHost repeats those questions about TrueNAS that were asked.
+// correctHost repeats those questions about the host that were asked.
 func (j *job) correctHost() error {
-	if j.wasAsked(nasAddress) {
-		if err := j.askLine(nasAddress, nasAddressLabel, ""); err != nil {
+	if j.wasAsked(j.kind.address) {
+		if err := j.askLine(j.kind.address, j.kind.addressLabel(), ""); err != nil {
 			return err
 		}
 	}
-	if j.wasAsked(nasKey) {
-		return j.askSecret(nasKey, nasKeyLabel)
+	if j.wasAsked(j.kind.secret) {
+		return j.askSecret(j.kind.secret, j.kind.secretLabel())
 	}
 	return nil
 }
@@ -185,7 +182,7 @@ func (j *job) askForEndpoint() error { return j.askLine(omniEndpoint, "Omni's UR
 
 // askToTrust offers to pin a certificate that nobody vouches for.
 func (j *job) askToTrust(fingerprint string) (bool, error) {
-	j.Person.Say(fmt.Sprintf("No known authority vouches for TrueNAS's certificate, so the key has not been sent. Its SHA-256 fingerprint is\n  %s\n"+
-		"To compare, run this on the NAS:\n  openssl x509 -noout -fingerprint -sha256 -in /etc/certificates/truenas_default.crt", fingerprint))
+	j.Person.Say(fmt.Sprintf("No known authority vouches for %s's certificate, so the key has not been sent. Its SHA-256 fingerprint is\n  %s\nTo compare, %s",
+		j.kind.Product, fingerprint, j.kind.HowToCompare))
 	return j.confirm("Trust this certificate?", "no")
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/headroom-oracle/headroom/internal/cli"
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
@@ -37,6 +38,7 @@ type Result struct {
 // job is one run of init.
 type job struct {
 	Request
+	kind hostKind
 	// answers holds what the person has said, by the variable that it stands for.
 	answers  map[string]string
 	warnings model.Findings
@@ -44,7 +46,9 @@ type job struct {
 	isAdding bool
 }
 
-func newJob(request Request) *job { return &job{Request: request, answers: map[string]string{}} }
+func newJob(request Request) *job {
+	return &job{Request: request, kind: kindOf(request.Getenv), answers: map[string]string{}}
+}
 
 func (j *job) warn(subject, format string, args ...any) {
 	j.warnings.Add(model.LevelWarning, subject, format, args...)
@@ -58,9 +62,13 @@ func Init(ctx context.Context, request Request) (Result, error) {
 		return Result{}, fmt.Errorf("%s is set up already: to add a host to it, give --add-host; to start afresh, name another directory", j.Dir)
 	}
 	// A command line that is complete for the oracle may be in a script, and so is asked for no Operator key.
-	isComplete := j.has(nasAddress) && j.has(nasKey)
+	isComplete := j.has(j.kind.address) && j.has(j.kind.secret)
 	wantsApp := j.has(operatorKey)
-	if !wantsApp && !isComplete && j.Person != nil {
+	if (wantsApp || j.App.IsGiven) && !j.kind.isTrueNAS() {
+		return Result{}, cli.Usagef("the app runs on TrueNAS: write it for the NAS, and then add %s with --add-host; "+
+			"or leave out the Operator key and the app's flags, for the oracle alone", j.kind.Product)
+	}
+	if !wantsApp && !isComplete && j.Person != nil && j.kind.isTrueNAS() {
 		var err error
 		if wantsApp, err = j.askForApp(); err != nil {
 			return Result{}, err
@@ -89,12 +97,12 @@ func (j *job) initOracle(ctx context.Context, mayGuess bool) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	host, err := j.suggest(sighting, hostWishes{mayGuess: mayGuess})
+	host, err := j.suggest(sighting, hostWishes{mayGuess: mayGuess && j.kind.isTrueNAS()})
 	if err != nil {
 		return Result{}, err
 	}
 	var f folder
-	layout := newOracleLayout(cfg, host)
+	layout := newOracleLayout(cfg, j.kind, host)
 	layout.addFiles(&f, "")
 	for cluster := range layout.Clusters {
 		f.addSecret("scaler-"+cluster+".token", newToken())

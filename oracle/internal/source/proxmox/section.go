@@ -14,8 +14,8 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/source/remote"
 )
 
-// TokenVariable stands in for tokenFile where only one host is a Proxmox cluster.
-const TokenVariable = "PROXMOX_TOKEN"
+// tokenVariable stands in for tokenFile where only one host is a Proxmox cluster.
+const tokenVariable = "PROXMOX_TOKEN"
 
 // tokenForm is user@realm!name=secret. A user's name may itself hold an @.
 var tokenForm = regexp.MustCompile(`^([^\s:/="']+@[A-Za-z][\w.-]+)!([A-Za-z][\w.-]+)=[\w-]+$`)
@@ -39,6 +39,18 @@ func (*Section) DefaultARCFloor() model.Portion {
 	return model.Portion{Percent: 10, PercentCap: 16 * model.GiB}
 }
 
+// Guide implements source.Guided.
+func (*Section) Guide() source.Guide {
+	return source.Guide{
+		Product: "Proxmox", HostName: "pve", ProviderID: "proxmox", Secret: "token",
+		HowToLogIn: "Make one with these commands on a node, and write it as headroom@pve!oracle=SECRET:\n" +
+			"  pveum user add headroom@pve\n" +
+			"  pveum user token add headroom@pve oracle\n" +
+			"  pveum acl modify / --roles PVEAuditor --users headroom@pve --tokens 'headroom@pve!oracle'",
+		HowToCompare: "run this on that node:\n  pvenode cert info",
+	}
+}
+
 // Host implements source.Section. It returns a remote.Host.
 func (s *Section) Host(entry source.Entry) source.Host {
 	var login remote.Login
@@ -51,7 +63,7 @@ func (s *Section) Host(entry source.Entry) source.Host {
 func (s *Section) token(entry source.Entry) string {
 	var variable string
 	if entry.IsOnlyOfItsKind {
-		variable = TokenVariable
+		variable = tokenVariable
 	}
 	token, ok := entry.Secret("tokenFile", s.TokenFile, variable)
 	if ok && !tokenForm.MatchString(token) {
