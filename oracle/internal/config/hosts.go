@@ -62,6 +62,7 @@ func (l *loader) hosts(sections []hostSection, cfg *Config) {
 			HostConfig: host, File: sectionFile{l, at + "." + hypervisor.Name},
 			NamesProvider: section.ProviderID != "", IsOnlyOfItsKind: hostsOfKind[hypervisor.Name] == 1,
 			HasOmni: cfg.Ledger.Omni, MaxAge: cfg.Ledger.MaxAge, WithoutSecrets: l.withoutSecrets,
+			GivesSystemReserve: section.Memory.SystemReserve != nil,
 		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/platform"
 	"github.com/headroom-oracle/headroom/oracle/internal/source"
 	"github.com/headroom-oracle/headroom/oracle/internal/source/declared"
+	"github.com/headroom-oracle/headroom/oracle/internal/source/nutanix"
 	"github.com/headroom-oracle/headroom/oracle/internal/source/truenas"
 )
 
@@ -18,6 +19,7 @@ import (
 type Sections struct {
 	TrueNAS  *truenas.Section  `yaml:"truenas"`
 	Declared *declared.Section `yaml:"declared"`
+	Nutanix  *nutanix.Section  `yaml:"nutanix"`
 }
 
 // Default is the hypervisor of a host that names none.

@@ -28,6 +28,8 @@ type Entry struct {
 	File
 	// NamesProvider says that the providerID was given, and is not the default.
 	NamesProvider bool
+	// GivesSystemReserve says the same of memory.systemReserve.
+	GivesSystemReserve bool
 	// IsOnlyOfItsKind says that no other host has this hypervisor, so that a variable can stand in for a secret.
 	IsOnlyOfItsKind bool
 	HasOmni         bool

@@ -1,0 +1,57 @@
+package nutanix
+
+import (
+	"math"
+	"slices"
+
+	"github.com/headroom-oracle/headroom/oracle/internal/model"
+)
+
+// keepFailover sets each node's part of the cluster's HA reserve. The nodes are in the order of the cluster's hosts.
+//
+// Prism Central tells only the cluster's sum, and AHV keeps it wherever memory is free.
+// So each node gives the same fraction of its free memory, and no node is ever asked for more than it has.
+func (a api) keepFailover(c *cluster, nodes []model.NodeView) {
+	reported, _ := c.stats.HAReserve.latest()
+	if reported == 0 {
+		return
+	}
+	var sizes []model.Bytes
+	var allFree float64
+	free := make([]model.Bytes, len(nodes))
+	for i, node := range nodes {
+		if node.Problem == "" {
+			size := max(node.Memory-a.systemReserve, 0)
+			sizes, free[i] = append(sizes, size), a.leftOf(size, c.vmsOn(c.hosts[i]))
+			allFree += float64(free[i])
+		}
+	}
+	if allFree == 0 {
+		return
+	}
+	fraction := min(float64(max(reported, c.fullReserve(sizes)))/allFree, 1)
+	for i := range nodes {
+		nodes[i].Failover = min(model.Bytes(math.Ceil(float64(free[i])*fraction)), free[i])
+	}
+}
+
+func (a api) leftOf(size model.Bytes, vms []vmRow) model.Bytes {
+	for _, vm := range vms {
+		size = max(max(size-vm.Memory, 0)-a.vmOverhead, 0)
+	}
+	return size
+}
+
+// fullReserve is what the HA reserve grows to as the cluster fills, since it must hold the VMs of the fullest node.
+// It covers two nodes where a container has three copies. sizes has what each working node has for VMs.
+func (c *cluster) fullReserve(sizes []model.Bytes) (reserve model.Bytes) {
+	failures := 1
+	if c.mostCopies() >= 3 {
+		failures = 2
+	}
+	slices.Sort(sizes)
+	for _, size := range sizes[max(len(sizes)-failures, 0):] {
+		reserve = model.Sum(reserve, size)
+	}
+	return reserve
+}
