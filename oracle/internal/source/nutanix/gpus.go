@@ -5,7 +5,9 @@ import (
 	"strings"
 )
 
-func (h hostRow) cards() []string { return filter(h.GPUs, func(name string) bool { return name != "" }) }
+func (h hostRow) cards() []string {
+	return filter(h.GPUs, func(name string) bool { return name != "" })
+}
 
 func (h hostRow) hasGPU() bool { return len(h.cards()) > 0 }
 

@@ -105,6 +105,9 @@ func (s *session) readClusters(ctx context.Context, rows []clusterRow) (clusters
 	if err != nil {
 		return nil, err
 	}
+	if i := slices.IndexFunc(vms, func(vm vmRow) bool { return !vm.isOff() && vm.Cluster.ID == "" }); i >= 0 {
+		return nil, oddReply(vmsPath, fmt.Sprintf("VM %.80q is in no cluster", vms[i].Name))
+	}
 	containers, err := list[containerRow](ctx, s.client, containersPath, nil)
 	if err != nil {
 		return nil, err

@@ -34,7 +34,9 @@ type clusterRow struct {
 }
 
 // isPrismCentral is true of the entry that Prism Central has for itself among its clusters.
-func (c clusterRow) isPrismCentral() bool { return slices.Contains(c.Config.Functions, "PRISM_CENTRAL") }
+func (c clusterRow) isPrismCentral() bool {
+	return slices.Contains(c.Config.Functions, "PRISM_CENTRAL")
+}
 
 // takesVMs says that the provider can build on the cluster.
 func (c clusterRow) takesVMs() bool {
