@@ -7,7 +7,7 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-// keepFailover sets each node's part of the cluster's HA reserve. The nodes are in the order of the cluster's hosts.
+// keepFailover sets each node's part of the cluster's HA reserve. The nodes are in the order of the cluster's computeHosts.
 //
 // Prism Central tells only the cluster's sum, and AHV keeps it wherever memory is free.
 // So each node gives the same fraction of its free memory, and no node is ever asked for more than it has.
@@ -18,11 +18,11 @@ func (a api) keepFailover(c *cluster, nodes []model.NodeView) {
 	}
 	var sizes []model.Bytes
 	var allFree float64
-	free := make([]model.Bytes, len(nodes))
+	hosts, free := c.computeHosts(), make([]model.Bytes, len(nodes))
 	for i, node := range nodes {
 		if node.Problem == "" {
 			size := max(node.Memory-a.systemReserve, 0)
-			sizes, free[i] = append(sizes, size), a.leftOf(size, c.vmsOn(c.hosts[i]))
+			sizes, free[i] = append(sizes, size), a.leftOf(size, c.vmsOn(hosts[i]))
 			allFree += float64(free[i])
 		}
 	}
@@ -43,15 +43,25 @@ func (a api) leftOf(size model.Bytes, vms []vmRow) model.Bytes {
 }
 
 // fullReserve is what the HA reserve grows to as the cluster fills, since it must hold the VMs of the fullest node.
-// It covers two nodes where a container has three copies. sizes has what each working node has for VMs.
+// sizes has what each working node has for VMs.
 func (c *cluster) fullReserve(sizes []model.Bytes) (reserve model.Bytes) {
-	failures := 1
-	if c.mostCopies() >= 3 {
-		failures = 2
-	}
 	slices.Sort(sizes)
-	for _, size := range sizes[max(len(sizes)-failures, 0):] {
+	for _, size := range sizes[max(len(sizes)-c.failuresCovered(), 0):] {
 		reserve = model.Sum(reserve, size)
 	}
 	return reserve
+}
+
+// failuresCovered is how many nodes may fail at once: one, or two where a container has three copies.
+func (c *cluster) failuresCovered() int {
+	if slices.ContainsFunc(c.containers, func(container containerRow) bool { return container.Copies >= 3 }) {
+		return 2
+	}
+	return 1
+}
+
+// sparesCover says that the host's spareNodes keep as much as the HA reserve would. A node that is out has used up one.
+func (a api) sparesCover(c *cluster, nodes []model.NodeView) bool {
+	out := filter(nodes, func(node model.NodeView) bool { return node.Problem != "" })
+	return a.spareNodes-len(out) >= c.failuresCovered()
 }

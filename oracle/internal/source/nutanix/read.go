@@ -23,7 +23,7 @@ const (
 // api implements remote.API. Its fields are the host's settings on which the failover reserve depends.
 type api struct {
 	systemReserve, vmOverhead model.Bytes
-	hasSpareNodes             bool
+	spareNodes                int
 }
 
 func (api) Name() string        { return "Prism Central" }

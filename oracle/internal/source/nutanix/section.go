@@ -38,7 +38,7 @@ func (s *Section) Host(entry source.Entry) source.Host {
 		entry.Fail("", "the host needs memory.systemReserve, since the controller VM is in no list of VMs: "+
 			"give the RAM of the largest controller VM, plus what AHV itself takes on a node")
 	}
-	prism := api{systemReserve: entry.SystemReserve, vmOverhead: entry.VMOverhead, hasSpareNodes: entry.SpareNodes > 0}
+	prism := api{systemReserve: entry.SystemReserve, vmOverhead: entry.VMOverhead, spareNodes: entry.SpareNodes}
 	return s.Settings.Host(entry, prism, s.login(entry))
 }
 

@@ -18,21 +18,29 @@ func (c *cluster) storages(names names, written map[string]model.Bytes) (storage
 	used, _ := c.stats.Used.latest()
 	free, _ := c.stats.Free.latest()
 	loads := c.loads(written)
-	var growth model.Bytes
+	// The growth of a container that is not listed has no storage of its own to be charged on.
+	var listedGrowth model.Bytes
 	for id, disks := range loads {
-		growth = model.Sum(growth, disks.unwritten().Times(c.copiesIn(id)))
+		growth := disks.unwritten().Times(c.copiesIn(id))
+		if slices.ContainsFunc(c.containers, func(container containerRow) bool { return container.id() == id }) {
+			listedGrowth = model.Sum(listedGrowth, growth)
+		} else {
+			free = max(free-growth, 0)
+		}
 	}
 	for _, container := range c.containers {
+		own := loads[container.id()]
 		storage := model.Storage{
 			Name: names.storages[container.id()], Aliases: []string{container.Name, container.id()}, Type: "container",
 			Shared: true, Backing: c.ID, Problem: c.storageProblem(container), Copies: container.Copies,
-			Used: used, Available: max(free-c.reservedForOthers(container, loads), 0), Growth: growth,
+			Used: used, Available: max(free-c.reservedForOthers(container, loads), 0), Growth: own.unwritten().Times(container.Copies),
 		}
-		if container.Limit > 0 {
-			underLimit := max(container.Limit-loads[container.id()].size, 0).Times(container.Copies)
-			storage.Available = min(storage.Available, model.Sum(growth, underLimit))
+		// The growth of the whole pool is charged on each container, and must leave a capped one what is under its cap.
+		capped := model.Sum(listedGrowth, (container.Limit - own.size).Times(container.Copies))
+		if container.Limit > 0 && capped < storage.Available {
+			storage.Used, storage.Available = own.written.Times(container.Copies), capped
 		}
-		for _, host := range c.hosts {
+		for _, host := range c.computeHosts() {
 			storage.Nodes = append(storage.Nodes, names.nodes[host.ID])
 		}
 		slices.Sort(storage.Nodes)
@@ -94,11 +102,4 @@ func (c *cluster) copiesIn(containerID string) int64 {
 		}
 	}
 	return most
-}
-
-func (c *cluster) mostCopies() (copies int64) {
-	for _, container := range c.containers {
-		copies = max(copies, container.Copies)
-	}
-	return copies
 }

@@ -15,13 +15,16 @@ func (s *session) describe(view *model.HostView, clusters []*cluster) {
 	names := namesOf(clusters)
 	for _, c := range clusters {
 		var nodes []model.NodeView
-		for _, host := range c.hosts {
+		for _, host := range c.computeHosts() {
 			nodes = append(nodes, model.NodeView{
 				Name: names.nodes[host.ID], Problem: c.problemOf(host), Groups: groupsOf(c, clusters), Balanced: true,
 				Memory: max(host.Memory, 0), Cores: max(host.Threads, 0), Devices: c.gpusOf(host), WithoutZFS: true,
 			})
 		}
-		s.keepFailover(c, nodes)
+		// spareNodes keeps room in the host as a whole, so it stands in for the reserve only where there is one cluster.
+		if len(clusters) > 1 || !s.sparesCover(c, nodes) {
+			s.keepFailover(c, nodes)
+		}
 		view.Nodes = append(view.Nodes, nodes...)
 		view.Storages = append(view.Storages, c.storages(names, s.written)...)
 		for _, vm := range c.vms {
@@ -31,6 +34,11 @@ func (s *session) describe(view *model.HostView, clusters []*cluster) {
 	}
 	slices.SortFunc(view.Nodes, func(a, b model.NodeView) int { return strings.Compare(a.Name, b.Name) })
 	slices.SortFunc(view.Storages, func(a, b model.Storage) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// computeHosts leaves out those that only serve storage. As nodes that take no VM, they would count as failed.
+func (c *cluster) computeHosts() []hostRow {
+	return filter(c.hosts, func(host hostRow) bool { return host.Type != "STORAGE_ONLY" })
 }
 
 // names are those of the view, by Prism Central's IDs. No two nodes have the same, nor do two storages.
@@ -83,8 +91,6 @@ func (c *cluster) problemOf(host hostRow) string {
 	switch {
 	case !c.isReachable():
 		return "is in a cluster that Prism Central cannot reach"
-	case host.Type == "STORAGE_ONLY":
-		return "only serves storage"
 	case host.Hypervisor.Connection == "DISCONNECTED":
 		return "is disconnected"
 	case strings.Contains(state, "MAINTENANCE"), host.Maintenance != "" && !strings.EqualFold(host.Maintenance, "normal"):
@@ -112,7 +118,7 @@ func (s *session) warningsOf(c *cluster, names names) (warnings []string) {
 	if c.VMCount == nil {
 		add("does not say how many VMs it has, so hidden ones would not be noticed: check that the login may view them all")
 	}
-	if _, isKnown := c.stats.HAReserve.latest(); !isKnown && len(c.hosts) > 1 && !s.hasSpareNodes {
+	if _, isKnown := c.stats.HAReserve.latest(); !isKnown && len(c.hosts) > 1 && s.spareNodes == 0 {
 		add("does not tell its HA reserve, which takes the v4.3 API, so none is kept: if it has one, set spareNodes")
 	}
 	var nowhere []string

@@ -96,7 +96,6 @@ func TestNameOfTwoClustersChoosesNeither(t *testing.T) {
 func TestNodesThatTakeNoVM(t *testing.T) {
 	for want, change := range map[string]func(*hostRow){
 		"":                                     func(*hostRow) {},
-		"only serves storage":                  func(h *hostRow) { h.Type = "STORAGE_ONLY" },
 		"is disconnected":                      func(h *hostRow) { h.Hypervisor.Connection = "DISCONNECTED" },
 		"is in maintenance":                    func(h *hostRow) { h.Maintenance = "entering_maintenance_mode" },
 		`is in the state "HA_FAILOVER_SOURCE"`: func(h *hostRow) { h.Hypervisor.State = "HA_FAILOVER_SOURCE" },
@@ -141,12 +140,33 @@ func TestCapsAndReservationsOfContainers(t *testing.T) {
 		{Name: "plain", ReplicationFactor: 2},
 	}
 	c.VMs = []nutanixsim.VM{{Name: "db", Disks: []nutanixsim.Disk{{Container: "capped", Size: 100 * gib}, {Container: "kept", Size: 100 * gib}}}}
-	room := map[string]model.Bytes{}
-	for _, storage := range start(t, c).read().Storages {
-		room[storage.Name] = storage.Available - storage.Growth
-	}
+	s := start(t, c)
 	// The disks may grow to 500 GiB of the pool, and 1,200 GiB more are kept for one container.
-	assert.Equal(t, map[string]model.Bytes{"capped": 400 * model.GiB, "kept": 3500 * model.GiB, "plain": 2300 * model.GiB}, room)
+	assert.Equal(t, map[string]model.Bytes{"capped": 400 * model.GiB, "kept": 3500 * model.GiB, "plain": 2300 * model.GiB}, roomIn(s.read()))
+
+	s.Hide("capped", "plain")
+	assert.Equal(t, map[string]model.Bytes{"kept": 3400 * model.GiB}, roomIn(s.read()), "a hidden container counts with three copies")
+}
+
+// roomIn is what each storage of one pool has left once all disks are full.
+func roomIn(view model.HostView) map[string]model.Bytes {
+	room := map[string]model.Bytes{}
+	for _, storage := range view.Storages {
+		room[storage.Name] = storage.Available
+		for _, peer := range view.Storages {
+			room[storage.Name] -= peer.Growth
+		}
+	}
+	return room
+}
+
+func TestHostThatOnlyServesStorageIsNoNode(t *testing.T) {
+	s := start(t, lab())
+	s.answer("/hosts", http.StatusOK, `{"metadata": {"totalAvailableResults": 2}, "data": [
+		{"extId": "1", "hostName": "disks", "hostType": "STORAGE_ONLY"}, {"extId": "2", "hostName": "both", "hostType": "HYPER_CONVERGED"}]}`)
+	view := s.read()
+	require.Len(t, view.Nodes, 1)
+	assert.Equal(t, []string{"both"}, view.Storages[0].Nodes)
 }
 
 func TestWithoutStatisticsOfVMsTheirDisksCountAsEmpty(t *testing.T) {
@@ -174,10 +194,14 @@ func TestHAReserveIsOneNodeAndComesOutOfFreeMemory(t *testing.T) {
 	c := lab()
 	c.ReservesForHA = true
 	c.VMs = []nutanixsim.VM{{Name: "db", Memory: 64 * gib, Host: "ahv-1"}}
-	view := start(t, c).read()
+	s := start(t, c)
+	view := s.read()
 	// The nodes have 32 and 96 GiB free, of which a whole node's 96 must stay so.
 	assert.Equal(t, []model.Bytes{24 * model.GiB, 72 * model.GiB}, []model.Bytes{view.Nodes[0].Failover, view.Nodes[1].Failover})
 	assert.Empty(t, view.Warnings)
+
+	s.session.spareNodes = 1
+	assert.Zero(t, s.read().Nodes[1].Failover, "spareNodes keeps the same room")
 }
 
 func TestOlderAPIDoesNotTellTheHAReserve(t *testing.T) {
@@ -187,7 +211,7 @@ func TestOlderAPIDoesNotTellTheHAReserve(t *testing.T) {
 	assert.Contains(t, strings.Join(view.Warnings, "\n"), "does not tell its HA reserve")
 
 	s.TakeCalls()
-	s.session.hasSpareNodes = true
+	s.session.spareNodes = 1
 	assert.Empty(t, s.read().Warnings)
 	assert.Zero(t, s.callsTo(newClusterStatsPath+s.ClusterID(0)))
 
