@@ -27,7 +27,7 @@ type projection struct {
 	pressures map[pressureKey]pressure
 }
 
-// pressure is what the guarantees of one moment ask of the node.
+// pressure is what the guarantees of one moment ask of the host.
 type pressure struct {
 	need share.Need
 	// short is the need's shortfall, and own the unused part of the asker's guarantee.

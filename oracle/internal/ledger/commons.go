@@ -39,7 +39,7 @@ func (s *State) CommonsOf(fit model.Fit) (Commons, bool) {
 	return s.OnHost(fit.Host)
 }
 
-// allCommons yields every node, and then the stock if there is one.
+// allCommons yields every host, and then the stock if there is one.
 func (s *State) allCommons() iter.Seq[Commons] {
 	return func(yield func(Commons) bool) {
 		for n := range s.Hosts() {

@@ -7,7 +7,7 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-// moveHorizon puts the terms of now in force, and measures every node's quotas.
+// moveHorizon puts the terms of now in force, and measures every host's quotas.
 // It runs after any change to the classes, the terms, the claims or the demand.
 func (s *State) moveHorizon(now time.Time) {
 	at := s.cfg.Calendar.Time(now)

@@ -12,7 +12,7 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/share"
 )
 
-// Terms turns the clusters' terms, which count machines, into quotas of room on one node or in the stock.
+// Terms turns the clusters' terms, which count machines, into quotas of room on one host or in the stock.
 // It remembers what it has measured, and so is for one goroutine.
 type Terms struct {
 	state *State
@@ -97,7 +97,7 @@ func (t *Terms) measureAll(horizon schedule.Horizon) []share.Moment {
 	return moments
 }
 
-// Measure returns the terms that bear on the node or the stock.
+// Measure returns the terms that bear on the host or the stock.
 func (t *Terms) Measure(terms schedule.Terms) share.Moment {
 	moment, isKnown := t.moments[terms.From]
 	if isKnown {

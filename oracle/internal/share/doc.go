@@ -1,4 +1,4 @@
-// Package share divides one node among clusters. It has two functions, and every count,
+// Package share divides one host among clusters. It has two functions, and every count,
 // debt, explanation and forecast goes through them:
 //
 //   - [Entitlements] says what each cluster is entitled to.
@@ -6,7 +6,7 @@
 //
 // # A worked case
 //
-// A node has 144 GiB for guests. Only memory is shown here; vCPUs and pools work the same way.
+// A host has 144 GiB for guests. Only memory is shown here; vCPUs and pools work the same way.
 //
 //	cluster  guarantee          runs
 //	batch    8 × 16 = 128 GiB   1 × 16 = 16 GiB

@@ -90,7 +90,7 @@ func (q *Quota) limited(room model.Room) model.Room {
 	})
 }
 
-// Table holds the entitlements on one node.
+// Table holds the entitlements on one host.
 type Table struct {
 	// Rows has those of the clusters with a quota, in their order.
 	Rows   []Entitlement
@@ -99,7 +99,7 @@ type Table struct {
 }
 
 // Entitlements says what each cluster is entitled to, given the room that each uses.
-// free gives the node's free room at that moment, once the machines that are leaving have gone.
+// free gives the host's free room at that moment, once the machines that are leaving have gone.
 // It is called only where priority counts. If it is nil, no row has anything Pressing.
 func Entitlements(moment Moment, use map[string]model.Room, free func() model.Room) Table {
 	table := Table{Rows: make([]Entitlement, len(moment.Quotas)), claims: moment.Claims, use: use}

@@ -8,7 +8,7 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-// Occupant is one machine on a node, or the room of one machine in a reservation.
+// Occupant is one machine on a host, or the room of one machine in a reservation.
 type Occupant struct {
 	*model.Machine
 	Size model.Room
@@ -37,19 +37,19 @@ func NewestFirst(a, b *Occupant) int {
 	return cmp.Compare(b.Name, a.Name)
 }
 
-// Occupancy is who is on a node, and what they leave free. No method changes it.
+// Occupancy is who is on a host, and what they leave free. No method changes it.
 type Occupancy struct {
 	// Occupants are in the order of NewestFirst.
 	Occupants []*Occupant
 	// Use is the room of each cluster's workers and reservations.
 	Use map[string]model.Room
-	// Free is negative where the node is overcommitted. Freed is the part of it that Without has added.
+	// Free is negative where the host is overcommitted. Freed is the part of it that Without has added.
 	Free, Freed model.Room
 	// FirstEnd is no later than the Ends of any occupant. It is zero if none has one.
 	FirstEnd time.Time
 }
 
-// Without returns the node as it would be once some occupants had gone.
+// Without returns the host as it would be once some occupants had gone.
 func (o Occupancy) Without(goes func(*Occupant) bool) Occupancy {
 	gone := filter(o.Occupants, goes)
 	if len(gone) == 0 {
@@ -67,7 +67,7 @@ func (o Occupancy) Without(goes func(*Occupant) bool) Occupancy {
 	return o
 }
 
-// At returns the node without the holds that are over at a calendar time.
+// At returns the host without the holds that are over at a calendar time.
 func (o Occupancy) At(at time.Time) Occupancy {
 	if o.FirstEnd.IsZero() || o.FirstEnd.After(at) {
 		return o

@@ -7,13 +7,13 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-// Quota is one cluster's terms on one node, turned from counts of machines into room.
+// Quota is one cluster's terms on one host, turned from counts of machines into room.
 type Quota struct {
 	Cluster string
-	// Guarantee is the room of Batches. It is nil if the terms guarantee no class of this node.
+	// Guarantee is the room of Batches. It is nil if the terms guarantee no class of this host.
 	Guarantee model.Room
 	Batches   []model.Batch
-	// Limit is nil if the terms limit no class of this node.
+	// Limit is nil if the terms limit no class of this host.
 	Limit model.Room
 	// Unmeasured says that the guarantee also names a class whose size is not known.
 	// Any of the cluster's machines may then be a guaranteed one, so GiveWay takes none.
@@ -27,7 +27,7 @@ type Quota struct {
 	Lends bool
 	// Unlent are the machines that it keeps warm or has claimed.
 	Unlent []model.Batch
-	// Demand is nil unless the cluster's pods wait for machines of this node.
+	// Demand is nil unless the cluster's pods wait for machines of this host.
 	Demand *Demand
 
 	// Successor is the machine that is to replace one of the cluster's. It lacks what the old one does not take at present.
@@ -38,7 +38,7 @@ type Quota struct {
 	Yields []model.Batch
 }
 
-// Demand is what a cluster's waiting pods need on one node.
+// Demand is what a cluster's waiting pods need on one host.
 type Demand struct {
 	Batches []model.Batch
 	// Use is the room that the cluster had when it said so.
@@ -47,7 +47,7 @@ type Demand struct {
 	Outranks bool
 }
 
-// Moment is the terms on one node from one calendar time on.
+// Moment is the terms on one host from one calendar time on.
 type Moment struct {
 	From time.Time
 	// Quotas are in the order of their clusters.
