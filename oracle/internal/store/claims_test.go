@@ -125,3 +125,24 @@ func TestADumpFromBeforeClaimsCanBeLoadedOverThem(t *testing.T) {
 	rewind(t, s, 2)
 	assert.Equal(t, twoClaims(), claimsIn(t, open(t, location)))
 }
+
+func TestNodesSurviveAReopen(t *testing.T) {
+	reservation := settling()
+	reservation.Nodes, reservation.MustPin = []string{"alpha", "beta"}, true
+	reservation.Shape.Disks = []model.Disk{{Selector: `name == "ssd"`, Size: model.GiB}}
+	reservation.Shape.Siting = model.Siting{Node: "alpha", Group: "east", Template: "talos", Devices: []string{"gpu"}, HugePages: true}
+	claims := twoClaims()
+	claims[0].Node = "alpha"
+	inEachDatabase(t, func(t *testing.T, location string) {
+		s := open(t, location)
+		put(t, s, reservation)
+		require.NoError(t, s.SaveClaims(t.Context(), claims, nil))
+		require.NoError(t, s.Close())
+
+		s = open(t, location)
+		got, _, err := s.Get(t.Context(), reservation.ID)
+		require.NoError(t, err)
+		assert.Equal(t, reservation, got)
+		assert.Equal(t, claims, claimsIn(t, s))
+	})
+}

@@ -142,3 +142,15 @@ func TestTheForecastKnowsThatGuaranteesMustFitInWholeMachines(t *testing.T) {
 	s.setTerms("batch", guaranteed("m32", 3))
 	assert.Contains(t, fmt.Sprint(explain.Forecast(s.State, s.now).Warnings), "have no room for 1 of the machines that cluster batch is guaranteed")
 }
+
+func TestALendersClaimNamesWhatGoesOnceItsPodsWait(t *testing.T) {
+	s := newSite(t, 32)
+	s.setTerms("batch", model.ClusterPolicy{Lend: true, Terms: model.Terms{Guarantee: map[string]int{"m16": 1}}})
+	s.setTerms("dev", model.ClusterPolicy{Reclaim: givesWay})
+	s.run("m16", "batch", "a")
+	s.run("m8", "dev", "a", "a")
+	status, err := s.QuoteClaim(model.Claim{Cluster: "batch", Class: "m8", Count: 2, From: s.now, Until: s.now.Add(time.Hour)}, s.now)
+	require.NoError(t, err)
+	assert.Len(t, status.Drains, 2)
+	assert.Contains(t, status.Warnings[0], "go only once its pods wait")
+}
