@@ -52,6 +52,9 @@ type Book struct {
 	shapes []model.Shape
 	// capacity is what each column has before any charge. inDoubt is the part of that which the system may be using.
 	capacity, inDoubt grid.Cells
+	// workers is what the VMs of each cluster's workers take, and leaving what those take that are on their way out.
+	workers map[string]grid.Cells
+	leaving grid.Cells
 	// spare is the memory that is kept for the failure of nodes.
 	spare model.Bytes
 }
@@ -121,7 +124,7 @@ func (b Book) recounted() *Book {
 		charge.plainMemory = charge.size.Memory()
 		b.withoutHolds.add(charge, costs)
 		if b.grid != nil {
-			b.addOnNodes(&b.withoutHolds.nodes, charge)
+			b.noteYielding(charge, b.addOnNodes(&b.withoutHolds.nodes, charge))
 		}
 	}
 	b.float(&b.withoutHolds.nodes)

@@ -85,6 +85,7 @@ func (b *Book) layOut() {
 	b.grid = b.grid.Knowing(shapes)
 
 	b.capacity, b.inDoubt = b.grid.NewCells(), b.grid.NewCells()
+	b.workers, b.leaving = map[string]grid.Cells{}, b.grid.NewCells()
 	for i, node := range b.grid.Nodes {
 		memory := b.memoryBeforeCharges(i)
 		b.capacity[node.HugePagesColumn] = int64(node.HugePages)

@@ -16,17 +16,19 @@ type nodeSums struct {
 	// floated is what those take, if each goes to the node with the most room. guesses lists their spots.
 	floated grid.Cells
 	guesses map[string][]grid.Spot
+	census  model.Census
 }
 
 func newNodeSums(g *grid.Grid) nodeSums {
 	if g == nil {
 		return nodeSums{}
 	}
-	return nodeSums{vms: g.NewCells(), pending: g.NewCells(), held: g.NewCells(), floating: map[string]grid.Wish{}}
+	return nodeSums{vms: g.NewCells(), pending: g.NewCells(), held: g.NewCells(), floating: map[string]grid.Wish{}, census: model.Census{}}
 }
 
 func (s nodeSums) clone() nodeSums {
 	s.vms, s.pending, s.held, s.floating = slices.Clone(s.vms), slices.Clone(s.pending), slices.Clone(s.held), maps.Clone(s.floating)
+	s.census = maps.Clone(s.census)
 	return s
 }
 
@@ -52,7 +54,7 @@ func (b *Book) footingOf(charge *Charge) (f footing) {
 }
 
 // addOnNodes also names the node of a charge that only one could get.
-func (b *Book) addOnNodes(s *nodeSums, charge *Charge) {
+func (b *Book) addOnNodes(s *nodeSums, charge *Charge) footing {
 	if charge.Node == "" {
 		if candidates := b.grid.NeedOf(charge.Shape).Candidates; len(candidates) == 1 {
 			charge.Node = candidates[0].Node.Name
@@ -63,9 +65,27 @@ func (b *Book) addOnNodes(s *nodeSums, charge *Charge) {
 		charge.plainMemory = model.Bytes(f.takes.Of(node.MemoryColumn))
 	}
 	s.add(charge, f)
+	return f
+}
+
+// noteYielding adds a VM to the book's workers or to its leaving machines, if it is one of those.
+func (b *Book) noteYielding(charge *Charge, f footing) {
+	switch {
+	case charge.Line != model.LineVMs:
+	case charge.IsLeaving():
+		b.leaving.Add(f.frees, charge.Count)
+	case charge.IsWorker():
+		if b.workers[charge.Cluster] == nil {
+			b.workers[charge.Cluster] = b.grid.NewCells()
+		}
+		b.workers[charge.Cluster].Add(f.frees, charge.Count)
+	}
 }
 
 func (s *nodeSums) add(charge *Charge, f footing) {
+	if charge.IsWorker() && !charge.IsLeaving() {
+		s.census[model.ClusterClass{Cluster: charge.Cluster, Class: charge.Class}] += charge.Count
+	}
 	switch {
 	case f.floating != nil:
 		key := charge.Shape.Key("")
@@ -137,6 +157,33 @@ func (b *Book) Sizer() func(*Charge) model.Room {
 		}
 		return slices.Concat(b.SizeOfEach(charge), b.grid.RoomOf(f.frees))
 	}
+}
+
+// ChargedInCase is what is charged on nodes for the ordered machines that have yet to land on one, as FreeOnNodes counts it.
+// The sum for the whole host has each of them once. A hold never lands, and so is not among them.
+func (b *Book) ChargedInCase() model.Room {
+	if b.grid == nil {
+		return nil
+	}
+	var onNodes, inAll model.Room
+	sizeOf := b.Sizer()
+	for charge := range b.Charges() {
+		if charge.Node != "" {
+			continue
+		}
+		for range min(charge.Count, model.MaxCount) {
+			if size := sizeOf(charge); charge.Line != model.LineVMs && charge.Ends.IsZero() && !charge.IsLeaving() {
+				onNodes.Add(size.OnNodes())
+				inAll.Add(b.SizeOfEach(charge))
+			}
+		}
+	}
+	if len(onNodes) == 0 {
+		return nil
+	}
+	without := b.Tally()
+	without.refund = onNodes
+	return without.FreeOnNodes().Minus(inAll).Beyond(b.Tally().FreeOnNodes())
 }
 
 // IsStranded says that a machine is on a node that is out, so that its removal would free nothing that could be used.

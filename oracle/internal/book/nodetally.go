@@ -11,11 +11,10 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-// freeCells is what is left in each column. It is negative where a node is overcommitted.
+// freeCells is what the charges leave in each column, kept room included. It is negative where a node is overcommitted.
 func (t Tally) freeCells() grid.Cells {
 	free := t.nodes.freeOf(t.book.capacity)
 	t.book.grid.AddRoom(free, t.refund)
-	free.SubtractAll(t.keptCells)
 	return free
 }
 
@@ -36,7 +35,7 @@ func (t Tally) FreeOnNodes() model.Room {
 
 // freeInAll adds up what the usable nodes have free. An overcommitted node takes nothing from the others.
 func (t Tally) freeInAll() model.Room {
-	g, cells := t.book.grid, t.freeCells()
+	g, cells := t.book.grid, t.freeCells().Minus(t.kept.All)
 	free := model.MemoryRoom(t.memoryInAll(cells))
 	for _, node := range g.Nodes {
 		if node.Problem != "" {
@@ -66,32 +65,50 @@ func (t Tally) memoryInAll(cells grid.Cells) (memory model.Bytes) {
 	return memory - model.Sum(t.book.spare, t.keptLoose.Memory())
 }
 
-// keepingOnNodes keeps whole machines on nodes that have room for them. One that fits nowhere is kept on every node
-// that could get it, so that whatever is freed for it stays free. Memory and devices that make no whole machine are kept of the sum.
-func (t Tally) keepingOnNodes(kept iter.Seq2[model.Room, []model.Batch]) Tally {
-	g, before := t.book.grid, t.grantableCells()
-	free := slices.Clone(before)
+// KeepingOnNodes keeps whole machines on nodes. Memory and devices that make no whole machine, or one that no node could hold, are kept of the sum.
+// Only the workers of a cluster that has borrowed can make way for a machine.
+func (t Tally) KeepingOnNodes(kept iter.Seq2[model.Room, []model.Batch], hasBorrowed func(cluster string) bool) Tally {
+	g := t.book.grid
+	fixed := g.NewCells()
 	var wishes []grid.Wish
 	for room, batches := range kept {
 		whole, left := g.Wishes(0, room, batches)
 		wishes = append(wishes, whole...)
 		if isOnNode := slices.ContainsFunc(left, func(part model.Part) bool { return part.Node != "" }); isOnNode {
-			free.SubtractAll(g.CellsOf(left))
+			g.AddRoom(fixed, left)
 		} else {
 			t.keptLoose = t.keptLoose.Plus(left)
 		}
 	}
-	grid.SortHardestFirst(wishes)
-	for _, wish := range wishes {
-		_, placed := grid.Fill(free, wish.Need, wish.Count)
-		if len(wish.Spots) > 0 {
-			free.Subtract(wish.Anywhere, wish.Count-placed)
-		}
-	}
-	before.SubtractAll(free)
-	t.keptCells = before
+	var hopeless model.Room
+	t.kept, hopeless = g.Keep(t.grantableCells(), fixed, wishes, func() grid.Cells { return t.yieldingCells(hasBorrowed) })
+	t.keptLoose = t.keptLoose.Plus(hopeless)
 	return t
 }
+
+// yieldingCells is all that is charged but may come free: the borrowers' workers, machines that are leaving or have no VM yet, and holds.
+func (t Tally) yieldingCells(hasBorrowed func(cluster string) bool) grid.Cells {
+	cells := slices.Clone(t.nodes.held)
+	cells.AddAll(t.nodes.pending)
+	cells.AddAll(t.nodes.floated)
+	cells.AddAll(t.book.inDoubt)
+	cells.AddAll(t.book.leaving)
+	for cluster, workers := range t.book.workers {
+		if hasBorrowed(cluster) {
+			cells.AddAll(workers)
+		}
+	}
+	return cells
+}
+
+// Unpinned returns the tally for a writer that leaves the node to the provider.
+func (t Tally) Unpinned() Tally {
+	t.isUnpinned = true
+	return t
+}
+
+// Census is nil unless the host is counted node by node. The caller must not change it.
+func (t Tally) Census() model.Census { return t.nodes.census }
 
 // limitsOnNodes counts whole machines, by each resource alone and by all together.
 func (t Tally) limitsOnNodes(need *grid.Need) []model.Limited {
@@ -105,10 +122,11 @@ func (t Tally) limitsOnNodes(need *grid.Need) []model.Limited {
 	if len(need.Shape.Devices) > 0 {
 		limits = append(limits, model.LimitDevice)
 	}
-	g, free := t.book.grid, t.grantableCells()
+	g, grantable := t.book.grid, t.grantableCells()
+	free, whole := grantable.Minus(t.kept.All), g.CountBeside(t.kept, grantable, need)
 	limited := make([]model.Limited, 0, len(limits)+1)
 	for _, limit := range limits {
-		bound := model.Bound{Fits: g.Count(free, need, limit), Reason: func() string { return t.describe(free, need, limit) }}
+		bound := model.Bound{Fits: max(whole, g.Count(free, need, limit)), Reason: func() string { return t.describe(free, need, limit) }}
 		switch limit {
 		case model.LimitMemory:
 			bound = model.Tightest(bound, t.spareBound(free, need.Shape))
@@ -117,7 +135,7 @@ func (t Tally) limitsOnNodes(need *grid.Need) []model.Limited {
 		}
 		limited = append(limited, model.Limited{Limit: limit, Bound: bound})
 	}
-	together := model.Bound{Fits: g.Count(free, need, ""), Reason: func() string { return t.describeTogether(free, need) }}
+	together := model.Bound{Fits: whole, Reason: func() string { return t.describeTogether(free, need) }}
 	return append(limited, model.Limited{Limit: model.LimitNodes, Bound: together})
 }
 
@@ -190,6 +208,9 @@ func compareFree(free grid.Cells, a, b grid.Take) int {
 }
 
 func (t Tally) describeTogether(free grid.Cells, need *grid.Need) string {
+	if need.Placing == grid.Balanced && t.kept.All != nil {
+		return "the hypervisor chooses each VM's node, and could start another in that room"
+	}
 	var places []string
 	for _, spot := range need.Spots[:min(len(need.Spots), mostNamedNodes)] {
 		column := tightestOf(t.book.grid, free, spot, "").Column

@@ -8,7 +8,7 @@ import (
 )
 
 // Place chooses a node for each of count machines that fit. It spreads a cluster's machines over the nodes.
-// As far as it can, it stays within what each of the tallies in spared has free, which is how it leaves kept room alone.
+// As far as it can, it leaves whole what each of the tallies in spared keeps.
 // nodes is nil where the choice is not ours. mustPin says that the class alone would not put the machines there.
 func (b *Book) Place(shape model.Shape, count int, cluster string, spared []Tally) (nodes []string, mustPin bool) {
 	if b.grid == nil || !b.grid.Pins() {
@@ -17,17 +17,13 @@ func (b *Book) Place(shape model.Shape, count int, cluster string, spared []Tall
 	need, free := b.grid.NeedOf(shape), b.Tally().grantableCells()
 	unkept := slices.Clone(free)
 	for _, tally := range spared {
-		for column, amount := range tally.grantableCells() {
+		for column, amount := range tally.grantableCells().Minus(tally.kept.All) {
 			unkept[column] = min(unkept[column], amount)
 		}
 	}
 
-	crowds, left := b.crowdsOf(cluster), slices.Clone(free)
-	spots := grid.Spread(unkept, need, count, crowds)
-	for _, spot := range spots {
-		left.Subtract(spot.Takes, 1)
-	}
-	spots = append(spots, grid.Spread(left, need, count-len(spots), crowds)...)
+	spots := grid.Spread(unkept, need, count, b.crowdsOf(cluster))
+	spots = addLeastHarmful(spots, free, need, count, spared)
 	if len(spots) < count {
 		// Where storages are shared by overlapping sets of nodes, only the order of the count is sure to reach it.
 		onEach, _ := grid.Fill(free, need, count)
@@ -42,6 +38,42 @@ func (b *Book) Place(shape model.Shape, count int, cluster string, spared []Tall
 	return nodes, shape.Node == ""
 }
 
+// addLeastHarmful adds spots to those chosen until there are count, or none has room.
+// Of equals it takes the first, as Fill does. So a guaranteed machine starts where its room was kept.
+func addLeastHarmful(chosen []grid.Spot, free grid.Cells, need *grid.Need, count int, spared []Tally) []grid.Spot {
+	taken := make(grid.Cells, len(free))
+	for _, spot := range chosen {
+		taken.Add(spot.Takes, 1)
+	}
+	harmAt := func(spot grid.Spot) (harm grid.Harm) {
+		for _, tally := range spared {
+			harm = max(harm, tally.kept.HarmAt(tally.grantableCells().Minus(taken), spot))
+		}
+		return harm
+	}
+	for len(chosen) < count {
+		var (
+			best  *grid.Spot
+			least grid.Harm
+		)
+		left := free.Minus(taken)
+		for i, spot := range need.Spots {
+			if grid.RoomAt(left, spot) == 0 || best != nil && least == grid.Harmless {
+				continue
+			}
+			if harm := harmAt(spot); best == nil || harm < least {
+				best, least = &need.Spots[i], harm
+			}
+		}
+		if best == nil {
+			break
+		}
+		taken.Add(best.Takes, 1)
+		chosen = append(chosen, *best)
+	}
+	return chosen
+}
+
 // crowdsOf counts a cluster's machines on each node.
 func (b *Book) crowdsOf(cluster string) map[string]int {
 	crowds := map[string]int{}
@@ -51,15 +83,6 @@ func (b *Book) crowdsOf(cluster string) map[string]int {
 		}
 	}
 	return crowds
-}
-
-// LimitsUnpinned is Limits for a writer that leaves the node to the provider.
-func (t Tally) LimitsUnpinned(shape model.Shape) []model.Limited {
-	g := t.book.grid
-	if g == nil {
-		return t.Limits(shape)
-	}
-	return t.limitsOnNodes(g.Unpinned(g.NeedOf(shape)))
 }
 
 // Doubts say why a count of this shape is only an estimate.

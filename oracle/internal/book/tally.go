@@ -16,9 +16,11 @@ type Tally struct {
 	refund model.Room
 	// keepsMemory says that Keeping has charged memory which nobody has yet.
 	keepsMemory bool
-	// keptCells is what Keeping has charged on nodes, and keptLoose what it could put on none.
-	keptCells grid.Cells
+	// kept is what KeepingOnNodes has charged on nodes, and keptLoose what it could put on none.
+	kept      grid.Kept
 	keptLoose model.Room
+	// isUnpinned says that whoever asks leaves the node to the provider.
+	isUnpinned bool
 }
 
 // Tally is the sum of everything that is charged.
@@ -70,7 +72,11 @@ func (t Tally) WithFloorRaisedBy(rise model.Room) Tally {
 // Limits says how many more machines each of the host's resources allows.
 func (t Tally) Limits(shape model.Shape) []model.Limited {
 	if g := t.book.grid; g != nil {
-		return t.limitsOnNodes(g.NeedOf(shape))
+		need := g.NeedOf(shape)
+		if t.isUnpinned {
+			need = g.Unpinned(need)
+		}
+		return t.limitsOnNodes(need)
 	}
 	obstacles := t.book.Obstacles(shape, nil)
 	limits := []model.Limited{
@@ -100,10 +106,8 @@ func (b *Book) FitsWhenEmpty(shape model.Shape) model.Bound {
 
 // Keeping charges room as if it were reserved, so that the machines it is kept for pass every gate too.
 // Each room comes with those machines. It may be less than they take, where a part of them exists already.
+// On a host with nodes, use KeepingOnNodes.
 func (t Tally) Keeping(kept iter.Seq2[model.Room, []model.Batch]) Tally {
-	if t.book.grid != nil {
-		return t.keepingOnNodes(kept)
-	}
 	t.spaces = maps.Clone(t.spaces)
 	costOf := t.book.diskCosts()
 	for room, batches := range kept {

@@ -14,7 +14,7 @@ func (s *Scene) GuaranteeNeed(moment share.Moment) share.Need {
 	need := s.needFrom(moment.From)
 	need.Free = then.Free
 	for _, entitled := range share.Entitlements(moment, then.Use, nil).Rows {
-		lacks, wishes := s.usablePart(entitled.Unused), entitled.Wishes()
+		lacks, wishes := s.usablePart(entitled.Unused), entitled.Wishes(s.Census)
 		canBuildSome := slices.ContainsFunc(wishes, func(batch model.Batch) bool { return batch.Buildable })
 		if len(lacks) > 0 && canBuildSome && s.CanGrow(entitled.Cluster) {
 			need.Creditors = append(need.Creditors, share.Creditor{Name: entitled.Cluster, Lacks: lacks, Batches: wishes})

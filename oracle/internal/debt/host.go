@@ -125,7 +125,7 @@ func (s *Scene) keptBesideClaims(entitlements share.Table, moment share.Moment, 
 		return nil
 	}
 	var clusters []share.Creditor
-	for kept := range entitlements.WishedFrom("") {
+	for kept := range entitlements.WishedFrom("", s.Census) {
 		clusters = append(clusters, kept.Creditor)
 	}
 	besideClaims := free

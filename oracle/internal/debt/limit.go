@@ -54,9 +54,9 @@ func (s *Scene) OverLimit(cluster string) model.Room {
 	return over
 }
 
-// countsTowardsLimit leaves out reservations. They refuse growth, and must not cost their own cluster a node.
+// countsTowardsLimit leaves out reservations and stranded machines. They refuse growth, and must not cost their own cluster a node.
 func countsTowardsLimit(cluster string) func(*share.Occupant) bool {
 	return func(occupant *share.Occupant) bool {
-		return occupant.Cluster == cluster && occupant.IsWorker() && occupant.Line != model.LineHeld
+		return occupant.Cluster == cluster && occupant.IsWorker() && occupant.Line != model.LineHeld && !occupant.Stranded
 	}
 }

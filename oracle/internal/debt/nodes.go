@@ -49,6 +49,9 @@ func (s *Scene) OnNodes(need share.Need, reaches ...Reach) share.Need {
 		wishes[i].Count -= placed
 	}
 	for _, wish := range wishes {
+		if slices.ContainsFunc(wish.Candidates, func(spot grid.Spot) bool { return slices.Contains(s.Awaited, spot.Node.Name) }) {
+			continue
+		}
 		for range min(wish.Count, model.MaxCount) {
 			spot, isFound := p.nearest(wish, reaches)
 			if !isFound {
@@ -143,7 +146,8 @@ func (s *Scene) keptOnNodes(free model.Room, creditors []share.Creditor) (kept m
 		allFit = false
 		return false
 	}
-	for _, creditor := range s.OnNodes(share.Need{Free: free, Creditors: creditors}, noteFailure).Creditors {
+	awaitingNone := Scene{Grid: s.Grid, Passing: s.Passing}
+	for _, creditor := range awaitingNone.OnNodes(share.Need{Free: free, Creditors: creditors}, noteFailure).Creditors {
 		kept.Add(creditor.Lacks.OnNodes())
 	}
 	return kept, allFit

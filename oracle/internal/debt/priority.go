@@ -96,7 +96,7 @@ func (s *Scene) priorityNeed(clusters []string, outlooks []outlook) share.Need {
 	for i, then := range outlooks {
 		left := then.free
 		var others []share.Creditor
-		for kept := range then.WishedFrom(clusters[0]) {
+		for kept := range then.WishedFrom(clusters[0], s.Census) {
 			if isTheirOwn := kept.Reason != model.ReasonHost && slices.Contains(clusters, kept.Name); !isTheirOwn {
 				left, others = left.Minus(kept.Lacks), append(others, kept.Creditor)
 			}

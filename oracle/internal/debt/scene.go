@@ -37,10 +37,14 @@ type Scene struct {
 	LimitNotices map[string]LimitNotice
 	// Memories has one entry for each node.
 	Memories []Memory
-	// Passing is taken by a rise outside Omni that has not lasted the patience. No machine is owed for that.
+	// Passing is taken by a rise outside Omni that has not lasted the patience, or is charged
+	// on a node only in case an ordered machine lands there. No machine is owed for that.
 	Passing model.Room
-	// Grid is nil unless the host is counted node by node.
-	Grid *grid.Grid
+	// Grid and Census are nil unless the host is counted node by node.
+	Grid   *grid.Grid
+	Census model.Census
+	// Awaited are the nodes that have just gone out. Nothing is owed for a machine that one of them could build.
+	Awaited []string
 	// AskAgain counts on the machines that their adapters keep for now.
 	AskAgain bool
 }

@@ -23,7 +23,7 @@ func (q question) shortfallOnNodes(occupancy share.Occupancy, moment share.Momen
 	need := share.Need{Free: tally.FreeOnNodes(), Creditors: []share.Creditor{wanted}}
 	entitlements, own := ledger.EntitlementsOn(tally, moment, q.asker)
 	if isBorrowing := wanted.Lacks.Memory() > own.Unused.Memory(); isBorrowing {
-		for kept := range entitlements.WishedFrom(q.asker) {
+		for kept := range entitlements.WishedFrom(q.asker, tally.Census()) {
 			need.Creditors, need.Free = append(need.Creditors, kept.Creditor), need.Free.Minus(kept.Lacks.OnNodes())
 		}
 	}

@@ -42,6 +42,20 @@ func (c Cells) SubtractAll(other Cells) {
 	}
 }
 
+// AddAll adds other cells. They may be nil.
+func (c Cells) AddAll(other Cells) {
+	for column, amount := range other {
+		c[column] += amount
+	}
+}
+
+// Minus returns new cells, and leaves c as it is.
+func (c Cells) Minus(other Cells) Cells {
+	left := slices.Clone(c)
+	left.SubtractAll(other)
+	return left
+}
+
 // AddRoom adds the parts of a room that are the grid's columns. They may be negative.
 func (g *Grid) AddRoom(cells Cells, room model.Room) {
 	for _, part := range room {

@@ -87,32 +87,3 @@ func memoryAt(free Cells, spot Spot) int64 {
 	}
 	return free[spot.Node.MemoryColumn]
 }
-
-// Wish is a number of whole machines that somebody would start.
-type Wish struct {
-	*Need
-	// Owner is the caller's number for whose they are. Size is the room of each, for the host as a whole.
-	Owner int
-	Size  model.Room
-	Count int
-}
-
-// Wishes finds the whole machines of some batches that go into a room, and returns what is left of that room.
-// A shape may differ from a guarantee's class in vCPUs and disks, so only memory and devices decide.
-func (g *Grid) Wishes(owner int, room model.Room, batches []model.Batch) (wishes []Wish, left model.Room) {
-	for _, batch := range batches {
-		count := min(batch.Count, room.Fits(batch.Size.Only(model.LimitMemory, model.LimitDevice)))
-		if count > 0 && batch.Shape.Memory > 0 {
-			wishes = append(wishes, Wish{Need: g.NeedOf(batch.Shape), Owner: owner, Size: batch.Size, Count: count})
-			room = room.Beyond(batch.Size.Times(count))
-		}
-	}
-	return wishes, room
-}
-
-// SortHardestFirst puts first the machines that have the fewest nodes to choose from, and of those the largest.
-func SortHardestFirst(wishes []Wish) {
-	slices.SortStableFunc(wishes, func(a, b Wish) int {
-		return cmp.Or(cmp.Compare(len(a.Spots), len(b.Spots)), cmp.Compare(b.Shape.Memory, a.Shape.Memory))
-	})
-}

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headroom-oracle/headroom/oracle/internal/book"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
@@ -25,32 +24,9 @@ func (s *State) Quote(request model.Request, now time.Time) (model.Reservation, 
 		r.Unseen = r.Names
 	}
 	if n, isOnHost := s.OnHost(fit.Host); isOnHost && n.Book.Grid() != nil && !request.CannotPin {
-		r.Nodes, r.MustPin = n.Book.Place(r.Shape, r.Count, r.Cluster, n.talliesBesideKept(r.Cluster, now))
+		r.Nodes, r.MustPin = n.Book.Place(r.Shape, r.Count, r.Cluster, n.talliesBesideKept(r, now))
 	}
 	return r, nil
-}
-
-// talliesBesideKept has, for each moment of the horizon, the charges and all that is kept from a cluster.
-func (n OnHost) talliesBesideKept(asker string, now time.Time) (tallies []book.Tally) {
-	for _, moment := range n.Horizon(now) {
-		tally := n.TallyAt(moment)
-		entitlements, _ := EntitlementsOn(tally, moment, asker)
-		tallies = append(tallies, n.keepForOthers(tally, entitlements, asker))
-	}
-	return tallies
-}
-
-// fitUnpinned lowers a fit for a writer that leaves the nodes to the provider, which may put every machine on the fullest.
-func (s *State) fitUnpinned(fit model.Fit) model.Fit {
-	n, isOnHost := s.OnHost(fit.Host)
-	if !isOnHost || n.Book.Grid() == nil || fit.Fits == 0 {
-		return fit
-	}
-	if unpinned := withLimits(fit, n.Book.Tally().LimitsUnpinned(fit.Shape)...); unpinned.Fits < fit.Fits {
-		unpinned.Reason += "; an adapter of this release would pin each VM to a node with room: upgrade it"
-		return unpinned
-	}
-	return fit
 }
 
 // admit returns what fits for a request, or why the request is refused.
@@ -72,7 +48,7 @@ func (s *State) admit(request model.Request, now time.Time) (model.Fit, error) {
 		return fit, err
 	}
 	if request.CannotPin {
-		fit = s.fitUnpinned(fit)
+		fit = s.fitUnpinned(fit, request.Cluster, now)
 	}
 	if fit = s.fitForWholeTTL(fit, request, now); fit.Fits < request.MinCount {
 		return fit, refuseForRoom(request.MinCount, fit)

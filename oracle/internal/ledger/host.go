@@ -17,6 +17,8 @@ type host struct {
 	horizon []share.Moment
 	// strains are by node. A host that is not counted node by node has one, under the empty name.
 	strains map[string]nodeStrain
+	// outSince says when each node that is out was first seen so.
+	outSince map[string]time.Time
 	// failure says why the last read failed, if it did.
 	failure string
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -8,6 +9,9 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/share"
 )
+
+// nodeRestart is how long a node that has gone out is expected back. So a reboot drains nothing on the others.
+const nodeRestart = 15 * time.Minute
 
 // mayOwe is a quick test that spares most hosts the listing of their machines.
 func (n OnHost) mayOwe(now time.Time) bool {
@@ -29,8 +33,12 @@ func (n OnHost) mayBeShort() bool {
 // Scene implements Commons.
 func (n OnHost) Scene(occupancy share.Occupancy, now time.Time) debt.Scene {
 	scene := n.state.scene(n, n.withoutDoubtful(occupancy), now)
-	scene.Smallest, scene.Grid = n.smallestMachine(), n.Book.Grid()
+	scene.Smallest, scene.Grid, scene.Census = n.smallestMachine(), n.Book.Grid(), n.Book.Tally().Census()
+	scene.Passing = n.Book.ChargedInCase()
 	for _, node := range n.Book.NodeNames() {
+		if since, isOut := n.host.outSince[node]; isOut && now.Sub(since) < nodeRestart {
+			scene.Awaited = append(scene.Awaited, node)
+		}
 		scene.Memories = append(scene.Memories, n.memory(node))
 		if passing := n.passing(node); passing > 0 {
 			scene.Passing.Add(model.MemoryAt(node, passing))
@@ -67,10 +75,11 @@ func (n OnHost) passing(node string) model.Bytes {
 
 // observeStrain takes the host's newest view into the lasting use of each node. A node that is out starts afresh.
 func (s *State) observeStrain(h *host) {
-	before := h.strains
-	h.strains = map[string]nodeStrain{}
+	before, wasOut := h.strains, h.outSince
+	h.strains, h.outSince = map[string]nodeStrain{}, map[string]time.Time{}
 	for _, node := range h.book.NodeNames() {
 		if g := h.book.Grid(); g != nil && g.Node(node).Problem != "" {
+			h.outSince[node] = cmp.Or(wasOut[node], h.book.View().Began)
 			continue
 		}
 		reading, strain := h.book.RealUse(node), before[node]

@@ -80,7 +80,7 @@ func (n OnHost) Occupancy() share.Occupancy {
 		occupant := share.Occupant{Machine: &charge.Machine, Running: charge.IsRunning()}
 		if n.Book.IsStranded(charge) {
 			occupant.Machine = new(charge.Machine)
-			occupant.Removable = false
+			occupant.Removable, occupant.Stranded = false, true
 		}
 		if !charge.Ends.IsZero() {
 			occupant.Ends = n.state.cfg.Calendar.Time(charge.Ends)

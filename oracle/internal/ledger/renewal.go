@@ -77,5 +77,5 @@ func (s *State) judgeAsNewHold(r model.Reservation, ttl time.Duration, now time.
 			return refuseForRoom(r.Count, fit)
 		}
 	}
-	return nil
+	return s.judgeOnItsNodes(r, request, now)
 }

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -80,19 +81,28 @@ func limitBound(own share.Entitlement, size model.Room) model.Bound {
 	}}
 }
 
-// keepForOthers charges the room that is kept from the asker.
-func (n OnHost) keepForOthers(tally book.Tally, entitlements share.Table, asker string) book.Tally {
-	all := entitlements.KeptFrom(asker)
-	if n.Book.Grid() != nil {
-		all = entitlements.WishedFrom(asker)
+// keepForOthers charges the room that is kept from the asker. On a host with nodes, it also keeps any room in own.
+func (n OnHost) keepForOthers(tally book.Tally, entitlements share.Table, asker string, own ...share.Creditor) book.Tally {
+	if n.Book.Grid() == nil {
+		return tally.Keeping(roomsOf(entitlements.KeptFrom(asker), nil))
 	}
-	return tally.Keeping(func(keep func(model.Room, []model.Batch) bool) {
-		for kept := range all {
-			if !keep(kept.Lacks, kept.Batches) {
+	hasBorrowed := func(cluster string) bool { return len(entitlements.Of(cluster).Borrowed()) > 0 }
+	return tally.KeepingOnNodes(roomsOf(entitlements.WishedFrom(asker, tally.Census()), own), hasBorrowed)
+}
+
+func roomsOf(kept iter.Seq[share.Kept], more []share.Creditor) iter.Seq2[model.Room, []model.Batch] {
+	return func(yield func(model.Room, []model.Batch) bool) {
+		for each := range kept {
+			if !yield(each.Lacks, each.Batches) {
 				return
 			}
 		}
-	})
+		for _, each := range more {
+			if !yield(each.Lacks, each.Batches) {
+				return
+			}
+		}
+	}
 }
 
 // describeKept says for whom one resource is kept. It is empty if none of it is.

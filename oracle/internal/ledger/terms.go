@@ -74,7 +74,7 @@ func (t *Terms) Later(scene debt.Scene, at time.Time) debt.Scene {
 		return scene
 	}
 	scene.At, scene.Horizon, scene.Occupancy = at, t.HorizonAt(at), scene.Occupancy.At(at)
-	scene.Passing = nil
+	scene.Passing, scene.Awaited = nil, nil
 	noticed := t.state.timetable.At(at.Add(-t.state.cfg.Lead))
 	scene.LimitNotices = map[string]debt.LimitNotice{}
 	for _, quota := range scene.Horizon[0].Quotas {
@@ -188,6 +188,7 @@ func (t *Terms) machineOf(name string) model.Batch {
 	case t.book != nil && p.host == t.host:
 		machine = t.machineLike(p.shape, class.Interfaces)
 	}
+	machine.Class = name
 	t.machines[name] = machine
 	return machine
 }

@@ -120,12 +120,31 @@ func (s Shape) Key(owner string) string {
 	return string(s.appendKey(key))
 }
 
-// Batch is a number of machines of one class, as they would be on one node.
+// Batch is a number of machines of one class, as they would be on one host.
 type Batch struct {
+	// Class is empty for a shape.
+	Class string
 	// Shape has its pools filled in, and Size is the room of each machine.
 	Shape Shape
 	Size  Room
 	Count int
-	// Buildable is false if something other than room keeps the node from building them.
+	// Buildable is false if something other than room keeps the host from building them.
 	Buildable bool
+}
+
+// Census counts the workers and reservations on a host that has nodes.
+type Census map[ClusterClass]int
+
+// ClusterClass is a key of a Census.
+type ClusterClass struct{ Cluster, Class string }
+
+// Split divides batches into the machines that a cluster has, and those that it lacks.
+func (c Census) Split(cluster string, batches []Batch) (has, lacks []Batch) {
+	for _, batch := range batches {
+		had, lacking := batch, batch
+		had.Count = min(batch.Count, c[ClusterClass{cluster, batch.Class}])
+		lacking.Count -= had.Count
+		has, lacks = append(has, had), append(lacks, lacking)
+	}
+	return has, lacks
 }

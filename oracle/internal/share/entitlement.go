@@ -27,15 +27,23 @@ func (e Entitlement) Replacing() model.Room { return e.Successor.Lacks.Beyond(e.
 // Lent is the part of its guarantee that others may borrow for now.
 func (e Entitlement) Lent() model.Room { return e.Guarantee.Beyond(e.Use).Beyond(e.Unused) }
 
-// Wishes are the machines that the cluster would start in its Unused room.
-func (e Entitlement) Wishes() []model.Batch {
+// Wishes are the machines that the cluster would start in its Unused room. With a census, those that it lacks come first.
+func (e Entitlement) Wishes(census model.Census) []model.Batch {
+	kept, waiting := e.Batches, []model.Batch(nil)
+	if e.Lends {
+		kept = e.Unlent
+	}
+	if e.Lends && e.Demand != nil {
+		waiting = e.Demand.Batches
+	}
 	switch {
-	case !e.Lends:
-		return e.Batches
-	case e.Demand == nil:
-		return e.Unlent
+	case census != nil:
+		has, lacks := census.Split(e.Cluster, kept)
+		return slices.Concat(lacks, waiting, has)
+	case waiting != nil:
+		return slices.Concat(kept, waiting)
 	default:
-		return slices.Concat(e.Unlent, e.Demand.Batches)
+		return kept
 	}
 }
 

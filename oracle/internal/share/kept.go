@@ -46,11 +46,11 @@ func (t Table) KeptFrom(cluster string) iter.Seq[Kept] {
 }
 
 // WishedFrom is KeptFrom, with the machines that each would start next as its Batches. They decide on which nodes room is kept.
-func (t Table) WishedFrom(cluster string) iter.Seq[Kept] {
+func (t Table) WishedFrom(cluster string, census model.Census) iter.Seq[Kept] {
 	return func(yield func(Kept) bool) {
 		for kept := range t.KeptFrom(cluster) {
 			if kept.Reason == model.ReasonGuarantee {
-				kept.Batches = t.Of(kept.Name).Wishes()
+				kept.Batches = t.Of(kept.Name).Wishes(census)
 			}
 			if !yield(kept) {
 				return

@@ -16,17 +16,19 @@ type Occupant struct {
 	Ends time.Time
 	// Running says that its memory is really taken, and not only promised.
 	Running bool
+	// Stranded says that it is on a node of the host that is out.
+	Stranded bool
 }
 
 // HasEnded says that the occupant is a hold which is over at a calendar time.
 func (o *Occupant) HasEnded(at time.Time) bool { return !o.Ends.IsZero() && !o.Ends.After(at) }
 
-// isIdle says that the occupant runs no pod and may never: it is a reservation, or a failed or stopped machine.
+// isIdle says that the occupant runs no pod and may never: it is a reservation, or a failed, stopped or stranded machine.
 func (o *Occupant) isIdle() bool {
 	if o.State == model.MachineFailed || o.State == model.MachineState(model.VMStopped) {
 		return true
 	}
-	return o.Line == model.LineHeld
+	return o.Line == model.LineHeld || o.Stranded
 }
 
 // NewestFirst is the order of an Occupancy.

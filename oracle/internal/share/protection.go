@@ -24,9 +24,9 @@ func noGuarantees(holding) (model.Room, bool) { return nil, false }
 
 // mayLose lets a holding lose what its cluster has borrowed. Working machines cover the guarantee first.
 // Example: with a guarantee of 2, one machine and a hold of 3, the machine stays and 2 of the hold may go.
-func mayLose(node Occupancy, guarantees []Quota) allowance {
+func mayLose(host Occupancy, guarantees []Quota) allowance {
 	working, idle := map[string]model.Room{}, map[string]model.Room{}
-	for _, occupant := range node.Occupants {
+	for _, occupant := range host.Occupants {
 		if occupant.ControlPlane {
 			continue
 		}

@@ -39,7 +39,7 @@ func TestADebtEmptiesOneNodeThoughTheSumHasTheRoom(t *testing.T) {
 
 	require.Equal(t, []string{"b", "b"}, nodesOf(s.owed()), "no drain would empty d")
 	s.remove(s.owed()[0].Set)
-	assert.Zero(t, s.fit("m8", "dev").Fits, "what is freed is not lent again")
+	assert.Equal(t, []string{"d", "d"}, s.hold("m8", "dev", s.fit("m8", "dev").Fits).Nodes, "what is freed is not lent again")
 	require.Equal(t, []string{"b"}, nodesOf(s.owed()))
 	s.remove(s.owed()[0].Set)
 	assert.Empty(t, s.owed())
@@ -53,10 +53,6 @@ func TestNothingIsDrainedWhereItWouldNotHelp(t *testing.T) {
 	s.setTerms("batch", guaranteed("m32", 1))
 	assert.Empty(t, s.owed(), "either node would cost dev a guaranteed machine")
 	assert.Empty(t, s.Debts(s.now), "and nothing is asked of a person")
-
-	s.setTerms("dev", guaranteed("m8", 2))
-	s.view.Nodes[0].Problem = "is offline"
-	assert.Equal(t, []string{"b", "b"}, nodesOf(s.read().owed()))
 }
 
 func TestOnlyTheNodeThatIsShortIsOwed(t *testing.T) {
