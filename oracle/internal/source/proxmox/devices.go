@@ -88,14 +88,18 @@ func (all nodeDevices) count() (counts map[string]int, shortened []string) {
 }
 
 // takenBy names a mapping for each device that a VM may hold. Proxmox does not say which of a mapping's devices that is.
-func (all nodeDevices) takenBy(wishes []deviceWish) (names []string) {
+//
+// Proxmox gives out the first device of a mapping that is free. So a VM that names an address
+// and does not run yet keeps it only if none of the mapping's later devices is given out either.
+func (all nodeDevices) takenBy(wishes []deviceWish, isRunning bool) (names []string) {
 	for _, wish := range wishes {
 		if wish.mapping != "" {
 			names = append(names, all.sharingWith(wish.mapping)...)
 		}
+		var awaited string
 		for _, d := range all {
-			if d.overlaps(wish.addresses) {
-				names = append(names, d.mapping)
+			if d.overlaps(wish.addresses) || !isRunning && d.mapping == awaited {
+				names, awaited = append(names, d.mapping), d.mapping
 			}
 		}
 	}

@@ -179,7 +179,7 @@ func (g *guest) vm(n *node, devices nodeDevices) model.VM {
 		vm.Name, vm.UUID, vm.CPUs = cmp.Or(c.name, vm.Name), c.uuid, c.cpus
 		vm.Memory, vm.HugePages = max(c.memory, g.row.MaxMem.bytes()), c.hasHugePages
 		vm.Autostart, isTemplate = vm.Autostart || c.onBoot, c.isTemplate
-		vm.Disks, vm.Devices, vm.Passthrough = c.disks, devices.takenBy(c.devices), len(c.devices) > 0
+		vm.Disks, vm.Devices, vm.Passthrough = c.disks, devices.takenBy(c.devices, vm.State == model.VMRunning), len(c.devices) > 0
 	}
 	vm.Name = cmp.Or(vm.Name, fmt.Sprintf("guest %d", g.place.VMID))
 	if isTemplate {

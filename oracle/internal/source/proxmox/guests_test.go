@@ -64,12 +64,14 @@ func TestDevicesGoByTheirMappings(t *testing.T) {
 			with(pvesim.Device{Host: "0000:0A:00.1"}),
 			with(pvesim.Device{Host: "0a:00.0"}),
 			with(pvesim.Device{Mapping: "gpu-again"}),
+			with(pvesim.Device{Host: "01:00.1"}),
+			{Running: true, Devices: []pvesim.Device{{Host: "01:00.1"}}},
 		},
 	}).read()
 	require.Equal(t, map[string]int{"gpu": 2, "nic": 1}, view.Nodes[0].Devices)
 	require.Equal(t, map[string]int{"gpu": 1}, view.Nodes[1].Devices)
 	require.Contains(t, view.Warnings[0], "(gpu-again) have a device that is in another too")
-	for i, want := range [][]string{{"gpu", "nic"}, {"nic"}, nil, {"gpu", "gpu-again"}} {
+	for i, want := range [][]string{{"gpu", "nic"}, {"nic"}, nil, {"gpu", "gpu-again"}, {"gpu", "gpu"}, {"gpu"}} {
 		require.Equal(t, want, view.VMs[i].Devices)
 		require.True(t, view.VMs[i].Passthrough)
 	}
