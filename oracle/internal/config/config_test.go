@@ -57,6 +57,7 @@ func newFolder(t *testing.T) folder {
 	require.NoError(t, err)
 	f := folder{t: t, dir: t.TempDir(), omniKey: omniKey}
 	for name, content := range map[string]string{
+		"pve.token": "headroom@pve!oracle=" + secretMark, "pve-ca.pem": string(ca.PEM()),
 		"truenas.key": apiKey + "\r\n", "attic.key": "2-" + secretMark, "reader.key": omniKey + "\n", "ops.token": opsToken, "batch.token": batchToken,
 		"ca.pem": string(ca.PEM()), "cert.pem": "\ufeff" + string(cert.CertPEM), "key.pem": string(cert.KeyPEM),
 		"classes.yaml": "metadata: {type: MachineClasses.omni.sidero.dev, id: gpu}\nspec: {matchlabels: [gpu]}",

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/headroom-oracle/headroom/oracle/internal/config"
+	"github.com/headroom-oracle/headroom/oracle/internal/hypervisors"
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 	"github.com/headroom-oracle/headroom/oracle/internal/source"
 	"github.com/headroom-oracle/headroom/oracle/internal/source/remote"
@@ -67,6 +68,8 @@ func Sight(ctx context.Context, cfg config.Config) (s Sighting, err error) {
 	if err != nil {
 		return Sighting{}, err
 	}
+	// The provider's ID is not known yet, so the classes of every provider are read as this host's would be.
+	cfg.Platforms.Default = hypervisors.Platform(host.Platform)
 	s.survey = survey{cfg: cfg, hosts: []hostSurvey{{HostConfig: host, Examination: source.Examination{View: s.View}}}}
 	s.survey.readOmni(ctx)
 	s.Omni = s.survey.omni.View
