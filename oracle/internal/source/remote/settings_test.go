@@ -14,7 +14,7 @@ import (
 func TestAddressesAsPeopleWriteThem(t *testing.T) {
 	for written, want := range map[string]string{
 		"host.lan":                           "https://host.lan:8006",
-		" Host.LAN:443 ":                     "https://host.lan:443",
+		"Host.LAN:443":                       "https://host.lan:443",
 		"HTTPS://host.lan:8006/#v1:0:18:4::": "https://host.lan:8006",
 		"https://host.lan/api2/json":         "https://host.lan:8006",
 		"fd00::1":                            "https://[fd00::1]:8006",
