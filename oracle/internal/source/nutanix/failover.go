@@ -65,3 +65,18 @@ func (a api) sparesCover(c *cluster, nodes []model.NodeView) bool {
 	out := filter(nodes, func(node model.NodeView) bool { return node.Problem != "" })
 	return a.spareNodes-len(out) >= c.failuresCovered()
 }
+
+// whyReserveIsUnseen is empty if the cluster's HA reserve is known, or if it cannot have one.
+func (c *cluster) whyReserveIsUnseen() string {
+	reported, isKnown := c.stats.HAReserve.latest()
+	runsVM := slices.ContainsFunc(c.vms, func(vm vmRow) bool { return !vm.isOff() })
+	switch {
+	case len(c.computeHosts()) < 2:
+		return ""
+	case !isKnown:
+		return "without the v4.3 API"
+	case reported == 0 && !runsVM:
+		return "while no VM runs"
+	}
+	return ""
+}

@@ -118,8 +118,8 @@ func (s *session) warningsOf(c *cluster, names names) (warnings []string) {
 	if c.VMCount == nil {
 		add("does not say how many VMs it has, so hidden ones would not be noticed: check that the login may view them all")
 	}
-	if _, isKnown := c.stats.HAReserve.latest(); !isKnown && len(c.hosts) > 1 && s.spareNodes == 0 {
-		add("does not tell its HA reserve, which takes the v4.3 API, so none is kept: if it has one, set spareNodes")
+	if reason := c.whyReserveIsUnseen(); reason != "" && s.spareNodes == 0 {
+		add("does not tell its HA reserve %s, so none is kept: if it has one, set spareNodes", reason)
 	}
 	var nowhere []string
 	for _, vm := range c.vms {

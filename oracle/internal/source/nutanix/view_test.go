@@ -129,7 +129,7 @@ func TestUnreachableClusterStopsNoOther(t *testing.T) {
 	edge.Name, edge.IsUnreachable = "edge", true
 	view := start(t, lab(), edge).read()
 	assert.Len(t, view.Nodes, 2)
-	assert.Equal(t, []string{`cluster "edge" cannot be reached by Prism Central, so nothing fits there: check its connection`}, view.Warnings)
+	assert.Contains(t, view.Warnings, `cluster "edge" cannot be reached by Prism Central, so nothing fits there: check its connection`)
 }
 
 func TestCapsAndReservationsOfContainers(t *testing.T) {
@@ -171,7 +171,7 @@ func TestHostThatOnlyServesStorageIsNoNode(t *testing.T) {
 
 func TestWithoutStatisticsOfVMsTheirDisksCountAsEmpty(t *testing.T) {
 	c := lab()
-	c.VMs = []nutanixsim.VM{{Name: "db", Disks: []nutanixsim.Disk{{Container: "vms", Size: 100 * gib, Written: 90 * gib}}}}
+	c.VMs = []nutanixsim.VM{{Name: "db", Memory: gib, Host: "ahv-1", Disks: []nutanixsim.Disk{{Container: "vms", Size: 100 * gib, Written: 90 * gib}}}}
 	s := start(t, c)
 	s.answer(vmStatsPath, http.StatusForbidden, "")
 	view := s.read()
@@ -208,7 +208,7 @@ func TestOlderAPIDoesNotTellTheHAReserve(t *testing.T) {
 	s := startWith(t, nutanixsim.Config{Clusters: []nutanixsim.Cluster{lab()}})
 	view := s.read()
 	assert.Equal(t, 4000*model.GiB, view.Storages[0].Available)
-	assert.Contains(t, strings.Join(view.Warnings, "\n"), "does not tell its HA reserve")
+	assert.Contains(t, strings.Join(view.Warnings, "\n"), "does not tell its HA reserve without the v4.3 API")
 
 	s.TakeCalls()
 	s.session.spareNodes = 1
@@ -218,6 +218,12 @@ func TestOlderAPIDoesNotTellTheHAReserve(t *testing.T) {
 	s.skew = newAPIRetry
 	s.read()
 	assert.Equal(t, 1, s.callsTo(newClusterStatsPath+s.ClusterID(0)))
+}
+
+func TestIdleClusterDoesNotTellTheHAReserve(t *testing.T) {
+	c := lab()
+	c.ReservesForHA = true
+	assert.Contains(t, strings.Join(start(t, c).read().Warnings, "\n"), "does not tell its HA reserve while no VM runs")
 }
 
 func TestGPUs(t *testing.T) {
