@@ -3,6 +3,7 @@ package nutanixsim
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 )
 
@@ -68,18 +69,24 @@ func (c *cluster) powerOn(g *guest) error {
 	return nil
 }
 
-// place finds a host for each of some VMs that have none, or else for none of them.
+// place finds a host for each of some VMs that have none, or else for none of them. Only the first may have a GPU.
 func (c *cluster) place(guests []*guest) bool {
-	steps := 200_000
+	deadEnds := map[string]bool{}
 	var from func(int) bool
 	from = func(next int) bool {
 		if next == len(guests) {
 			return true
 		}
-		g, hosts := guests[next], c.workingHosts()
+		g, hosts, state := guests[next], c.workingHosts(), fmt.Sprint(next)
+		for _, host := range hosts {
+			state += fmt.Sprint(" ", c.freeOn(host))
+		}
+		if deadEnds[state] {
+			return false
+		}
 		slices.SortStableFunc(hosts, func(a, b Host) int { return cmp.Compare(c.freeOn(b), c.freeOn(a)) })
 		for _, host := range hosts {
-			if steps--; steps < 0 || !c.canStart(g, host) {
+			if !c.canStart(g, host) {
 				continue
 			}
 			if g.Host = host.Name; from(next + 1) {
@@ -87,6 +94,7 @@ func (c *cluster) place(guests []*guest) bool {
 			}
 			g.Host = ""
 		}
+		deadEnds[state] = true
 		return false
 	}
 	return from(0)
