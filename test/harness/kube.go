@@ -90,7 +90,7 @@ func (k *Kube) BindVolumes() {
 func (s *Site) StartAPIServerOn(cluster, talosVersion string) *Kube {
 	s.t.Helper()
 	k := StartAPIServer(s.t)
-	k.runKubelets(s.Omni, cluster)
+	k.runKubelets(s, cluster)
 	require.NoError(s.t, s.Omni.ServeKubernetes(cluster, k.env.Config))
 	require.NoError(s.t, s.Omni.AddClusterOn(cluster, talosVersion))
 	s.AddSet(omnisim.Set{ID: cluster + "-control-planes", Cluster: cluster, Class: "tiny", Count: 1, ControlPlane: true})

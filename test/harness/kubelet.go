@@ -38,6 +38,7 @@ const (
 // Like a real kubelet each registers once, so a Node that is deleted stays deleted.
 type kubelets struct {
 	kube    *Kube
+	site    *Site
 	running sync.WaitGroup
 
 	mu sync.Mutex
@@ -48,9 +49,10 @@ type kubelets struct {
 }
 
 // runKubelets makes the cluster's machines join this Kubernetes, from now until the test ends.
-func (k *Kube) runKubelets(omni *omnisim.Omni, cluster string) {
+func (k *Kube) runKubelets(site *Site, cluster string) {
+	omni := site.Omni
 	ctx, cancel := context.WithCancel(context.Background())
-	all := &kubelets{kube: k, stopRenewing: map[string]context.CancelFunc{}, left: map[string]bool{}}
+	all := &kubelets{kube: k, site: site, stopRenewing: map[string]context.CancelFunc{}, left: map[string]bool{}}
 	unsubscribe := omni.OnNode(func(event omnisim.NodeEvent) {
 		switch machine := event.Node; {
 		case machine.Cluster != cluster, machine.Kubelet.Failure != "":
@@ -107,6 +109,10 @@ func (all *kubelets) join(ctx context.Context, machine omnisim.Node) error {
 		return err
 	}
 	node := nodeOf(machine)
+	if gpus := all.site.gpusOf(machine); gpus > 0 {
+		count := *resource.NewQuantity(int64(gpus), resource.DecimalSI)
+		node.Status.Capacity["nvidia.com/gpu"], node.Status.Allocatable["nvidia.com/gpu"] = count, count
+	}
 	if err := sender.Create(ctx, node); err != nil {
 		return err
 	}
@@ -159,6 +165,19 @@ func (all *kubelets) leave(ctx context.Context, machine omnisim.Node) error {
 	return client.IgnoreNotFound(all.kube.Client.Delete(ctx, nodeOf(machine)))
 }
 
+// gpusOf is what a device plugin would find: the PCI devices of a VM on Proxmox, or what a ready-made machine's label says.
+func (s *Site) gpusOf(machine omnisim.Node) int {
+	if s.Proxmox != nil {
+		for _, vm := range s.Proxmox.Cluster.Guests() {
+			if vm.Name == machine.Request {
+				return len(vm.Devices)
+			}
+		}
+	}
+	gpus, _ := strconv.Atoi(machine.MachineLabels["gpus"])
+	return gpus
+}
+
 // nodeOf is the Node that a machine's kubelet registers.
 func nodeOf(machine omnisim.Node) *corev1.Node {
 	kubelet := machine.Kubelet
@@ -177,10 +196,6 @@ func nodeOf(machine omnisim.Node) *corev1.Node {
 		},
 	}
 	maps.Copy(node.Labels, kubelet.Registered.Labels)
-	if gpus, err := strconv.Atoi(machine.MachineLabels["gpus"]); err == nil {
-		count := *resource.NewQuantity(int64(gpus), resource.DecimalSI)
-		node.Status.Capacity["nvidia.com/gpu"], node.Status.Allocatable["nvidia.com/gpu"] = count, count
-	}
 	return node
 }
 

@@ -159,7 +159,7 @@ func (s *Site) StartKube(name string) *Kube {
 // AddClusterIn is AddCluster for machines that join a Kubernetes which is running already.
 func (s *Site) AddClusterIn(name string, k *Kube) {
 	s.t.Helper()
-	k.runKubelets(s.Omni, name)
+	k.runKubelets(s, name)
 	require.NoError(s.t, s.Omni.ServeKubernetes(name, k.env.Config))
 	s.AddCluster(name)
 }
