@@ -59,6 +59,7 @@ func newFolder(t *testing.T) folder {
 	for name, content := range map[string]string{
 		"truenas.key": apiKey + "\r\n", "prism.key": secretMark, "attic.key": "2-" + secretMark, "reader.key": omniKey + "\n", "ops.token": opsToken, "batch.token": batchToken,
 		"ca.pem": string(ca.PEM()), "cert.pem": "\ufeff" + string(cert.CertPEM), "key.pem": string(cert.KeyPEM),
+		"vc.password":  secretMark + "\n",
 		"classes.yaml": "metadata: {type: MachineClasses.omni.sidero.dev, id: gpu}\nspec: {matchlabels: [gpu]}",
 		"pve.token":    "headroom@pve!oracle=" + secretMark, "pve-ca.pem": string(ca.PEM()),
 	} {

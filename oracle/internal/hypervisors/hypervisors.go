@@ -11,6 +11,7 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/source/nutanix"
 	"github.com/headroom-oracle/headroom/oracle/internal/source/proxmox"
 	"github.com/headroom-oracle/headroom/oracle/internal/source/truenas"
+	"github.com/headroom-oracle/headroom/oracle/internal/source/vsphere"
 )
 
 // Sections are the keys of a host's entry that choose its hypervisor. Each field is a source.Section.
@@ -20,6 +21,7 @@ import (
 type Sections struct {
 	TrueNAS  *truenas.Section  `yaml:"truenas"`
 	Proxmox  *proxmox.Section  `yaml:"proxmox"`
+	VSphere  *vsphere.Section  `yaml:"vsphere"`
 	Declared *declared.Section `yaml:"declared"`
 	Nutanix  *nutanix.Section  `yaml:"nutanix"`
 }
