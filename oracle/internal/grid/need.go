@@ -59,7 +59,11 @@ func (g *Grid) NeedOf(shape model.Shape) *Need {
 		return need
 	}
 	need := &Need{Shape: shape}
-	var unchecked []Spot
+	var (
+		unchecked []Spot
+		// deadEnd is a node that lacks a device, and that the hypervisor may choose all the same.
+		deadEnd *Node
+	)
 	for i := range g.Nodes {
 		node := &g.Nodes[i]
 		landing := g.landOn(node, shape)
@@ -74,6 +78,9 @@ func (g *Grid) NeedOf(shape model.Shape) *Need {
 		if !isPassedOver {
 			unchecked = append(unchecked, spot)
 		}
+		if landing.Limit == model.LimitDevice && !g.pins && !node.Balanced {
+			deadEnd = node
+		}
 	}
 	if len(need.Candidates) == 0 {
 		// Omni may order it all the same, and an obstacle may be ours and not the provider's.
@@ -82,6 +89,10 @@ func (g *Grid) NeedOf(shape model.Shape) *Need {
 	}
 	need.Anywhere, need.Placing = g.union(need.Candidates), g.placingAmong(need.Candidates)
 	g.findSpots(need)
+	if deadEnd != nil {
+		need.Spots, need.Limit = nil, model.LimitDevice
+		need.Obstacle = fmt.Sprintf("any node may get the VM, and %s lacks a device that it needs: have the class choose only nodes that have it", deadEnd.Name)
+	}
 	return need
 }
 
@@ -133,7 +144,7 @@ func (g *Grid) landOn(node *Node, shape model.Shape) platform.Landing {
 		landing.Obstacle = fmt.Sprintf("each VM needs %d vCPUs and node %s has only %d logical cores", shape.CPUs, node.Name, node.Cores)
 	}
 	for _, device := range shape.Devices {
-		if node.Devices[device] == 0 {
+		if node.Devices[device] == 0 && landing.Obstacle == "" {
 			landing.Limit = model.LimitDevice
 			landing.Obstacle = fmt.Sprintf("no node that the class may use has the device %.80q: check its name, and where it is mapped", device)
 		}
