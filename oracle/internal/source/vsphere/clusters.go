@@ -44,22 +44,45 @@ func readCluster(v *values) cluster {
 	return c
 }
 
-// failoverOn is a working host's part of the memory that HA keeps. Each gives the same share of its own.
-func (c cluster) failoverOn(memory model.Bytes, hosts map[ref]host) model.Bytes {
-	var sizes []model.Bytes
-	for _, id := range c.hosts {
-		if member, isListed := hosts[id]; isListed && member.problem == "" {
-			sizes = append(sizes, member.memory)
-		}
-	}
+// reserve is the memory that HA keeps in a cluster whose working hosts have these sizes.
+func (c cluster) reserve(sizes []model.Bytes) model.Bytes {
 	slices.Sort(sizes)
-	var total, lost float64
-	for i, size := range sizes {
-		total += float64(size)
-		if i >= len(sizes)-c.failures {
-			lost += float64(size)
+	largest := sizes[max(len(sizes)-c.failures, 0):]
+	return max(model.Sum(largest...), shareOf(model.Sum(sizes...), float64(c.failoverPercent), 100))
+}
+
+// shareOf rounds up.
+func shareOf(amount model.Bytes, part, whole float64) model.Bytes {
+	return model.Bytes(math.Ceil(float64(amount) * part / whole))
+}
+
+// failovers spreads each cluster's reserve over its working hosts, in proportion to the memory that their VMs leave free.
+// HA keeps it in the cluster as a whole, so what a full host cannot keep falls to the others.
+func (all *inventory) failovers() map[ref]model.Bytes {
+	taken := map[ref]model.Bytes{}
+	for id, m := range all.vms {
+		if all.takesRoom(id) {
+			taken[m.host] += m.memory
 		}
 	}
-	kept := max(float64(memory)*float64(c.failoverPercent)/100, float64(memory)*lost/max(total, 1))
-	return min(model.Bytes(math.Ceil(kept)), memory)
+	kept := map[ref]model.Bytes{}
+	for _, c := range all.clusters {
+		var (
+			sizes              []model.Bytes
+			allFree, overdraft model.Bytes
+			free               = map[ref]model.Bytes{}
+		)
+		for _, id := range c.hosts {
+			if h, isListed := all.hosts[id]; isListed && h.problem == "" {
+				sizes, free[id] = append(sizes, h.memory), max(h.memory-taken[id], 0)
+				allFree, overdraft = allFree+free[id], overdraft+max(taken[id]-h.memory, 0)
+			}
+		}
+		if reserve := c.reserve(sizes); reserve > 0 && allFree > 0 {
+			for id, own := range free {
+				kept[id] = min(shareOf(reserve+overdraft, float64(own), float64(allFree)), own)
+			}
+		}
+	}
+	return kept
 }

@@ -82,19 +82,16 @@ func (all *inventory) nodeNames() map[ref]string {
 }
 
 func (all *inventory) nodes(names map[ref]string) (nodes []model.NodeView) {
-	groups := all.groups()
+	groups, failovers := all.groups(), all.failovers()
 	for id, h := range all.hosts {
 		owner := all.entities[id].parent
 		c := all.clusters[owner]
 		node := model.NodeView{
 			Name: names[id], Problem: h.problem, Groups: groups[owner], Balanced: c.isBalanced,
-			Memory: h.memory, Cores: h.threads, WithoutZFS: true,
+			Memory: h.memory, Cores: h.threads, Failover: failovers[id], WithoutZFS: true,
 		}
 		if slices.Contains(c.failoverHosts, id) {
 			node.Problem = cmp.Or(node.Problem, "is kept for failover by vSphere HA")
-		}
-		if node.Problem == "" {
-			node.Failover = c.failoverOn(h.memory, all.hosts)
 		}
 		for _, name := range h.devices {
 			if node.Devices == nil {

@@ -74,7 +74,7 @@ func TestFailover(t *testing.T) {
 	}
 	withHA := func(ha vcentersim.HA) *vcentersim.VCenter {
 		config := lab()
-		config.Clusters[0].HA = &ha
+		config.Clusters[0].HA, config.VMs = &ha, nil
 		return start(t, config)
 	}
 	editHA := func(vCenter *vcentersim.VCenter, change func(*types.ClusterDasConfigInfo)) {
@@ -98,6 +98,11 @@ func TestFailover(t *testing.T) {
 		vCenter := withHA(vcentersim.HA{HostFailures: 1})
 		vcentersim.Edit(vCenter, "esx-c", func(h *mo.HostSystem) { h.Runtime.InMaintenanceMode = true })
 		assert.Equal(t, []float64{32, 32, 0}, keptGiB(vCenter))
+	})
+	t.Run("what a full host cannot keep falls to the others", func(t *testing.T) {
+		config := lab()
+		config.Clusters[0].HA, config.VMs[1].Memory = &vcentersim.HA{MemoryPercent: 25}, 72*gib
+		assert.Equal(t, []float64{24, 0, 48}, keptGiB(start(t, config)))
 	})
 	t.Run("a dedicated host", func(t *testing.T) {
 		nodes := read(t, withHA(vcentersim.HA{FailoverHost: "esx-c"})).Nodes

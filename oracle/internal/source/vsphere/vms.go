@@ -103,6 +103,15 @@ func stateOf(v *values) model.VMState {
 	return model.VMUnknown
 }
 
+func (all *inventory) autostarts(id ref) bool {
+	return slices.Contains(all.hosts[all.vms[id].host].autostarts, id)
+}
+
+func (all *inventory) takesRoom(id ref) bool {
+	guest := model.VM{State: all.vms[id].state, Autostart: all.autostarts(id)}
+	return !all.vms[id].isTemplate && guest.TakesRoom()
+}
+
 // guests returns the VMs, and the names of those that may hold memory which cannot be charged.
 //
 // No VM gets a UUID. Talos may report it with its bytes in another order than vCenter, and then a request would not find its VM.
@@ -114,7 +123,7 @@ func (all *inventory) guests(nodeNames, storageNames map[ref]string) (guests []m
 		}
 		h, hasHost := all.hosts[m.host]
 		guest := model.VM{
-			Name: all.name(id), State: m.state, Autostart: slices.Contains(h.autostarts, id),
+			Name: all.name(id), State: m.state, Autostart: all.autostarts(id),
 			CPUs: m.cpus, Memory: m.memory, Node: nodeNames[m.host], Passthrough: len(m.devices) > 0,
 		}
 		if guest.TakesRoom() && (!hasHost || m.memory == 0) {
