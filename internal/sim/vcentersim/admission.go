@@ -1,37 +1,41 @@
 package vcentersim
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
 
-// Overbooked names each host, datastore and cluster that would run out if its VMs used all that they have.
-// It judges only those on which the provider has built something.
-func (v *VCenter) Overbooked() (found []string) {
+// Shortage is what something would lack if its VMs used all that they have.
+type Shortage struct {
+	// Either Datastore is set, or Cluster. Host is empty where a cluster lacks memory as a whole.
+	Datastore, Cluster, Host string
+	Bytes                    int64
+}
+
+// Overbooked judges the hosts, clusters and datastores on which the provider has built something.
+func (v *VCenter) Overbooked() (found []Shortage) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for _, m := range v.vms {
 		if !m.isBuilt {
 			continue
 		}
-		if over := v.memoryOn(m.host) - m.host.Memory; over > 0 {
-			found = append(found, fmt.Sprintf("host %s lacks %d MiB", m.host.Name, over/MiB))
-		}
-		if committed, uncommitted := v.use(m.datastore); committed+uncommitted > m.datastore.Size {
-			found = append(found, fmt.Sprintf("datastore %s lacks %d MiB", m.datastore.Name, (committed+uncommitted-m.datastore.Size)/MiB))
-		}
-		if over := v.failoverShortfall(m.host.cluster); over > 0 {
-			found = append(found, fmt.Sprintf("cluster %s lacks %d MiB for failover", m.host.cluster.Name, over/MiB))
+		committed, uncommitted := v.use(m.datastore)
+		for _, shortage := range []Shortage{
+			{Datastore: m.datastore.Name, Bytes: committed + uncommitted - m.datastore.Size},
+			{Cluster: m.host.cluster.Name, Bytes: v.memoryBeyondPolicy(m.host.cluster)},
+			{Cluster: m.host.cluster.Name, Host: m.host.Name, Bytes: v.memoryOn(m.host) - m.host.Memory},
+		} {
+			if shortage.Bytes > 0 && !slices.Contains(found, shortage) {
+				found = append(found, shortage)
+			}
 		}
 	}
-	slices.Sort(found)
-	return slices.Compact(found)
+	return found
 }
 
-// failoverShortfall holds configured memory against HA's policy. HA itself counts only reservations.
-func (v *VCenter) failoverShortfall(c *cluster) int64 {
-	if c.HA == nil {
-		return 0
+// memoryBeyondPolicy holds configured memory against what HA's policy leaves. HA itself counts only reservations.
+func (v *VCenter) memoryBeyondPolicy(c *cluster) int64 {
+	var ha HA
+	if c.HA != nil {
+		ha = *c.HA
 	}
 	var sizes []int64
 	var used, usable int64
@@ -41,8 +45,8 @@ func (v *VCenter) failoverShortfall(c *cluster) int64 {
 		}
 	}
 	slices.Sort(sizes)
-	for _, survivor := range sizes[:max(len(sizes)-int(c.HA.HostFailures), 0)] {
+	for _, survivor := range sizes[:max(len(sizes)-int(ha.HostFailures), 0)] {
 		usable += survivor
 	}
-	return used - usable*int64(100-c.HA.MemoryPercent)/100
+	return used - usable*int64(100-ha.MemoryPercent)/100
 }

@@ -6,15 +6,18 @@ import (
 	"github.com/vmware/govmomi/vim25/types"
 )
 
-func (c *cluster) compatibleHosts(d *datastore) []*host {
-	return slices.DeleteFunc(slices.Clone(c.hosts), func(h *host) bool { return !h.isWorking() || h.isKeptForFailover() || !d.isMountedOn(h) })
+// compatibleHosts knows nothing of devices, which the provider adds only after the clone has its host.
+func (c *cluster) compatibleHosts(d *datastore, cpus int32) []*host {
+	return slices.DeleteFunc(slices.Clone(c.hosts), func(h *host) bool {
+		return !h.isWorking() || h.isKeptForFailover() || !d.isMountedOn(h) || cpus > int32(h.Threads)
+	})
 }
 
 // hostByDRS picks any host with room. If none has, it picks any on which the VM can start at all.
 func (v *VCenter) hostByDRS(m *vm) *host {
-	able := slices.DeleteFunc(m.host.cluster.compatibleHosts(m.datastore), func(h *host) bool {
+	able := slices.DeleteFunc(m.host.cluster.compatibleHosts(m.datastore, m.CPUs), func(h *host) bool {
 		_, hasDevices := v.freeDevices(h, m.Labels)
-		return !hasDevices || m.CPUs > int32(h.Threads)
+		return !hasDevices
 	})
 	roomy := slices.DeleteFunc(slices.Clone(able), func(h *host) bool { return v.memoryOn(h)+m.Memory > h.Memory })
 	for _, hosts := range [][]*host{roomy, able} {

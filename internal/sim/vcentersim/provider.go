@@ -25,6 +25,13 @@ type providerData struct {
 	} `yaml:"pci_devices"`
 }
 
+// target is what the names in some providerData stand for.
+type target struct {
+	cluster   *cluster
+	datastore *datastore
+	template  *vm
+}
+
 // Build does all that the provider does for a request. Like the provider, it checks no capacity.
 func (v *VCenter) Build(request, data string) error {
 	if err := v.Clone(request, data); err != nil {
@@ -41,40 +48,46 @@ func (v *VCenter) Clone(request, text string) error {
 	if err := yaml.Unmarshal([]byte(text), &data); err != nil {
 		return err
 	}
-	c, d, template, err := v.find(data)
-	if err != nil {
-		return err
+	found, isKnown := v.targets[text]
+	if !isKnown {
+		var err error
+		if found, err = v.find(data); err != nil {
+			return err
+		}
+		v.targets[text] = found
 	}
-	clone := VM{Name: request, CPUs: data.CPU, Memory: data.Memory * MiB, Disks: slices.Clone(template.Disks)}
+	clone := VM{Name: request, CPUs: data.CPU, Memory: data.Memory * MiB, Disks: slices.Clone(found.template.Disks)}
 	clone.Disks[0].Size = max(clone.Disks[0].Size, data.DiskSize*GiB)
 	for _, device := range data.Devices {
 		clone.Labels = append(clone.Labels, device.Label)
 	}
-	hosts := c.compatibleHosts(d)
+	hosts := found.cluster.compatibleHosts(found.datastore, clone.CPUs)
 	if len(hosts) == 0 {
 		return errors.New("no host is compatible with the virtual machine")
 	}
-	v.addVM(clone, hosts[v.random.IntN(len(hosts))], d).isBuilt = true
+	v.addVM(clone, hosts[v.random.IntN(len(hosts))], found.datastore).isBuilt = true
 	return nil
 }
 
 // find uses the finder that the provider uses.
-func (v *VCenter) find(data providerData) (*cluster, *datastore, *vm, error) {
+func (v *VCenter) find(data providerData) (target, error) {
 	ctx, finder := context.Background(), find.NewFinder(v.provider, false)
 	datacenter, err := finder.Datacenter(ctx, data.Datacenter)
 	if err != nil {
-		return nil, nil, nil, err
+		return target{}, err
 	}
 	finder.SetDatacenter(datacenter)
 	pool, noPool := finder.ResourcePool(ctx, data.ResourcePool)
 	store, noStore := finder.Datastore(ctx, data.Datastore)
 	template, noTemplate := finder.VirtualMachine(ctx, data.Template)
 	if err := errors.Join(noPool, noStore, noTemplate); err != nil {
-		return nil, nil, nil, err
+		return target{}, err
 	}
-	return v.clusters[slices.IndexFunc(v.clusters, func(c *cluster) bool { return c.pool == pool.Reference() })],
+	return target{
+		v.clusters[slices.IndexFunc(v.clusters, func(c *cluster) bool { return c.pool == pool.Reference() })],
 		v.datastores[slices.IndexFunc(v.datastores, func(d *datastore) bool { return d.object.Self == store.Reference() })],
-		v.vms[slices.IndexFunc(v.vms, func(m *vm) bool { return m.object.Self == template.Reference() })], nil
+		v.vms[slices.IndexFunc(v.vms, func(m *vm) bool { return m.object.Self == template.Reference() })],
+	}, nil
 }
 
 // PowerOn is the second half of Build. It also resumes a suspended VM.
@@ -88,11 +101,8 @@ func (v *VCenter) PowerOn(name string) error {
 		h = v.hostByDRS(m)
 	}
 	addresses, hasDevices := v.freeDevices(h, m.Labels)
-	switch {
-	case !hasDevices:
+	if !hasDevices {
 		return fmt.Errorf("%s cannot start: %s has no free device for %v", name, h.Name, m.Labels)
-	case m.CPUs > int32(h.Threads):
-		return fmt.Errorf("%s cannot start: it has more vCPUs than %s has threads", name, h.Name)
 	}
 	m.host, m.addresses, m.Power, m.booted = h, addresses, types.VirtualMachinePowerStatePoweredOn, v.now()
 	v.show(m)

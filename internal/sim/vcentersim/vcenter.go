@@ -42,6 +42,8 @@ type VCenter struct {
 	hosts       []*host
 	datastores  []*datastore
 	vms         []*vm
+	// targets saves searching again for each machine of a class.
+	targets map[string]target
 }
 
 // Exchange is one call, as it went over the wire.
@@ -60,7 +62,7 @@ func Start(config Config) (*VCenter, error) {
 	}
 	v := &VCenter{
 		model: empty, provider: provider, random: rand.New(rand.NewPCG(config.Seed, 0)), clock: time.Now().Add(-24 * time.Hour),
-		datacenters: map[string]*datacenter{}, hidden: map[ref]bool{}, unreadable: map[ref]bool{},
+		datacenters: map[string]*datacenter{}, targets: map[string]target{}, hidden: map[ref]bool{}, unreadable: map[ref]bool{},
 	}
 	for _, c := range config.Clusters {
 		v.addCluster(c)
