@@ -71,6 +71,10 @@ func (Platform) Interpret(cfg model.HostConfig, view model.HostView, orders []pl
 	host.Progress, host.Unordered = match(view.VMs, orders)
 	var unseen []string
 	for i, order := range orders {
+		// A clone waits on any node, and starts on one with room. Such a VM is the copy that match made.
+		if vm := host.Progress[i].VM; vm != nil && vm.State == model.VMStopped && !order.IsLeaving() && isBalanced(view, vm.Node) {
+			vm.Node = ""
+		}
 		isLongBuilt := order.UUID != "" && order.State == model.MachineProvisioning && view.Began.Sub(order.Since) > longestBuild
 		if isLongBuilt && host.Progress[i].VM == nil {
 			unseen = append(unseen, order.Name)
@@ -78,6 +82,10 @@ func (Platform) Interpret(cfg model.HostConfig, view model.HostView, orders []pl
 	}
 	host.Rules = Rules{unseen: unseen}
 	return host
+}
+
+func isBalanced(view model.HostView, name string) bool {
+	return slices.ContainsFunc(view.Nodes, func(node model.NodeView) bool { return node.Name == name && node.Balanced })
 }
 
 // longestBuild is how long after its request a VM should be there.
