@@ -83,12 +83,12 @@ func TestCounts(t *testing.T) {
 			"cores: 8, memory: 16384, disk_size: 100, storage_pool: nfs", 0, 7, "storage nfs",
 		},
 		"KubeVirt schedules by room": {"provider: kubevirt, " + threeNodes, "cores: 8, memory: 16384, disk_size: 100", 4, 11, "the hypervisor chooses"},
-		"vSphere without DRS":        {"provider: vsphere, " + threeNodes, "cpu: 8, memory: 16384, disk_size: 100", 0, 5, "the fullest counts"},
+		"vSphere without DRS":        {"provider: vsphere, " + threeNodes, "datacenter: lab, resource_pool: Resources, template: talos, cpu: 8, memory: 16384, disk_size: 100", 0, 5, "the fullest counts"},
 		"a template's disks, and swap": {
-			"provider: vsphere, disk: 1000Gi, templates: {talos: [120Gi, 64Gi]}, " + oneNode, "template: talos, cpu: 8, memory: 16384, disk_size: 100", 0, 5, "200 GiB",
+			"provider: vsphere, disk: 1000Gi, templates: {talos: [120Gi, 64Gi]}, " + oneNode, "datacenter: lab, resource_pool: Resources, template: talos, cpu: 8, memory: 16384, disk_size: 100", 0, 5, "200 GiB",
 		},
 		"a template that is not declared": {
-			"provider: vsphere, disk: 1000Gi, " + oneNode, "template: talos, cpu: 8, memory: 16384, disk_size: 100", 0, 8, "declared.templates",
+			"provider: vsphere, disk: 1000Gi, " + oneNode, "datacenter: lab, resource_pool: Resources, template: talos, cpu: 8, memory: 16384, disk_size: 100", 0, 8, "declared.templates",
 		},
 		"a Nutanix cluster": {
 			"provider: nutanix, disk: 8Ti, nodes: [{name: a, groups: [east], cores: 32, memory: 96Gi}, {name: b, groups: [west], cores: 32, memory: 200Gi}]",
