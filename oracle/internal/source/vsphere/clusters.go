@@ -58,6 +58,7 @@ func shareOf(amount model.Bytes, part, whole float64) model.Bytes {
 
 // failovers spreads each cluster's reserve over its working hosts, in proportion to the memory that their VMs leave free.
 // HA keeps it in the cluster as a whole, so what a full host cannot keep falls to the others.
+// So does what a host has too much, which DRS will move to them.
 func (all *inventory) failovers() map[ref]model.Bytes {
 	taken := map[ref]model.Bytes{}
 	for id, m := range all.vms {
@@ -78,7 +79,7 @@ func (all *inventory) failovers() map[ref]model.Bytes {
 				allFree, overdraft = allFree+free[id], overdraft+max(taken[id]-h.memory, 0)
 			}
 		}
-		if reserve := c.reserve(sizes); reserve > 0 && allFree > 0 {
+		if reserve := c.reserve(sizes); (reserve > 0 || c.isBalanced) && allFree > 0 {
 			for id, own := range free {
 				kept[id] = min(shareOf(reserve+overdraft, float64(own), float64(allFree)), own)
 			}

@@ -119,28 +119,32 @@ func TestNamesAreThoseThatTheProviderFinds(t *testing.T) {
 				checkPool(dc.Name(), way)
 			}
 		}
-
-		vms, err := finder.SetDatacenter(dc).VirtualMachineList(ctx, "*")
-		require.NoError(t, err)
-		for _, vm := range vms {
-			for _, way := range waysToWrite(vm.Reference(), vm.InventoryPath) {
-				_, err := finder.VirtualMachine(ctx, way)
-				name := machineOf(t, "template: %q", way).Template
-				assert.Equal(t, err == nil, slices.ContainsFunc(view.Templates, func(m model.Template) bool { return slices.Contains(m.Names, name) }), way)
-			}
-		}
-		datastores, err := finder.DatastoreList(ctx, "*")
-		require.NoError(t, err)
-		for _, datastore := range datastores {
-			i := slices.IndexFunc(view.Storages, func(s model.Storage) bool { return slices.Contains(s.Aliases, datastore.Reference().Value) })
-			for _, way := range waysToWrite(datastore.Reference(), datastore.InventoryPath) {
-				_, err := finder.Datastore(ctx, way)
-				name := machineOf(t, "datastore: %q", way).Disks[0].Storage
-				assert.Equal(t, err == nil, view.Storages[i].Name == name || slices.Contains(view.Storages[i].Aliases, name), way)
-			}
-		}
+		checkTemplatesAndDatastores(t, finder.SetDatacenter(dc), view)
 	}
 	assert.Greater(t, resolved, 50)
 	require.Len(t, view.Warnings, 1)
 	assert.Contains(t, view.Warnings[0], "have a memory limit (talos)")
+}
+
+func checkTemplatesAndDatastores(t *testing.T, finder *find.Finder, view model.HostView) {
+	ctx := t.Context()
+	vms, err := finder.VirtualMachineList(ctx, "*")
+	require.NoError(t, err)
+	for _, vm := range vms {
+		for _, way := range waysToWrite(vm.Reference(), vm.InventoryPath) {
+			_, err := finder.VirtualMachine(ctx, way)
+			name := machineOf(t, "template: %q", way).Template
+			assert.Equal(t, err == nil, slices.ContainsFunc(view.Templates, func(m model.Template) bool { return slices.Contains(m.Names, name) }), way)
+		}
+	}
+	datastores, err := finder.DatastoreList(ctx, "*")
+	require.NoError(t, err)
+	for _, datastore := range datastores {
+		i := slices.IndexFunc(view.Storages, func(s model.Storage) bool { return slices.Contains(s.Aliases, datastore.Reference().Value) })
+		for _, way := range waysToWrite(datastore.Reference(), datastore.InventoryPath) {
+			_, err := finder.Datastore(ctx, way)
+			name := machineOf(t, "datastore: %q", way).Disks[0].Storage
+			assert.Equal(t, err == nil, view.Storages[i].Name == name || slices.Contains(view.Storages[i].Aliases, name), way)
+		}
+	}
 }

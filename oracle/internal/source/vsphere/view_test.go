@@ -104,6 +104,11 @@ func TestFailover(t *testing.T) {
 		config.Clusters[0].HA, config.VMs[1].Memory = &vcentersim.HA{MemoryPercent: 25}, 72*gib
 		assert.Equal(t, []float64{24, 0, 48}, keptGiB(start(t, config)))
 	})
+	t.Run("DRS will move what a host has too much", func(t *testing.T) {
+		config := lab()
+		config.VMs[1].Memory = 70 * gib
+		assert.Equal(t, []float64{2, 0, 4}, keptGiB(start(t, config)))
+	})
 	t.Run("a dedicated host", func(t *testing.T) {
 		nodes := read(t, withHA(vcentersim.HA{FailoverHost: "esx-c"})).Nodes
 		assert.Equal(t, []string{"", "", "is kept for failover by vSphere HA"}, each(nodes, func(n model.NodeView) string { return n.Problem }))
