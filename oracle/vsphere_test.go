@@ -43,14 +43,14 @@ func watchVCenter(t tester, vCenter *vcentersim.VCenter, classes map[string]stri
 	return startOracle(t, filepath.Join(dir, "headroom.yaml"))
 }
 
-func oneIn(t *rapid.T, label string, chances int) bool {
+func onceIn(t *rapid.T, label string, chances int) bool {
 	return rapid.SampledFrom(append(make([]bool, chances-1), true)).Draw(t, label)
 }
 
 func drawESXi(t *rapid.T, name string) vcentersim.Host {
 	host := vcentersim.Host{
 		Name: name, Memory: between(t, "RAM", 32<<10, 160<<10) * vcentersim.MiB, Threads: int16(between(t, "threads", 6, 48)),
-		InMaintenance: oneIn(t, "maintenance", 10), Disconnected: oneIn(t, "disconnected", 10),
+		InMaintenance: onceIn(t, "maintenance", 10), Disconnected: onceIn(t, "disconnected", 10),
 	}
 	for i := range between(t, "GPUs", 0, 3) {
 		host.Devices = append(host.Devices, vcentersim.Device{Address: fmt.Sprintf("0000:%02x:00.0", i), Label: "gpu"})
@@ -68,7 +68,7 @@ func drawVMDKs(t *rapid.T) (disks []vcentersim.Disk) {
 // drawVCenter has one or two clusters. All hosts mount the datastore san, and each cluster's first host has one to itself.
 func drawVCenter(t *rapid.T) vcentersim.Config {
 	config := vcentersim.Config{Seed: rapid.Uint64().Draw(t, "seed")}
-	san := vcentersim.Datastore{Name: "san", Size: between(t, "SAN", 1500, 12000) * vcentersim.GiB, Files: between(t, "files", 0, 500) * vcentersim.GiB, VSAN: oneIn(t, "vSAN", 4)}
+	san := vcentersim.Datastore{Name: "san", Size: between(t, "SAN", 1500, 12000) * vcentersim.GiB, Files: between(t, "files", 0, 500) * vcentersim.GiB, VSAN: onceIn(t, "vSAN", 4)}
 	for c := range between(t, "clusters", 1, 2) {
 		cluster := vcentersim.Cluster{
 			Datacenter: "lab", Name: fmt.Sprint("cluster", c),
@@ -104,7 +104,7 @@ func drawVSphereClass(t *rapid.T, cluster string) string {
 		fmt.Sprintf(rapid.SampledFrom([]string{"%s/Resources", "/lab/host/%s"}).Draw(t, "pool"), cluster),
 		rapid.SampledFrom([]string{"san", "/lab/datastore/san", "local-" + cluster}).Draw(t, "datastore"),
 		between(t, "cpu", 1, 8), between(t, "memory", 4<<10, 32<<10), between(t, "disk", 10, 400))
-	if oneIn(t, "GPU", 4) {
+	if onceIn(t, "GPU", 4) {
 		data += ", pci_devices: [{label: gpu}]"
 	}
 	return "{" + data + "}"
