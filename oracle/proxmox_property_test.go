@@ -38,11 +38,9 @@ type proxmoxClass struct{ node, data string }
 
 func (c proxmoxClass) on(node string) string { return fmt.Sprintf("{node: %q, %s}", node, c.data) }
 
-func oneIn(t *rapid.T, n int64, label string) bool { return between(t, label, 1, n) == n }
-
 func drawProxmoxCase(t *rapid.T) proxmoxCase {
 	c := proxmoxCase{isPlain: rapid.Bool().Draw(t, "plain"), classes: map[string]proxmoxClass{}}
-	if oneIn(t, 3, "huge pages") {
+	if oneIn(t, "huge pages", 3) {
 		c.hugePages = between(t, "set aside", 4, 12) * pvesim.GiB
 	}
 	c.drawNodes(t)
@@ -116,22 +114,22 @@ func (c *proxmoxCase) drawGuests(t *rapid.T) {
 func (c *proxmoxCase) drawClass(t *rapid.T) (class proxmoxClass) {
 	disk := func() string {
 		selector := fmt.Sprintf("name == '%s'", c.drawStorage(t))
-		if !c.isPlain && oneIn(t, 3, "either storage") {
+		if !c.isPlain && oneIn(t, "either storage", 3) {
 			selector += fmt.Sprintf(" || name == '%s'", c.drawStorage(t))
 		}
 		return fmt.Sprintf("disk_size: %d, storage_selector: %q", between(t, "disk", 10, 300), selector)
 	}
 	class.data = fmt.Sprintf("cores: %d, sockets: 1, memory: %d, %s", between(t, "cores", 1, 8), 2*between(t, "memory", 2<<10, 12<<10), disk())
-	if oneIn(t, 3, "extra disk") {
+	if oneIn(t, "extra disk", 3) {
 		class.data += ", additional_disks: [{" + disk() + "}]"
 	}
-	if oneIn(t, 4, "GPU") {
+	if oneIn(t, "GPU", 4) {
 		class.data += ", pci_devices: [{mapping: gpu}]"
 	}
-	if oneIn(t, 4, "in huge pages") {
+	if oneIn(t, "in huge pages", 4) {
 		class.data += ", hugepages: 2MB, numa: true"
 	}
-	if oneIn(t, 4, "pinned") {
+	if oneIn(t, "pinned", 4) {
 		class.node = rapid.SampledFrom(c.Nodes).Draw(t, "node").Name
 	}
 	return class

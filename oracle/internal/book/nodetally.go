@@ -122,11 +122,12 @@ func (t Tally) limitsOnNodes(need *grid.Need) []model.Limited {
 	if len(need.Shape.Devices) > 0 {
 		limits = append(limits, model.LimitDevice)
 	}
-	g, grantable := t.book.grid, t.grantableCells()
-	free, whole := grantable.Minus(t.kept.All), g.CountBeside(t.kept, grantable, need)
+	free := t.grantableCells()
+	whole := t.kept.Count(free, need)
+	free.SubtractAll(t.kept.All)
 	limited := make([]model.Limited, 0, len(limits)+1)
 	for _, limit := range limits {
-		bound := model.Bound{Fits: max(whole, g.Count(free, need, limit)), Reason: func() string { return t.describe(free, need, limit) }}
+		bound := model.Bound{Fits: max(whole, grid.CountBy(limit, free, need)), Reason: func() string { return t.describe(free, need, limit) }}
 		switch limit {
 		case model.LimitMemory:
 			bound = model.Tightest(bound, t.spareBound(free, need.Shape))
@@ -168,13 +169,17 @@ const mostNamedNodes = 3
 // describe names the columns of one limit that have most room, or for a blind placing those with least.
 func (t Tally) describe(free grid.Cells, need *grid.Need, limit model.Limit) string {
 	g := t.book.grid
-	var takes grid.Takes
-	for _, spot := range need.Spots {
-		if take := tightestOf(g, free, spot, limit); !slices.Contains(takes, take) {
-			takes = append(takes, take)
+	takes := make(grid.Takes, 0, len(need.Spots))
+	for _, spot := range need.SpotsBy(limit) {
+		if len(spot.Takes) > 0 {
+			takes = append(takes, tightestOf(free, spot))
 		}
 	}
-	slices.SortStableFunc(takes, func(a, b grid.Take) int { return compareFree(free, b, a) })
+	slices.SortFunc(takes, func(a, b grid.Take) int { return cmp.Or(compareFree(free, b, a), a.Column-b.Column) })
+	takes = slices.Compact(takes)
+	if len(takes) == 0 {
+		return "a VM takes none of it"
+	}
 	var places []string
 	for _, take := range takes[:min(len(takes), mostNamedNodes)] {
 		places = append(places, model.Part{Resource: g.Resource(take.Column), Amount: max(free[take.Column], 0)}.String())
@@ -190,15 +195,9 @@ func (t Tally) describe(free grid.Cells, need *grid.Need, limit model.Limit) str
 	return reason + t.describeNodesOut(need)
 }
 
-// tightestOf is the take of one limit, or with none of any, that allows the fewest machines at a spot.
-func tightestOf(g *grid.Grid, free grid.Cells, spot grid.Spot, limit model.Limit) (tightest grid.Take) {
-	for _, take := range spot.Takes {
-		isOfLimit := limit == "" || g.Resource(take.Column).Limit == limit
-		if isOfLimit && (tightest.Amount == 0 || compareFree(free, take, tightest) < 0) {
-			tightest = take
-		}
-	}
-	return tightest
+// tightestOf is the take that allows the fewest machines at a spot.
+func tightestOf(free grid.Cells, spot grid.Spot) grid.Take {
+	return slices.MinFunc(spot.Takes, func(a, b grid.Take) int { return compareFree(free, a, b) })
 }
 
 // compareFree goes by how often a take goes into what is free, fractions included.
@@ -213,7 +212,7 @@ func (t Tally) describeTogether(free grid.Cells, need *grid.Need) string {
 	}
 	var places []string
 	for _, spot := range need.Spots[:min(len(need.Spots), mostNamedNodes)] {
-		column := tightestOf(t.book.grid, free, spot, "").Column
+		column := tightestOf(free, spot).Column
 		places = append(places, model.Part{Resource: t.book.grid.Resource(column), Amount: max(free[column], 0)}.String())
 	}
 	return "a VM needs everything on one node, and the nodes run out of different things: free are only " + strings.Join(places, ", ")

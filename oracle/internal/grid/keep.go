@@ -123,26 +123,24 @@ func (k Kept) HarmAt(free Cells, spot Spot) Harm {
 	}
 }
 
-// CountBeside is how many machines fit and leave the kept room whole.
-func (g *Grid) CountBeside(kept Kept, free Cells, need *Need) int {
-	left := free.Minus(kept.All)
-	count := g.Count(left, need, "")
+// Count is how many machines fit and leave the kept room whole.
+func (k Kept) Count(free Cells, need *Need) int {
+	left := free.Minus(k.All)
+	_, count := Fill(left, need, model.NoBound)
 	switch {
-	case kept.All == nil || count >= model.MaxLive:
+	case k.All == nil || count >= model.MaxLive:
 		return count
 	case need.Placing == Balanced:
-		return kept.sparedByHypervisor(free, need, count)
+		return k.sparedByHypervisor(free, need, count)
 	}
 
 	// More fit where a kept machine could as well start on another node.
-	unfixed := free.Minus(kept.Fixed)
-	onEach, _ := Fill(left, need, count)
-	for i, spot := range need.Spots {
-		unfixed.Subtract(spot.Takes, onEach[i])
-	}
+	unfixed := left
+	unfixed.AddAll(k.All)
+	unfixed.SubtractAll(k.Fixed)
 	for _, spot := range need.Spots {
-		if kept.spares(unfixed, spot, 1) {
-			more := 1 + sort.Search(RoomAt(unfixed, spot)-1, func(i int) bool { return !kept.spares(unfixed, spot, i+2) })
+		if k.spares(unfixed, spot, 1) {
+			more := 1 + sort.Search(RoomAt(unfixed, spot)-1, func(i int) bool { return !k.spares(unfixed, spot, i+2) })
 			unfixed.Subtract(spot.Takes, more)
 			count += more
 		}

@@ -39,6 +39,9 @@ type Need struct {
 	Limit    model.Limit
 	// Anywhere is the charge of a machine that any candidate might get.
 	Anywhere Takes
+
+	// byLimit has the Spots again for each limit, with only their takes of that.
+	byLimit map[model.Limit][]Spot
 }
 
 // Knowing returns the same grid, with the needs of these shapes worked out ahead.
@@ -116,16 +119,33 @@ func (g *Grid) findSpots(need *Need) {
 	case need.Placing == Blind:
 		need.Spots = []Spot{{Takes: g.union(need.Spots)}}
 	}
+	need.byLimit = map[model.Limit][]Spot{}
+	for _, limit := range []model.Limit{model.LimitMemory, model.LimitCPU, model.LimitDisk, model.LimitDevice} {
+		isOther := func(take Take) bool { return g.columns[take.Column].Limit != limit }
+		for _, spot := range need.Spots {
+			need.byLimit[limit] = append(need.byLimit[limit], Spot{spot.Node, slices.DeleteFunc(slices.Clone(spot.Takes), isOther)})
+		}
+	}
 }
+
+// SpotsBy are the Spots with only their takes of one limit. The caller must not change them.
+func (n *Need) SpotsBy(limit model.Limit) []Spot { return n.byLimit[limit] }
 
 // Unpinned is the need of a machine whose writer leaves the node to the provider.
 func (g *Grid) Unpinned(need *Need) *Need {
-	if need.Placing != Chosen || len(need.Candidates) < 2 {
+	if !g.pins || need.Shape.Node != "" || len(need.Spots) == 0 {
 		return need
 	}
 	blind := *need
 	blind.Placing = Blind
 	g.findSpots(&blind)
+	for i := range g.Nodes {
+		node := &g.Nodes[i]
+		if node.Problem == "" && !slices.ContainsFunc(need.Spots, func(spot Spot) bool { return spot.Node == node }) {
+			blind.Spots, blind.Limit = nil, model.LimitNodes
+			blind.Obstacle = fmt.Sprintf("the provider may choose node %s, which cannot build it", node.Name)
+		}
+	}
 	return &blind
 }
 

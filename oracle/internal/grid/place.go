@@ -16,20 +16,19 @@ func RoomAt(free Cells, spot Spot) int {
 	return count
 }
 
-// Count is how many machines fit, if only one limit mattered, or with none if all do. It leaves free as it is.
-func (g *Grid) Count(free Cells, need *Need, only model.Limit) (count int) {
-	left := slices.Clone(free)
-	for _, spot := range need.Spots {
-		here := model.NoBound
-		for _, take := range spot.Takes {
-			if only == "" || g.columns[take.Column].Limit == only {
-				here = min(here, model.HowMany(left[take.Column], take.Amount))
-			}
+// CountBy is how many machines would fit if only one limit mattered. It leaves free as it is.
+func CountBy(limit model.Limit, free Cells, need *Need) (count int) {
+	// Nodes share nothing but storage.
+	isShared := limit == model.LimitDisk
+	if isShared {
+		free = slices.Clone(free)
+	}
+	for _, spot := range need.byLimit[limit] {
+		here := RoomAt(free, spot)
+		if isShared {
+			free.Subtract(spot.Takes, here)
 		}
-		if here > 0 {
-			left.Subtract(spot.Takes, here)
-			count = min(count+here, model.NoBound)
-		}
+		count = min(count+here, model.NoBound)
 	}
 	return count
 }

@@ -89,6 +89,14 @@ func TestAWriterThatCannotPinGetsWhatTheFullestNodeHolds(t *testing.T) {
 	requireFits(t, s, "m16", 4, model.LimitMemory, "")
 }
 
+func TestAWriterThatCannotPinGetsNoDeviceThatSomeNodeLacks(t *testing.T) {
+	s := newSite(t, 32, 32)
+	s.view.Nodes[0].Devices = map[string]int{"gpu": 1}
+	s.addClass("gpu", 8, "pci_devices: [{mapping: gpu}]")
+	_, err := s.read().reserve(model.Request{Class: "gpu", Cluster: "dev", Names: []string{"dev-1"}, CannotPin: true})
+	assert.ErrorContains(t, err, "the provider may choose node b")
+}
+
 func TestAHypervisorThatCannotBeToldTheNode(t *testing.T) {
 	s := newSite(t, 64, 32, 64)
 	s.view.Pins = false
