@@ -175,19 +175,24 @@ func (t Tally) describe(free grid.Cells, need *grid.Need, limit model.Limit) str
 			takes = append(takes, tightestOf(free, spot))
 		}
 	}
-	slices.SortFunc(takes, func(a, b grid.Take) int { return cmp.Or(compareFree(free, b, a), a.Column-b.Column) })
-	takes = slices.Compact(takes)
 	if len(takes) == 0 {
 		return "a VM takes none of it"
 	}
-	var places []string
-	for _, take := range takes[:min(len(takes), mostNamedNodes)] {
-		places = append(places, model.Part{Resource: g.Resource(take.Column), Amount: max(free[take.Column], 0)}.String())
+	var (
+		places []string
+		each   string
+	)
+	for len(takes) > 0 && len(places) < mostNamedNodes {
+		best := slices.MaxFunc(takes, func(a, b grid.Take) int { return compareFree(free, a, b) })
+		takes = slices.DeleteFunc(takes, func(take grid.Take) bool { return take.Column == best.Column })
+		if each == "" {
+			each = model.Part{Resource: g.Resource(best.Column), Amount: best.Amount}.Figure()
+		}
+		places = append(places, model.Part{Resource: g.Resource(best.Column), Amount: max(free[best.Column], 0)}.String())
 	}
-	each := model.Part{Resource: g.Resource(takes[0].Column), Amount: takes[0].Amount}
-	reason := "each VM needs " + each.Figure() + ", and free are " + strings.Join(places, ", ")
-	if others := len(takes) - len(places); others > 0 {
-		reason += fmt.Sprintf(" and no more on %d others", others)
+	reason := "each VM needs " + each + ", and free are " + strings.Join(places, ", ")
+	if len(takes) > 0 {
+		reason += fmt.Sprintf(" and no more on %d others", len(takes))
 	}
 	if need.Placing == grid.Blind {
 		reason += "; any node may get each VM, so the fullest counts"
