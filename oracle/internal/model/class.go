@@ -73,7 +73,7 @@ func (s Shape) StartMemory() Bytes {
 // Equal says that two shapes have the same sizes, and their disks in the same places.
 func (s Shape) Equal(other Shape) bool {
 	return s.CPUs == other.CPUs && s.Memory == other.Memory && s.MinMemory == other.MinMemory &&
-		slices.Equal(s.Disks, other.Disks) && s.Siting.equal(other.Siting)
+		slices.Equal(s.Disks, other.Disks) && s.sitesLike(other.Siting)
 }
 
 // Larger returns the smallest shape that has room for either s or other.

@@ -17,7 +17,7 @@ type Siting struct {
 	HugePages bool
 }
 
-func (s Siting) equal(other Siting) bool {
+func (s Siting) sitesLike(other Siting) bool {
 	return s.Node == other.Node && s.Group == other.Group && s.Template == other.Template &&
 		slices.Equal(s.Devices, other.Devices) && s.HugePages == other.HugePages
 }
