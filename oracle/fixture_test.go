@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -55,19 +54,22 @@ func startOracle(t tester, file string) *Server {
 // watchNAS runs an oracle without Omni. classes maps names to provider data.
 func watchNAS(t tester, nas *nassim.NAS, policy string, classes map[string]string) *Server {
 	t.Helper()
+	host := fmt.Sprintf("truenas: {url: %q, apiKeyFile: nas.key, fingerprint: %q, pollInterval: 50s}, %s", nas.URL(), nas.Fingerprint(), policy)
+	return watchHost(t, "truenas", host, classes, map[string]string{"nas.key": nas.APIKey()})
+}
+
+// watchHost is watchNAS for any host. host has the keys of its entry, and files those that it names.
+func watchHost(t tester, provider, host string, classes, files map[string]string) *Server {
+	t.Helper()
 	dir, err := os.MkdirTemp("", "headroom-test-")
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })
-	var classFile strings.Builder
 	for name, data := range classes {
-		fmt.Fprintf(&classFile, "---\nmetadata: {namespace: default, type: MachineClasses.omni.sidero.dev, id: %s}\n"+
-			"spec: {autoprovision: {providerid: truenas, providerdata: %q}}\n", name, data)
+		files["classes.yaml"] += fmt.Sprintf("---\nmetadata: {namespace: default, type: MachineClasses.omni.sidero.dev, id: %s}\n"+
+			"spec: {autoprovision: {providerid: %s, providerdata: %q}}\n", name, provider, data)
 	}
-	for name, content := range map[string]string{
-		"nas.key": nas.APIKey(), "classes.yaml": classFile.String(),
-		"headroom.yaml": fmt.Sprintf("listen: 127.0.0.1:0\ngrpcListen: 127.0.0.1:0\nclassFiles: [classes.yaml]\n"+
-			"hosts: [{truenas: {url: %q, apiKeyFile: nas.key, fingerprint: %q, pollInterval: 50s}, %s}]", nas.URL(), nas.Fingerprint(), policy),
-	} {
+	files["headroom.yaml"] = fmt.Sprintf("listen: 127.0.0.1:0\ngrpcListen: 127.0.0.1:0\nclassFiles: [classes.yaml]\nhosts: [{providerID: %s, %s}]", provider, host)
+	for name, content := range files {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	return startOracle(t, filepath.Join(dir, "headroom.yaml"))

@@ -3,13 +3,10 @@ package oracle
 import (
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
@@ -21,22 +18,8 @@ import (
 // watchPrism runs an oracle without Omni. classes maps names to provider data.
 func watchPrism(t tester, prism *nutanixsim.Prism, policy string, classes map[string]string) *Server {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "headroom-test-")
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })
-	var classFile strings.Builder
-	for name, data := range classes {
-		fmt.Fprintf(&classFile, "---\nmetadata: {namespace: default, type: MachineClasses.omni.sidero.dev, id: %s}\n"+
-			"spec: {autoprovision: {providerid: nutanix-pc, providerdata: %q}}\n", name, data)
-	}
-	for name, content := range map[string]string{
-		"prism.key": nutanixsim.APIKey, "classes.yaml": classFile.String(),
-		"headroom.yaml": fmt.Sprintf("listen: 127.0.0.1:0\ngrpcListen: 127.0.0.1:0\nclassFiles: [classes.yaml]\n"+
-			"hosts: [{providerID: nutanix-pc, nutanix: {url: %q, apiKeyFile: prism.key, fingerprint: %q}, %s}]", prism.URL(), prism.Fingerprint(), policy),
-	} {
-		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
-	}
-	return startOracle(t, filepath.Join(dir, "headroom.yaml"))
+	host := fmt.Sprintf("nutanix: {url: %q, apiKeyFile: prism.key, fingerprint: %q}, %s", prism.URL(), prism.Fingerprint(), policy)
+	return watchHost(t, "nutanix-pc", host, classes, map[string]string{"prism.key": nutanixsim.APIKey})
 }
 
 func oneIn(t *rapid.T, label string, n int64) bool { return between(t, label, 1, n) == n }

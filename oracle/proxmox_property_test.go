@@ -3,13 +3,9 @@ package oracle
 import (
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
@@ -136,23 +132,12 @@ func (c *proxmoxCase) drawClass(t *rapid.T) (class proxmoxClass) {
 }
 
 func (c proxmoxCase) watch(t *rapid.T, cluster *pvesim.Cluster) *Server {
-	dir, err := os.MkdirTemp("", "headroom-test-")
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })
-	var classFile strings.Builder
+	classes := map[string]string{}
 	for name, class := range c.classes {
-		fmt.Fprintf(&classFile, "---\nmetadata: {namespace: default, type: MachineClasses.omni.sidero.dev, id: %s}\n"+
-			"spec: {autoprovision: {providerid: proxmox, providerdata: %q}}\n", name, class.on(class.node))
+		classes[name] = class.on(class.node)
 	}
-	for name, content := range map[string]string{
-		"token": cluster.Token(), "ca.pem": string(cluster.CAPEM()), "classes.yaml": classFile.String(),
-		"headroom.yaml": fmt.Sprintf("listen: 127.0.0.1:0\ngrpcListen: 127.0.0.1:0\nclassFiles: [classes.yaml]\n"+
-			"hosts: [{providerID: proxmox, proxmox: {url: %q, tokenFile: token, caFile: ca.pem, hugePages: %dGi}, %s}]",
-			cluster.URL(), c.hugePages/pvesim.GiB, proxmoxPolicy),
-	} {
-		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
-	}
-	return startOracle(t, filepath.Join(dir, "headroom.yaml"))
+	host := fmt.Sprintf("proxmox: {url: %q, tokenFile: token, caFile: ca.pem, hugePages: %dGi}, %s", cluster.URL(), c.hugePages/pvesim.GiB, proxmoxPolicy)
+	return watchHost(t, "proxmox", host, classes, map[string]string{"token": cluster.Token(), "ca.pem": string(cluster.CAPEM())})
 }
 
 // requireFull tries one more machine of each class on each node that the class may use.

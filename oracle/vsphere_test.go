@@ -4,13 +4,9 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/vmware/govmomi/vim25/types"
 	"pgregory.net/rapid"
@@ -23,24 +19,9 @@ import (
 // watchVCenter runs an oracle without Omni. It keeps nothing back, so that no margin can hide a mistake.
 func watchVCenter(t tester, vCenter *vcentersim.VCenter, classes map[string]string) *Server {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "headroom-test-")
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })
-	var classFile strings.Builder
-	for name, data := range classes {
-		fmt.Fprintf(&classFile, "---\nmetadata: {namespace: default, type: MachineClasses.omni.sidero.dev, id: %s}\n"+
-			"spec: {autoprovision: {providerid: vsphere, providerdata: %q}}\n", name, data)
-	}
-	for name, content := range map[string]string{
-		"vc.password": vcentersim.Password, "classes.yaml": classFile.String(),
-		"headroom.yaml": fmt.Sprintf("listen: 127.0.0.1:0\ngrpcListen: 127.0.0.1:0\nclassFiles: [classes.yaml]\n"+
-			"hosts: [{name: vc, providerID: vsphere, vsphere: {url: %q, username: %q, passwordFile: vc.password, fingerprint: '%x'},"+
-			" memory: {systemReserve: 0, vmOverhead: 0}, disk: {keepFree: 0%%}}]",
-			vCenter.URL, vcentersim.User, sha256.Sum256(vCenter.Certificate().Raw)),
-	} {
-		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
-	}
-	return startOracle(t, filepath.Join(dir, "headroom.yaml"))
+	host := fmt.Sprintf("name: vc, vsphere: {url: %q, username: %q, passwordFile: vc.password, fingerprint: '%x'},"+
+		" memory: {systemReserve: 0, vmOverhead: 0}, disk: {keepFree: 0%%}", vCenter.URL, vcentersim.User, sha256.Sum256(vCenter.Certificate().Raw))
+	return watchHost(t, "vsphere", host, classes, map[string]string{"vc.password": vcentersim.Password})
 }
 
 func onceIn(t *rapid.T, label string, chances int) bool {

@@ -62,6 +62,11 @@ func (f *Fleet) Class(name string) (Class, bool) { return f.mirror.classes.Get(n
 // HasDataDisk says whether its machines get a disk for Longhorn's replicas.
 func (c Class) HasDataDisk() bool { return c.dataDisk > 0 }
 
+// HasDevices says whether each of its machines takes a device of the host, such as a GPU.
+func (c Class) HasDevices() bool {
+	return providerdata.HasDevices(c.spec.GetAutoProvision().GetProviderData())
+}
+
 // Resized describes a shape that is made from the class.
 func (c Class) Resized(cpus, memory int64, withoutDataDisk bool) oraclefeed.Resized {
 	resized := oraclefeed.Resized{Class: c.Name, CPUs: cpus, Memory: memory}

@@ -30,6 +30,16 @@ func Architecture(text string) string {
 	return cmp.Or(data.Architecture, "amd64")
 }
 
+// HasDevices says that the data passes devices through to each VM.
+func HasDevices(text string) bool {
+	var data struct {
+		PCI  []yaml.Node `yaml:"pci_devices"`
+		GPUs []yaml.Node `yaml:"gpu"`
+	}
+	_ = yaml.Unmarshal([]byte(text), &data) // The oracle reports data that cannot be read.
+	return len(data.PCI)+len(data.GPUs) > 0
+}
+
 // sizeKeys are where a provider has a VM's vCPUs and its memory in MiB. Its vCPUs are multiplied by the key in factor, if it has that.
 type sizeKeys struct{ cpus, factor, memory string }
 

@@ -31,6 +31,8 @@ func start(t *testing.T, classesBySet map[string]string) *fleettest.Site {
 	site := fleettest.New(t, false)
 	require.NoError(t, site.Omni.AddClass(omnisim.Class{Name: "metal", MatchLabels: []string{"rack=1"}}))
 	require.NoError(t, site.Omni.AddClass(omnisim.Class{Name: "elsewhere", Provider: "proxmox", ProviderData: "cores: 2\nmemory: 4096\n"}))
+	require.NoError(t, site.Omni.AddClass(omnisim.Class{Name: "gpu", Provider: "proxmox", ProviderData: "{cores: 2, memory: 4096, pci_devices: [{mapping: gpu}]}"}))
+	require.NoError(t, site.Omni.AddClass(omnisim.Class{Name: "homemade", Provider: "homemade", ProviderData: "{vcpus: 2, ram: 4096}"}))
 	for set, class := range classesBySet {
 		require.NoError(t, site.Omni.AddSet(omnisim.Set{ID: set, Cluster: "dev", Class: class}))
 	}
@@ -64,7 +66,9 @@ func TestTheDefaultFollowsTheMostOrdinarySet(t *testing.T) {
 		"one that keeps no pod off": {map[string]string{"dev-batch": "large", "dev-web": "small"}, sized("dev-web", "small")},
 		"VMs before ready-made":     {map[string]string{"dev-workers": "metal", "dev-web": "small"}, sized("dev-web", "small")},
 		"one whose class exists":    {map[string]string{"dev-workers": "gone", "dev-web": "metal"}, asItIs("dev-web", "metal")},
-		"another provider's":        {map[string]string{"dev-workers": "elsewhere"}, asItIs("dev-workers", "elsewhere")},
+		"another provider's":        {map[string]string{"dev-workers": "elsewhere"}, sized("dev-workers", "elsewhere")},
+		"an unknown provider's":     {map[string]string{"dev-workers": "homemade"}, asItIs("dev-workers", "homemade")},
+		"one with a GPU":            {map[string]string{"dev-workers": "gpu"}, asItIs("dev-workers", "gpu")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

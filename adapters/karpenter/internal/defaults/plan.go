@@ -45,7 +45,8 @@ func chooseWorker(cluster *adapter.Cluster) (worker, error) {
 			problems = append(problems, fmt.Errorf("worker set %s cannot be copied: %w", set.ID, err))
 			continue
 		}
-		usable = append(usable, worker{set, node, class.Resizable() == nil})
+		// Even the smallest shape of a class with a GPU would take that GPU.
+		usable = append(usable, worker{set, node, class.Resizable() == nil && !class.HasDevices()})
 	}
 	switch {
 	case len(usable) > 0:
