@@ -77,17 +77,6 @@ func (c *Cluster) Nodes() (nodes []Node) {
 	return nodes
 }
 
-// AddNode joins a node to the cluster.
-func (c *Cluster) AddNode(spec Node) error {
-	return c.change(func() *Error {
-		if spec.Name == "" || c.node(spec.Name) != nil || c.cfg.Standalone {
-			return failure("node '%s' cannot join", spec.Name)
-		}
-		c.nodes = append(c.nodes, newNode(spec))
-		return nil
-	})
-}
-
 // SetNodeState changes how well a node is. Going Offline stops its guests, and coming back starts those with OnBoot.
 // Quorum follows the votes, so two nodes lose it when one goes. While the entry node is silent, so is URL.
 func (c *Cluster) SetNodeState(name string, state NodeState) error {

@@ -100,8 +100,3 @@ func noFreeDevice(index int, device Device, choices []string, taken []claim) *Er
 	}
 	return taskFailure("could not find a free device for 'hostpci%d'", index)
 }
-
-// SetMappings replaces the PCI mappings. Running guests keep the devices that they hold.
-func (c *Cluster) SetMappings(mappings ...Mapping) {
-	c.locked(func() { c.mappings = slices.Clone(mappings) })
-}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/headroom-oracle/headroom/internal/sleep"
 	"github.com/headroom-oracle/headroom/internal/testcert"
 )
 
@@ -106,12 +107,8 @@ func (f Fault) before(ctx context.Context, cleared <-chan struct{}) {
 }
 
 func wait(ctx context.Context, d time.Duration) {
-	if d <= 0 {
-		return
-	}
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
+	if d > 0 {
+		sleep.For(ctx, d)
 	}
 }
 

@@ -197,19 +197,6 @@ func (c *Cluster) checkRoom(g *guest, disks []Disk, node string) *Error {
 	return nil
 }
 
-// UpdateStorage changes anything about a storage but its name. The function must not call the cluster.
-func (c *Cluster) UpdateStorage(name string, update func(*Storage)) error {
-	return c.change(func() *Error {
-		s := c.storage(name)
-		if s == nil {
-			return failure("storage '%s' does not exist", name)
-		}
-		update(s)
-		s.Name = name
-		return nil
-	})
-}
-
 func roundUp(n, unit int64) int64 { return divideUp(n, unit) * unit }
 
 func divideUp(n, by int64) int64 { return (n + by - 1) / by }

@@ -11,7 +11,7 @@ import (
 	"github.com/headroom-oracle/headroom/oracle/internal/model"
 )
 
-// freeCells is what the charges leave in each column, kept room included. It is negative where a node is overcommitted.
+// freeCells is what the charges leave in each column, before any room is kept. It is negative where a node is overcommitted.
 func (t Tally) freeCells() grid.Cells {
 	free := t.nodes.freeOf(t.book.capacity)
 	t.book.grid.AddRoom(free, t.refund)

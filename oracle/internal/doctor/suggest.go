@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -46,14 +45,6 @@ type Suggestion struct {
 	Warnings                model.Findings
 }
 
-// untrustedError gives a refused certificate of any kind of host the same method.
-type untrustedError struct {
-	error
-	fingerprint string
-}
-
-func (e untrustedError) Fingerprint() string { return e.fingerprint }
-
 // Sight reads the host that the variables name, and Omni if the configuration has that.
 func Sight(ctx context.Context, cfg config.Config) (s Sighting, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
@@ -84,9 +75,6 @@ func sightTrueNAS(ctx context.Context, c truenas.Config) (Sighting, error) {
 
 func sightRemote(ctx context.Context, h remote.Host) (Sighting, error) {
 	examination, err := h.Examine(ctx)
-	if refusal, isUntrusted := errors.AsType[remote.UntrustedError](err); isUntrusted {
-		err = untrustedError{err, refusal.Fingerprint}
-	}
 	login := Login{URL: h.Origin, Username: h.User, Secret: h.Secret, CAPEM: h.CAPEM, Fingerprint: h.Fingerprint, InsecureSkipVerify: h.SkipVerify}
 	advice := func(subject string) model.Findings { return examination.Findings(subject, nil) }
 	return Sighting{Login: login, View: examination.View, advice: advice}, err

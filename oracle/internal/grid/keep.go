@@ -17,6 +17,11 @@ type Wish struct {
 	Count int
 }
 
+func (w Wish) withCount(count int) Wish {
+	w.Count = count
+	return w
+}
+
 // Wishes finds the whole machines of some batches that go into a room, and returns what is left of that room.
 // A shape may differ from a guarantee's class in vCPUs and disks, so only memory and devices decide.
 func (g *Grid) Wishes(owner int, room model.Room, batches []model.Batch) (wishes []Wish, left model.Room) {
@@ -56,12 +61,12 @@ func (g *Grid) Keep(free, fixed Cells, wishes []Wish, yielding func() Cells) (ke
 	left := free.Minus(fixed)
 	var lacking []Wish
 	for _, wish := range wishes {
-		wanted := wish.Count
-		if _, wish.Count = Fill(left, wish.Need, wanted); wish.Count > 0 {
-			kept.Movable = append(kept.Movable, wish)
+		_, placed := Fill(left, wish.Need, wish.Count)
+		if placed > 0 {
+			kept.Movable = append(kept.Movable, wish.withCount(placed))
 		}
-		if wish.Count = wanted - wish.Count; wish.Count > 0 && len(wish.Spots) > 0 {
-			lacking = append(lacking, wish)
+		if placed < wish.Count && len(wish.Spots) > 0 {
+			lacking = append(lacking, wish.withCount(wish.Count-placed))
 		}
 	}
 	if len(lacking) > 0 {

@@ -57,9 +57,8 @@ func (s *State) judgeOnItsNodes(r model.Reservation, request model.Request, now 
 			without.next().record(rest)
 		}
 		charge.Shape.Node = charge.Node
-		fit := without.fitOnHost(model.Fit{Class: r.Class}, charge.Host, charge.Shape, r.Cluster, now)
-		if fit = without.fitForWholeTTL(fit, request, now); fit.Fits < charge.Count {
-			return refuseForRoom(charge.Count, fit)
+		if err := without.checkRoomForHold(request, charge.Host, charge.Shape, charge.Count, now); err != nil {
+			return err
 		}
 	}
 	return nil

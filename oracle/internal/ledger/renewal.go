@@ -72,10 +72,18 @@ func (s *State) judgeAsNewHold(r model.Reservation, ttl time.Duration, now time.
 	}
 	// The class may have shrunk or moved since, and the hold still charges what it was granted.
 	for _, p := range s.catalog.placeReservation(&r) {
-		fit := without.fitOnHost(model.Fit{Class: r.Class}, p.host, p.shape, r.Cluster, now)
-		if fit = without.fitForWholeTTL(fit, request, now); fit.Fits < r.Count {
-			return refuseForRoom(r.Count, fit)
+		if err := without.checkRoomForHold(request, p.host, p.shape, r.Count, now); err != nil {
+			return err
 		}
 	}
 	return s.judgeOnItsNodes(r, request, now)
+}
+
+// checkRoomForHold refuses unless count machines of a shape fit on a host for as long as the request asks.
+func (s *State) checkRoomForHold(request model.Request, host string, shape model.Shape, count int, now time.Time) error {
+	fit := s.fitOnHost(model.Fit{Class: request.Class}, host, shape, request.Cluster, now)
+	if fit = s.fitForWholeTTL(fit, request, now); fit.Fits < count {
+		return refuseForRoom(count, fit)
+	}
+	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/headroom-oracle/headroom/internal/sleep"
 	"github.com/headroom-oracle/headroom/oracle/internal/source/remote"
 )
 
@@ -79,10 +80,8 @@ func get[Reply any](ctx context.Context, c *client, path string, query url.Value
 			c.pause(pause, err)
 			return reply, err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return reply, err
-		case <-time.After(pause):
 		}
 	}
 }

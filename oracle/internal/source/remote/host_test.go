@@ -81,7 +81,7 @@ func TestTheSecretGoesOnlyToATrustedHost(t *testing.T) {
 		_, err := host.Examine(t.Context())
 		refusal, ok := errors.AsType[UntrustedError](err)
 		require.True(t, ok, err)
-		require.Equal(t, cert.Fingerprint(), strings.ToLower(strings.ReplaceAll(refusal.Fingerprint, ":", "")))
+		require.Equal(t, cert.Fingerprint(), strings.ToLower(strings.ReplaceAll(refusal.Fingerprint(), ":", "")))
 		require.Zero(t, calls.Load())
 	}
 	for trust, want := range map[Trust]string{

@@ -23,14 +23,16 @@ type Trust struct {
 
 // UntrustedError refuses a certificate.
 type UntrustedError struct {
-	// Fingerprint is what a user who trusts the certificate would pin.
-	Fingerprint string
+	fingerprint string
 	cause       error
 }
 
+// Fingerprint is what a user who trusts the certificate would pin.
+func (e UntrustedError) Fingerprint() string { return e.fingerprint }
+
 func (e UntrustedError) Error() string {
 	return fmt.Sprintf("its certificate is not trusted (%s). Set caFile to the authority that signed it; "+
-		"or check on the host that its SHA-256 fingerprint is %s, and set that as fingerprint", e.cause, e.Fingerprint)
+		"or check on the host that its SHA-256 fingerprint is %s, and set that as fingerprint", e.cause, e.fingerprint)
 }
 
 // tlsConfig tells seen when each certificate that it has checked expires.
@@ -43,7 +45,7 @@ func (t Trust) tlsConfig(serverName string, seen func(credential.Expiry)) *tls.C
 		digest := sha256.Sum256(state.PeerCertificates[0].Raw)
 		chain, err := t.verify(serverName, state.PeerCertificates, hex.EncodeToString(digest[:]))
 		if err != nil {
-			return UntrustedError{Fingerprint: strings.ReplaceAll(fmt.Sprintf("% X", digest), " ", ":"), cause: err}
+			return UntrustedError{fingerprint: strings.ReplaceAll(fmt.Sprintf("% X", digest), " ", ":"), cause: err}
 		}
 		seen(credential.OfChain(chain...))
 		return nil
